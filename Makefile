@@ -1,0 +1,43 @@
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(shell command -v bpftool || echo /usr/sbin/bpftool)
+CFLAGS ?= -O2 -g
+WARNINGS = -Wall -Wextra -Werror
+
+PACKAGES = glib-2.0 libbpf libdw libelf sqlite3 libzstd jansson zlib ncursesw
+PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
+USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iuser -I. -isystem $(BUILD)/generated $(PACKAGE_FLAGS)
+USER_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lZydis -lstdc++ -lm -pthread
+
+CLI_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard user/cli/*.c))
+CORE_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cli/%,$(wildcard user/*/*.c)))
+UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
+
+.PHONY: all unit clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/ompbpf
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) -MD -MP -c $< -o $@
+
+$(BUILD)/core.a: $(CORE_OBJECTS)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/ompbpf: $(CLI_OBJECTS) $(BUILD)/core.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(USER_LIBS) -o $@
+
+$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(UNIT_SUPPORT) $(BUILD)/core.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(USER_LIBS) -lcmocka -o $@
+
+unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do $$test; done
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard mk/*.mk)
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

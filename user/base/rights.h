@@ -1,0 +1,38 @@
+/* Touching files with someone else's rights, from a process that runs as root. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* A user, with their groups. */
+struct identity;
+
+/* Whoever typed the command: sudo's caller, or else the current user. Never NULL; not to be freed.
+ */
+const struct identity *identity_of_invoker(void);
+
+/*
+ * Between these two calls the calling thread reaches files as identity does, and what it creates
+ * belongs to identity. Pairs do not nest. Without root they do nothing.
+ */
+void identity_enter(const struct identity *identity);
+void identity_leave(void);
+
+/* The file system as one process sees it: its root, with its user's rights. Outlives the process.
+ */
+struct file_view;
+
+/* NULL if the process is gone. */
+struct file_view *file_view_of_process(pid_t pid);
+struct file_view *file_view_ref(struct file_view *view);
+void file_view_unref(struct file_view *view);
+
+/*
+ * Opens path for reading, inside the view's root and with its user's rights. Returns -1 for
+ * anything but a regular file; a FIFO or a device is never opened.
+ */
+int file_view_open(const struct file_view *view, const char *path);
+
+/* The same check for a path that ompbpf chose itself, such as /proc/PID/map_files/RANGE. */
+int open_regular_file(const char *path);

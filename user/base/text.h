@@ -1,0 +1,9 @@
+/* Text that came from the target. */
+#pragma once
+
+/*
+ * A copy that is valid UTF-8 and cannot steer a terminal: control characters, bidirectional
+ * overrides and invalid bytes are spelled \xNN. Applying it twice changes nothing. Free with
+ * g_free.
+ */
+char *text_printable(const char *text);

@@ -1,0 +1,27 @@
+/* Each file of cli/ defines one command and registers it here. */
+#pragma once
+
+enum exit_status {
+    EXIT_USAGE = 2,
+    EXIT_REGRESSION = 3,
+    EXIT_RECORDER_FAILED = 125,
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+struct command {
+    const char *name;
+    const char *summary;
+    int help_order;
+    /* argv[0] is "ompbpf NAME". argp exits with EXIT_USAGE unless the command changes that. */
+    int (*run)(int argc, char **argv);
+};
+
+void command_register(const struct command *command);
+
+#define COMMAND(...)                                                \
+    __attribute__((constructor)) static void register_command(void) \
+    {                                                               \
+        static const struct command command = {__VA_ARGS__};        \
+        command_register(&command);                                 \
+    }

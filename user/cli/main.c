@@ -1,0 +1,59 @@
+#include <argp.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "cli/command.h"
+
+static GSList *commands;
+
+static int by_help_order(const void *left, const void *right)
+{
+    return ((const struct command *)left)->help_order - ((const struct command *)right)->help_order;
+}
+
+void command_register(const struct command *command)
+{
+    commands = g_slist_insert_sorted(commands, (void *)command, by_help_order);
+}
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: ompbpf COMMAND [OPTION...]\n"
+          "Finds where an OpenMP program's threads spend their time, and who made them wait.\n\n",
+          out);
+    for (const GSList *link = commands; link; link = link->next) {
+        const struct command *command = link->data;
+
+        fprintf(out, "  %-12s%s\n", command->name, command->summary);
+    }
+    fputs("\n`ompbpf COMMAND --help` lists a command's options.\n", out);
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "");
+    argp_err_exit_status = EXIT_USAGE;
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_USAGE;
+    }
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+        print_usage(stdout);
+        return EXIT_SUCCESS;
+    }
+    for (const GSList *link = commands; link; link = link->next) {
+        const struct command *command = link->data;
+
+        if (strcmp(command->name, argv[1]) == 0) {
+            g_autofree char *title = g_strconcat("ompbpf ", command->name, NULL);
+
+            argv[1] = title;
+            return command->run(argc - 1, argv + 1);
+        }
+    }
+    print_warning("unknown command '%s'\n`ompbpf --help` lists the commands", argv[1]);
+    return EXIT_USAGE;
+}

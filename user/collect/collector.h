@@ -1,0 +1,42 @@
+/* The live pipeline: from the kernel's samples, through attribution, into a profile. Needs root. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "profile/profile.h"
+
+#define DEFAULT_FREQUENCY_HZ 499
+
+struct collector_options {
+    uint32_t frequency_hz;
+    const char *event; /* an extra perf event to sample, or NULL */
+};
+
+struct collector;
+
+/* Loads the BPF programs. Borrows profile, and fills it from collector_start() on. */
+struct collector *collector_open(const struct collector_options *options, struct profile *profile,
+                                 GError **error);
+
+/* Follows a running process, and every thread and process that it starts from now on. */
+bool collector_attach(struct collector *collector, pid_t pid, GError **error);
+
+/* The same, from its next exec on: for a child that is held before it runs its command. */
+bool collector_attach_at_exec(struct collector *collector, pid_t pid, GError **error);
+
+/* Starts the timers. Call it once, after attaching. */
+bool collector_start(struct collector *collector, GError **error);
+
+/*
+ * Sleeps until wake_fd (or -1) is readable, a signal arrives, the last target exits or timeout_ms
+ * have passed. Then the profile has every tick that is over, and recording.wall_ns covers them.
+ */
+bool collector_run(struct collector *collector, int wake_fd, int timeout_ms, GError **error);
+
+/* False once every followed process has exited. */
+bool collector_has_targets(const struct collector *collector);
+
+/* Stops sampling, takes in the last ticks, and marks the recording complete. */
+bool collector_finish(struct collector *collector, GError **error);
+
+void collector_free(struct collector *collector);

@@ -1,0 +1,220 @@
+#include "profile/profile.h"
+
+#include "base/intern.h"
+#include "base/text.h"
+
+struct total_key {
+    uint32_t thread_plus_one;
+    uint32_t context;
+};
+
+struct profile_index {
+    GPtrArray *strings;
+    GHashTable *string_ids;
+    struct intern_table *frames;
+    struct intern_table *stacks;
+    struct intern_table *contexts;
+    struct intern_table *total_keys;
+};
+
+const char *state_name(enum state state)
+{
+    static const char *const names[STATE_COUNT] = {
+        "work", "runtime", "barrier", "taskwait", "lock", "idle", "blocked", "preempted",
+    };
+
+    return names[state];
+}
+
+struct profile *profile_new(void)
+{
+    struct profile *profile = g_new0(struct profile, 1);
+    struct profile_index *index = g_new0(struct profile_index, 1);
+
+    profile->processes = g_array_new(FALSE, TRUE, sizeof(struct process));
+    profile->threads = g_array_new(FALSE, TRUE, sizeof(struct thread));
+    profile->totals = g_array_new(FALSE, TRUE, sizeof(struct total));
+    profile->region_calls = g_array_new(FALSE, TRUE, sizeof(struct region_calls));
+    profile->notes = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    profile->index = index;
+    index->strings = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(index->strings, NULL);
+    index->string_ids = g_hash_table_new(g_str_hash, g_str_equal);
+    index->frames = intern_table_new(sizeof(struct frame));
+    index->stacks = intern_table_new(sizeof(struct stack));
+    index->contexts = intern_table_new(sizeof(struct context));
+    index->total_keys = intern_table_new(sizeof(struct total_key));
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    g_array_unref(profile->processes);
+    g_array_unref(profile->threads);
+    g_array_unref(profile->totals);
+    g_array_unref(profile->region_calls);
+    g_array_unref(profile->notes);
+    g_hash_table_unref(profile->index->string_ids);
+    g_ptr_array_unref(profile->index->strings);
+    intern_table_free(profile->index->frames);
+    intern_table_free(profile->index->stacks);
+    intern_table_free(profile->index->contexts);
+    intern_table_free(profile->index->total_keys);
+    g_free(profile->index);
+    g_free(profile);
+}
+
+uint32_t profile_intern_string(struct profile *profile, const char *text)
+{
+    struct profile_index *index = profile->index;
+
+    if (!text)
+        return 0;
+    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(index->string_ids, text));
+    if (id)
+        return id;
+
+    g_autofree char *printable = text_printable(text);
+    id = GPOINTER_TO_UINT(g_hash_table_lookup(index->string_ids, printable));
+    if (id)
+        return id;
+    id = index->strings->len;
+    g_hash_table_insert(index->string_ids, printable, GUINT_TO_POINTER(id));
+    g_ptr_array_add(index->strings, g_steal_pointer(&printable));
+    return id;
+}
+
+uint32_t profile_intern_frame(struct profile *profile, const struct frame *frame)
+{
+    return intern(profile->index->frames, frame);
+}
+
+uint32_t profile_intern_marker(struct profile *profile, const char *label)
+{
+    struct frame marker = {.kind = FRAME_MARKER, .function = profile_intern_string(profile, label)};
+
+    return profile_intern_frame(profile, &marker);
+}
+
+uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t frame)
+{
+    return intern(profile->index->stacks, &(struct stack){parent, frame});
+}
+
+uint32_t profile_intern_context(struct profile *profile, const struct context *context)
+{
+    return intern(profile->index->contexts, context);
+}
+
+const char *profile_string(const struct profile *profile, uint32_t id)
+{
+    g_assert(id < profile->index->strings->len);
+    return profile->index->strings->pdata[id];
+}
+
+const struct frame *profile_frame(const struct profile *profile, uint32_t id)
+{
+    return intern_get(profile->index->frames, id);
+}
+
+const struct stack *profile_stack(const struct profile *profile, uint32_t id)
+{
+    return intern_get(profile->index->stacks, id);
+}
+
+const struct context *profile_context(const struct profile *profile, uint32_t id)
+{
+    return intern_get(profile->index->contexts, id);
+}
+
+uint32_t profile_string_count(const struct profile *profile)
+{
+    return profile->index->strings->len;
+}
+
+uint32_t profile_frame_count(const struct profile *profile)
+{
+    return intern_count(profile->index->frames);
+}
+
+uint32_t profile_stack_count(const struct profile *profile)
+{
+    return intern_count(profile->index->stacks);
+}
+
+uint32_t profile_context_count(const struct profile *profile)
+{
+    return intern_count(profile->index->contexts);
+}
+
+uint32_t profile_function_of(struct profile *profile, uint32_t frame)
+{
+    struct frame function = *profile_frame(profile, frame);
+
+    if (function.kind != FRAME_MARKER)
+        function.kind = FRAME_FUNCTION;
+    function.line = function.function_line;
+    function.pragma_line = 0;
+    function.address = 0;
+    function.inlined = false;
+    function.hidden = false;
+    return profile_intern_frame(profile, &function);
+}
+
+uint32_t profile_region_of(struct profile *profile, uint32_t frame)
+{
+    struct frame region = *profile_frame(profile, frame);
+
+    region.line = region.pragma_line;
+    region.inlined = false;
+    return profile_intern_frame(profile, &region);
+}
+
+void profile_add(struct profile *profile, uint32_t thread, uint32_t context, uint64_t amount)
+{
+    struct total_key key = {thread + 1, context};
+    uint32_t row = intern(profile->index->total_keys, &key) - 1;
+
+    if (row == profile->totals->len)
+        g_array_append_vals(profile->totals, &(struct total){thread, context, 0}, 1);
+    g_array_index(profile->totals, struct total, row).amount += amount;
+}
+
+void profile_charge(struct profile *profile, uint64_t tick, uint32_t thread, uint32_t context,
+                    uint64_t amount)
+{
+    (void)tick;
+    profile_add(profile, thread, context, amount);
+}
+
+void profile_set_region_calls(struct profile *profile, uint32_t process, uint32_t region,
+                              uint64_t calls)
+{
+    for (guint i = 0; i < profile->region_calls->len; i++) {
+        struct region_calls *row = &g_array_index(profile->region_calls, struct region_calls, i);
+
+        if (row->process == process && row->region == region) {
+            row->calls = calls;
+            return;
+        }
+    }
+    g_array_append_vals(profile->region_calls, &(struct region_calls){process, region, calls}, 1);
+}
+
+void profile_add_note(struct profile *profile, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    uint32_t note = profile_intern_string(profile, text);
+    for (guint i = 0; i < profile->notes->len; i++) {
+        if (g_array_index(profile->notes, uint32_t, i) == note)
+            return;
+    }
+    g_array_append_val(profile->notes, note);
+}

@@ -1,0 +1,243 @@
+/*
+ * The model of one recording, in memory. Not thread-safe.
+ *
+ * Strings, frames, stacks and contexts are interned: equal values have equal ids, ids are dense,
+ * id 0 means "none", and nothing is ever removed. Every measurement is an amount charged to a
+ * thread and a context. Times are whole nanoseconds, so that sums are exact.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NS_PER_SECOND 1000000000ULL
+#define UNKNOWN (-1)
+
+enum state {
+    STATE_WORK,
+    STATE_RUNTIME,
+    STATE_BARRIER,
+    STATE_TASKWAIT,
+    STATE_LOCK,
+    STATE_IDLE,
+    STATE_BLOCKED,
+    STATE_PREEMPTED,
+    STATE_COUNT,
+};
+
+const char *state_name(enum state state);
+
+static inline bool state_is_wait(enum state state)
+{
+    return state >= STATE_BARRIER && state <= STATE_IDLE;
+}
+
+enum frame_kind {
+    FRAME_FUNCTION,
+    FRAME_REGION, /* a parallel region's body; `function` encloses it in the source */
+    FRAME_TASK,   /* a task's body, likewise */
+    FRAME_MARKER, /* no code: `function` is the whole label, such as "[truncated]" */
+};
+
+enum frame_origin {
+    ORIGIN_PROGRAM,
+    ORIGIN_SYSTEM, /* libc, the loader, the vdso and the language's support libraries */
+    ORIGIN_RUNTIME,
+    ORIGIN_MPI,
+    ORIGIN_KERNEL,
+};
+
+/* One line of one function. The strings are ids from profile_intern_string(). */
+struct frame {
+    uint64_t address;       /* only for a body with no pragma_line: its start in the module */
+    uint32_t function;      /* "module+0xSTART" where there is no symbol */
+    uint32_t file;          /* 0 if unknown */
+    uint32_t module;        /* the file's base name */
+    uint32_t line;          /* being run, or making the call; 0 if unknown */
+    uint32_t function_line; /* the function's first */
+    uint32_t pragma_line;   /* of a region or task */
+    uint16_t kind;          /* enum frame_kind */
+    uint16_t origin;        /* enum frame_origin */
+    uint16_t inlined;
+    uint16_t hidden; /* inside the OpenMP or MPI runtime, or called by it: --runtime-frames */
+};
+
+/* Stacks form a tree. A parent's id is lower than its children's; 0 is the empty stack. */
+struct stack {
+    uint32_t parent;
+    uint32_t frame;
+};
+
+enum measure {
+    /* Where a thread was. Each thread is charged one period of this at each tick of its life. */
+    MEASURE_TIME,
+    /*
+     * Waiting, charged to the thread and stack that caused it. `state`, `region`, `team_size` and
+     * `lock` are the waiter's; `stack`, `cause_state` and the CPU flags are the culprit's. With no
+     * culprit it is charged to the waiter, with CONTEXT_UNATTRIBUTED and the stack
+     * "[unattributed]".
+     */
+    MEASURE_BLAME,
+    /*
+     * Wall time. At each tick a process is charged one period for each region that is some
+     * thread's innermost, on the thread that opened it and with the stack that ends in the region.
+     * If none is open the period goes to region 0, with the primary thread's stack, state and CPU
+     * flags, and `team_size` counts the OpenMP threads alive.
+     */
+    MEASURE_WALL,
+    /* Occurrences of the extra event of `record -e`. The amount is a count. */
+    MEASURE_EVENT,
+    MEASURE_COUNT,
+};
+
+enum context_flag {
+    CONTEXT_ON_CPU = 1 << 0,
+    CONTEXT_IN_KERNEL = 1 << 1, /* on a CPU, in kernel mode */
+    CONTEXT_RUNNABLE = 1 << 2,  /* off its CPU, but not asleep */
+    CONTEXT_INFERRED = 1 << 3,  /* a lock wait, or its blame, whose holder was not known */
+    CONTEXT_UNATTRIBUTED = 1 << 4,
+};
+
+struct context {
+    uint32_t stack;     /* stitched, with hidden frames, and with no leaf for the state */
+    uint32_t region;    /* the innermost open region, as profile_region_of() gives it, or 0 */
+    uint32_t lock;      /* the awaited lock's id in profile/locks.h, or 0 */
+    uint32_t lock_site; /* lock blame: a stack that ends where the holder acquired it, or 0 */
+    uint32_t team_size; /* of the region; for an idle worker, of its pool with the primary */
+    uint8_t measure;
+    uint8_t state;
+    uint8_t cause_state;
+    uint8_t flags;
+};
+
+struct total {
+    uint32_t thread;
+    uint32_t context;
+    uint64_t amount;
+};
+
+enum source {
+    SOURCE_STACKS,
+    SOURCE_OMPT,
+};
+
+/* One program: a process that calls exec gets another row, with the same pid. */
+struct process {
+    int32_t pid;
+    int32_t rank; /* or UNKNOWN */
+    uint32_t host;
+    uint32_t command;
+    uint32_t runtime; /* "libomp", "libgomp", "libgomp+libomp", or 0 */
+    enum source source;
+    bool exact_locks;   /* it ran with the lock wrappers */
+    uint32_t cpu_count; /* CPUs that any of its threads was allowed on */
+};
+
+struct thread {
+    uint32_t process;
+    int32_t tid;
+    uint32_t name;
+    bool openmp;        /* a worker or a primary thread; hidden helpers are not */
+    int32_t thread_num; /* in its outermost team, or UNKNOWN */
+    uint32_t cpu_count; /* CPUs that it was allowed on; 0 if unknown */
+    int32_t bound_cpu;  /* the one CPU, if cpu_count is 1; else UNKNOWN */
+
+    /* As of the last tick, for live views. Not stored. */
+    struct {
+        bool alive;
+        uint32_t cpu;
+        uint32_t context;
+        uint64_t parallel_id; /* 0 if unknown */
+    } latest;
+};
+
+/* How often a process entered a region. A region with no row has an unknown count. */
+struct region_calls {
+    uint32_t process;
+    uint32_t region;
+    uint64_t calls;
+};
+
+struct recording {
+    bool complete;
+    uint32_t frequency_hz;
+    uint64_t started_unix_ns;
+    uint64_t wall_ns;
+    uint64_t skew_ns; /* typical distance between the CPUs' timers */
+    uint64_t collector_cpu_ns;
+    uint64_t samples;         /* stacks unwound */
+    uint64_t complete_stacks; /* of those, the ones that reached their thread's root */
+    uint64_t lost;            /* thread-ticks that were not observed */
+    uint32_t event;           /* the name of the extra event, or 0 */
+};
+
+/* Processes and threads are indexed from 0. Their rows may be changed in place. */
+struct profile {
+    struct recording recording;
+    GArray *processes;    /* struct process */
+    GArray *threads;      /* struct thread */
+    GArray *totals;       /* struct total, one for each thread and context; see profile_add() */
+    GArray *region_calls; /* struct region_calls */
+    GArray *notes;        /* string ids: what the reader should know about the recording */
+    struct profile_index *index;
+};
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+typedef struct profile Profile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* Strings are stored as text_printable() makes them. NULL and id 0 stand for each other. */
+uint32_t profile_intern_string(struct profile *profile, const char *text);
+uint32_t profile_intern_frame(struct profile *profile, const struct frame *frame);
+uint32_t profile_intern_marker(struct profile *profile, const char *label);
+uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t frame);
+uint32_t profile_intern_context(struct profile *profile, const struct context *context);
+
+/* These pointers stay valid until the profile is freed. */
+const char *profile_string(const struct profile *profile, uint32_t id);
+const struct frame *profile_frame(const struct profile *profile, uint32_t id);
+const struct stack *profile_stack(const struct profile *profile, uint32_t id);
+const struct context *profile_context(const struct profile *profile, uint32_t id);
+
+/* One more than the highest id. */
+uint32_t profile_string_count(const struct profile *profile);
+uint32_t profile_frame_count(const struct profile *profile);
+uint32_t profile_stack_count(const struct profile *profile);
+uint32_t profile_context_count(const struct profile *profile);
+
+/* The one frame that stands for all lines of a frame's source function, its bodies included. */
+uint32_t profile_function_of(struct profile *profile, uint32_t frame);
+/* The one frame that stands for all lines of a region's or task's body. Its line is the pragma's.
+ */
+uint32_t profile_region_of(struct profile *profile, uint32_t frame);
+
+/* Adds to a total, and leaves the timeline alone. */
+void profile_add(struct profile *profile, uint32_t thread, uint32_t context, uint64_t amount);
+
+/* Adds to a total and to the timeline. Ticks count from the recording's start, and never go back.
+ */
+void profile_charge(struct profile *profile, uint64_t tick, uint32_t thread, uint32_t context,
+                    uint64_t amount);
+
+void profile_set_region_calls(struct profile *profile, uint32_t process, uint32_t region,
+                              uint64_t calls);
+
+/* A note that is there already is not added again. */
+void profile_add_note(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static inline uint64_t recording_period_ns(const struct recording *recording)
+{
+    return NS_PER_SECOND / recording->frequency_hz;
+}
+
+static inline struct process *profile_process(const struct profile *profile, uint32_t index)
+{
+    return &g_array_index(profile->processes, struct process, index);
+}
+
+static inline struct thread *profile_thread(const struct profile *profile, uint32_t index)
+{
+    return &g_array_index(profile->threads, struct thread, index);
+}
