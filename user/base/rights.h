@@ -8,9 +8,12 @@
 /* A user, with their groups. */
 struct identity;
 
-/* Whoever typed the command: sudo's caller, or else the current user. Never NULL; not to be freed.
- */
+/* Whoever typed the command: sudo's caller, or else the current user. Not to be freed. */
 const struct identity *identity_of_invoker(void);
+uid_t identity_uid(const struct identity *identity);
+
+/* Turns the whole process into identity for good, as before an exec. Sets errno on failure. */
+bool identity_become(const struct identity *identity);
 
 /*
  * Between these two calls the calling thread reaches files as identity does, and what it creates
@@ -19,8 +22,7 @@ const struct identity *identity_of_invoker(void);
 void identity_enter(const struct identity *identity);
 void identity_leave(void);
 
-/* The file system as one process sees it: its root, with its user's rights. Outlives the process.
- */
+/* The file system as a process sees it: its root, with its user's rights. Outlives the process. */
 struct file_view;
 
 /* NULL if the process is gone. */
