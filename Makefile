@@ -11,10 +11,11 @@ USER_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lZydis -lstdc++
 
 CLI_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard user/cli/*.c))
 CORE_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cli/%,$(wildcard user/*/*.c)))
-UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-UNIT_SUPPORT = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
 
-.PHONY: all unit clean
+# A recipe that starts with $(call step,WHAT[,ON]) prints one short line, or the command with V=1.
+step = $(if $(V),,@printf '  %-7s %s\n' $(1) $(or $(2),$@); )
+
+.PHONY: all clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -22,19 +23,13 @@ all: $(BUILD)/ompbpf
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) -MD -MP -c $< -o $@
+	$(call step,CC,$<)$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) -MD -MP -c $< -o $@
 
 $(BUILD)/core.a: $(CORE_OBJECTS)
-	rm -f $@ && $(AR) rcs $@ $^
+	$(call step,AR)rm -f $@ && $(AR) rcs $@ $^
 
 $(BUILD)/ompbpf: $(CLI_OBJECTS) $(BUILD)/core.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(USER_LIBS) -o $@
-
-$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(UNIT_SUPPORT) $(BUILD)/core.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(USER_LIBS) -lcmocka -o $@
-
-unit: $(UNIT_TESTS)
-	@set -e; for test in $^; do $$test; done
+	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(USER_LIBS) -o $@
 
 clean:
 	rm -rf $(BUILD)

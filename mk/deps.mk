@@ -1,0 +1,24 @@
+# `make deps [GOAL...]` installs what the goals need, and on its own what the tests need.
+
+OTHER_GOALS = $(filter-out deps,$(MAKECMDGOALS))
+BUILD_GOALS = all demo install uninstall clean
+TEST_DEPS = $(filter-out $(BUILD_GOALS),$(or $(OTHER_GOALS),test))
+DRY_RUN = $(findstring n,$(firstword -$(MAKEFLAGS)))
+
+# libomp 19 cannot be installed beside 14.
+deps/unpacked/libomp-19: | packages
+	$(call step,UNPACK)deps/unpack $@ libomp5-19 libomp-19-dev
+
+.PHONY: deps packages
+deps:
+	@:
+
+packages:
+	@deps/install deps/build.txt $(if $(TEST_DEPS),deps/test.txt)
+
+# make starts again after it remakes an included file, and so sees the new tools and libraries.
+ifeq ($(filter deps,$(MAKECMDGOALS))$(MAKE_RESTARTS)$(DRY_RUN),deps)
+include $(BUILD)/restart.mk
+$(BUILD)/restart.mk: packages $(if $(TEST_DEPS),deps/unpacked/libomp-19)
+	@mkdir -p $(@D) && touch $@
+endif

@@ -1,0 +1,57 @@
+"""Fixtures for every test, and the rule that no skip goes unnoticed."""
+import collections
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+import harness  # noqa: E402 (after the line above, so that its assertions explain themselves)
+
+
+@pytest.fixture(scope="session", params=harness.SETUPS, ids=str)
+def setup(request):
+    """Runs the test for clang with the shim, clang without it, and gcc."""
+    return request.param
+
+
+@pytest.fixture(scope="session", params=harness.POLICIES)
+def policy(request):
+    """Runs the test for each value of OMP_WAIT_POLICY."""
+    return request.param
+
+
+@pytest.fixture
+def user():
+    return harness.User()
+
+
+@pytest.fixture
+def bpf():
+    """For a test that loads BPF by other means than harness.record() or harness.attach()."""
+    harness.require_bpf()
+
+
+def _fail_if_skipped_in_ci(report):
+    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"a skip is a failure in CI. {report.longrepr[-1]}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    _fail_if_skipped_in_ci((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    _fail_if_skipped_in_ci((yield).get_result())
+
+
+def pytest_terminal_summary(terminalreporter):
+    skipped = terminalreporter.stats.get("skipped", [])
+    if not skipped:
+        return
+    terminalreporter.write_sep("!", f"{len(skipped)} TESTS WERE SKIPPED", red=True, bold=True)
+    for reason, count in collections.Counter(each.longrepr[-1] for each in skipped).most_common():
+        terminalreporter.write_line(f"{count:5} {reason}", red=True)
