@@ -130,8 +130,9 @@ struct process {
     uint32_t command;
     uint32_t runtime; /* "libomp", "libgomp", "libgomp+libomp", or 0 */
     enum source source;
-    bool exact_locks;   /* it ran with the lock wrappers */
-    uint32_t cpu_count; /* CPUs that any of its threads was allowed on */
+    bool exact_locks;        /* it ran with the lock wrappers */
+    uint32_t cpu_count;      /* CPUs that any of its threads was allowed on */
+    uint32_t host_cpu_count; /* CPUs online on its host; 0 if unknown */
 };
 
 struct thread {

@@ -1,0 +1,46 @@
+/*
+ * "Fix first": what to change, and the wall time that it would gain.
+ *
+ * Each kind has a finder in a file of its own, and findings.c lists them. They run in that order,
+ * and each claims the totals that it explains, so no time is promised twice.
+ */
+#pragma once
+
+#include "analysis/summary.h"
+
+struct finding {
+    const char *kind;
+    uint32_t place;    /* a frame, or 0 */
+    uint64_t gain_ns;  /* wall time */
+    uint64_t error_ns; /* from sampling: two standard deviations */
+    char *text;        /* what happens there, and what to try */
+};
+
+/*
+ * A new array of struct finding, largest gain first, which frees their texts. It is empty under a
+ * thread filter, as a gain is a matter of the whole team.
+ */
+GArray *findings_new(const struct summary *summary);
+
+/* The rest is for finders. */
+struct findings {
+    const struct summary *summary;
+    struct profile *profile;
+    bool *claimed; /* by index in the selection's totals */
+    GArray *found;
+};
+
+/*
+ * The wall time that a total of MEASURE_TIME or MEASURE_BLAME stands for: its amount, divided by
+ * the team's size and by the summary's concurrency. Outside OpenMP's teams, the size is the mean
+ * number of the process's threads that are busy or wait for a lock. 0 if its process does not
+ * count.
+ */
+uint64_t findings_wall_ns(const struct findings *findings, const struct total *total);
+
+/* The smallest gain worth reporting: a twentieth of the wall time, and well above the error. */
+uint64_t findings_threshold_ns(const struct findings *findings);
+
+/* Adds a finding, whatever its gain. kind is a literal. */
+void findings_add(struct findings *findings, const char *kind, uint32_t place, uint64_t gain_ns,
+                  const char *format, ...) G_GNUC_PRINTF(5, 6);

@@ -1,0 +1,107 @@
+#include "analysis/place.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const struct frame *leaf_of(const struct profile *profile, uint32_t stack)
+{
+    return profile_frame(profile, profile_stack(profile, stack)->frame);
+}
+
+/* clang spells these paths like /usr/bin/../lib/gcc/x86_64-linux-gnu/12/../../../../include/c++. */
+static bool is_system_header(const char *file)
+{
+    return file && (g_str_has_prefix(file, "/usr/include/") || strstr(file, "/include/c++/") ||
+                    strstr(file, "/lib/gcc/") || strstr(file, "/lib/clang/"));
+}
+
+static bool is_users(const struct profile *profile, const struct frame *frame)
+{
+    return frame->origin == ORIGIN_PROGRAM && !frame->hidden && frame->kind != FRAME_MARKER &&
+           (frame->kind != FRAME_FUNCTION ||
+            !is_system_header(profile_string(profile, frame->file)));
+}
+
+uint32_t place_user_stack(const struct profile *profile, uint32_t stack)
+{
+    while (stack && !is_users(profile, leaf_of(profile, stack)))
+        stack = profile_stack(profile, stack)->parent;
+    return stack;
+}
+
+uint32_t place_of_stack(const struct profile *profile, uint32_t stack)
+{
+    uint32_t user = place_user_stack(profile, stack);
+
+    if (user)
+        return profile_stack(profile, user)->frame;
+    while (stack &&
+           (leaf_of(profile, stack)->hidden || leaf_of(profile, stack)->origin == ORIGIN_KERNEL))
+        stack = profile_stack(profile, stack)->parent;
+    return profile_stack(profile, stack)->frame;
+}
+
+uint32_t place_callee(const struct profile *profile, uint32_t stack)
+{
+    uint32_t user = place_user_stack(profile, stack);
+    uint32_t callee = 0;
+
+    for (; user && stack != user; stack = profile_stack(profile, stack)->parent) {
+        const struct frame *frame = leaf_of(profile, stack);
+
+        if (!frame->hidden && (frame->origin == ORIGIN_SYSTEM || frame->origin == ORIGIN_MPI))
+            callee = profile_stack(profile, stack)->frame;
+    }
+    return callee;
+}
+
+uint32_t place_mpi_call(const struct profile *profile, uint32_t stack)
+{
+    uint32_t call = 0;
+
+    for (; stack; stack = profile_stack(profile, stack)->parent) {
+        if (leaf_of(profile, stack)->origin == ORIGIN_MPI)
+            call = profile_stack(profile, stack)->frame;
+    }
+    return call;
+}
+
+uint32_t place_region(struct profile *profile, uint32_t stack)
+{
+    while (stack && leaf_of(profile, stack)->kind != FRAME_REGION)
+        stack = profile_stack(profile, stack)->parent;
+    return stack ? profile_region_of(profile, profile_stack(profile, stack)->frame) : 0;
+}
+
+const char *place_function(const struct profile *profile, uint32_t frame)
+{
+    const char *name = profile_string(profile, profile_frame(profile, frame)->function);
+
+    return name ? name : "[unknown]";
+}
+
+char *place_location(const struct profile *profile, uint32_t frame)
+{
+    const struct frame *place = profile_frame(profile, frame);
+    const char *module = place->module ? profile_string(profile, place->module) : "";
+
+    if (place->file && place->line) {
+        g_autofree char *file = g_path_get_basename(profile_string(profile, place->file));
+
+        return g_strdup_printf("%s:%" PRIu32, file, place->line);
+    }
+    if (place->address)
+        return g_strdup_printf("%s+0x%" PRIx64, module, place->address);
+    return g_strdup(module);
+}
+
+char *place_text(const struct profile *profile, uint32_t frame)
+{
+    const char *function = place_function(profile, frame);
+    const struct frame *place = profile_frame(profile, frame);
+    g_autofree char *location = place_location(profile, frame);
+    bool adds_nothing =
+        !(place->file && place->line) && (!place->address || strcmp(function, location) == 0);
+
+    return adds_nothing ? g_strdup(function) : g_strdup_printf("%s %s", function, location);
+}

@@ -1,0 +1,34 @@
+/* Places in the user's own code. A place is a frame: its function, file and line. */
+#pragma once
+
+#include "profile/profile.h"
+
+/*
+ * The part of a stack that ends in its innermost frame of the user's code: not the system's, the
+ * kernel's, a runtime's, or code from a system header. 0 if there is no such frame.
+ */
+uint32_t place_user_stack(const struct profile *profile, uint32_t stack);
+
+/* That frame; failing it, the innermost that is neither hidden nor the kernel's; or 0. */
+uint32_t place_of_stack(const struct profile *profile, uint32_t stack);
+
+/* The system's or MPI's function that the user's code was calling there, as a frame; or 0. */
+uint32_t place_callee(const struct profile *profile, uint32_t stack);
+
+/* The outermost frame of MPI in a stack, or 0. */
+uint32_t place_mpi_call(const struct profile *profile, uint32_t stack);
+
+/* The innermost region whose body is in a stack, as profile_region_of() gives it; or 0. */
+uint32_t place_region(struct profile *profile, uint32_t stack);
+
+/*
+ * "FUNCTION FILE:LINE" without the file's folders, or as much of it as is known. A body with no
+ * line is told from its siblings by its address. Free with g_free.
+ */
+char *place_text(const struct profile *profile, uint32_t frame);
+
+/* "FILE:LINE" alone, or else the module's name, or else "". Free with g_free. */
+char *place_location(const struct profile *profile, uint32_t frame);
+
+/* The function's name, or "[unknown]". */
+const char *place_function(const struct profile *profile, uint32_t frame);

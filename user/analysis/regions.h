@@ -1,0 +1,24 @@
+/* Time by parallel region. A nested region's time is its own, not its parent's too. */
+#pragma once
+
+#include "analysis/selection.h"
+#include "analysis/states.h"
+#include "analysis/tally.h"
+
+struct region_summary {
+    uint32_t region;
+    uint64_t wall_ns;
+    int64_t calls; /* summed over processes; UNKNOWN also for a time range */
+    struct states states;
+    uint64_t kernel_ns; /* the part of work that was in kernel mode */
+    uint64_t potential_gain_ns;
+    double team_size; /* mean over its wall time */
+    double imbalance; /* 1 - the threads' mean work / the busiest's; NAN if it cannot be told */
+    GArray *blame;    /* struct share: the user's functions that its threads waited for */
+};
+
+/*
+ * A new array of struct region_summary, longest first, which frees its rows' blame. Wall times
+ * are divided by concurrency.
+ */
+GArray *regions_summarize(const struct selection *selection, uint32_t concurrency);

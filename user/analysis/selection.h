@@ -1,0 +1,55 @@
+/* The part of a profile that a command looks at. Every analysis starts from a selection. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* All zeros selects everything. Lists are separated by commas. The strings are borrowed. */
+struct filter {
+    const char *pids;
+    const char *ranks;
+    const char *threads; /* each a thread id, an OpenMP thread number or a thread's name */
+    const char *region;  /* FUNCTION, FILE:LINE or FUNCTION:LINE; FILE may lack its folders */
+    uint64_t from_ns;
+    uint64_t to_ns; /* 0 for the recording's end */
+};
+
+struct selection {
+    struct profile *profile;
+    /*
+     * struct total, one for each thread and context that passed. A thread filter keeps the blame
+     * that is charged to those threads, and their processes' MEASURE_WALL.
+     */
+    GArray *totals;
+    uint64_t from_ns;
+    uint64_t to_ns;
+    bool some_processes; /* which filters applied */
+    bool some_threads;
+    bool some_regions;
+    bool some_time;
+    bool *thread_passes; /* by index; NULL if all do */
+    bool *process_passes;
+    GHashTable *regions;
+};
+
+/*
+ * Borrows profile, which must not change meanwhile. A NULL filter selects everything and cannot
+ * fail. Fails if a filter matches nothing, or the timeline is damaged.
+ */
+struct selection *selection_new(struct profile *profile, const struct filter *filter,
+                                GError **error);
+void selection_free(struct selection *selection);
+typedef struct selection Selection;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
+
+/* Whether a charge passes every filter but the time range: for those who walk the timeline. */
+bool selection_includes(const struct selection *selection, uint32_t thread, uint32_t context);
+
+static inline uint64_t selection_wall_ns(const struct selection *selection)
+{
+    return selection->to_ns - selection->from_ns;
+}
+
+static inline const struct total *selection_total(const struct selection *selection, guint index)
+{
+    return &g_array_index(selection->totals, struct total, index);
+}
