@@ -23,9 +23,13 @@
 #define TABLE_MAX_PROBES 16
 #define TABLE_MAX_OPEN 4
 #define TABLE_MAX_HELD 4
+/* The thread_pointer of a slot whose thread has ended. A probe goes on past it. */
+#define TABLE_SLOT_VACATED 1
 
-#define TABLE_REGION_COUNT 4096
+#define TABLE_REGION_BITS 12
+#define TABLE_REGION_COUNT (1U << TABLE_REGION_BITS)
 #define TABLE_REGIONS_OFFSET (TABLE_SLOTS_OFFSET + TABLE_SLOT_COUNT * TABLE_SLOT_SIZE)
+#define TABLE_SIZE (TABLE_REGIONS_OFFSET + TABLE_REGION_COUNT * sizeof(struct table_region))
 
 enum table_feature {
     TABLE_HAS_OMPT = 1 << 0, /* the runtime has started the tool */
@@ -44,15 +48,16 @@ struct table_header {
 enum table_state {
     TABLE_STATE_NONE, /* the runtime has not announced this thread */
     TABLE_STATE_WORK,
-    TABLE_STATE_BARRIER,
+    TABLE_STATE_BARRIER, /* a worker stays in its join barrier until it is given another region */
     TABLE_STATE_TASKWAIT,
-    TABLE_STATE_IDLE,
+    TABLE_STATE_IDLE, /* a worker that has had no region yet, or a helper with no task */
 };
 
 enum table_role {
     TABLE_ROLE_PLAIN,
     TABLE_ROLE_PRIMARY,
     TABLE_ROLE_WORKER,
+    TABLE_ROLE_HELPER, /* one of libomp's hidden helpers, which start out as workers */
 };
 
 enum table_lock_kind {
@@ -80,7 +85,7 @@ union table_status {
         __u8 state;
         __u8 role;
         __u8 awaits_lock; /* `awaited` counts, whatever the state */
-        __u8 held_count;  /* entries of held[] in use */
+        __u8 held_count;  /* entries of held[] to look at; some may be unused */
         __u16 open_count; /* regions opened and not ended; open[] has the outermost */
         __u16 unused;
     };
@@ -90,10 +95,9 @@ union table_status {
 struct table_thread {
     __u64 thread_pointer; /* 0 if the slot was never used, which ends a probe */
     union table_status status;
-    __u32 tid;        /* in the process's own pid namespace */
-    __u32 opener_tid; /* a worker's: the thread that opened the region it was last given */
-    __u64
-        joined_id; /* a worker's: that region's id, which is in the opener's open[] till it ends */
+    __u32 tid;            /* in the process's own pid namespace */
+    __u32 opener_tid;     /* a worker's: the thread that opened the region it was last given */
+    __u64 joined_id;      /* a worker's: that region's id, in the opener's open[] till it ends */
     __u32 thread_num;     /* in its outermost team */
     __u32 team_size;      /* of the innermost region */
     __u64 parallel_id;    /* the innermost region's: nonzero, and unique in the process */
@@ -103,17 +107,20 @@ struct table_thread {
     struct table_lock held[TABLE_MAX_HELD];
 };
 
-/* Counts the entries into one region. A row with no site is unused. */
+/* Counts entries into a region. A row with no site is unused; equal rows add up. */
 struct table_region {
     __u64 site; /* the return address of the fork call */
     __u64 body; /* the outlined function, if the shim saw it; else 0 */
     __u64 calls;
 };
 
+static inline __u32 table_hash(__u64 key, __u32 bits)
+{
+    return key * 0x9e3779b97f4a7c15ULL >> (64 - bits);
+}
+
 /* The slot to look at on the given probe, from 0 to TABLE_MAX_PROBES - 1. */
 static inline __u32 table_slot_index(__u64 thread_pointer, __u32 probe)
 {
-    __u32 home = (thread_pointer >> 6) * 0x9e3779b97f4a7c15ULL >> (64 - TABLE_SLOT_BITS);
-
-    return (home + probe) % TABLE_SLOT_COUNT;
+    return (table_hash(thread_pointer >> 6, TABLE_SLOT_BITS) + probe) % TABLE_SLOT_COUNT;
 }

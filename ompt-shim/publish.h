@@ -1,0 +1,38 @@
+/* Creates the process's table, and a new one in each fork child. */
+#pragma once
+
+#include <stddef.h>
+
+#include "ompt-shim/table.h"
+
+#define SHIM_PAGE_SIZE 4096
+#define SHIM_EXPORT __attribute__((visibility("default")))
+
+/* Every access to memory that another thread or the profiler reads. */
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+#define INCREMENT(place) __atomic_fetch_add(&(place), 1, __ATOMIC_RELAXED)
+
+/* The kernel zeroes this page in a fork child, which so never writes to its parent's table. */
+extern __attribute__((visibility("hidden"))) struct published {
+    _Alignas(SHIM_PAGE_SIZE) struct table_header *table;
+    __u32 pid;
+} published;
+
+/* NULL while the shim is dormant: before publish_table(), or if there can be no table. */
+static inline struct table_header *published_table(void)
+{
+    return LOAD(published.table);
+}
+
+static inline void *table_at(struct table_header *table, size_t offset)
+{
+    return (char *)table + offset;
+}
+
+/*
+ * Only the first call has an effect. Bytes past TABLE_SIZE take no memory until they are written.
+ * Keeps errno, and holds no file descriptor afterwards.
+ */
+void publish_table(size_t size, __u32 features);
+void publish_feature(enum table_feature feature);

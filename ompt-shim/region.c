@@ -1,0 +1,137 @@
+/*
+ * A region's id holds its opener's slot and its row, and the two arrays that these index hardly
+ * ever change. So a worker learns all about its region without reading a cache line that the opener
+ * has just written, which would cost a tenth of an empty region.
+ */
+#include "ompt-shim/region.h"
+
+#define MAX_ROW_PROBES 32
+#define MAX_NESTING 16
+
+union region_id {
+    __u64 word;
+    struct {
+        __u64 serial : 64 - 1 - (TABLE_REGION_BITS + 1) - TABLE_SLOT_BITS;
+        __u64 nonzero : 1;
+        __u64 row : TABLE_REGION_BITS + 1;
+        __u64 opener : TABLE_SLOT_BITS;
+    };
+};
+
+struct outer_region {
+    __u64 id;
+    __u64 address;
+    __u32 team_size;
+};
+
+static __u32 opener_tids[TABLE_SLOT_COUNT];
+static __u64 row_sites[REGION_NO_ROW + 1];
+static _Alignas(64) struct outer_region outer_regions[TABLE_SLOT_COUNT][MAX_NESTING];
+
+static bool row_is_for(struct table_region *row, __u64 site, __u64 body)
+{
+    __u64 seen = LOAD(row->site);
+
+    if (!seen && __atomic_compare_exchange_n(&row->site, &seen, site, false, __ATOMIC_ACQ_REL,
+                                             __ATOMIC_ACQUIRE)) {
+        STORE(row->body, body);
+        return true;
+    }
+    return seen == site && LOAD(row->body) == body;
+}
+
+__u32 region_count(struct table_header *table, __u64 site, __u64 body)
+{
+    struct table_region *rows = table_at(table, TABLE_REGIONS_OFFSET);
+    __u32 home = table_hash(site, TABLE_REGION_BITS);
+
+    for (__u32 probe = 0; probe < MAX_ROW_PROBES; probe++) {
+        __u32 row = (home + probe) % TABLE_REGION_COUNT;
+
+        if (row_is_for(&rows[row], site, body)) {
+            INCREMENT(rows[row].calls);
+            return row;
+        }
+    }
+    INCREMENT(table->regions_without_row);
+    return REGION_NO_ROW;
+}
+
+static union region_id new_id(struct table_header *table, struct slot *slot, __u64 site)
+{
+    union region_id id = {
+        .serial = slot->regions_opened++,
+        .nonzero = 1,
+        .row = site ? region_count(table, site, 0) : REGION_NO_ROW,
+        .opener = slot_index(table, slot),
+    };
+
+    if (opener_tids[id.opener] != slot->thread.tid)
+        opener_tids[id.opener] = slot->thread.tid;
+    if (id.row != REGION_NO_ROW && row_sites[id.row] != site)
+        row_sites[id.row] = site;
+    return id;
+}
+
+__u64 region_open(struct table_header *table, struct slot *slot, __u64 site, __u32 team_size)
+{
+    struct table_thread *thread = &slot->thread;
+    union table_status status = thread->status;
+    union region_id id = new_id(table, slot, site);
+
+    if (status.open_count < TABLE_MAX_OPEN)
+        thread->open[status.open_count] = id.word;
+    if (status.open_count < MAX_NESTING) {
+        outer_regions[id.opener][status.open_count] =
+            (struct outer_region){thread->parallel_id, thread->region_address, thread->team_size};
+        thread->parallel_id = id.word;
+        thread->region_address = site;
+        thread->team_size = team_size;
+    }
+    if (status.role == TABLE_ROLE_PLAIN)
+        status.role = TABLE_ROLE_PRIMARY;
+    status.state = TABLE_STATE_WORK;
+    status.awaits_lock = false;
+    status.open_count++;
+    slot_publish(slot, status);
+    return id.word;
+}
+
+void region_close(struct table_header *table, struct slot *slot)
+{
+    struct table_thread *thread = &slot->thread;
+    union table_status status = thread->status;
+
+    /* A fork child can leave a region that its parent opened. */
+    if (status.open_count == 0)
+        return;
+    status.open_count--;
+    status.state = TABLE_STATE_WORK;
+    slot_publish(slot, status);
+    if (status.open_count < MAX_NESTING) {
+        struct outer_region *outer = &outer_regions[slot_index(table, slot)][status.open_count];
+
+        thread->parallel_id = outer->id;
+        thread->region_address = outer->address;
+        thread->team_size = outer->team_size;
+    }
+}
+
+void region_join(struct table_header *table, struct slot *slot, __u64 id, __u32 thread_num,
+                 __u32 team_size)
+{
+    struct table_thread *thread = &slot->thread;
+    union region_id parts = {.word = id};
+
+    if (id && parts.opener == slot_index(table, slot)) {
+        if (id == thread->parallel_id)
+            thread->team_size = team_size;
+        return;
+    }
+    thread->opener_tid = id ? opener_tids[parts.opener] : 0;
+    thread->region_address = id ? row_sites[parts.row] : 0;
+    thread->joined_id = thread->parallel_id = id;
+    thread->thread_num = thread_num;
+    thread->team_size = team_size;
+    slot_set_state(slot, TABLE_STATE_WORK);
+}

@@ -1,0 +1,81 @@
+/* A thread's slot, found by its thread pointer, as the shims have no thread-local storage. */
+#pragma once
+
+#include "ompt-shim/publish.h"
+
+struct slot {
+    _Alignas(TABLE_SLOT_SIZE) struct table_thread thread;
+    __u64 regions_opened; /* outlasts the thread, so that region ids stay unique */
+    bool starts_team;     /* it has just joined a league of teams */
+};
+
+_Static_assert(sizeof(struct slot) == TABLE_SLOT_SIZE, "a slot has outgrown its place");
+
+static inline struct slot *slot_at(struct table_header *table, __u32 index)
+{
+    return (struct slot *)table_at(table, TABLE_SLOTS_OFFSET) + index;
+}
+
+static inline __u32 slot_index(struct table_header *table, const struct slot *slot)
+{
+    return slot - slot_at(table, 0);
+}
+
+static inline struct slot *slot_find(struct table_header *table, __u64 thread_pointer)
+{
+    for (__u32 probe = 0; probe < TABLE_MAX_PROBES; probe++) {
+        struct slot *slot = slot_at(table, table_slot_index(thread_pointer, probe));
+
+        if (__builtin_expect(LOAD(slot->thread.thread_pointer) == thread_pointer, true))
+            return slot;
+    }
+    return NULL;
+}
+
+/* For a thread that has called slot_claim_own(). NULL if it got none, or the shim is dormant. */
+static inline struct slot *slot_own(void)
+{
+    struct table_header *table = published_table();
+
+    return table ? slot_find(table, (__u64)__builtin_thread_pointer()) : NULL;
+}
+
+/*
+ * Finds or takes a slot. One left by an earlier thread with the same pointer is emptied first.
+ * NULL if all that the thread may use are taken.
+ */
+struct slot *slot_claim(struct table_header *table, __u64 thread_pointer, __u32 tid);
+struct slot *slot_claim_own(void);
+void slot_vacate(struct slot *slot);
+
+static inline void slot_publish(struct slot *slot, union table_status status)
+{
+    STORE(slot->thread.status.word, status.word);
+}
+
+/* A thread whose state changes has stopped waiting for a lock, even if nothing said so. */
+static inline void slot_set_state(struct slot *slot, enum table_state state)
+{
+    union table_status status = slot->thread.status;
+
+    status.state = state;
+    status.awaits_lock = false;
+    slot_publish(slot, status);
+}
+
+static inline void slot_begin_wait(struct slot *slot, struct table_lock lock)
+{
+    slot->thread.awaited = lock;
+    STORE(slot->thread.status.awaits_lock, true);
+}
+
+static inline void slot_end_wait(struct slot *slot)
+{
+    STORE(slot->thread.status.awaits_lock, false);
+}
+
+/* Also ends the wait. Returns the entry of held[], or TABLE_MAX_HELD if there is no room. */
+__u32 slot_hold(struct slot *slot, struct table_lock lock);
+
+/* Returns the entry that the lock had, or TABLE_MAX_HELD. */
+__u32 slot_release(struct slot *slot, __u64 address);

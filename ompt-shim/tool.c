@@ -1,0 +1,295 @@
+/*
+ * The callbacks only store: they make no OMPT inquiry or system call, and never allocate or wait.
+ *
+ * A task's ompt_data_t holds the state that a thread has while that task is its current one, or 0
+ * for work. That is how a thread gets back to its barrier after running a task inside it.
+ */
+#include "ompt-shim/tool.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include "ompt-shim/region.h"
+
+/* Regions that the runtime opens for itself. No real id has these values, as no row fits them. */
+#define HELPERS_REGION (~0ULL)
+#define TEAM_REGION (~1ULL) /* around each team's share of a teams construct */
+
+struct code_range {
+    __u64 start;
+    __u64 size;
+};
+
+static struct code_range runtime_code;
+static struct code_range test_lock_code;
+static struct code_range test_nest_lock_code;
+
+static bool contains(struct code_range range, const void *address)
+{
+    return (__u64)address - range.start < range.size;
+}
+
+static void announce(struct slot *slot, enum table_role role, enum table_state state)
+{
+    union table_status status = slot->thread.status;
+
+    status.role = role;
+    status.state = state;
+    slot_publish(slot, status);
+}
+
+static void on_thread_begin(ompt_thread_t type, ompt_data_t *thread)
+{
+    struct table_header *table = published_table();
+    struct slot *slot = slot_claim_own();
+
+    if (!slot && table)
+        INCREMENT(table->threads_without_slot);
+    else if (slot && type == ompt_thread_worker)
+        announce(slot, TABLE_ROLE_WORKER, TABLE_STATE_IDLE);
+    else if (slot && type == ompt_thread_initial)
+        announce(slot, TABLE_ROLE_PRIMARY, TABLE_STATE_WORK);
+}
+
+static void on_thread_end(ompt_data_t *thread)
+{
+    struct slot *slot = slot_own();
+
+    if (slot)
+        slot_vacate(slot);
+}
+
+/* A nested region that is a tail call also returns into the runtime, but not on a new thread. */
+static bool leads_helpers(const struct slot *slot, const void *site)
+{
+    return contains(runtime_code, site) && !slot->thread.parallel_id &&
+           slot->thread.tid != published.pid;
+}
+
+static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *parallel,
+                              unsigned requested_size, int flags, const void *site)
+{
+    /* libomp 14 announces neither a fork child's first thread nor the helpers' leader. */
+    struct slot *slot = slot_claim_own();
+
+    parallel->value = 0;
+    if (!slot)
+        return;
+    if (slot->starts_team && !site)
+        parallel->value = TEAM_REGION;
+    else if (leads_helpers(slot, site))
+        parallel->value = HELPERS_REGION;
+    else
+        parallel->value = region_open(published_table(), slot, (__u64)site, requested_size);
+    slot->starts_team = false;
+}
+
+static void on_parallel_end(ompt_data_t *parallel, ompt_data_t *task, int flags, const void *site)
+{
+    struct slot *slot = slot_own();
+
+    if (slot && !(parallel && parallel->value == TEAM_REGION))
+        region_close(published_table(), slot);
+}
+
+static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parallel,
+                             ompt_data_t *task, unsigned team_size, unsigned thread_num, int flags)
+{
+    if (endpoint != ompt_scope_begin)
+        return;
+
+    struct slot *slot = slot_own();
+    __u64 id = parallel ? parallel->value : 0;
+    if (!slot || id == TEAM_REGION)
+        return;
+    slot->starts_team = id && (flags & ompt_task_initial);
+    if (id == HELPERS_REGION)
+        announce(slot, TABLE_ROLE_HELPER, TABLE_STATE_IDLE);
+    else if (id || slot->thread.status.role == TABLE_ROLE_WORKER)
+        region_join(published_table(), slot, id, thread_num, team_size);
+}
+
+/* The kinds of barrier differ between versions of libomp; the other kinds do not. */
+static enum table_state state_of_wait(union table_status status, ompt_sync_region_t kind)
+{
+    if (kind == ompt_sync_region_taskwait || kind == ompt_sync_region_taskgroup)
+        return TABLE_STATE_TASKWAIT;
+    if (status.role == TABLE_ROLE_HELPER && status.open_count == 0)
+        return TABLE_STATE_IDLE;
+    return TABLE_STATE_BARRIER;
+}
+
+static void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint, ompt_data_t *parallel,
+                    ompt_data_t *task, const void *site)
+{
+    struct slot *slot = slot_own();
+
+    if (!slot)
+        return;
+
+    union table_status status = slot->thread.status;
+    enum table_state state = TABLE_STATE_WORK;
+    if (endpoint == ompt_scope_begin)
+        state = state_of_wait(status, kind);
+    else if (!parallel && status.open_count == 0 && status.role != TABLE_ROLE_PRIMARY)
+        return; /* The end of a worker's join, which says nothing about when its region ended. */
+    if (task)
+        task->value = state;
+    slot_set_state(slot, state);
+}
+
+static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt_data_t *next)
+{
+    struct slot *slot = slot_own();
+
+    if (slot && next)
+        slot_set_state(slot, next->value ? next->value : TABLE_STATE_WORK);
+}
+
+static struct table_lock describe_lock(ompt_mutex_t kind, ompt_wait_id_t id, const void *site)
+{
+    static const __u8 kinds[] = {
+        [ompt_mutex_lock] = TABLE_LOCK_OMP,
+        [ompt_mutex_test_lock] = TABLE_LOCK_OMP,
+        [ompt_mutex_nest_lock] = TABLE_LOCK_OMP_NEST,
+        [ompt_mutex_test_nest_lock] = TABLE_LOCK_OMP_NEST,
+        [ompt_mutex_critical] = TABLE_LOCK_CRITICAL,
+        [ompt_mutex_atomic] = TABLE_LOCK_ATOMIC,
+        [ompt_mutex_ordered] = TABLE_LOCK_ORDERED,
+    };
+
+    return (struct table_lock){
+        .address = id,
+        .site = (__u64)site,
+        .kind = kind < sizeof(kinds) ? kinds[kind] : TABLE_LOCK_OMP,
+    };
+}
+
+/*
+ * libomp 14 reports a test as it does a request, and nothing more if the test fails. Only the
+ * function that the report comes from tells them apart.
+ */
+static bool is_test(ompt_mutex_t kind, const void *reporter)
+{
+    return kind == ompt_mutex_test_lock || kind == ompt_mutex_test_nest_lock ||
+           contains(test_lock_code, reporter) || contains(test_nest_lock_code, reporter);
+}
+
+static void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implementation,
+                             ompt_wait_id_t id, const void *site)
+{
+    struct slot *slot = slot_own();
+
+    if (!slot)
+        slot = slot_claim_own();
+    if (slot && !is_test(kind, __builtin_return_address(0)))
+        tool_lock_requested(slot, describe_lock(kind, id, site));
+}
+
+static void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t id, const void *site)
+{
+    struct slot *slot = slot_own();
+
+    if (slot)
+        tool_lock_acquired(slot, describe_lock(kind, id, site));
+}
+
+static void on_nest_lock(ompt_scope_endpoint_t endpoint, ompt_wait_id_t id, const void *site)
+{
+    struct slot *slot = slot_own();
+
+    if (slot && endpoint == ompt_scope_begin)
+        tool_lock_reacquired(slot, describe_lock(ompt_mutex_nest_lock, id, site));
+}
+
+static void on_mutex_released(ompt_mutex_t kind, ompt_wait_id_t id, const void *site)
+{
+    struct slot *slot = slot_own();
+
+    if (slot)
+        tool_lock_released(slot, describe_lock(kind, id, site));
+}
+
+static void on_lock_init(ompt_mutex_t kind, unsigned hint, unsigned implementation,
+                         ompt_wait_id_t id, const void *site)
+{
+    tool_lock_created(describe_lock(kind, id, site));
+}
+
+static void on_lock_destroy(ompt_mutex_t kind, ompt_wait_id_t id, const void *site)
+{
+    tool_lock_destroyed(describe_lock(kind, id, site));
+}
+
+static struct code_range find_function(void *library, const char *name)
+{
+    void *start = dlsym(library, name);
+    const ElfW(Sym) *symbol = NULL;
+    Dl_info info;
+
+    if (!start || !dladdr1(start, &info, (void **)&symbol, RTLD_DL_SYMENT) || !symbol)
+        return (struct code_range){0};
+    return (struct code_range){(__u64)start, symbol->st_size};
+}
+
+static void find_runtime_code(const void *address)
+{
+    struct link_map *file = NULL;
+    Dl_info info;
+
+    /* A runtime that is linked into the program has no name, and no bounds of its own. */
+    if (!dladdr1(address, &info, (void **)&file, RTLD_DL_LINKMAP) || !file->l_name[0])
+        return;
+    runtime_code = (struct code_range){file->l_addr, (__u64)file->l_ld - file->l_addr};
+
+    void *runtime = dlopen(file->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    if (!runtime)
+        return;
+    test_lock_code = find_function(runtime, "__kmpc_test_lock");
+    test_nest_lock_code = find_function(runtime, "__kmpc_test_nest_lock");
+    dlclose(runtime);
+}
+
+static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *tool)
+{
+    ompt_set_callback_t set = (ompt_set_callback_t)lookup("ompt_set_callback");
+
+    if (!set)
+        return false;
+    find_runtime_code(lookup);
+    set(ompt_callback_thread_begin, (ompt_callback_t)on_thread_begin);
+    set(ompt_callback_thread_end, (ompt_callback_t)on_thread_end);
+    set(ompt_callback_parallel_begin, (ompt_callback_t)on_parallel_begin);
+    set(ompt_callback_parallel_end, (ompt_callback_t)on_parallel_end);
+    set(ompt_callback_implicit_task, (ompt_callback_t)on_implicit_task);
+    set(ompt_callback_sync_region_wait, (ompt_callback_t)on_wait);
+    set(ompt_callback_task_schedule, (ompt_callback_t)on_task_schedule);
+    set(ompt_callback_mutex_acquire, (ompt_callback_t)on_mutex_acquire);
+    set(ompt_callback_mutex_acquired, (ompt_callback_t)on_mutex_acquired);
+    set(ompt_callback_nest_lock, (ompt_callback_t)on_nest_lock);
+    set(ompt_callback_mutex_released, (ompt_callback_t)on_mutex_released);
+    set(ompt_callback_lock_init, (ompt_callback_t)on_lock_init);
+    set(ompt_callback_lock_destroy, (ompt_callback_t)on_lock_destroy);
+    publish_feature(TABLE_HAS_OMPT);
+    return true;
+}
+
+/* After a hard pause the program goes on without the tool, and no state may outlive it. */
+static void finalize(ompt_data_t *tool)
+{
+    struct table_header *table = published_table();
+
+    for (__u32 i = 0; table && i < TABLE_SLOT_COUNT; i++)
+        STORE(slot_at(table, i)->thread.status.state, TABLE_STATE_NONE);
+}
+
+ompt_start_tool_result_t *tool_start(void)
+{
+    static ompt_start_tool_result_t tool = {.initialize = initialize, .finalize = finalize};
+
+    /* ThreadSanitizer relies on Archer, the tool that libomp loads if it finds no other. */
+    if (dlsym(RTLD_DEFAULT, "__tsan_init"))
+        return NULL;
+    dlerror();
+    return published_table() ? &tool : NULL;
+}
