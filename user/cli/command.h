@@ -5,8 +5,6 @@ enum exit_status {
     EXIT_USAGE = 2,
     EXIT_REGRESSION = 3,
     EXIT_RECORDER_FAILED = 125,
-    EXIT_CANNOT_RUN = 126,
-    EXIT_NOT_FOUND = 127,
 };
 
 struct command {

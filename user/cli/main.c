@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/version.h"
+#include "capture/prerequisites.h"
 #include "cli/command.h"
 
 static GSList *commands;
@@ -29,11 +31,19 @@ static void print_usage(FILE *out)
 
         fprintf(out, "  %-12s%s\n", command->name, command->summary);
     }
-    fputs("\n`ompbpf COMMAND --help` lists a command's options.\n", out);
+    fputs("\n`ompbpf COMMAND --help` lists a command's options; `ompbpf --version` gives the "
+          "version.\n",
+          out);
 }
 
 int main(int argc, char **argv)
 {
+    g_autoptr(GError) error = NULL;
+
+    if (!check_not_elevated(&error)) {
+        print_error(error);
+        return argc > 1 && !strcmp(argv[1], "record") ? EXIT_RECORDER_FAILED : EXIT_FAILURE;
+    }
     setlocale(LC_CTYPE, "");
     argp_err_exit_status = EXIT_USAGE;
     if (argc < 2) {
@@ -42,6 +52,10 @@ int main(int argc, char **argv)
     }
     if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
         print_usage(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
+        puts("ompbpf " OMPBPF_VERSION);
         return EXIT_SUCCESS;
     }
     for (const GSList *link = commands; link; link = link->next) {

@@ -9,7 +9,8 @@
 
 struct collector_options {
     uint32_t frequency_hz;
-    const char *event; /* an extra perf event to sample, or NULL */
+    const char *event;  /* an extra perf event to sample, or NULL */
+    bool ignore_tables; /* use stacks even where a target runs with a shim */
 };
 
 struct collector;

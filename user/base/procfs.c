@@ -1,0 +1,69 @@
+#include "base/procfs.h"
+
+#include <glib.h>
+#include <stdlib.h>
+#include <string.h>
+
+char *procfs_read(pid_t pid, const char *name, size_t *size)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *contents = NULL;
+
+    return g_file_get_contents(path, &contents, size, NULL) ? g_steal_pointer(&contents) : NULL;
+}
+
+char *procfs_status(pid_t pid, const char *key)
+{
+    g_autofree char *status = procfs_read(pid, "status", NULL);
+    g_autofree char *label = g_strconcat("\n", key, ":", NULL);
+    const char *line = status ? strstr(status, label) : NULL;
+
+    if (!line)
+        return NULL;
+    const char *value = line + strlen(label);
+    return g_strstrip(g_strndup(value, strcspn(value, "\n")));
+}
+
+pid_t procfs_live_thread(pid_t pid)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) tasks = g_dir_open(folder, 0, NULL);
+
+    for (const char *name; tasks && (name = g_dir_read_name(tasks));) {
+        pid_t tid = (pid_t)strtol(name, NULL, 10);
+        g_autofree char *memory = procfs_status(tid, "VmSize");
+
+        if (memory)
+            return tid;
+    }
+    return -1;
+}
+
+static const char *find_variable(const char *environment, size_t size, const char *name)
+{
+    size_t length = strlen(name);
+
+    for (const char *at = environment; at < environment + size; at += strlen(at) + 1) {
+        if (strncmp(at, name, length) == 0 && at[length] == '=')
+            return at + length + 1;
+    }
+    return NULL;
+}
+
+int32_t procfs_mpi_rank(pid_t pid)
+{
+    /* Slurm's comes last: under mpirun in a batch job it numbers the launcher's daemons. */
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                        "SLURM_PROCID"};
+    size_t size = 0;
+    g_autofree char *environment = procfs_read(procfs_live_thread(pid), "environ", &size);
+
+    for (size_t i = 0; environment && i < G_N_ELEMENTS(names); i++) {
+        const char *value = find_variable(environment, size, names[i]);
+        guint64 rank;
+
+        if (value && g_ascii_string_to_unsigned(value, 10, 0, INT32_MAX, &rank, NULL))
+            return (int32_t)rank;
+    }
+    return -1;
+}

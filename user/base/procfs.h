@@ -1,0 +1,19 @@
+/* Reading /proc/PID. A thread's id works as a pid. Strings are freed with g_free. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* The whole of /proc/PID/NAME, with a final NUL that *size (or NULL) leaves out. NULL on failure.
+ */
+char *procfs_read(pid_t pid, const char *name, size_t *size);
+
+/* The value of one line of /proc/PID/status, such as "Tgid", or NULL. */
+char *procfs_status(pid_t pid, const char *key);
+
+/* A thread that still has the process's memory, which a main thread that exited has not; or -1. */
+pid_t procfs_live_thread(pid_t pid);
+
+/* The MPI rank that Open MPI, MPICH or Slurm put in the process's environment, or -1. */
+int32_t procfs_mpi_rank(pid_t pid);

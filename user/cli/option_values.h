@@ -1,0 +1,11 @@
+/* Numbers given to options. A bad one ends the program with a usage error that names the option. */
+#pragma once
+
+#include <argp.h>
+#include <stdint.h>
+
+/* A whole number from 1 to max. */
+uint32_t option_count(struct argp_state *state, const char *option, const char *text, uint32_t max);
+
+/* A positive length of time. */
+double option_seconds(struct argp_state *state, const char *option, const char *text);

@@ -1,0 +1,233 @@
+#include "record/recorder.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "capture/launch.h"
+#include "capture/prerequisites.h"
+#include "record/destination.h"
+#include "record/signals.h"
+#include "record/status_line.h"
+#include "record/summary.h"
+
+/* With the time that a tick takes to close, a crash loses less than a second. */
+#define COMMIT_INTERVAL_US 750000
+#define US_PER_MS 1000
+/* A command that ends this soon after the recording, as from Ctrl-C, needs no comment. */
+#define DYING_TIME_MS 200
+
+struct recorder {
+    const struct record_request *request;
+    struct profile *profile;
+    struct launch *launch; /* NULL when attaching */
+    struct destination *destination;
+    struct collector *collector;
+    int signals;
+    enum shim offered; /* the shim that the target is expected to run with */
+    int status;
+};
+
+/* Else a map or the profile could become descriptor 2, and receive our messages. */
+static void occupy_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
+            return;
+    }
+}
+
+static bool hold_command(struct recorder *recorder, GError **error)
+{
+    const struct record_request *request = recorder->request;
+    g_autofree char *remark = NULL;
+    g_auto(GStrv) environment = shim_environment(request->shim, &remark, error);
+
+    if (!environment)
+        return false;
+    if (remark)
+        profile_add_note(recorder->profile, "%s", remark);
+    else
+        recorder->offered = request->shim;
+    recorder->launch = launch_hold(request->command, environment,
+                                   destination_is_standard_output(request->output), error);
+    return recorder->launch;
+}
+
+static bool check_processes(const GArray *pids, GError **error)
+{
+    for (guint i = 0; i < pids->len; i++) {
+        if (!check_process(g_array_index(pids, pid_t, i), error))
+            return false;
+    }
+    return true;
+}
+
+static bool attach(struct recorder *recorder, GError **error)
+{
+    const GArray *pids = recorder->request->pids;
+
+    if (recorder->launch)
+        return collector_attach_at_exec(recorder->collector, launch_pid(recorder->launch), error);
+    for (guint i = 0; i < pids->len; i++) {
+        if (!collector_attach(recorder->collector, g_array_index(pids, pid_t, i), error))
+            return false;
+    }
+    return true;
+}
+
+/* The command is forked first, so that it inherits nothing of what follows. */
+static bool prepare(struct recorder *recorder, GError **error)
+{
+    const struct record_request *request = recorder->request;
+
+    if (!check_machine(request->collector.frequency_hz, error) ||
+        !(request->command ? hold_command(recorder, error) : check_processes(request->pids, error)))
+        return false;
+    pid_t target =
+        recorder->launch ? launch_pid(recorder->launch) : g_array_index(request->pids, pid_t, 0);
+    recorder->destination = destination_new(request->output, target, error);
+    if (!recorder->destination)
+        return false;
+    recorder->signals = signals_open(error);
+    if (recorder->signals < 0)
+        return false;
+    recorder->collector = collector_open(&request->collector, recorder->profile, error);
+    return recorder->collector &&
+           destination_open(recorder->destination, recorder->profile, error) &&
+           attach(recorder, error) && collector_start(recorder->collector, error);
+}
+
+static bool is_command_running(struct recorder *recorder)
+{
+    return recorder->launch && !launch_has_ended(recorder->launch, &recorder->status);
+}
+
+static bool take_signals(struct recorder *recorder)
+{
+    return signals_take(recorder->signals,
+                        is_command_running(recorder) ? launch_pid(recorder->launch) : 0);
+}
+
+static bool is_target_running(struct recorder *recorder)
+{
+    return recorder->launch ? is_command_running(recorder)
+                            : collector_has_targets(recorder->collector);
+}
+
+static bool collect(struct recorder *recorder, struct status_line *line, GError **error)
+{
+    double seconds = recorder->request->seconds;
+    gint64 now = g_get_monotonic_time();
+    gint64 end = seconds > 0 ? now + (gint64)(seconds * G_USEC_PER_SEC) : G_MAXINT64;
+    gint64 next_commit = now + COMMIT_INTERVAL_US;
+
+    status_line_draw(line, recorder->profile);
+    while (now < end && !take_signals(recorder) && is_target_running(recorder)) {
+        if (now >= next_commit) {
+            next_commit = now + COMMIT_INTERVAL_US;
+            if (!destination_commit(recorder->destination, error))
+                return false;
+            status_line_draw(line, recorder->profile);
+        }
+        gint64 wait_us = MAX(MIN(end, next_commit) - g_get_monotonic_time(), 0);
+        if (!collector_run(recorder->collector, recorder->signals,
+                           (int)((wait_us + US_PER_MS - 1) / US_PER_MS), error))
+            return false;
+        now = g_get_monotonic_time();
+    }
+    return true;
+}
+
+static bool finish(struct recorder *recorder, GError **error)
+{
+    bool command_has_ended = recorder->launch && !is_command_running(recorder);
+
+    if (!collector_finish(recorder->collector, error))
+        return false;
+    if (command_has_ended && collector_has_targets(recorder->collector))
+        profile_add_note(recorder->profile,
+                         "the command left processes running, and the recording ended with the "
+                         "command; to follow them, have it wait for them, or attach with -p");
+    summary_add_notes(recorder->profile, recorder->offered);
+    return destination_commit(recorder->destination, error);
+}
+
+/* Whatever fails, what was committed is kept. */
+static bool record_and_close(struct recorder *recorder, GError **error)
+{
+    struct status_line line = {.shared = recorder->launch != NULL};
+    bool recorded = collect(recorder, &line, error) && finish(recorder, error);
+    bool may_block = !destination_path(recorder->destination);
+
+    status_line_erase(&line);
+    g_clear_pointer(&recorder->collector, collector_free);
+    take_signals(recorder);
+    signals_set_fatal(may_block);
+    bool closed = destination_close(recorder->destination, recorded ? error : NULL);
+    signals_set_fatal(false);
+    return recorded && closed;
+}
+
+static void wait_for_command(struct recorder *recorder)
+{
+    struct pollfd signals = {.fd = recorder->signals, .events = POLLIN};
+    int timeout_ms = DYING_TIME_MS;
+
+    while (is_command_running(recorder)) {
+        if (poll(&signals, 1, timeout_ms) == 0) {
+            print_warning("the recording is over; waiting for %s (pid %d) to end",
+                          recorder->request->command[0], launch_pid(recorder->launch));
+            timeout_ms = -1;
+        }
+        take_signals(recorder);
+    }
+}
+
+static bool run(struct recorder *recorder)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!prepare(recorder, &error)) {
+        print_error(error);
+        return false;
+    }
+    if (recorder->launch && !launch_release(recorder->launch, &error)) {
+        print_error(error);
+        return launch_has_ended(recorder->launch, &recorder->status);
+    }
+    if (recorder->launch)
+        launch_warn_about_sudo(recorder->request->command);
+    bool recorded = record_and_close(recorder, &error);
+    if (recorded)
+        summary_print(recorder->profile, destination_path(recorder->destination));
+    else
+        print_error(error);
+    g_clear_pointer(&recorder->destination, destination_free);
+    wait_for_command(recorder);
+    return recorded;
+}
+
+bool recorder_run(const struct record_request *request, int *status)
+{
+    struct recorder recorder = {
+        .request = request,
+        .profile = profile_new(),
+        .signals = -1,
+        .offered = request->shim == SHIM_LOCKS ? SHIM_LOCKS : SHIM_NONE,
+    };
+
+    /* The profile's file is opened before the collector has filled anything in. */
+    recorder.profile->recording.frequency_hz = request->collector.frequency_hz;
+    occupy_standard_streams();
+    bool succeeded = run(&recorder);
+    g_clear_pointer(&recorder.collector, collector_free);
+    destination_free(recorder.destination);
+    launch_free(recorder.launch);
+    if (recorder.signals >= 0)
+        close(recorder.signals);
+    profile_free(recorder.profile);
+    *status = recorder.status;
+    return succeeded;
+}

@@ -1,0 +1,21 @@
+/* One whole recording, from the checks to the summary. It writes only to standard error. */
+#pragma once
+
+#include "capture/shims.h"
+#include "collect/collector.h"
+
+struct record_request {
+    const char *output; /* a pattern, as in destination.h */
+    struct collector_options collector;
+    double seconds; /* 0 for no limit */
+    enum shim shim;
+    char **command; /* NULL to attach */
+    GArray *pids;   /* pid_t */
+};
+
+/*
+ * Returns false, having said why, if ompbpf failed. Else *status is the command's, or 0 without
+ * one. A command that has started is always waited for, and never ended except by a signal that
+ * was sent to ompbpf.
+ */
+bool recorder_run(const struct record_request *request, int *status);
