@@ -31,12 +31,18 @@ struct findings {
 };
 
 /*
- * The wall time that a total of MEASURE_TIME or MEASURE_BLAME stands for: its amount, divided by
- * the team's size and by the summary's concurrency. Outside OpenMP's teams, the size is the mean
- * number of the process's threads that are busy or wait for a lock. 0 if its process does not
- * count.
+ * The wall time that a total stands for: thread time and blame are divided by the team's size, and
+ * everything by the summary's concurrency. Outside OpenMP's teams, the size is the mean number of
+ * the process's threads that work or wait for a lock. 0 if its process does not count.
  */
 uint64_t findings_wall_ns(const struct findings *findings, const struct total *total);
+
+/*
+ * The same, but only for the totals that tell what a thread in this state costs: the wall time
+ * outside regions; inside them, its own time and the waiting that it causes, other than for locks.
+ */
+uint64_t findings_delay_ns(const struct findings *findings, const struct total *total,
+                           enum state state);
 
 /* The smallest gain worth reporting: a twentieth of the wall time, and well above the error. */
 uint64_t findings_threshold_ns(const struct findings *findings);

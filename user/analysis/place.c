@@ -66,11 +66,44 @@ uint32_t place_mpi_call(const struct profile *profile, uint32_t stack)
     return call;
 }
 
+uint32_t place_culprit(struct profile *profile, uint32_t stack)
+{
+    uint32_t frame = place_mpi_call(profile, stack);
+
+    if (!frame)
+        frame = place_of_stack(profile, stack);
+    return frame ? profile_function_of(profile, frame)
+                 : profile_intern_marker(profile, "[unknown]");
+}
+
 uint32_t place_region(struct profile *profile, uint32_t stack)
 {
     while (stack && leaf_of(profile, stack)->kind != FRAME_REGION)
         stack = profile_stack(profile, stack)->parent;
     return stack ? profile_region_of(profile, profile_stack(profile, stack)->frame) : 0;
+}
+
+bool place_is_nested(const struct profile *profile, uint32_t stack)
+{
+    int regions = 0;
+
+    for (; stack && regions < 2; stack = profile_stack(profile, stack)->parent)
+        regions += leaf_of(profile, stack)->kind == FRAME_REGION;
+    return regions == 2;
+}
+
+bool place_calls_any(const struct profile *profile, uint32_t stack, const char *const *words)
+{
+    for (; stack; stack = profile_stack(profile, stack)->parent) {
+        if (leaf_of(profile, stack)->origin == ORIGIN_PROGRAM)
+            return false;
+        const char *name = place_function(profile, profile_stack(profile, stack)->frame);
+        for (const char *const *word = words; *word; word++) {
+            if (strstr(name, *word))
+                return true;
+        }
+    }
+    return false;
 }
 
 const char *place_function(const struct profile *profile, uint32_t frame)

@@ -18,8 +18,18 @@ uint32_t place_callee(const struct profile *profile, uint32_t stack);
 /* The outermost frame of MPI in a stack, or 0. */
 uint32_t place_mpi_call(const struct profile *profile, uint32_t stack);
 
+/* The function to name when others wait for a stack: its MPI call, or else its place's. Never 0. */
+uint32_t place_culprit(struct profile *profile, uint32_t stack);
+
 /* The innermost region whose body is in a stack, as profile_region_of() gives it; or 0. */
 uint32_t place_region(struct profile *profile, uint32_t stack);
+
+/* Whether a stack has the bodies of two regions or more. */
+bool place_is_nested(const struct profile *profile, uint32_t stack);
+
+/* Whether a function below the program's own has one of the words, which end in NULL, in its name.
+ */
+bool place_calls_any(const struct profile *profile, uint32_t stack, const char *const *words);
 
 /*
  * "FUNCTION FILE:LINE" without the file's folders, or as much of it as is known. A body with no

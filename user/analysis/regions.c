@@ -37,17 +37,6 @@ static void free_sums(void *data)
     g_free(sums);
 }
 
-/* An MPI call is what the team waited for, so it keeps its name. */
-static uint32_t culprit_of(struct profile *profile, uint32_t stack)
-{
-    uint32_t frame = place_mpi_call(profile, stack);
-
-    if (!frame)
-        frame = place_of_stack(profile, stack);
-    return frame ? profile_function_of(profile, frame)
-                 : profile_intern_marker(profile, "[unknown]");
-}
-
 static void add_total(struct profile *profile, struct region_sums *sums, const struct total *total)
 {
     const struct context *context = profile_context(profile, total->context);
@@ -63,7 +52,7 @@ static void add_total(struct profile *profile, struct region_sums *sums, const s
         sums->row.wall_ns += total->amount;
         sums->team_wall_ns += (double)total->amount * context->team_size;
     } else if (context->measure == MEASURE_BLAME) {
-        tally_add(sums->blame, culprit_of(profile, context->stack), total->amount);
+        tally_add(sums->blame, place_culprit(profile, context->stack), total->amount);
     }
 }
 

@@ -20,9 +20,10 @@ static void add_time(struct summary *summary, const struct total *total,
     thread->states.ns[context->state] += total->amount;
     process->states.ns[context->state] += total->amount;
     summary->states.ns[context->state] += total->amount;
-    if (!profile_thread(summary->profile, total->thread)->openmp)
-        return;
-    summary->openmp_states.ns[context->state] += total->amount;
+    if (profile_thread(summary->profile, total->thread)->openmp)
+        summary->openmp_states.ns[context->state] += total->amount;
+    if (context->region)
+        process->region_ns += total->amount;
     if (place_mpi_call(summary->profile, context->stack))
         process->mpi_ns += total->amount;
 }
@@ -191,4 +192,11 @@ double summary_effective_threads(const struct summary *summary)
             work_ns += summary_process(summary, i)->states.ns[STATE_WORK];
     }
     return ratio(work_ns, summary->program_ns);
+}
+
+double process_threads_in_regions(const struct process_summary *process)
+{
+    uint64_t open_ns = process->wall_ns - process->serial_ns;
+
+    return open_ns ? (double)process->region_ns / (double)open_ns : 0;
 }

@@ -22,6 +22,7 @@ struct process_summary {
     struct states states;
     uint64_t wall_ns;   /* its own, not divided */
     uint64_t serial_ns; /* likewise */
+    uint64_t region_ns; /* thread time inside regions */
     uint64_t mpi_ns;    /* thread time inside MPI calls */
     uint32_t team_size; /* of its largest team; 0 with no region */
 };
@@ -58,6 +59,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)
 
 /* How many threads did work, on average over the counted processes' wall time. */
 double summary_effective_threads(const struct summary *summary);
+
+/* How many threads are in regions, on average while any is open. */
+double process_threads_in_regions(const struct process_summary *process);
 
 static inline struct process_summary *summary_process(const struct summary *summary, uint32_t index)
 {

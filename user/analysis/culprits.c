@@ -1,0 +1,180 @@
+#include "analysis/culprits.h"
+
+#include "analysis/place.h"
+
+struct cost {
+    guint total;
+    uint32_t user_stack;
+    uint64_t wall_ns;
+};
+
+/* Indexed by stack id. */
+struct node {
+    uint64_t wall_ns;
+    bool moved_up;
+};
+
+struct group {
+    struct tally *stacks; /* the totals' own */
+    struct tally *lines;
+    uint64_t in_region_ns;
+    uint64_t in_callees_ns;
+};
+
+struct search {
+    struct findings *findings;
+    struct profile *profile;
+    enum culprit_grain grain;
+    GArray *costs;
+    struct node *nodes;
+    uint32_t node_count;
+};
+
+static void collect_costs(struct search *search, cost_function *cost_of)
+{
+    const struct selection *selection = search->findings->summary->selection;
+
+    for (guint i = 0; i < selection->totals->len; i++) {
+        const struct total *total = selection_total(selection, i);
+        struct cost cost = {i, 0,
+                            search->findings->claimed[i] ? 0 : cost_of(search->findings, total)};
+
+        if (!cost.wall_ns)
+            continue;
+        cost.user_stack = place_user_stack(search->profile,
+                                           profile_context(search->profile, total->context)->stack);
+        search->nodes[cost.user_stack].wall_ns += cost.wall_ns;
+        g_array_append_val(search->costs, cost);
+    }
+}
+
+static uint32_t group_key(const struct search *search, uint32_t stack)
+{
+    uint32_t frame = profile_stack(search->profile, stack)->frame;
+
+    return frame && search->grain == CULPRITS_BY_FUNCTION
+               ? profile_function_of(search->profile, frame)
+               : frame;
+}
+
+static uint32_t user_caller(const struct profile *profile, uint32_t stack)
+{
+    return place_user_stack(profile, profile_stack(profile, stack)->parent);
+}
+
+/* Children have higher ids than their parents, so one pass downwards settles every cost. */
+static void move_small_costs_up(struct search *search)
+{
+    uint64_t threshold_ns = findings_threshold_ns(search->findings);
+    g_autoptr(Tally) arrived = tally_new();
+    g_autoptr(Tally) left = tally_new();
+
+    for (uint32_t stack = 1; stack < search->node_count; stack++) {
+        if (search->nodes[stack].wall_ns)
+            tally_add(arrived, group_key(search, stack), search->nodes[stack].wall_ns);
+    }
+    for (uint32_t stack = search->node_count - 1; stack > 0; stack--) {
+        struct node *node = &search->nodes[stack];
+
+        if (!node->wall_ns)
+            continue;
+        uint32_t key = group_key(search, stack);
+        uint32_t caller = user_caller(search->profile, stack);
+        if (!caller || tally_get(arrived, key) - tally_get(left, key) >= threshold_ns)
+            continue;
+        node->moved_up = true;
+        search->nodes[caller].wall_ns += node->wall_ns;
+        tally_add(left, key, node->wall_ns);
+        tally_add(arrived, group_key(search, caller), node->wall_ns);
+    }
+}
+
+static uint32_t resting_stack(const struct search *search, uint32_t stack)
+{
+    while (search->nodes[stack].moved_up)
+        stack = user_caller(search->profile, stack);
+    return stack;
+}
+
+static void add_to_group(const struct search *search, struct group *group, const struct cost *cost)
+{
+    const struct total *total = selection_total(search->findings->summary->selection, cost->total);
+    const struct context *context = profile_context(search->profile, total->context);
+    uint32_t stack = resting_stack(search, cost->user_stack);
+
+    tally_add(group->stacks, context->stack, cost->wall_ns);
+    tally_add(group->lines, place_of_stack(search->profile, stack ? stack : context->stack),
+              cost->wall_ns);
+    group->in_region_ns += context->region ? cost->wall_ns : 0;
+    group->in_callees_ns += stack != cost->user_stack ? cost->wall_ns : 0;
+    search->findings->claimed[cost->total] = true;
+}
+
+static uint32_t usual_callee(struct profile *profile, const struct tally *by_stack)
+{
+    g_autoptr(GArray) stacks = tally_sorted(by_stack);
+    g_autoptr(Tally) callees = tally_new();
+
+    for (guint i = 0; i < stacks->len; i++) {
+        const struct share *share = &g_array_index(stacks, struct share, i);
+        uint32_t callee = place_callee(profile, share->id);
+
+        tally_add(callees, callee ? profile_function_of(profile, callee) : 0, share->amount);
+    }
+    return tally_largest(callees).id;
+}
+
+static struct culprit claim_group(const struct search *search, const uint32_t *keys, uint32_t key)
+{
+    g_autoptr(Tally) stacks = tally_new();
+    g_autoptr(Tally) lines = tally_new();
+    struct group group = {stacks, lines, 0, 0};
+
+    for (guint i = 0; i < search->costs->len; i++) {
+        if (keys[i] == key)
+            add_to_group(search, &group, &g_array_index(search->costs, struct cost, i));
+    }
+    return (struct culprit){
+        .place = tally_largest(lines).id,
+        .callee = usual_callee(search->profile, stacks),
+        .wall_ns = tally_total(lines),
+        .in_region = group.in_region_ns > tally_total(lines) / 2,
+        .in_callees = group.in_callees_ns > tally_total(lines) / 2,
+    };
+}
+
+static GArray *claim_large_groups(const struct search *search)
+{
+    GArray *culprits = g_array_new(FALSE, FALSE, sizeof(struct culprit));
+    g_autofree uint32_t *keys = g_new(uint32_t, search->costs->len + 1);
+    g_autoptr(Tally) by_key = tally_new();
+
+    for (guint i = 0; i < search->costs->len; i++) {
+        const struct cost *cost = &g_array_index(search->costs, struct cost, i);
+
+        keys[i] = group_key(search, resting_stack(search, cost->user_stack));
+        tally_add(by_key, keys[i], cost->wall_ns);
+    }
+    g_autoptr(GArray) groups = tally_sorted(by_key);
+    for (guint i = 0; i < groups->len; i++) {
+        const struct share *group = &g_array_index(groups, struct share, i);
+
+        if (group->amount < findings_threshold_ns(search->findings))
+            break;
+        struct culprit culprit = claim_group(search, keys, group->id);
+        g_array_append_val(culprits, culprit);
+    }
+    return culprits;
+}
+
+GArray *culprits_claim(struct findings *findings, cost_function *cost, enum culprit_grain grain)
+{
+    uint32_t stack_count = profile_stack_count(findings->profile);
+    g_autoptr(GArray) costs = g_array_new(FALSE, FALSE, sizeof(struct cost));
+    g_autofree struct node *nodes = g_new0(struct node, stack_count);
+    struct search search = {findings, findings->profile, grain, costs, nodes, stack_count};
+
+    collect_costs(&search, cost);
+    move_small_costs_up(&search);
+    return claim_large_groups(&search);
+}

@@ -1,0 +1,12 @@
+/* One finder for each cause of lost time; findings.c lists them. */
+#pragma once
+
+#include "analysis/findings.h"
+
+void find_blocked(struct findings *findings);
+void find_granularity(struct findings *findings);
+void find_imbalance(struct findings *findings);
+void find_kernel(struct findings *findings);
+void find_mpi_calls(struct findings *findings);
+void find_oversubscription(struct findings *findings);
+void find_serial(struct findings *findings);

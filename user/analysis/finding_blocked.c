@@ -1,0 +1,31 @@
+/* Sleeping and I/O that hold up the program. The gain is that of not waiting at all. */
+#include "analysis/culprits.h"
+#include "analysis/finders.h"
+#include "analysis/place.h"
+
+static uint64_t blocked_cost(const struct findings *findings, const struct total *total)
+{
+    return findings_delay_ns(findings, total, STATE_BLOCKED);
+}
+
+void find_blocked(struct findings *findings)
+{
+    /* Without teams, nothing tells a thread that holds up the others from one that awaits them. */
+    if (!findings->summary->openmp)
+        return;
+
+    g_autoptr(GArray) culprits = culprits_claim(findings, blocked_cost, CULPRITS_BY_LINE);
+    for (guint i = 0; i < culprits->len; i++) {
+        const struct culprit *culprit = &g_array_index(culprits, struct culprit, i);
+        const char *call =
+            culprit->callee ? place_function(findings->profile, culprit->callee) : "the kernel";
+
+        findings_add(findings, "blocked", culprit->place, culprit->wall_ns,
+                     culprit->in_region
+                         ? "Threads sleep in %s inside a region, and their team waits. Do less of "
+                           "it, or hand it to a thread outside the team."
+                         : "The primary thread sleeps in %s while no region is open. Do less of "
+                           "it, or overlap it with computing, on a thread of its own.",
+                     call);
+    }
+}
