@@ -2,10 +2,13 @@
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "profile/timeline_private.h"
+#include "profile/totals.h"
 
-struct total_key {
-    uint32_t thread_plus_one;
-    uint32_t context;
+struct attachment {
+    const void *key;
+    void *part;
+    GDestroyNotify free_part;
 };
 
 struct profile_index {
@@ -14,7 +17,7 @@ struct profile_index {
     struct intern_table *frames;
     struct intern_table *stacks;
     struct intern_table *contexts;
-    struct intern_table *total_keys;
+    GArray *attachments;
 };
 
 const char *state_name(enum state state)
@@ -24,6 +27,13 @@ const char *state_name(enum state state)
     };
 
     return names[state];
+}
+
+static void clear_attachment(void *data)
+{
+    struct attachment *attachment = data;
+
+    attachment->free_part(attachment->part);
 }
 
 struct profile *profile_new(void)
@@ -43,7 +53,10 @@ struct profile *profile_new(void)
     index->frames = intern_table_new(sizeof(struct frame));
     index->stacks = intern_table_new(sizeof(struct stack));
     index->contexts = intern_table_new(sizeof(struct context));
-    index->total_keys = intern_table_new(sizeof(struct total_key));
+    index->attachments = g_array_new(FALSE, FALSE, sizeof(struct attachment));
+    g_array_set_clear_func(index->attachments, clear_attachment);
+    profile->totals_index = totals_index_new();
+    profile->timeline = timeline_new();
     return profile;
 }
 
@@ -51,6 +64,9 @@ void profile_free(struct profile *profile)
 {
     if (!profile)
         return;
+    g_array_unref(profile->index->attachments);
+    totals_index_free(profile->totals_index);
+    timeline_free(profile->timeline);
     g_array_unref(profile->processes);
     g_array_unref(profile->threads);
     g_array_unref(profile->totals);
@@ -61,7 +77,6 @@ void profile_free(struct profile *profile)
     intern_table_free(profile->index->frames);
     intern_table_free(profile->index->stacks);
     intern_table_free(profile->index->contexts);
-    intern_table_free(profile->index->total_keys);
     g_free(profile->index);
     g_free(profile);
 }
@@ -174,19 +189,15 @@ uint32_t profile_region_of(struct profile *profile, uint32_t frame)
 
 void profile_add(struct profile *profile, uint32_t thread, uint32_t context, uint64_t amount)
 {
-    struct total_key key = {thread + 1, context};
-    uint32_t row = intern(profile->index->total_keys, &key) - 1;
-
-    if (row == profile->totals->len)
-        g_array_append_vals(profile->totals, &(struct total){thread, context, 0}, 1);
-    g_array_index(profile->totals, struct total, row).amount += amount;
+    totals_add(profile, thread, context, amount);
 }
 
 void profile_charge(struct profile *profile, uint64_t tick, uint32_t thread, uint32_t context,
                     uint64_t amount)
 {
-    (void)tick;
-    profile_add(profile, thread, context, amount);
+    struct run run = {.ticks = 1, .thread = thread, .context = context, .amount = amount};
+
+    timeline_charge(profile, tick, &run, totals_add(profile, thread, context, amount));
 }
 
 void profile_set_region_calls(struct profile *profile, uint32_t process, uint32_t region,
@@ -217,4 +228,23 @@ void profile_add_note(struct profile *profile, const char *format, ...)
             return;
     }
     g_array_append_val(profile->notes, note);
+}
+
+void profile_attach(const struct profile *profile, const void *key, void *part,
+                    GDestroyNotify free_part)
+{
+    struct attachment attachment = {key, part, free_part};
+
+    g_array_append_val(profile->index->attachments, attachment);
+}
+
+void *profile_attachment(const struct profile *profile, const void *key)
+{
+    GArray *attachments = profile->index->attachments;
+
+    for (guint i = 0; i < attachments->len; i++) {
+        if (g_array_index(attachments, struct attachment, i).key == key)
+            return g_array_index(attachments, struct attachment, i).part;
+    }
+    return NULL;
 }

@@ -182,6 +182,8 @@ struct profile {
     GArray *region_calls; /* struct region_calls */
     GArray *notes;        /* string ids: what the reader should know about the recording */
     struct profile_index *index;
+    struct totals_index *totals_index;
+    struct timeline *timeline;
 };
 
 struct profile *profile_new(void);
@@ -227,6 +229,14 @@ void profile_set_region_calls(struct profile *profile, uint32_t process, uint32_
 
 /* A note that is there already is not added again. */
 void profile_add_note(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/*
+ * Other modules keep their part of a profile here, under an address of their own as the key. It is
+ * freed with the profile. Attaching is allowed on a const profile, for parts made on first use.
+ */
+void profile_attach(const struct profile *profile, const void *key, void *part,
+                    GDestroyNotify free_part);
+void *profile_attachment(const struct profile *profile, const void *key); /* or NULL */
 
 static inline uint64_t recording_period_ns(const struct recording *recording)
 {

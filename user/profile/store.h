@@ -5,21 +5,34 @@
 
 #define DEFAULT_PROFILE_PATH "ompbpf.data"
 
+/* The file is untrusted. "-" is standard input. It stays open, for the timeline, until freed. */
 struct profile *profile_read(const char *path, GError **error);
 
 /* Writes a profile that is still growing. All files are created as identity_of_invoker(). */
 struct profile_writer;
 
-/* Keeps an existing file as PATH.old. Borrows profile. */
+/*
+ * Keeps an existing file as PATH.old. The path "-" is standard output, which gets the file when the
+ * writer is closed. Borrows profile, whose frequency_hz should be set.
+ */
 struct profile_writer *profile_writer_open(const char *path, struct profile *profile,
                                            GError **error);
 
-/* Stores what has changed in one transaction, and drops the stored timeline from memory. */
+/*
+ * Stores what has changed in one transaction, and drops the stored timeline from memory. It does
+ * not wait for the disk, nor for a reader. After a failure the file holds the previous commit, and
+ * every later commit fails too.
+ */
 bool profile_writer_commit(struct profile_writer *writer, GError **error);
-void profile_writer_close(struct profile_writer *writer);
+
+/* The same, but the transaction stays open until the next commit. */
+bool profile_writer_stage(struct profile_writer *writer, GError **error);
+
+/* Commits for the last time. Frees the writer, whether or not that works. */
+bool profile_writer_close(struct profile_writer *writer, GError **error);
 
 /* Instead of closing, when nothing was recorded: removes the file and puts PATH.old back. */
 void profile_writer_discard(struct profile_writer *writer);
 
-/* Writes a whole profile at once. */
+/* Writes a whole profile at once, and leaves it as it is. A failure leaves the path as it was. */
 bool profile_write(struct profile *profile, const char *path, GError **error);

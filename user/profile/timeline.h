@@ -22,5 +22,8 @@ typedef void span_visitor(const struct span *span, void *data);
 bool timeline_visit(struct profile *profile, uint64_t from_ns, uint64_t to_ns, span_visitor *visit,
                     void *data, GError **error);
 
+/* When the last span ends. In a merged profile that can be later than recording.wall_ns. */
+bool timeline_end_ns(struct profile *profile, uint64_t *end_ns, GError **error);
+
 /* Frees the chunks that end before the given time, for a window that moves. */
 void timeline_forget_before(struct profile *profile, uint64_t time_ns);

@@ -138,7 +138,8 @@ static bool send_spool(struct destination *destination, GError **error)
 
 bool destination_close(struct destination *destination, GError **error)
 {
-    g_clear_pointer(&destination->writer, profile_writer_close);
+    if (!profile_writer_close(g_steal_pointer(&destination->writer), error))
+        return false;
     return !destination->stream || send_spool(destination, error);
 }
 

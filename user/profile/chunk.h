@@ -1,0 +1,37 @@
+/* The encoding of one piece of the timeline: columns of varints, in a zstd frame. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Consecutive ticks at each of which a thread was charged the same. */
+struct run {
+    uint32_t first_tick; /* counted from the chunk's start */
+    uint32_t ticks;
+    uint32_t thread;
+    uint32_t context;
+    uint64_t amount; /* at each tick */
+};
+
+struct chunk {
+    uint64_t start_ns;
+    uint64_t period_ns;
+    uint32_t ticks;
+    GBytes *runs;
+};
+
+static inline uint64_t chunk_end_ns(const struct chunk *chunk)
+{
+    return chunk->start_ns + chunk->ticks * chunk->period_ns;
+}
+
+/* Takes 1 to MAX_CHUNK_RUNS runs, each thread's in the order of their first ticks. */
+GBytes *chunk_encode(const GArray *runs);
+
+/*
+ * Replaces the contents of runs, thread by thread. Returns false if the bytes are damaged, a run
+ * lies outside the chunk, or an id is not below its count.
+ */
+bool chunk_decode(const struct chunk *chunk, uint32_t thread_count, uint32_t context_count,
+                  GArray *runs);

@@ -1,0 +1,125 @@
+#include <string.h>
+
+#include "base/error.h"
+#include "profile/format.h"
+#include "profile/input_file.h"
+#include "profile/store.h"
+#include "profile/table_reader.h"
+#include "profile/timeline_private.h"
+
+/* What a row and a total take in memory beyond their own bytes, in indexes and spare room. */
+#define ROW_OVERHEAD 48
+#define TOTAL_COST 64
+
+struct loader {
+    struct database *database;
+    struct profile *profile;
+    const struct stored_table *table;
+    struct table_reader *reader;
+    uint64_t memory;
+};
+
+static bool check_memory(const struct loader *loader, GError **error)
+{
+    if (loader->memory + (uint64_t)loader->profile->totals->len * TOTAL_COST <= MAX_PROFILE_MEMORY)
+        return true;
+    return fail(error,
+                "%s would need more than %llu GiB of memory, which is the limit\n"
+                "record for a shorter time, or merge fewer files",
+                loader->database->name, MAX_PROFILE_MEMORY >> 30);
+}
+
+static bool has_valid_ids(const struct loader *loader, const void *row)
+{
+    for (const struct stored_column *column = loader->table->columns; column->name; column++) {
+        if (column->target &&
+            column_get_integer(column, row) >= stored_count(column->target, loader->profile))
+            return false;
+    }
+    return true;
+}
+
+static size_t size_of_values(const struct stored_table *table, const void *row)
+{
+    size_t size = 0;
+
+    for (const struct stored_column *column = table->columns; column->name; column++) {
+        if (column->type == STORED_TEXT && *column_text(column, row))
+            size += strlen(*column_text(column, row));
+        else if (column->type == STORED_BYTES && *column_bytes(column, row))
+            size += g_bytes_get_size(*column_bytes(column, row));
+    }
+    return size;
+}
+
+static bool load_row(uint32_t id, const void *row, void *data, GError **error)
+{
+    struct loader *loader = data;
+    const struct stored_table *table = loader->table;
+    uint32_t added = has_valid_ids(loader, row) ? stored_add(table, loader->profile, row) : NO_ROW;
+
+    /* A row that repeats an interned one would shift every id after it. */
+    if (added == NO_ROW || (!table->write_log && added != id))
+        return table_reader_refuse(loader->reader, id, error);
+    loader->memory += size_of_values(table, row);
+    return check_memory(loader, error);
+}
+
+static bool load_table(struct loader *loader, const struct stored_table *table, GError **error)
+{
+    g_autoptr(TableReader) reader = table_reader_new(loader->database, table, error);
+
+    if (!reader)
+        return false;
+    loader->table = table;
+    loader->reader = reader;
+    loader->memory += table_reader_row_count(reader) * (table->row_size + ROW_OVERHEAD);
+    if (!check_memory(loader, error))
+        return false;
+    if (table != &timeline_table)
+        return table_reader_scan(reader, load_row, loader, error);
+    timeline_read_from(loader->profile, g_steal_pointer(&reader));
+    return true;
+}
+
+static bool check_stack_depths(const struct profile *profile, const char *name, GError **error)
+{
+    g_autofree uint16_t *depths = g_new0(uint16_t, profile_stack_count(profile));
+
+    for (uint32_t id = 1; id < profile_stack_count(profile); id++) {
+        depths[id] = depths[profile_stack(profile, id)->parent] + 1;
+        if (depths[id] > MAX_STACK_DEPTH)
+            return fail_damaged(error, name, "a stack is deeper than the limit of %d frames",
+                                MAX_STACK_DEPTH);
+    }
+    return true;
+}
+
+static bool load(struct database *database, struct profile *profile, GError **error)
+{
+    struct loader loader = {.database = database, .profile = profile};
+
+    for (size_t i = 0; stored_tables[i]; i++) {
+        if (!load_table(&loader, stored_tables[i], error))
+            return false;
+    }
+    if (!profile->recording.frequency_hz)
+        return fail(error,
+                    "%s holds no recording: ompbpf was stopped before it began\nrecord again",
+                    database->name);
+    return check_stack_depths(profile, database->name, error);
+}
+
+struct profile *profile_read(const char *path, GError **error)
+{
+    g_autoptr(Database) database = input_file_open(path, error);
+    g_autoptr(Profile) profile = profile_new();
+
+    /* One transaction, as the file may still be growing. */
+    if (!database || !database_run(database, error, "BEGIN") ||
+        !table_reader_check_schema(database, error) ||
+        !database_run(database, error, "PRAGMA cell_size_check = ON") ||
+        !load(database, profile, error) || !database_run(database, error, "COMMIT"))
+        return NULL;
+    return g_steal_pointer(&profile);
+}

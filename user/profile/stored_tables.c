@@ -1,0 +1,19 @@
+#include "profile/stored_table.h"
+
+/* clang-format off */
+const struct stored_table *const stored_tables[] = {
+    &strings_table,
+    &recording_table,
+    &origins_table,
+    &notes_table,
+    &frames_table,
+    &stacks_table,
+    &processes_table,
+    &threads_table,
+    &region_calls_table,
+    &contexts_table,
+    &totals_table,
+    &timeline_table,
+    NULL,
+};
+/* clang-format on */

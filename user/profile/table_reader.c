@@ -1,0 +1,233 @@
+#include "profile/table_reader.h"
+
+#include <string.h>
+
+#include "profile/checksum.h"
+#include "profile/database.h"
+
+#define MAX_TABLES 256
+#define MAX_SCHEMA_STEPS 100000
+
+struct table_reader {
+    struct database *database;
+    const struct stored_table *table;
+    uint32_t rows;
+    uint64_t checksum;
+    sqlite3_stmt *select; /* of a range of ids; NULL if the file lacks the table */
+    const struct stored_column *
+        *columns; /* for each that it returns; NULL for those of later versions */
+};
+
+/* With one pair of brackets there is no room for an expression, such as a generated column. */
+static bool is_plain_table(const char *sql)
+{
+    return sql && g_str_has_prefix(sql, "CREATE TABLE ") && strchr(sql, '(') == strrchr(sql, '(');
+}
+
+static int give_up(void *data G_GNUC_UNUSED)
+{
+    return 1;
+}
+
+static bool check_tables(struct database *database, GError **error)
+{
+    g_autoptr(sqlite3_stmt) tables =
+        database_prepare(database, error, "SELECT sql FROM sqlite_schema LIMIT %d", MAX_TABLES + 1);
+    int count = 0;
+    int result;
+
+    if (!tables)
+        return false;
+    while ((result = sqlite3_step(tables)) == SQLITE_ROW) {
+        if (++count > MAX_TABLES || !is_plain_table((const char *)sqlite3_column_text(tables, 0)))
+            return fail_damaged(error, database->name, "its schema is not a profile's");
+    }
+    return result == SQLITE_DONE || database_fail(database, error);
+}
+
+static bool check_contents(struct database *database, GError **error)
+{
+    g_autoptr(sqlite3_stmt) unlisted = database_prepare(
+        database, error,
+        "SELECT (SELECT count(*) FROM sqlite_schema WHERE name NOT IN "
+        "(SELECT name FROM contents)) = 1 AND (SELECT count(*) FROM sqlite_schema) "
+        "= (SELECT count(name) + 1 FROM contents)");
+
+    if (!unlisted)
+        return false;
+    if (sqlite3_step(unlisted) != SQLITE_ROW)
+        return database_fail(database, error);
+    return sqlite3_column_int(unlisted, 0) ||
+           fail_damaged(error, database->name, "its tables are not those that it lists");
+}
+
+bool table_reader_check_schema(struct database *database, GError **error)
+{
+    sqlite3_progress_handler(database->connection, MAX_SCHEMA_STEPS, give_up, NULL);
+    bool valid = check_tables(database, error) && check_contents(database, error);
+    sqlite3_progress_handler(database->connection, 0, NULL, NULL);
+    return valid;
+}
+
+static const struct stored_column *column_named(const struct stored_table *table, const char *name)
+{
+    for (const struct stored_column *column = table->columns; column->name; column++) {
+        if (g_strcmp0(column->name, name) == 0)
+            return column;
+    }
+    return NULL;
+}
+
+static bool prepare_select(struct table_reader *reader, GError **error)
+{
+    reader->select = database_prepare(
+        reader->database, error, "SELECT * FROM %s WHERE _rowid_ BETWEEN ? AND ? ORDER BY _rowid_",
+        reader->table->name);
+    if (!reader->select)
+        return false;
+
+    int count = sqlite3_column_count(reader->select);
+    reader->columns = g_new0(const struct stored_column *, count);
+    for (int i = 1; i < count; i++)
+        reader->columns[i] = column_named(reader->table, sqlite3_column_name(reader->select, i));
+    return true;
+}
+
+struct table_reader *table_reader_new(struct database *database, const struct stored_table *table,
+                                      GError **error)
+{
+    g_autoptr(TableReader) reader = g_new0(struct table_reader, 1);
+    g_autoptr(sqlite3_stmt) entry = database_prepare(
+        database, error, "SELECT row_count, checksum FROM contents WHERE name = %Q", table->name);
+
+    reader->database = database_ref(database);
+    reader->table = table;
+    if (!entry)
+        return NULL;
+
+    int result = sqlite3_step(entry);
+    if (result == SQLITE_ROW) {
+        reader->rows = MIN((uint64_t)sqlite3_column_int64(entry, 0), INT32_MAX);
+        reader->checksum = sqlite3_column_int64(entry, 1);
+        if (!prepare_select(reader, error))
+            return NULL;
+    } else if (result != SQLITE_DONE) {
+        database_fail(database, error);
+        return NULL;
+    }
+    return g_steal_pointer(&reader);
+}
+
+void table_reader_free(struct table_reader *reader)
+{
+    if (!reader)
+        return;
+    sqlite3_finalize(reader->select);
+    database_unref(reader->database);
+    g_free(reader->columns);
+    g_free(reader);
+}
+
+uint32_t table_reader_row_count(const struct table_reader *reader)
+{
+    return reader->rows;
+}
+
+bool table_reader_refuse(const struct table_reader *reader, uint32_t id, GError **error)
+{
+    return fail_damaged(error, reader->database->name, "row %u of the table %s is not valid", id,
+                        reader->table->name);
+}
+
+static uint64_t hash_row(sqlite3_stmt *select)
+{
+    uint64_t hash = 0;
+
+    for (int i = 0; i < sqlite3_column_count(select); i++) {
+        if (sqlite3_column_type(select, i) == SQLITE_INTEGER) {
+            hash = checksum_integer(hash, sqlite3_column_int64(select, i));
+        } else {
+            const void *data = sqlite3_column_blob(select, i);
+
+            hash = checksum_bytes(hash, data, sqlite3_column_bytes(select, i));
+        }
+    }
+    return hash;
+}
+
+static bool take_column(sqlite3_stmt *select, int position, const struct stored_column *column,
+                        void *row)
+{
+    int type = sqlite3_column_type(select, position);
+
+    if (column_is_integer(column))
+        return type == SQLITE_INTEGER &&
+               column_set_integer(column, row, sqlite3_column_int64(select, position));
+    if (column->type == STORED_TEXT) {
+        *column_text(column, row) = (const char *)sqlite3_column_text(select, position);
+        return type == SQLITE_TEXT;
+    }
+
+    const void *data = sqlite3_column_blob(select, position);
+    if (data)
+        *column_bytes(column, row) = g_bytes_new(data, sqlite3_column_bytes(select, position));
+    return type == SQLITE_BLOB;
+}
+
+/* Insisting on the next id also ends a walk through b-tree pages that form a loop. */
+static bool take_row(struct table_reader *reader, uint32_t id, void *row, uint64_t *checksum,
+                     GError **error)
+{
+    int result = sqlite3_step(reader->select);
+
+    memset(row, 0, reader->table->row_size);
+    if (result != SQLITE_ROW && result != SQLITE_DONE)
+        return database_fail(reader->database, error);
+    if (result == SQLITE_DONE || sqlite3_column_int64(reader->select, 0) != id)
+        return fail_damaged(error, reader->database->name, "row %u of the table %s is missing", id,
+                            reader->table->name);
+    if (checksum)
+        *checksum += hash_row(reader->select);
+    for (int i = 1; i < sqlite3_column_count(reader->select); i++) {
+        if (reader->columns[i] && !take_column(reader->select, i, reader->columns[i], row)) {
+            stored_release_row(reader->table, row);
+            return table_reader_refuse(reader, id, error);
+        }
+    }
+    return true;
+}
+
+static void select_range(struct table_reader *reader, uint32_t first, uint32_t last)
+{
+    sqlite3_bind_int64(reader->select, 1, first);
+    sqlite3_bind_int64(reader->select, 2, last);
+}
+
+bool table_reader_scan(struct table_reader *reader, row_visitor *visit, void *data, GError **error)
+{
+    const struct stored_table *table = reader->table;
+    g_autofree void *row = g_malloc(table->row_size);
+    uint32_t end = table->first_id + reader->rows;
+    uint64_t checksum = 0;
+    bool valid = true;
+
+    if (reader->rows)
+        select_range(reader, table->first_id, end - 1);
+    for (uint32_t id = table->first_id; valid && id < end; id++) {
+        valid = take_row(reader, id, row, &checksum, error) && visit(id, row, data, error);
+        stored_release_row(table, row);
+    }
+    sqlite3_reset(reader->select);
+    if (valid && checksum != reader->checksum)
+        return fail_damaged(error, reader->database->name,
+                            "the table %s does not match its checksum", table->name);
+    return valid;
+}
+
+bool table_reader_get(struct table_reader *reader, uint32_t id, void *row, GError **error)
+{
+    select_range(reader, id, id);
+    bool found = take_row(reader, id, row, NULL, error);
+    sqlite3_reset(reader->select);
+    return found;
+}

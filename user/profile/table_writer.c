@@ -1,0 +1,210 @@
+#include "profile/table_writer.h"
+
+#include <string.h>
+
+#include "profile/checksum.h"
+#include "profile/database.h"
+
+struct table_writer {
+    struct database *database;
+    const struct stored_table *table;
+    sqlite3_stmt *insert;
+    uint32_t rows;
+    uint64_t checksum;
+    GArray *hashes; /* of the stored rows, if they can change */
+    bool changed;   /* since `contents` was written */
+};
+
+bool table_writer_create_contents(struct database *database, GError **error)
+{
+    return database_run(database, error,
+                        "CREATE TABLE contents(name TEXT, row_count INTEGER, checksum INTEGER)");
+}
+
+static const char *sql_type(const struct stored_column *column)
+{
+    if (column->type == STORED_TEXT)
+        return "TEXT";
+    return column->type == STORED_BYTES ? "BLOB" : "INTEGER";
+}
+
+struct table_writer *table_writer_new(struct database *database, const struct stored_table *table,
+                                      GError **error)
+{
+    g_autoptr(GString) columns = g_string_new("id INTEGER PRIMARY KEY");
+    g_autoptr(GString) values = g_string_new("?");
+
+    for (const struct stored_column *column = table->columns; column->name; column++) {
+        g_string_append_printf(columns, ", \"%s\" %s", column->name, sql_type(column));
+        g_string_append(values, ", ?");
+    }
+    if (!database_run(database, error, "CREATE TABLE %s(%s); INSERT INTO contents VALUES(%Q, 0, 0)",
+                      table->name, columns->str, table->name))
+        return NULL;
+
+    sqlite3_stmt *insert =
+        database_prepare(database, error, "REPLACE INTO %s VALUES(%s)", table->name, values->str);
+    if (!insert)
+        return NULL;
+
+    struct table_writer *writer = g_new(struct table_writer, 1);
+    *writer = (struct table_writer){
+        .database = database,
+        .table = table,
+        .insert = insert,
+        .hashes = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
+    };
+    return writer;
+}
+
+void table_writer_free(struct table_writer *writer)
+{
+    sqlite3_finalize(writer->insert);
+    g_array_unref(writer->hashes);
+    g_free(writer);
+}
+
+/* The contents of a text or bytes column. Never NULL. */
+static const void *column_data(const struct stored_column *column, const void *row, size_t *size)
+{
+    const void *data = NULL;
+
+    *size = 0;
+    if (column->type == STORED_BYTES && *column_bytes(column, row)) {
+        data = g_bytes_get_data(*column_bytes(column, row), size);
+    } else if (column->type == STORED_TEXT && *column_text(column, row)) {
+        data = *column_text(column, row);
+        *size = strlen(data);
+    }
+    return data ? data : "";
+}
+
+static uint64_t hash_row(const struct stored_table *table, uint32_t id, const void *row)
+{
+    uint64_t hash = checksum_integer(0, id);
+
+    for (const struct stored_column *column = table->columns; column->name; column++) {
+        if (column_is_integer(column)) {
+            hash = checksum_integer(hash, column_get_integer(column, row));
+        } else {
+            size_t size;
+            const void *data = column_data(column, row, &size);
+
+            hash = checksum_bytes(hash, data, size);
+        }
+    }
+    return hash;
+}
+
+static int bind_column(sqlite3_stmt *statement, int position, const struct stored_column *column,
+                       const void *row)
+{
+    if (column_is_integer(column))
+        return sqlite3_bind_int64(statement, position, column_get_integer(column, row));
+
+    size_t size;
+    const void *data = column_data(column, row, &size);
+    if (column->type == STORED_BYTES)
+        return sqlite3_bind_blob64(statement, position, data, size, SQLITE_STATIC);
+    return sqlite3_bind_text64(statement, position, data, size, SQLITE_STATIC, SQLITE_UTF8);
+}
+
+static bool put_row(struct table_writer *writer, uint32_t id, const void *row, GError **error)
+{
+    int position = 1;
+
+    sqlite3_bind_int64(writer->insert, position++, id);
+    for (const struct stored_column *column = writer->table->columns; column->name; column++) {
+        if (bind_column(writer->insert, position++, column, row))
+            return database_fail(writer->database, error);
+    }
+    writer->changed = true;
+    return database_step(writer->database, writer->insert, error);
+}
+
+bool table_writer_is_empty(const struct table_writer *writer)
+{
+    return writer->rows == 0;
+}
+
+bool table_writer_append(struct table_writer *writer, const void *row, GError **error)
+{
+    uint32_t id = writer->table->first_id + writer->rows++;
+
+    writer->checksum += hash_row(writer->table, id, row);
+    return put_row(writer, id, row, error);
+}
+
+bool table_writer_clear(struct table_writer *writer, GError **error)
+{
+    if (!writer->rows)
+        return true;
+    writer->rows = 0;
+    writer->checksum = 0;
+    writer->changed = true;
+    g_array_set_size(writer->hashes, 0);
+    return database_run(writer->database, error, "DELETE FROM %s", writer->table->name);
+}
+
+static bool append_new_rows(struct table_writer *writer, const struct profile *profile, void *row,
+                            GError **error)
+{
+    const struct stored_table *table = writer->table;
+    uint32_t count = stored_count(table, profile);
+
+    for (uint32_t id = table->first_id + writer->rows; id < count; id++) {
+        stored_get(table, profile, id, row);
+        if (!table_writer_append(writer, row, error))
+            return false;
+    }
+    return true;
+}
+
+static bool replace_changed_rows(struct table_writer *writer, const struct profile *profile,
+                                 void *row, GError **error)
+{
+    const struct stored_table *table = writer->table;
+    uint32_t rows = stored_count(table, profile) - table->first_id;
+
+    if (rows < writer->rows && !table_writer_clear(writer, error))
+        return false;
+    g_array_set_size(writer->hashes, rows);
+    for (uint32_t i = 0; i < rows; i++) {
+        uint64_t *stored = &g_array_index(writer->hashes, uint64_t, i);
+
+        stored_get(table, profile, table->first_id + i, row);
+        uint64_t hash = hash_row(table, table->first_id + i, row);
+        if (i < writer->rows && hash == *stored)
+            continue;
+        writer->checksum += hash - *stored;
+        *stored = hash;
+        if (!put_row(writer, table->first_id + i, row, error))
+            return false;
+    }
+    writer->rows = rows;
+    return true;
+}
+
+static bool write_rows(struct table_writer *writer, struct profile *profile, GError **error)
+{
+    const struct stored_table *table = writer->table;
+    g_autofree void *row = g_malloc0(table->row_size);
+
+    if (table->write_log)
+        return table->write_log(writer, profile, error);
+    if (table->append_only)
+        return append_new_rows(writer, profile, row, error);
+    return replace_changed_rows(writer, profile, row, error);
+}
+
+bool table_writer_update(struct table_writer *writer, struct profile *profile, GError **error)
+{
+    if (!write_rows(writer, profile, error))
+        return false;
+    if (!writer->changed)
+        return true;
+    writer->changed = false;
+    return database_run(writer->database, error,
+                        "UPDATE contents SET row_count = %u, checksum = %lld WHERE name = %Q",
+                        writer->rows, (long long)writer->checksum, writer->table->name);
+}

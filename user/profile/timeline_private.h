@@ -1,0 +1,27 @@
+/* The timeline as the rest of profile/ uses it. */
+#pragma once
+
+#include "profile/chunk.h"
+#include "profile/profile.h"
+
+struct table_reader;
+
+struct timeline *timeline_new(void);
+void timeline_free(struct timeline *timeline);
+
+/* Adds a run of one tick. latest_run is where the timeline notes its last run for the same total.
+ */
+void timeline_charge(struct profile *profile, uint64_t tick, const struct run *run,
+                     uint32_t *latest_run);
+
+/* Adds a chunk that is encoded already, and takes over its bytes. */
+void timeline_append(struct profile *profile, const struct chunk *chunk);
+
+/* Takes over the reader, from which chunks are fetched when they are first needed. */
+void timeline_read_from(struct profile *profile, struct table_reader *reader);
+
+typedef void chunk_visitor(const struct chunk *chunk, const GArray *runs, void *data);
+
+/* Visits the chunks that overlap [from_ns, to_ns), decoded. */
+bool timeline_visit_chunks(struct profile *profile, uint64_t from_ns, uint64_t to_ns,
+                           chunk_visitor *visit, void *data, GError **error);

@@ -1,0 +1,13 @@
+/* Finds a thread's total for a context, and knows which totals the file has not seen yet. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct totals_index *totals_index_new(void);
+void totals_index_free(struct totals_index *index);
+
+/* Returns a word that belongs to this total, for the timeline. It is valid until the next call. */
+uint32_t *totals_add(struct profile *profile, uint32_t thread, uint32_t context, uint64_t amount);
+
+/* Frees the totals, which a writer has just stored. It will only add to the file's from now on. */
+void totals_forget(struct profile *profile);
