@@ -27,6 +27,8 @@ bool database_fail(const struct database *database, GError **error)
     const char *verb = database->writable ? "write" : "read";
     const char *reason = sqlite3_errmsg(database->connection);
 
+    if (!system_error) /* SQLite forgets it when it rolls back */
+        sqlite3_file_control(database->connection, NULL, SQLITE_FCNTL_LAST_ERRNO, &system_error);
     if (code == SQLITE_FULL)
         return fail(error,
                     "cannot write %s: the disk is full\nfree some space, or use -o with a "
