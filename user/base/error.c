@@ -25,7 +25,7 @@ static void print_message(const char *message)
     }
 }
 
-void print_error(const GError *error)
+void print_failure(const GError *error)
 {
     print_message(error->message);
 }

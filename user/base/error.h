@@ -13,5 +13,5 @@
 bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Writes "ompbpf: CAUSE" and the indented cure to standard error, with control bytes escaped. */
-void print_error(const GError *error);
+void print_failure(const GError *error);
 void print_warning(const char *format, ...) G_GNUC_PRINTF(1, 2);

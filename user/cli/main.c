@@ -41,7 +41,7 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
 
     if (!check_not_elevated(&error)) {
-        print_error(error);
+        print_failure(error);
         return argc > 1 && !strcmp(argv[1], "record") ? EXIT_RECORDER_FAILED : EXIT_FAILURE;
     }
     setlocale(LC_CTYPE, "");

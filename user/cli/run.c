@@ -64,7 +64,7 @@ static int run(int argc, char **argv)
         launch_warn_about_sudo(arguments.command);
         status = (int)launch_in_place(arguments.command, environment, &error);
     }
-    print_error(error);
+    print_failure(error);
     return status;
 }
 

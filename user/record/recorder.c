@@ -190,11 +190,11 @@ static bool run(struct recorder *recorder)
     g_autoptr(GError) error = NULL;
 
     if (!prepare(recorder, &error)) {
-        print_error(error);
+        print_failure(error);
         return false;
     }
     if (recorder->launch && !launch_release(recorder->launch, &error)) {
-        print_error(error);
+        print_failure(error);
         return launch_has_ended(recorder->launch, &recorder->status);
     }
     if (recorder->launch)
@@ -203,7 +203,7 @@ static bool run(struct recorder *recorder)
     if (recorded)
         summary_print(recorder->profile, destination_path(recorder->destination));
     else
-        print_error(error);
+        print_failure(error);
     g_clear_pointer(&recorder->destination, destination_free);
     wait_for_command(recorder);
     return recorded;
