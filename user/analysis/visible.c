@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "profile/locks.h"
+
 #define UNKNOWN_LABEL "[unknown]"
 
 struct visible_stacks {
@@ -60,7 +62,9 @@ uint32_t visible_frames(struct visible_stacks *visible, uint32_t stack)
 
 static uint32_t state_leaf(struct visible_stacks *visible, const struct context *context)
 {
-    g_autofree char *label = g_strdup_printf("[%s]", state_name(context->state));
+    const char *lock = profile_lock_name(visible->profile, context->lock);
+    g_autofree char *label = lock ? g_strdup_printf("[lock %s]", lock)
+                                  : g_strdup_printf("[%s]", state_name(context->state));
     uint32_t leaf = profile_intern_marker(visible->profile, label);
 
     g_hash_table_insert(visible->leaf_states, GUINT_TO_POINTER(leaf),

@@ -80,6 +80,7 @@ extern const struct stored_table *const stored_tables[];
 extern const struct stored_table strings_table, frames_table, stacks_table, contexts_table;
 extern const struct stored_table processes_table, threads_table, region_calls_table;
 extern const struct stored_table recording_table, origins_table, notes_table;
+extern const struct stored_table locks_table, deadlocks_table;
 extern const struct stored_table totals_table, timeline_table;
 
 /* Names a recording, so that no merge counts it twice. A merged profile has one for each part. */

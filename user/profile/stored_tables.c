@@ -11,6 +11,8 @@ const struct stored_table *const stored_tables[] = {
     &processes_table,
     &threads_table,
     &region_calls_table,
+    &locks_table,
+    &deadlocks_table,
     &contexts_table,
     &totals_table,
     &timeline_table,

@@ -109,7 +109,7 @@ static const struct stored_column context_columns[] = {
     ID_COLUMN(struct context, stack, stacks_table),
     ID_COLUMN(struct context, region, frames_table),
     UNSIGNED_COLUMN(struct context, team_size),
-    UNSIGNED_COLUMN(struct context, lock),
+    ID_COLUMN(struct context, lock, locks_table),
     ID_COLUMN(struct context, lock_site, stacks_table),
     {0},
 };
