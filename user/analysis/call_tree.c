@@ -88,16 +88,16 @@ struct call_node *call_tree_add(struct call_tree *tree, struct visible_stacks *v
     return node;
 }
 
-struct call_tree *call_tree_of_metric(struct visible_stacks *visible, enum metric metric,
-                                      enum call_direction direction)
+struct call_tree *call_tree_of_metric(struct visible_stacks *visible, const GArray *totals,
+                                      enum metric metric, enum call_direction direction)
 {
     const struct profile *profile = visible_profile(visible);
     uint32_t context_count = profile_context_count(profile);
     g_autofree uint64_t *amounts = g_new0(uint64_t, context_count);
     struct call_tree *tree = call_tree_new(direction);
 
-    for (guint i = 0; i < profile->totals->len; i++) {
-        const struct total *total = &g_array_index(profile->totals, struct total, i);
+    for (guint i = 0; i < totals->len; i++) {
+        const struct total *total = &g_array_index(totals, struct total, i);
 
         amounts[total->context] += total->amount;
     }
@@ -138,6 +138,11 @@ void call_tree_sort(struct call_tree *tree, enum call_order order)
 const struct call_node *call_tree_root(const struct call_tree *tree)
 {
     return tree->nodes->pdata[0];
+}
+
+const struct call_node *call_tree_node(const struct call_tree *tree, uint32_t index)
+{
+    return tree->nodes->pdata[index];
 }
 
 uint32_t call_tree_size(const struct call_tree *tree)

@@ -40,13 +40,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_free)
 struct call_node *call_tree_add(struct call_tree *tree, struct visible_stacks *visible,
                                 uint32_t stack, uint64_t amount);
 
-/* The metric over all the profile's totals, sorted by label. */
-struct call_tree *call_tree_of_metric(struct visible_stacks *visible, enum metric metric,
-                                      enum call_direction direction);
+/* The metric over a profile's or a selection's totals, sorted by label. */
+struct call_tree *call_tree_of_metric(struct visible_stacks *visible, const GArray *totals,
+                                      enum metric metric, enum call_direction direction);
 
 void call_tree_sort(struct call_tree *tree, enum call_order order);
 
 const struct call_node *call_tree_root(const struct call_tree *tree);
+const struct call_node *call_tree_node(const struct call_tree *tree, uint32_t index);
 uint32_t call_tree_size(const struct call_tree *tree);
 
 /* Walks depth first, parents before children. NULL at the end. */

@@ -57,6 +57,15 @@ bool metric_includes(enum metric metric, const struct context *context)
     }
 }
 
+uint32_t metrics_of(const struct context *context)
+{
+    uint32_t set = 0;
+
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        set |= (uint32_t)metric_includes(metric, context) << metric;
+    return set;
+}
+
 bool metric_is_recorded(enum metric metric, const struct profile *profile)
 {
     return metric != METRIC_EVENT || profile->recording.event;

@@ -19,6 +19,8 @@ const char *metric_description(enum metric metric);
 bool metric_parse(const char *name, enum metric *metric, GError **error);
 
 bool metric_includes(enum metric metric, const struct context *context);
+/* A set: bit N is on if metric N includes the context. */
+uint32_t metrics_of(const struct context *context);
 
 /* False for `event` in a recording made without one. */
 bool metric_is_recorded(enum metric metric, const struct profile *profile);

@@ -31,5 +31,11 @@ enum state visible_leaf_state(const struct visible_stacks *visible, uint32_t fra
 /* "FUNCTION", "FUNCTION [parallel FILE:LINE]" or "FUNCTION [task FILE:LINE]". Owned by profile. */
 const char *frame_label(struct profile *profile, uint32_t frame);
 
+/* Where what the label names begins: a body's pragma, or a function's first line. 0 if unknown. */
+static inline uint32_t frame_first_line(const struct frame *frame)
+{
+    return frame->kind == FRAME_FUNCTION ? frame->function_line : frame->pragma_line;
+}
+
 /* A stack's frame ids (uint32_t), leaf first. */
 GArray *stack_frames(const struct profile *profile, uint32_t stack);

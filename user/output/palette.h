@@ -1,0 +1,17 @@
+/*
+ * The colours of the SVG and HTML outputs, as 0xRRGGBB. The states follow Okabe and Ito's palette
+ * for the colour-blind, and black text is readable on every colour.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+struct swatch {
+    const char *name;
+    uint32_t colour;
+};
+
+const struct swatch *state_swatch(enum state state);
+
+/* A state's for its leaf; else one for the kind of code. frame is NULL for a tree's root. */
+const struct swatch *frame_swatch(const struct frame *frame, enum state leaf_state);

@@ -1,0 +1,22 @@
+/* Which of a profile's stacks to show, and how. */
+#pragma once
+
+#include "analysis/call_tree.h"
+#include "analysis/selection.h"
+#include "profile/timeline.h"
+
+struct view {
+    const struct selection *selection;
+    struct visible_stacks *visible;
+    enum metric metric; /* the one to show first, in a format that holds them all */
+    enum call_direction direction;
+};
+
+/* Whether the view's metric includes the context. */
+bool view_includes(const struct view *view, uint32_t context);
+
+/* Visits the spans that the view's selection includes, whatever their metric. */
+bool view_visit(const struct view *view, span_visitor *visit, void *data, GError **error);
+
+/* Such as "2 threads, 1.25 s at 499 Hz", with a word on filters and on a cut recording. */
+char *view_summary(const struct view *view);
