@@ -1,0 +1,23 @@
+/* For the formats that take whole microseconds. */
+#pragma once
+
+#include <stdint.h>
+
+#define NS_PER_MICROSECOND 1000
+
+static inline uint64_t nearest_microseconds(uint64_t ns)
+{
+    return (ns + NS_PER_MICROSECOND / 2) / NS_PER_MICROSECOND;
+}
+
+/*
+ * Rounds one of a series of times, to within 1 µs, so that the series keeps its sum. *sum_ns starts
+ * at 0.
+ */
+static inline uint64_t next_microseconds(uint64_t *sum_ns, uint64_t ns)
+{
+    uint64_t before = nearest_microseconds(*sum_ns);
+
+    *sum_ns += ns;
+    return nearest_microseconds(*sum_ns) - before;
+}

@@ -1,0 +1,46 @@
+#include "output/protobuf.h"
+
+#include <string.h>
+
+enum wire_type {
+    WIRE_VARINT = 0,
+    WIRE_LENGTH_PREFIXED = 2,
+};
+
+void protobuf_varint(GByteArray *list, uint64_t value)
+{
+    do {
+        guint8 byte = (value & 0x7f) | (value > 0x7f ? 0x80 : 0);
+
+        g_byte_array_append(list, &byte, 1);
+        value >>= 7;
+    } while (value);
+}
+
+static void append_tag(GByteArray *message, int field, enum wire_type type)
+{
+    protobuf_varint(message, (uint64_t)field << 3 | type);
+}
+
+static void append_bytes(GByteArray *message, int field, const void *bytes, size_t size)
+{
+    append_tag(message, field, WIRE_LENGTH_PREFIXED);
+    protobuf_varint(message, size);
+    g_byte_array_append(message, bytes, size);
+}
+
+void protobuf_number(GByteArray *message, int field, uint64_t value)
+{
+    append_tag(message, field, WIRE_VARINT);
+    protobuf_varint(message, value);
+}
+
+void protobuf_string(GByteArray *message, int field, const char *text)
+{
+    append_bytes(message, field, text, strlen(text));
+}
+
+void protobuf_message(GByteArray *message, int field, const GByteArray *inner)
+{
+    append_bytes(message, field, inner->data, inner->len);
+}
