@@ -1,0 +1,95 @@
+#include "cli/view_options.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/filter_options.h"
+#include "output/output_file.h"
+#include "profile/store.h"
+
+enum {
+    OPTION_RUNTIME_FRAMES = 0x100,
+};
+
+static const struct argp_option view_options[] = {
+    {"metric", 'm', "METRIC", 0, "time (the default), cpu, work, wait, blame or event", 0},
+    {"output", 'o', "OUT", 0, "Write to OUT; - is standard output", 0},
+    {"runtime-frames", OPTION_RUNTIME_FRAMES, NULL, 0, "Show the OpenMP runtime's own frames", 0},
+    {0},
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct view_options *options = state->input;
+    g_autoptr(GError) error = NULL;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->filter;
+        options->input = DEFAULT_PROFILE_PATH;
+        return 0;
+    case 'm':
+        if (!metric_parse(argument, &options->metric, &error))
+            argp_error(state, "%s", text_printable(error->message));
+        return 0;
+    case 'o':
+        if (!*argument)
+            argp_error(state, "-o needs a file's name, or - for standard output");
+        options->output = argument;
+        return 0;
+    case OPTION_RUNTIME_FRAMES:
+        options->runtime_frames = true;
+        return 0;
+    case ARGP_KEY_ARG:
+        if (state->arg_num > 0)
+            argp_error(state, "give one profile; `ompbpf merge` combines several");
+        options->input = argument;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp view_argp = {
+    .options = view_options,
+    .parser = parse_option,
+    .children = (const struct argp_child[]){FILTER_ARGP_CHILD, {0}},
+};
+
+static bool write_file(const struct view_options *options, exporter *write, const char *path,
+                       GError **error)
+{
+    g_autoptr(Profile) profile = profile_read(options->input, error);
+    if (!profile)
+        return false;
+    if (!metric_is_recorded(options->metric, profile))
+        return fail(error, "%s has no extra event\nrecord one with `ompbpf record -e EVENT`",
+                    options->input);
+
+    g_autoptr(Selection) selection = selection_new(profile, &options->filter, error);
+    if (!selection)
+        return false;
+
+    g_autoptr(VisibleStacks) visible = visible_stacks_new(profile, options->runtime_frames);
+    g_autoptr(OutputFile) file =
+        output_file_open(path, (const char *[]){options->input, NULL}, error);
+    struct view view = {selection, visible, options->metric, options->direction};
+    return file && write(&view, output_file_stream(file), error) && output_file_commit(file, error);
+}
+
+int write_view(const struct view_options *options, exporter *write, const char *default_path)
+{
+    bool uses_default = !options->output && default_path && isatty(STDOUT_FILENO);
+    const char *path = options->output ? options->output : "-";
+    g_autoptr(GError) error = NULL;
+
+    if (!write_file(options, write, uses_default ? default_path : path, &error)) {
+        print_failure(error);
+        return EXIT_FAILURE;
+    }
+    if (uses_default)
+        print_warning("wrote %s", default_path);
+    return EXIT_SUCCESS;
+}
