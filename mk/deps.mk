@@ -9,6 +9,10 @@ DRY_RUN = $(findstring n,$(firstword -$(MAKEFLAGS)))
 deps/unpacked/libomp-19: | packages
 	$(call step,UNPACK)deps/unpack $@ libomp5-19 libomp-19-dev
 
+# For its file format's schema.
+deps/unpacked/speedscope: | packages
+	$(call step,UNPACK)deps/unpack-npm $@ speedscope@1.25.0
+
 .PHONY: deps packages
 deps:
 	@:
@@ -19,6 +23,6 @@ packages:
 # make starts again after it remakes an included file, and so sees the new tools and libraries.
 ifeq ($(filter deps,$(MAKECMDGOALS))$(MAKE_RESTARTS)$(DRY_RUN),deps)
 include $(BUILD)/restart.mk
-$(BUILD)/restart.mk: packages $(if $(TEST_DEPS),deps/unpacked/libomp-19)
+$(BUILD)/restart.mk: packages $(if $(TEST_DEPS),deps/unpacked/libomp-19 deps/unpacked/speedscope)
 	@mkdir -p $(@D) && touch $@
 endif

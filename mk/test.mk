@@ -3,9 +3,10 @@ PYTHON ?= /usr/bin/python3
 PYTEST = OMPBPF_BUILD=$(BUILD) $(PYTHON) -m pytest
 
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+TEST_TOOLS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 UNIT_SUPPORT = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
 
-$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(UNIT_SUPPORT) $(BUILD)/core.a
+$(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(UNIT_SUPPORT) $(BUILD)/core.a
 	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(USER_LIBS) -lcmocka -o $@
 
 .PHONY: test unit e2e
@@ -18,5 +19,5 @@ unit: all $(UNIT_TESTS)
 	@failed=; for test in $(UNIT_TESTS); do $$test || failed="$$failed $$test"; done; \
 	[ -z "$$failed" ] || { echo "failed:$$failed" >&2; exit 1; }
 
-e2e: all
+e2e: all $(TEST_TOOLS)
 	$(PYTEST) $(PYTEST_FLAGS)
