@@ -6,7 +6,7 @@ UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 TEST_TOOLS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 UNIT_SUPPORT = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
 
-$(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(UNIT_SUPPORT) $(BUILD)/core.a
+$(BUILD)/tests/%: $(BUILD)/tests/%.o $(UNIT_SUPPORT) $(BUILD)/core.a
 	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(USER_LIBS) -lcmocka -o $@
 
 .PHONY: test unit e2e
