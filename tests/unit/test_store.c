@@ -273,12 +273,8 @@ static void die_inside_a_commit(struct profile *profile)
 {
     struct profile_writer *writer = profile_writer_open("a", profile, NULL);
 
-    random_profile_charge(profile, 2, 2500, 2600);
-    for (unsigned i = 0; i < 50000; i++) {
-        g_autofree char *name = g_strdup_printf("%0100u", i);
-
-        profile_intern_string(profile, name);
-    }
+    made_up_process(profile, 1000, 20000);
+    random_profile_charge(profile, 2, 2500, 2520);
     profile_writer_stage(writer, NULL);
     raise(SIGKILL);
 }
@@ -325,7 +321,5 @@ int main(void)
         SCRATCH_TEST(a_commit_cut_short_is_undone_without_writing),
     };
 
-    /* Under sudo the files would belong to a user who cannot enter the scratch folder. */
-    g_unsetenv("SUDO_UID");
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

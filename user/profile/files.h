@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #define STANDARD_STREAM_PATH "-"
+#define OLD_SUFFIX ".old"
 #define JOURNAL_SUFFIX "-journal"
 
 /* Copies from the current position of one descriptor to its end. Sets errno if it fails. */

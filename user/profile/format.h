@@ -7,6 +7,9 @@
 #define FORMAT_VERSION 1
 
 #define MAX_PROFILE_MEMORY (2ULL << 30)
+#define ROW_MEMORY 48   /* counted for each row beyond its own bytes: indexes and spare room */
+#define TOTAL_MEMORY 64 /* counted for each total */
+
 #define MAX_VALUE_BYTES (16 << 20)
 #define MAX_STACK_DEPTH 16384
 #define MAX_FREQUENCY_HZ 1000000

@@ -11,7 +11,6 @@
 #include "base/error.h"
 #include "profile/files.h"
 
-#define OLD_SUFFIX ".old"
 #define ASIDE_SUFFIX ".old.replaced"
 
 /* Held while a file is being written. SQLite's own locks are on other bytes. */

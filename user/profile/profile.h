@@ -243,6 +243,13 @@ static inline uint64_t recording_period_ns(const struct recording *recording)
     return NS_PER_SECOND / recording->frequency_hz;
 }
 
+/* A recording that was stopped before its first tick has no start: 0. */
+static inline uint64_t earlier_start(uint64_t left_unix_ns, uint64_t right_unix_ns)
+{
+    return left_unix_ns && right_unix_ns ? MIN(left_unix_ns, right_unix_ns)
+                                         : MAX(left_unix_ns, right_unix_ns);
+}
+
 static inline struct process *profile_process(const struct profile *profile, uint32_t index)
 {
     return &g_array_index(profile->processes, struct process, index);

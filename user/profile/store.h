@@ -8,6 +8,9 @@
 /* The file is untrusted. "-" is standard input. It stays open, for the timeline, until freed. */
 struct profile *profile_read(const char *path, GError **error);
 
+/* Reads no more than the recording, its origins and the strings. */
+struct profile *profile_read_head(const char *path, GError **error);
+
 /* Writes a profile that is still growing. All files are created as identity_of_invoker(). */
 struct profile_writer;
 
@@ -25,7 +28,7 @@ struct profile_writer *profile_writer_open(const char *path, struct profile *pro
  */
 bool profile_writer_commit(struct profile_writer *writer, GError **error);
 
-/* The same, but the transaction stays open until the next commit. */
+/* Writes the totals and the timeline alone, and leaves the transaction open for the next commit. */
 bool profile_writer_stage(struct profile_writer *writer, GError **error);
 
 /* Commits for the last time. Frees the writer, whether or not that works. */

@@ -7,10 +7,6 @@
 #include "profile/table_reader.h"
 #include "profile/timeline_private.h"
 
-/* What a row and a total take in memory beyond their own bytes, in indexes and spare room. */
-#define ROW_OVERHEAD 48
-#define TOTAL_COST 64
-
 struct loader {
     struct database *database;
     struct profile *profile;
@@ -21,7 +17,8 @@ struct loader {
 
 static bool check_memory(const struct loader *loader, GError **error)
 {
-    if (loader->memory + (uint64_t)loader->profile->totals->len * TOTAL_COST <= MAX_PROFILE_MEMORY)
+    if (loader->memory + (uint64_t)loader->profile->totals->len * TOTAL_MEMORY <=
+        MAX_PROFILE_MEMORY)
         return true;
     return fail(error,
                 "%s would need more than %llu GiB of memory, which is the limit\n"
@@ -73,7 +70,7 @@ static bool load_table(struct loader *loader, const struct stored_table *table, 
         return false;
     loader->table = table;
     loader->reader = reader;
-    loader->memory += table_reader_row_count(reader) * (table->row_size + ROW_OVERHEAD);
+    loader->memory += table_reader_row_count(reader) * (table->row_size + ROW_MEMORY);
     if (!check_memory(loader, error))
         return false;
     if (table != &timeline_table)
@@ -95,13 +92,16 @@ static bool check_stack_depths(const struct profile *profile, const char *name, 
     return true;
 }
 
-static bool load(struct database *database, struct profile *profile, GError **error)
+static bool load(struct database *database, const struct stored_table *last,
+                 struct profile *profile, GError **error)
 {
     struct loader loader = {.database = database, .profile = profile};
 
     for (size_t i = 0; stored_tables[i]; i++) {
         if (!load_table(&loader, stored_tables[i], error))
             return false;
+        if (stored_tables[i] == last)
+            break;
     }
     if (!profile->recording.frequency_hz)
         return fail(error,
@@ -110,7 +110,8 @@ static bool load(struct database *database, struct profile *profile, GError **er
     return check_stack_depths(profile, database->name, error);
 }
 
-struct profile *profile_read(const char *path, GError **error)
+/* A last table of NULL reads them all. */
+static struct profile *read_up_to(const struct stored_table *last, const char *path, GError **error)
 {
     g_autoptr(Database) database = input_file_open(path, error);
     g_autoptr(Profile) profile = profile_new();
@@ -119,7 +120,17 @@ struct profile *profile_read(const char *path, GError **error)
     if (!database || !database_run(database, error, "BEGIN") ||
         !table_reader_check_schema(database, error) ||
         !database_run(database, error, "PRAGMA cell_size_check = ON") ||
-        !load(database, profile, error) || !database_run(database, error, "COMMIT"))
+        !load(database, last, profile, error) || !database_run(database, error, "COMMIT"))
         return NULL;
     return g_steal_pointer(&profile);
+}
+
+struct profile *profile_read(const char *path, GError **error)
+{
+    return read_up_to(NULL, path, error);
+}
+
+struct profile *profile_read_head(const char *path, GError **error)
+{
+    return read_up_to(&origins_table, path, error);
 }

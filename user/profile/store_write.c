@@ -17,7 +17,7 @@ struct profile_writer {
     struct profile *profile;
     struct new_file *file;
     struct database *database;
-    GPtrArray *tables; /* struct table_writer */
+    GPtrArray *tables; /* struct table_writer, in the order of stored_tables */
     GError *failure;   /* the first; there is no going on after it */
 };
 
@@ -50,12 +50,14 @@ static bool create_tables(struct profile_writer *writer, GError **error)
     return true;
 }
 
-static bool update_tables(struct profile_writer *writer, GError **error)
+static bool update_tables(struct profile_writer *writer, bool logs_only, GError **error)
 {
     if (sqlite3_get_autocommit(writer->database->connection) &&
         !database_run(writer->database, error, "BEGIN"))
         return false;
     for (guint i = 0; i < writer->tables->len; i++) {
+        if (logs_only && !stored_tables[i]->write_log)
+            continue;
         if (!table_writer_update(writer->tables->pdata[i], writer->profile, error))
             return false;
     }
@@ -82,7 +84,7 @@ static bool end_transaction(struct database *database, enum ending ending, GErro
 static bool save(struct profile_writer *writer, enum ending ending, GError **error)
 {
     if (!writer->failure) {
-        if (update_tables(writer, &writer->failure) &&
+        if (update_tables(writer, ending == LEAVE_OPEN, &writer->failure) &&
             end_transaction(writer->database, ending, &writer->failure))
             return true;
         database_run(writer->database, NULL, "ROLLBACK");

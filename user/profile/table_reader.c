@@ -12,6 +12,7 @@ struct table_reader {
     struct database *database;
     const struct stored_table *table;
     uint32_t rows;
+    uint64_t names_hash;
     uint64_t checksum;
     sqlite3_stmt *select; /* of a range of ids; NULL if the file lacks the table */
     const struct stored_column *
@@ -88,8 +89,12 @@ static bool prepare_select(struct table_reader *reader, GError **error)
 
     int count = sqlite3_column_count(reader->select);
     reader->columns = g_new0(const struct stored_column *, count);
-    for (int i = 1; i < count; i++)
-        reader->columns[i] = column_named(reader->table, sqlite3_column_name(reader->select, i));
+    for (int i = 0; i < count; i++) {
+        const char *name = sqlite3_column_name(reader->select, i);
+
+        reader->columns[i] = column_named(reader->table, name);
+        reader->names_hash = checksum_name(reader->names_hash, name);
+    }
     return true;
 }
 
@@ -139,10 +144,8 @@ bool table_reader_refuse(const struct table_reader *reader, uint32_t id, GError 
                         reader->table->name);
 }
 
-static uint64_t hash_row(sqlite3_stmt *select)
+static uint64_t hash_row(uint64_t hash, sqlite3_stmt *select)
 {
-    uint64_t hash = 0;
-
     for (int i = 0; i < sqlite3_column_count(select); i++) {
         if (sqlite3_column_type(select, i) == SQLITE_INTEGER) {
             hash = checksum_integer(hash, sqlite3_column_int64(select, i));
@@ -187,7 +190,7 @@ static bool take_row(struct table_reader *reader, uint32_t id, void *row, uint64
         return fail_damaged(error, reader->database->name, "row %u of the table %s is missing", id,
                             reader->table->name);
     if (checksum)
-        *checksum += hash_row(reader->select);
+        *checksum += hash_row(reader->names_hash, reader->select);
     for (int i = 1; i < sqlite3_column_count(reader->select); i++) {
         if (reader->columns[i] && !take_column(reader->select, i, reader->columns[i], row)) {
             stored_release_row(reader->table, row);

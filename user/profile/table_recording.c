@@ -28,7 +28,7 @@ static uint32_t merge_recording(struct profile *profile, const void *row)
     sum->complete &= part->complete;
     /* The lowest rate gives the widest sampling error, which is the safe one. */
     sum->frequency_hz = MIN(sum->frequency_hz, part->frequency_hz);
-    sum->started_unix_ns = MIN(sum->started_unix_ns, part->started_unix_ns);
+    sum->started_unix_ns = earlier_start(sum->started_unix_ns, part->started_unix_ns);
     sum->wall_ns = MAX(sum->wall_ns, part->wall_ns);
     sum->skew_ns = MAX(sum->skew_ns, part->skew_ns);
     sum->collector_cpu_ns += part->collector_cpu_ns;

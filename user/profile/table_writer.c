@@ -10,6 +10,7 @@ struct table_writer {
     const struct stored_table *table;
     sqlite3_stmt *insert;
     uint32_t rows;
+    uint64_t names_hash;
     uint64_t checksum;
     GArray *hashes; /* of the stored rows, if they can change */
     bool changed;   /* since `contents` was written */
@@ -33,10 +34,12 @@ struct table_writer *table_writer_new(struct database *database, const struct st
 {
     g_autoptr(GString) columns = g_string_new("id INTEGER PRIMARY KEY");
     g_autoptr(GString) values = g_string_new("?");
+    uint64_t names_hash = checksum_name(0, "id");
 
     for (const struct stored_column *column = table->columns; column->name; column++) {
         g_string_append_printf(columns, ", \"%s\" %s", column->name, sql_type(column));
         g_string_append(values, ", ?");
+        names_hash = checksum_name(names_hash, column->name);
     }
     if (!database_run(database, error, "CREATE TABLE %s(%s); INSERT INTO contents VALUES(%Q, 0, 0)",
                       table->name, columns->str, table->name))
@@ -52,6 +55,7 @@ struct table_writer *table_writer_new(struct database *database, const struct st
         .database = database,
         .table = table,
         .insert = insert,
+        .names_hash = names_hash,
         .hashes = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
     };
     return writer;
@@ -79,11 +83,11 @@ static const void *column_data(const struct stored_column *column, const void *r
     return data ? data : "";
 }
 
-static uint64_t hash_row(const struct stored_table *table, uint32_t id, const void *row)
+static uint64_t hash_row(const struct table_writer *writer, uint32_t id, const void *row)
 {
-    uint64_t hash = checksum_integer(0, id);
+    uint64_t hash = checksum_integer(writer->names_hash, id);
 
-    for (const struct stored_column *column = table->columns; column->name; column++) {
+    for (const struct stored_column *column = writer->table->columns; column->name; column++) {
         if (column_is_integer(column)) {
             hash = checksum_integer(hash, column_get_integer(column, row));
         } else {
@@ -131,7 +135,7 @@ bool table_writer_append(struct table_writer *writer, const void *row, GError **
 {
     uint32_t id = writer->table->first_id + writer->rows++;
 
-    writer->checksum += hash_row(writer->table, id, row);
+    writer->checksum += hash_row(writer, id, row);
     return put_row(writer, id, row, error);
 }
 
@@ -173,7 +177,7 @@ static bool replace_changed_rows(struct table_writer *writer, const struct profi
         uint64_t *stored = &g_array_index(writer->hashes, uint64_t, i);
 
         stored_get(table, profile, table->first_id + i, row);
-        uint64_t hash = hash_row(table, table->first_id + i, row);
+        uint64_t hash = hash_row(writer, table->first_id + i, row);
         if (i < writer->rows && hash == *stored)
             continue;
         writer->checksum += hash - *stored;

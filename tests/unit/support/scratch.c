@@ -12,6 +12,8 @@ static char *folder;
 
 int scratch_enter(void **state G_GNUC_UNUSED)
 {
+    /* Under sudo, files would be created as a user who cannot enter the folder. */
+    g_unsetenv("SUDO_UID");
     home = g_get_current_dir();
     folder = g_dir_make_tmp("ompbpf-test-XXXXXX", NULL);
     return folder ? chdir(folder) : -1;
