@@ -36,9 +36,9 @@
     __asm__ volatile("imul %0, %0\n\tinc %0" : "+r"(compute_value))
 
 /* Adds the wall time of the statement that follows to a total. Leave it only by its end. */
-#define TIMED(name)                                         \
-    for (double timed_start = truth_now(); timed_start > 0; \
-         truth_add(name, truth_now() - timed_start), timed_start = 0)
+#define TIMED(name)                                                                \
+    for (double timed_start = truth_now(), *timed_once = &timed_start; timed_once; \
+         truth_add(name, truth_now() - timed_start), timed_once = NULL)
 
 #define TRUTH_MAX_TOTALS 64
 

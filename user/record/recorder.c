@@ -2,15 +2,17 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "capture/launch.h"
 #include "capture/prerequisites.h"
-#include "record/destination.h"
+#include "profile/store.h"
+#include "record/closing_words.h"
+#include "record/output_name.h"
 #include "record/signals.h"
 #include "record/status_line.h"
-#include "record/summary.h"
 
 /* With the time that a tick takes to close, a crash loses less than a second. */
 #define COMMIT_INTERVAL_US 750000
@@ -22,7 +24,8 @@ struct recorder {
     const struct record_request *request;
     struct profile *profile;
     struct launch *launch; /* NULL when attaching */
-    struct destination *destination;
+    char *path;
+    struct profile_writer *writer;
     struct collector *collector;
     int signals;
     enum shim offered; /* the shim that the target is expected to run with */
@@ -38,6 +41,11 @@ static void occupy_standard_streams(void)
     }
 }
 
+static bool is_streamed(const struct record_request *request)
+{
+    return strcmp(request->output, "-") == 0;
+}
+
 static bool hold_command(struct recorder *recorder, GError **error)
 {
     const struct record_request *request = recorder->request;
@@ -50,8 +58,7 @@ static bool hold_command(struct recorder *recorder, GError **error)
         profile_add_note(recorder->profile, "%s", remark);
     else
         recorder->offered = request->shim;
-    recorder->launch = launch_hold(request->command, environment,
-                                   destination_is_standard_output(request->output), error);
+    recorder->launch = launch_hold(request->command, environment, is_streamed(request), error);
     return recorder->launch;
 }
 
@@ -87,16 +94,18 @@ static bool prepare(struct recorder *recorder, GError **error)
         return false;
     pid_t target =
         recorder->launch ? launch_pid(recorder->launch) : g_array_index(request->pids, pid_t, 0);
-    recorder->destination = destination_new(request->output, target, error);
-    if (!recorder->destination)
+    recorder->path = output_name_expand(request->output, target, error);
+    if (!recorder->path)
         return false;
     recorder->signals = signals_open(error);
     if (recorder->signals < 0)
         return false;
     recorder->collector = collector_open(&request->collector, recorder->profile, error);
-    return recorder->collector &&
-           destination_open(recorder->destination, recorder->profile, error) &&
-           attach(recorder, error) && collector_start(recorder->collector, error);
+    if (!recorder->collector)
+        return false;
+    recorder->writer = profile_writer_open(recorder->path, recorder->profile, error);
+    return recorder->writer && attach(recorder, error) &&
+           collector_start(recorder->collector, error);
 }
 
 static bool is_command_running(struct recorder *recorder)
@@ -127,7 +136,7 @@ static bool collect(struct recorder *recorder, struct status_line *line, GError 
     while (now < end && !take_signals(recorder) && is_target_running(recorder)) {
         if (now >= next_commit) {
             next_commit = now + COMMIT_INTERVAL_US;
-            if (!destination_commit(recorder->destination, error))
+            if (!profile_writer_commit(recorder->writer, error))
                 return false;
             status_line_draw(line, recorder->profile);
         }
@@ -150,8 +159,8 @@ static bool finish(struct recorder *recorder, GError **error)
         profile_add_note(recorder->profile,
                          "the command left processes running, and the recording ended with the "
                          "command; to follow them, have it wait for them, or attach with -p");
-    summary_add_notes(recorder->profile, recorder->offered);
-    return destination_commit(recorder->destination, error);
+    closing_words_add_notes(recorder->profile, recorder->offered);
+    return true;
 }
 
 /* Whatever fails, what was committed is kept. */
@@ -159,14 +168,14 @@ static bool record_and_close(struct recorder *recorder, GError **error)
 {
     struct status_line line = {.shared = recorder->launch != NULL};
     bool recorded = collect(recorder, &line, error) && finish(recorder, error);
-    bool may_block = !destination_path(recorder->destination);
 
     status_line_erase(&line);
-    g_clear_pointer(&recorder->collector, collector_free);
     take_signals(recorder);
-    signals_set_fatal(may_block);
-    bool closed = destination_close(recorder->destination, recorded ? error : NULL);
+    /* A pipe's reader may never read. */
+    signals_set_fatal(is_streamed(recorder->request));
+    bool closed = profile_writer_close(g_steal_pointer(&recorder->writer), recorded ? error : NULL);
     signals_set_fatal(false);
+    g_clear_pointer(&recorder->collector, collector_free);
     return recorded && closed;
 }
 
@@ -201,10 +210,10 @@ static bool run(struct recorder *recorder)
         launch_warn_about_sudo(recorder->request->command);
     bool recorded = record_and_close(recorder, &error);
     if (recorded)
-        summary_print(recorder->profile, destination_path(recorder->destination));
+        closing_words_print(recorder->profile,
+                            is_streamed(recorder->request) ? NULL : recorder->path);
     else
         print_failure(error);
-    g_clear_pointer(&recorder->destination, destination_free);
     wait_for_command(recorder);
     return recorded;
 }
@@ -223,7 +232,8 @@ bool recorder_run(const struct record_request *request, int *status)
     occupy_standard_streams();
     bool succeeded = run(&recorder);
     g_clear_pointer(&recorder.collector, collector_free);
-    destination_free(recorder.destination);
+    g_clear_pointer(&recorder.writer, profile_writer_discard);
+    g_free(recorder.path);
     launch_free(recorder.launch);
     if (recorder.signals >= 0)
         close(recorder.signals);

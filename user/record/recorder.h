@@ -5,7 +5,7 @@
 #include "collect/collector.h"
 
 struct record_request {
-    const char *output; /* a pattern, as in destination.h */
+    const char *output; /* "-", or a pattern as in output_name.h */
     struct collector_options collector;
     double seconds; /* 0 for no limit */
     enum shim shim;

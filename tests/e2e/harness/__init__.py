@@ -1,5 +1,5 @@
 """What the end-to-end tests share. docs/development.md has an example."""
-from .commands import Job, environment, ompbpf, parse_truth, run
+from .commands import Job, environment, ompbpf, parse_truth, run, wait_until
 from .paths import BUILD, OMPBPF, PROGRAMS, ROOT, scratch_folder
 from .programs import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC, GCC_LIBOMP_SHIM, POLICIES,
                        SETUPS, Setup, build, line_of)
@@ -11,5 +11,5 @@ __all__ = [
     "BUILD", "CLANG", "CLANG19", "CLANG19_SHIM", "CLANG_SHIM", "GCC", "GCC_LIBOMP_SHIM", "Job",
     "OMPBPF", "POLICIES", "PROGRAMS", "ROOT", "Recording", "SETUPS", "Setup", "Stacks", "User",
     "attach", "build", "environment", "line_of", "ompbpf", "parse_truth", "record", "require_bpf",
-    "require_root", "require_tool", "run", "scratch_folder",
+    "require_root", "require_tool", "run", "scratch_folder", "wait_until",
 ]

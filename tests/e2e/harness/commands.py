@@ -84,3 +84,12 @@ def run(command, status=0, timeout=TIMEOUT_S, input=None, text=True, **options):
 
 def ompbpf(*arguments, **options):
     return run([OMPBPF, *arguments], **options)
+
+
+def wait_until(condition, timeout=TIMEOUT_S):
+    """Polls condition(), and returns its first true result."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"{condition} stayed false for {timeout} s"
+        time.sleep(0.02)
+    return result

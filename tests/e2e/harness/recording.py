@@ -92,6 +92,11 @@ class Recording:
     def thread_seconds(self):
         return sum(self.report["states"].values())
 
+    @property
+    def complete_share(self):
+        """The part of the unwound stacks that reached their roots."""
+        return self.report["samples"]["complete_stacks"] / self.report["samples"]["total"]
+
     def state_share(self, *states):
         """The part of all thread time, from 0 to 1, that was spent in these states."""
         return sum(self.report["states"][state] for state in states) / self.thread_seconds

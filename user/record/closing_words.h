@@ -5,7 +5,7 @@
 #include "profile/profile.h"
 
 /* Adds notes on what the user may expect of the profile and will not find. */
-void summary_add_notes(struct profile *profile, enum shim offered);
+void closing_words_add_notes(struct profile *profile, enum shim offered);
 
 /* To standard error. path is NULL if the profile went to a stream. */
-void summary_print(const struct profile *profile, const char *path);
+void closing_words_print(const struct profile *profile, const char *path);

@@ -1,43 +1,39 @@
-#include "record/summary.h"
+#include "record/closing_words.h"
 
-#include <inttypes.h>
 #include <string.h>
 
+#include "analysis/states.h"
 #include "base/error.h"
+#include "base/format.h"
 #include "profile/store.h"
 
 #define SMALLEST_SHARE_SHOWN 0.01
 
-static uint64_t sum_states(const struct profile *profile, uint64_t states[STATE_COUNT])
+static struct states sum_states(const struct profile *profile)
 {
-    uint64_t all = 0;
+    struct states states = {0};
 
-    memset(states, 0, STATE_COUNT * sizeof(*states));
     for (guint i = 0; i < profile->totals->len; i++) {
         const struct total *total = &g_array_index(profile->totals, struct total, i);
         const struct context *context = profile_context(profile, total->context);
 
-        if (context->measure == MEASURE_TIME) {
-            states[context->state] += total->amount;
-            all += total->amount;
-        }
+        if (context->measure == MEASURE_TIME)
+            states.ns[context->state] += total->amount;
     }
-    return all;
+    return states;
 }
 
 static void explain_no_samples(struct profile *profile)
 {
     const struct recording *recording = &profile->recording;
-    double period_ms = (double)recording_period_ns(recording) / 1e6;
 
     if (recording->lost)
-        profile_add_note(profile, "no samples: all %" PRIu64 " were lost; try a lower -F",
-                         recording->lost);
+        profile_add_note(profile, "no samples: all were lost; try a lower -F");
     else
         profile_add_note(profile,
                          "no samples: the target or the recording ended before a tick, which comes "
-                         "every %.3g ms; record a longer run, or raise -F",
-                         period_ms);
+                         "every %s; record a longer run, or raise -F",
+                         format_duration(recording_period_ns(recording)).text);
 }
 
 static void explain_missing_shim(struct profile *profile, enum shim offered)
@@ -60,11 +56,11 @@ static void explain_missing_shim(struct profile *profile, enum shim offered)
                                   "linked program started by `record --locks` or `run --locks`");
 }
 
-void summary_add_notes(struct profile *profile, enum shim offered)
+void closing_words_add_notes(struct profile *profile, enum shim offered)
 {
-    uint64_t states[STATE_COUNT];
+    struct states states = sum_states(profile);
 
-    if (sum_states(profile, states) == 0)
+    if (states_total(&states) == 0)
         explain_no_samples(profile);
     else
         explain_missing_shim(profile, offered);
@@ -72,7 +68,7 @@ void summary_add_notes(struct profile *profile, enum shim offered)
 
 static void append_count(GString *text, uint64_t count, const char *noun)
 {
-    g_string_append_printf(text, "%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+    g_string_append_printf(text, "%s %s%s", format_count(count).text, noun, count == 1 ? "" : "s");
 }
 
 /* A thread that calls exec has a row for each program. */
@@ -89,22 +85,22 @@ static void append_extent(GString *text, const struct profile *profile, const ch
 {
     const struct recording *recording = &profile->recording;
 
-    g_string_append_printf(text, "recorded %.2f s, ", (double)recording->wall_ns / NS_PER_SECOND);
+    g_string_append_printf(text, "recorded %s, ", format_duration(recording->wall_ns).text);
     append_count(text, count_threads(profile), "thread");
     g_string_append(text, ", ");
     append_count(text, recording->samples, "sample");
     if (recording->lost)
-        g_string_append_printf(text, " (%" PRIu64 " lost)", recording->lost);
+        g_string_append_printf(text, " (%s lost)", format_count(recording->lost).text);
     if (path)
         g_string_append_printf(text, ", in %s", path);
 }
 
-static void append_states(GString *text, const uint64_t states[STATE_COUNT], uint64_t all)
+static void append_states(GString *text, const struct states *states)
 {
     const char *separator = "\nthread time: ";
 
     for (enum state state = 0; state < STATE_COUNT; state++) {
-        double share = (double)states[state] / (double)all;
+        double share = (double)states->ns[state] / (double)states_total(states);
 
         if (share >= SMALLEST_SHARE_SHOWN) {
             g_string_append_printf(text, "%s%.0f%% %s", separator, 100 * share, state_name(state));
@@ -123,19 +119,19 @@ static void append_next_command(GString *text, const char *path)
         g_string_append_printf(text, " %s%s", path[0] == '-' ? "./" : "", word);
 }
 
-void summary_print(const struct profile *profile, const char *path)
+void closing_words_print(const struct profile *profile, const char *path)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    uint64_t states[STATE_COUNT];
-    uint64_t all = sum_states(profile, states);
+    struct states states = sum_states(profile);
+    bool has_samples = states_total(&states) > 0;
 
     append_extent(text, profile, path);
-    if (all)
-        append_states(text, states, all);
+    if (has_samples)
+        append_states(text, &states);
     for (guint i = 0; i < profile->notes->len; i++)
         g_string_append_printf(text, "\nnote: %s",
                                profile_string(profile, g_array_index(profile->notes, uint32_t, i)));
-    if (all && path)
+    if (has_samples && path)
         append_next_command(text, path);
     print_warning("%s", text->str);
 }

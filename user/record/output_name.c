@@ -1,0 +1,29 @@
+#include "record/output_name.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/procfs.h"
+
+char *output_name_expand(const char *pattern, pid_t target, GError **error)
+{
+    g_autoptr(GString) path = g_string_new(NULL);
+    int32_t rank = procfs_mpi_rank(target);
+
+    for (const char *at = pattern; *at; at++) {
+        if (at[0] != '%' || !at[1] || !strchr("hpr%", at[1])) {
+            g_string_append_c(path, *at);
+        } else if (*++at == '%') {
+            g_string_append_c(path, '%');
+        } else if (*at == 'h') {
+            g_string_append(path, g_get_host_name());
+        } else if (*at == 'r' && rank < 0) {
+            fail(error, "-o has %%r, but the target's environment holds no MPI rank\n"
+                        "start it from mpirun or srun (through `sudo -E`, if any), or use %%p");
+            return NULL;
+        } else {
+            g_string_append_printf(path, "%d", *at == 'r' ? rank : target);
+        }
+    }
+    return g_strdup(path->str);
+}

@@ -1,0 +1,8 @@
+/* The placeholders of `record -o`. */
+#pragma once
+
+#include <glib.h>
+#include <sys/types.h>
+
+/* Replaces %h, %p, %r and %% by the host, target's pid, its MPI rank and %. Free with g_free. */
+char *output_name_expand(const char *pattern, pid_t target, GError **error);
