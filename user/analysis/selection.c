@@ -156,6 +156,12 @@ static bool sum_time_range(struct selection *selection, const struct filter *fil
     uint64_t wall_ns = selection->profile->recording.wall_ns;
     uint64_t to_ns = filter->to_ns ? filter->to_ns : UINT64_MAX;
 
+    /* The recordings in a merged profile need not have started together. */
+    uint64_t last_span_ns = 0;
+    if (to_ns > wall_ns && !timeline_end_ns(selection->profile, &last_span_ns, error))
+        return false;
+    if (last_span_ns > wall_ns + recording_period_ns(&selection->profile->recording))
+        wall_ns = last_span_ns;
     selection->from_ns = filter->from_ns;
     selection->to_ns = MIN(to_ns, wall_ns);
     if (selection->from_ns >= selection->to_ns)

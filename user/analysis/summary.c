@@ -13,6 +13,8 @@ static void add_time(struct summary *summary, const struct total *total,
                      const struct context *context)
 {
     struct process_summary *process = summary_process_of(summary, total->thread);
+    const struct thread *row = profile_thread(summary->profile, total->thread);
+    bool is_main = row->tid == profile_process(summary->profile, row->process)->pid;
     struct thread_summary *thread =
         &g_array_index(summary->threads, struct thread_summary, total->thread);
 
@@ -20,12 +22,15 @@ static void add_time(struct summary *summary, const struct total *total,
     thread->states.ns[context->state] += total->amount;
     process->states.ns[context->state] += total->amount;
     summary->states.ns[context->state] += total->amount;
-    if (profile_thread(summary->profile, total->thread)->openmp)
+    if (row->openmp)
         summary->openmp_states.ns[context->state] += total->amount;
     if (context->region)
         process->region_ns += total->amount;
-    if (place_mpi_call(summary->profile, context->stack))
+    /* MPI's own threads live in the library, and hold nobody up. */
+    if ((row->openmp || is_main) && place_mpi_call(summary->profile, context->stack)) {
         process->mpi_ns += total->amount;
+        process->mpi_work_ns += context->state == STATE_WORK ? total->amount : 0;
+    }
 }
 
 static void add_wall(struct summary *summary, const struct total *total,
@@ -79,6 +84,7 @@ static void finish_threads(struct summary *summary)
             continue;
         g_array_index(summary->threads, struct thread_summary, kept++) = row;
         longest_ns[thread->process] = MAX(longest_ns[thread->process], states_total(&row.states));
+        summary_process(summary, thread->process)->threads++;
         if (thread->openmp)
             summary->openmp = summary_process(summary, thread->process)->counts = true;
     }

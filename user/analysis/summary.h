@@ -20,10 +20,12 @@ struct process_summary {
      */
     bool counts;
     struct states states;
-    uint64_t wall_ns;   /* its own, not divided */
-    uint64_t serial_ns; /* likewise */
-    uint64_t region_ns; /* thread time inside regions */
-    uint64_t mpi_ns;    /* thread time inside MPI calls */
+    uint64_t wall_ns;     /* its own, not divided */
+    uint64_t serial_ns;   /* likewise */
+    uint64_t region_ns;   /* thread time inside regions */
+    uint64_t mpi_ns;      /* thread time inside MPI calls */
+    uint64_t mpi_work_ns; /* the part of that in the state work */
+    uint32_t threads;
     uint32_t team_size; /* of its largest team; 0 with no region */
 };
 

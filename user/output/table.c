@@ -11,8 +11,9 @@ struct cell {
 };
 
 struct table {
-    GArray *kinds; /* enum column_kind */
-    GArray *cells; /* struct cell, row by row; the first row holds the titles */
+    GArray *kinds;       /* enum column_kind */
+    GArray *cells;       /* struct cell, row by row; the first row holds the titles */
+    GHashTable *remarks; /* row -> the line below it */
 };
 
 static void clear_cell(void *cell)
@@ -27,6 +28,7 @@ struct table *table_new(void)
     table->kinds = g_array_new(FALSE, FALSE, sizeof(enum column_kind));
     table->cells = g_array_new(FALSE, FALSE, sizeof(struct cell));
     g_array_set_clear_func(table->cells, clear_cell);
+    table->remarks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return table;
 }
 
@@ -36,6 +38,7 @@ void table_free(struct table *table)
         return;
     g_array_unref(table->kinds);
     g_array_unref(table->cells);
+    g_hash_table_unref(table->remarks);
     g_free(table);
 }
 
@@ -84,6 +87,16 @@ static const struct cell *cell_at(const struct table *table, guint row, guint co
 static guint row_count(const struct table *table)
 {
     return table->kinds->len ? table->cells->len / table->kinds->len : 0;
+}
+
+void table_remark(struct table *table, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_hash_table_insert(table->remarks, GUINT_TO_POINTER(row_count(table) - 1),
+                        g_strdup_vprintf(format, arguments));
+    va_end(arguments);
 }
 
 static bool is_text(const struct table *table, guint column)
@@ -159,6 +172,15 @@ void table_print(const struct table *table, const struct terminal *terminal)
 {
     g_autofree int *widths = fit_widths(table, terminal->columns);
 
-    for (guint row = 0; row < row_count(table); row++)
+    for (guint row = 0; row < row_count(table); row++) {
+        const char *remark = g_hash_table_lookup(table->remarks, GUINT_TO_POINTER(row));
+
         print_row(table, row, widths, terminal);
+        if (remark) {
+            g_autofree char *text = text_elide(remark, terminal->columns - TABLE_REMARK_INDENT);
+
+            terminal_print(terminal, STYLE_DIM, "%*s%s", TABLE_REMARK_INDENT, "", text);
+            fputc('\n', terminal->out);
+        }
+    }
 }

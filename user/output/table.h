@@ -3,6 +3,8 @@
 
 #include "output/terminal.h"
 
+#define TABLE_REMARK_INDENT 6
+
 enum column_kind {
     COLUMN_NUMBER, /* aligned right, never cut */
     COLUMN_TEXT,   /* aligned left; the widest are elided until the table fits */
@@ -23,6 +25,9 @@ void table_cell(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3
 void table_duration(struct table *table, uint64_t ns);
 void table_percent(struct table *table, double part, double whole);
 void table_blank(struct table *table);
+
+/* Adds a line that spans the table, below the last full row. It is cut to fit. */
+void table_remark(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Styles the last cell. */
 void table_style(struct table *table, enum style style);

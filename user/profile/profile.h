@@ -122,6 +122,11 @@ enum source {
     SOURCE_OMPT,
 };
 
+static inline const char *source_name(enum source source)
+{
+    return source == SOURCE_OMPT ? "ompt" : "stacks";
+}
+
 /* One program: a process that calls exec gets another row, with the same pid. */
 struct process {
     int32_t pid;

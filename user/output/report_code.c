@@ -1,0 +1,205 @@
+/* The sections about code: regions, functions, the extra event, callers and callees. */
+#include <math.h>
+
+#include "analysis/place.h"
+#include "base/format.h"
+#include "output/report_tables.h"
+#include "output/table.h"
+
+#define REGION_ROWS 8
+#define FUNCTION_ROWS 10
+#define EVENT_ROWS 8
+#define CULPRITS_NAMED 3
+#define CULPRIT_COLUMNS 40
+/* Parts smaller than this are left out of a region's remark. */
+#define SMALLEST_PART 0.01
+
+static void add_place_cells(struct table *table, const struct profile *profile, uint32_t frame)
+{
+    g_autofree char *location = place_location(profile, frame);
+    const char *function = place_function(profile, frame);
+
+    table_cell(table, "%s", function);
+    table_cell(table, "%s", g_str_has_prefix(function, location) ? "" : location);
+    table_style(table, STYLE_DIM);
+}
+
+static void describe_states(GString *remark, const struct states *states)
+{
+    double total = (double)states_total(states);
+
+    for (int state = 0; state < STATE_COUNT; state++) {
+        if (states->ns[state] && (double)states->ns[state] >= SMALLEST_PART * total)
+            g_string_append_printf(remark, "%s%s %.0f%%", remark->len ? ", " : "",
+                                   state_name(state), 100 * (double)states->ns[state] / total);
+    }
+}
+
+static void describe_blame(GString *remark, const struct report_page *page,
+                           const struct region_summary *region)
+{
+    double total = 0;
+
+    for (guint i = 0; i < region->blame->len; i++)
+        total += (double)g_array_index(region->blame, struct share, i).amount;
+    if (total < SMALLEST_PART * (double)states_total(&region->states))
+        return;
+    for (guint i = 0; i < MIN(region->blame->len, CULPRITS_NAMED); i++) {
+        const struct share *share = &g_array_index(region->blame, struct share, i);
+        g_autofree char *name =
+            text_elide(place_function(page->summary->profile, share->id), CULPRIT_COLUMNS);
+        g_autofree char *part = g_strdup_printf("%s %s %.0f%%", i ? "," : "; blame:", name,
+                                                100 * (double)share->amount / total);
+
+        if (i && ((double)share->amount < SMALLEST_PART * total ||
+                  text_width(remark->str) + text_width(part) >
+                      page->terminal->columns - TABLE_REMARK_INDENT))
+            return;
+        g_string_append(remark, part);
+    }
+}
+
+static void add_region(struct table *table, const struct report_page *page,
+                       const struct region_summary *region)
+{
+    g_autofree char *place = place_text(page->summary->profile, region->region);
+    g_autoptr(GString) remark = g_string_new(NULL);
+
+    table_duration(table, region->wall_ns);
+    table_percent(table, (double)region->wall_ns, (double)page->summary->program_ns);
+    table_cell(table, "%s", region->calls == UNKNOWN ? "" : format_count(region->calls).text);
+    table_cell(table, "%.*f", region->team_size < 10 && fmod(region->team_size, 1) != 0,
+               region->team_size);
+    table_percent(table, (double)region->kernel_ns, (double)region->states.ns[STATE_WORK]);
+    table_percent(table, region->imbalance, isnan(region->imbalance) ? 0 : 1);
+    table_duration(table, region->potential_gain_ns);
+    table_cell(table, "%s", place);
+    table_style(table, STYLE_BOLD);
+    describe_states(remark, &region->states);
+    describe_blame(remark, page, region);
+    if (remark->len)
+        table_remark(table, "%s", remark->str);
+}
+
+void report_print_regions(const struct report_page *page)
+{
+    static const char *const titles[] = {"wall",   "share",     "calls", "team",
+                                         "kernel", "imbalance", "lost"};
+    const GArray *regions = page->summary->regions;
+    guint shown = report_rows_shown(page, regions->len, REGION_ROWS);
+    g_autoptr(Table) table = table_new();
+
+    if (!shown)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
+        table_column(table, COLUMN_NUMBER, titles[i]);
+    table_column(table, COLUMN_TEXT, "region");
+    for (guint i = 0; i < shown; i++)
+        add_region(table, page, &g_array_index(regions, struct region_summary, i));
+    terminal_heading(page->terminal, "Regions");
+    table_print(table, page->terminal);
+    report_print_rest(page, regions->len, shown);
+}
+
+/* A function that only sleeps has no self time, and may yet be the one to blame. */
+static int by_self_and_blame(const void *left_row, const void *right_row)
+{
+    const struct function_summary *left = left_row, *right = right_row;
+
+    return largest_first(MAX(left->self_ns, left->blame_ns), MAX(right->self_ns, right->blame_ns));
+}
+
+void report_print_functions(const struct report_page *page)
+{
+    const struct summary *summary = page->summary;
+    g_autoptr(GArray) functions = functions_summarize(summary->selection, page->visible);
+    guint shown = report_rows_shown(page, functions->len, FUNCTION_ROWS);
+    g_autoptr(Table) table = table_new();
+
+    if (!shown)
+        return;
+    g_array_sort(functions, by_self_and_blame);
+    table_column(table, COLUMN_NUMBER, "self");
+    table_column(table, COLUMN_NUMBER, "of work");
+    table_column(table, COLUMN_NUMBER, "total");
+    table_column(table, COLUMN_NUMBER, "blame");
+    table_column(table, COLUMN_TEXT, "function");
+    table_column(table, COLUMN_TEXT, "");
+    for (guint i = 0; i < shown; i++) {
+        const struct function_summary *row = &g_array_index(functions, struct function_summary, i);
+
+        table_duration(table, row->self_ns);
+        table_percent(table, (double)row->self_ns, (double)summary->states.ns[STATE_WORK]);
+        table_duration(table, row->total_ns);
+        table_duration(table, row->blame_ns);
+        add_place_cells(table, summary->profile, row->function);
+    }
+    terminal_heading(page->terminal, "Functions");
+    table_print(table, page->terminal);
+    report_print_rest(page, functions->len, shown);
+}
+
+static struct table *new_share_table(const char *amount_title)
+{
+    struct table *table = table_new();
+
+    table_column(table, COLUMN_NUMBER, amount_title);
+    table_column(table, COLUMN_NUMBER, "share");
+    table_column(table, COLUMN_TEXT, "function");
+    table_column(table, COLUMN_TEXT, "");
+    return table;
+}
+
+void report_print_event(const struct report_page *page)
+{
+    const struct profile *profile = page->summary->profile;
+
+    if (!profile->recording.event)
+        return;
+
+    g_autoptr(GArray) places = functions_event_places(page->summary->selection);
+    guint shown = report_rows_shown(page, places->len, EVENT_ROWS);
+    g_autoptr(Table) table = new_share_table("count");
+    uint64_t total = 0;
+    for (guint i = 0; i < places->len; i++)
+        total += g_array_index(places, struct share, i).amount;
+    for (guint i = 0; i < shown; i++) {
+        const struct share *share = &g_array_index(places, struct share, i);
+
+        table_cell(table, "%s", format_count(share->amount).text);
+        table_percent(table, (double)share->amount, (double)total);
+        add_place_cells(table, profile, share->id);
+    }
+    terminal_heading(page->terminal, "Event %s: %s in all",
+                     profile_string(profile, profile->recording.event), format_count(total).text);
+    table_print(table, page->terminal);
+    report_print_rest(page, places->len, shown);
+}
+
+static void print_neighbour_list(const struct terminal *terminal, const struct profile *profile,
+                                 const char *title, const GArray *shares, uint64_t total_ns)
+{
+    g_autoptr(Table) table = new_share_table("time");
+
+    if (!shares)
+        return;
+    for (guint i = 0; i < shares->len; i++) {
+        const struct share *share = &g_array_index(shares, struct share, i);
+
+        table_duration(table, share->amount);
+        table_percent(table, (double)share->amount, (double)total_ns);
+        add_place_cells(table, profile, share->id);
+    }
+    terminal_heading(terminal, "%s%s", title, shares->len ? "" : ": none");
+    table_print(table, terminal);
+}
+
+void report_print_neighbours(const struct terminal *terminal, const struct profile *profile,
+                             const char *function, const struct function_neighbours *neighbours)
+{
+    terminal_paragraph(
+        terminal, STYLE_PLAIN, "", "%s: %s of thread time, of which %s is its own work", function,
+        format_duration(neighbours->total_ns).text, format_duration(neighbours->self_ns).text);
+    print_neighbour_list(terminal, profile, "Callers", neighbours->callers, neighbours->total_ns);
+    print_neighbour_list(terminal, profile, "Callees", neighbours->callees, neighbours->total_ns);
+}
