@@ -35,6 +35,7 @@ enum cfa_rule {
     CFA_DEREF,    /* *(register + offset): a realigned stack */
     CFA_PLT,      /* rsp + 8, and 8 more once (ip & 15) >= offset */
     CFA_SIGNAL,   /* the kernel's signal frame: rsp points at a ucontext */
+    CFA_CLONE,    /* just after clone's system call: CFA_ROOT in the child, else CFA_REGISTER */
 };
 
 enum saved_rule {
@@ -121,7 +122,7 @@ UNWIND_INLINE enum unwind_result unwind_step(const struct unwind_row *row,
     __u64 sp = registers->value[UNWIND_RSP];
     __u64 cfa = registers->value[base] + row->cfa_offset;
 
-    if (row->cfa_rule == CFA_ROOT)
+    if (row->cfa_rule == CFA_ROOT || (row->cfa_rule == CFA_CLONE && !registers->value[UNWIND_RAX]))
         return UNWIND_ROOT;
     if (row->cfa_rule == CFA_SIGNAL)
         return unwind_signal_frame(registers, read, memory);

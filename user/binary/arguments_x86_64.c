@@ -1,0 +1,223 @@
+/*
+ * Finds a register's value by walking the function backwards from where it is used. Compilers hoist
+ * constants out of loops, keep them in callee-saved registers or on the stack, and merge calls that
+ * differ in an argument, so the walk follows moves and every path.
+ */
+#include "binary/decode.h"
+#include "binary/imports.h"
+#include "binary/zydis_x86_64.h"
+
+#define MAX_STEPS 50000
+#define WORD_SIZE 8
+
+/* Where the value is just before an instruction runs: a register, or the stack through one. */
+struct whereabouts {
+    uint32_t index;
+    uint16_t base; /* ZydisRegister */
+    bool on_stack;
+    int32_t offset;
+};
+
+struct walk {
+    struct module *module;
+    const struct code *code;
+    GArray *pending;  /* struct whereabouts */
+    GHashTable *seen; /* their packed form */
+    struct values values;
+};
+
+static bool decode_at(struct walk *walk, uint32_t index, struct decoded *decoded)
+{
+    const struct range *range = &code_instruction(walk->code, index)->range;
+    size_t size = range->end - range->start;
+    const uint8_t *bytes = module_bytes(walk->module, range->start, &size);
+
+    return bytes && zydis_decode(bytes, size, range->start, decoded);
+}
+
+static void follow(struct walk *walk, struct whereabouts place)
+{
+    uint64_t packed = (uint64_t)place.index << 40 | (uint64_t)(place.offset & 0xffffff) << 16 |
+                      place.base << 1 | place.on_stack;
+
+    if (g_hash_table_add(walk->seen, GSIZE_TO_POINTER(packed)))
+        g_array_append_val(walk->pending, place);
+}
+
+static void follow_register(struct walk *walk, uint32_t index, ZydisRegister part)
+{
+    follow(walk, (struct whereabouts){.index = index, .base = zydis_full_register(part)});
+}
+
+static bool found(struct walk *walk, struct value value)
+{
+    struct values *values = &walk->values;
+
+    for (size_t i = 0; i < values->count; i++) {
+        if (values->list[i].number == value.number && values->list[i].slot == value.slot)
+            return true;
+    }
+    if (values->count == MAX_ARGUMENT_VALUES)
+        return false;
+    values->list[values->count++] = value;
+    return true;
+}
+
+static bool is_stack_word(const ZydisDecodedOperand *operand)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->size == 8 * WORD_SIZE &&
+           (operand->mem.base == ZYDIS_REGISTER_RSP || operand->mem.base == ZYDIS_REGISTER_RBP) &&
+           operand->mem.index == ZYDIS_REGISTER_NONE;
+}
+
+static bool follow_source(struct walk *walk, uint32_t index, const struct decoded *decoded)
+{
+    const ZydisDecodedOperand *source = &decoded->operands[1];
+    struct value value = {.set_at = decoded->address};
+
+    if (source->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+        follow_register(walk, index, source->reg.value);
+        return true;
+    }
+    if (source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+        value.number = source->imm.value.u;
+        return found(walk, value);
+    }
+    if (is_stack_word(source)) {
+        follow(walk, (struct whereabouts){index, source->mem.base, true,
+                                          (int32_t)source->mem.disp.value});
+        return false; /* a callee could have changed it */
+    }
+    if (!zydis_fixed_address(decoded, source, &value.slot))
+        return false;
+    const struct import *import = import_in_slot(walk->module, value.slot);
+    if (!import)
+        return false;
+    value.number = import->definition;
+    return found(walk, value);
+}
+
+/* The instruction at place.index assigns the value. Returns whether it is fully understood. */
+static bool follow_assignment(struct walk *walk, struct whereabouts place,
+                              const struct decoded *decoded)
+{
+    const ZydisDecodedOperand *operands = decoded->operands;
+    ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
+    struct value value = {.set_at = decoded->address};
+
+    if (operands[0].size < 32)
+        return false;
+    if (decoded->instruction.meta.category == ZYDIS_CATEGORY_CMOV) {
+        follow(walk, place);
+        return follow_source(walk, place.index, decoded);
+    }
+    if (mnemonic == ZYDIS_MNEMONIC_MOV)
+        return follow_source(walk, place.index, decoded);
+    if (mnemonic == ZYDIS_MNEMONIC_LEA)
+        return zydis_fixed_address(decoded, &operands[1], &value.number) && found(walk, value);
+    return mnemonic == ZYDIS_MNEMONIC_XOR && operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           operands[0].reg.value == operands[1].reg.value && found(walk, value);
+}
+
+static bool survives_calls(ZydisRegister full)
+{
+    return full == ZYDIS_REGISTER_RBX || full == ZYDIS_REGISTER_RBP || full == ZYDIS_REGISTER_RSP ||
+           (full >= ZYDIS_REGISTER_R12 && full <= ZYDIS_REGISTER_R15);
+}
+
+/* How far an instruction that writes rsp moves it. */
+static bool stack_movement(const struct decoded *decoded, int64_t *movement)
+{
+    const ZydisDecodedOperand *amount = &decoded->operands[1];
+    ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
+
+    if (mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_POP)
+        *movement = mnemonic == ZYDIS_MNEMONIC_POP ? WORD_SIZE : -WORD_SIZE;
+    else if ((mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB) &&
+             amount->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        *movement = mnemonic == ZYDIS_MNEMONIC_ADD ? amount->imm.value.s : -amount->imm.value.s;
+    else
+        return false;
+    return true;
+}
+
+static bool stores_to(const struct decoded *decoded, struct whereabouts place)
+{
+    const ZydisDecodedOperand *target = &decoded->operands[0];
+
+    return decoded->instruction.operand_count && target->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+           target->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE && target->mem.base == place.base &&
+           target->mem.disp.value == place.offset;
+}
+
+/* place is where the value is after the instruction at place.index. */
+static bool step_back(struct walk *walk, struct whereabouts place)
+{
+    struct decoded decoded;
+    int64_t movement;
+
+    if (!decode_at(walk, place.index, &decoded))
+        return false;
+    if (decoded.instruction.meta.category == ZYDIS_CATEGORY_CALL) {
+        if (!survives_calls(place.base))
+            return false;
+    } else if (place.on_stack ? stores_to(&decoded, place) : zydis_writes(&decoded, place.base)) {
+        return follow_assignment(walk, place, &decoded);
+    } else if (zydis_writes(&decoded, place.base)) {
+        if (place.base != ZYDIS_REGISTER_RSP || !stack_movement(&decoded, &movement))
+            return false;
+        place.offset = (int32_t)(place.offset + movement);
+    }
+    follow(walk, place);
+    return true;
+}
+
+static struct values trace(struct module *module, const struct code *code, uint32_t index,
+                           ZydisRegister wanted)
+{
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct whereabouts));
+    g_autoptr(GArray) before = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    struct walk walk = {module, code, pending, seen, {.certain = true}};
+    size_t steps = 0;
+
+    follow_register(&walk, index, wanted);
+    for (size_t done = 0; done < pending->len && steps < MAX_STEPS; done++) {
+        struct whereabouts place = g_array_index(pending, struct whereabouts, done);
+
+        code_predecessors(code, place.index, g_array_set_size(before, 0));
+        /* What nothing else leads to is a case of a switch, or padding. */
+        if (!before->len && place.index)
+            g_array_append_vals(before, code->table_jumps->data, code->table_jumps->len);
+        walk.values.certain &= place.index > 0;
+        steps += before->len;
+        for (size_t i = 0; i < before->len; i++) {
+            place.index = g_array_index(before, uint32_t, i);
+            walk.values.certain &= step_back(&walk, place);
+        }
+    }
+    walk.values.certain &= steps < MAX_STEPS;
+    return walk.values;
+}
+
+struct values decode_argument(struct module *module, const struct code *code, uint32_t index,
+                              unsigned position)
+{
+    static const ZydisRegister registers[] = {ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RSI,
+                                              ZYDIS_REGISTER_RDX, ZYDIS_REGISTER_RCX,
+                                              ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9};
+
+    return trace(module, code, index, registers[position]);
+}
+
+struct values decode_target(struct module *module, const struct code *code, uint32_t index)
+{
+    struct walk walk = {.module = module, .code = code};
+    struct decoded decoded;
+
+    if (!decode_at(&walk, index, &decoded) ||
+        decoded.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER)
+        return (struct values){0};
+    return trace(module, code, index, decoded.operands[0].reg.value);
+}

@@ -1,0 +1,46 @@
+#include "binary/callee.h"
+
+#include "binary/decode.h"
+#include "binary/imports.h"
+#include "binary/module_private.h"
+#include "binary/names.h"
+
+static struct callee imported(const struct import *import)
+{
+    if (!import)
+        return (struct callee){.indirect = true};
+    return (struct callee){.name = import->name, .address = import->definition};
+}
+
+struct callee callee_of(struct module *module, const struct code *code, uint32_t index)
+{
+    const struct instruction *instruction = code_instruction(code, index);
+
+    if (instruction->through_slot)
+        return imported(import_in_slot(module, instruction->target));
+    if (!instruction->target) {
+        /* With -fno-plt, a loop may load the import's slot once. */
+        struct values values = decode_target(module, code, index);
+
+        return imported(values.certain && values.count == 1
+                            ? import_in_slot(module, values.list[0].slot)
+                            : NULL);
+    }
+    const struct import *import = import_of_stub(module, instruction->target);
+    if (import)
+        return imported(import);
+    const struct symbol *symbol = module_function_symbol(module, instruction->target);
+    return (struct callee){
+        .name = symbol ? module_keep(module, name_undecorated(symbol->name)) : NULL,
+        .address = instruction->target,
+    };
+}
+
+bool leaves_function(const struct code *code, uint32_t index)
+{
+    const struct instruction *instruction = code_instruction(code, index);
+
+    return instruction->flow == FLOW_CALL ||
+           ((instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH) &&
+            !range_holds(&code->range, instruction->target));
+}

@@ -1,0 +1,153 @@
+#include "binary/calls.h"
+
+#include <string.h>
+
+#include "binary/bodies.h"
+#include "binary/callee.h"
+#include "binary/decode.h"
+#include "binary/fork_sites.h"
+
+/* In instructions. libomp's loops test for oversubscription and yield, which makes them long. */
+#define MAX_SPIN_LOOP_LENGTH 48
+#define NUM_THREADS_ARGUMENT 2
+
+static const struct {
+    const char *pattern;
+    unsigned argument;
+} lock_takers[] = {
+    {"GOMP_critical_name_*", 0},
+    {"__kmpc_*critical*", 2},
+    {"omp_*_lock*", 0},
+    {"pthread_mutex_*", 0},
+    {"pthread_rwlock_*", 0},
+    {"pthread_spin_*", 0},
+    {"mtx_*lock", 0},
+};
+
+static uint64_t constant_argument(struct module *module, const struct code *code, uint32_t index,
+                                  unsigned position)
+{
+    struct values values = decode_argument(module, code, index, position);
+
+    return values.certain && values.count == 1 ? values.list[0].number : 0;
+}
+
+static uint64_t lock_argument(struct module *module, const struct code *code, uint32_t index,
+                              const char *callee)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(lock_takers); i++) {
+        if (g_pattern_match_simple(lock_takers[i].pattern, callee))
+            return constant_argument(module, code, index, lock_takers[i].argument);
+    }
+    return 0;
+}
+
+static bool find_previous_call(const struct code *code, uint32_t index, uint32_t *previous)
+{
+    while (index--) {
+        if (code_instruction(code, index)->flow == FLOW_CALL) {
+            *previous = index;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* libomp is told the number by a call of its own, just before the fork. */
+static uint32_t team_size(struct module *module, const struct code *code, uint32_t index,
+                          const char *callee)
+{
+    if (g_str_has_prefix(callee, "GOMP_parallel") && !g_str_equal(callee, "GOMP_parallel_end"))
+        return constant_argument(module, code, index, NUM_THREADS_ARGUMENT);
+    if (g_str_equal(callee, "__kmpc_fork_call") && find_previous_call(code, index, &index) &&
+        !g_strcmp0(callee_of(module, code, index).name, "__kmpc_push_num_threads"))
+        return constant_argument(module, code, index, NUM_THREADS_ARGUMENT);
+    return 0;
+}
+
+static struct call describe(struct module *module, const struct code *code, uint32_t index)
+{
+    struct callee callee = callee_of(module, code, index);
+    struct call call = {
+        .address = code_instruction(code, index)->range.start,
+        .indirect = callee.indirect,
+        .callee = callee.name,
+        .target = callee.address,
+    };
+    uint32_t previous;
+
+    if (find_previous_call(code, index, &previous))
+        call.follows_indirect = callee_of(module, code, previous).indirect;
+    if (!callee.name || module_role(module, call.address) != CODE_PROGRAM)
+        return call;
+    const struct fork_site *site = fork_site_at(module, call.address);
+    call.body = site ? body_of_function(module, site->body) : NULL;
+    call.team_size = team_size(module, code, index, callee.name);
+    call.lock = lock_argument(module, code, index, callee.name);
+    return call;
+}
+
+static const struct code *find_ending_at(struct module *module, uint64_t end, uint32_t *index)
+{
+    const struct code *code = code_of_function(module, end - 1);
+
+    if (code && code_find(code, end - 1, index) && code_instruction(code, *index)->range.end == end)
+        return code;
+    return NULL;
+}
+
+bool calls_decode(struct module *module, uint64_t return_address, struct call *call)
+{
+    uint32_t index;
+    const struct code *code = find_ending_at(module, return_address, &index);
+
+    if (!code || code_instruction(code, index)->flow != FLOW_CALL)
+        return false;
+    *call = describe(module, code, index);
+    return true;
+}
+
+/* Not a switch, and not a jump between a function's hot and cold parts. */
+static bool is_tail_call(struct module *module, const struct code *code, uint32_t index)
+{
+    if (!leaves_function(code, index) || code_instruction(code, index)->flow == FLOW_CALL)
+        return false;
+    struct callee callee = callee_of(module, code, index);
+    if (!callee.address)
+        return !callee.indirect || code_instruction(code, index)->through_slot;
+    return source_function_entry(module, callee.address) == callee.address;
+}
+
+size_t calls_tail_jumps(struct module *module, uint64_t function, struct call *jumps, size_t max)
+{
+    const struct code *code = code_of_function(module, function);
+    size_t count = 0;
+
+    for (uint32_t i = 0; code && i < code->instructions->len && count < max; i++) {
+        if (is_tail_call(module, code, i))
+            jumps[count++] = describe(module, code, i);
+    }
+    return count;
+}
+
+bool calls_in_spin_loop(struct module *module, uint64_t address)
+{
+    const struct code *code = code_of_function(module, address);
+    uint32_t index;
+
+    return code && code_find(code, address, &index) &&
+           code_is_spinning(code, index, MAX_SPIN_LOOP_LENGTH);
+}
+
+bool calls_after_system_call(struct module *module, uint64_t address)
+{
+    uint8_t bytes[SYSTEM_CALL_SIZE];
+    uint32_t index;
+
+    if (!elf_file_read(module_file(module), address - sizeof(bytes), bytes, sizeof(bytes)) ||
+        !decode_instruction(bytes, sizeof(bytes), 0).system_call)
+        return false;
+    /* The bytes could also be the end of a longer instruction. */
+    const struct code *code = find_ending_at(module, address, &index);
+    return !code || code_instruction(code, index)->system_call;
+}

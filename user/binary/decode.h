@@ -1,0 +1,35 @@
+/* The processor's instructions, as far as control flow and arguments go. */
+#pragma once
+
+#include "binary/code.h"
+
+#define SYSTEM_CALL_SIZE 2
+#define MAX_ARGUMENT_VALUES 8
+
+/* Bytes that do not decode give a FLOW_STOP of length 1. */
+struct instruction decode_instruction(const uint8_t *bytes, size_t size, uint64_t address);
+
+/* The constants that reach an instruction in one register, over all paths through its function. */
+struct values {
+    size_t count;
+    bool certain; /* no path brings anything else */
+    struct value {
+        uint64_t number;
+        uint64_t slot;   /* the GOT slot that it was loaded from, or 0 */
+        uint64_t set_at; /* the instruction that loaded it */
+    } list[MAX_ARGUMENT_VALUES];
+};
+
+/* The integer argument at a position from 0 to 5, for the call at index. */
+struct values decode_argument(struct module *module, const struct code *code, uint32_t index,
+                              unsigned position);
+
+/* Where a call or jump through a register goes. */
+struct values decode_target(struct module *module, const struct code *code, uint32_t index);
+
+/*
+ * Appends the addresses in `range` at which an instruction may refer to one of the targets, which
+ * it sorts. It decodes nothing, so it is fast and finds too much.
+ */
+void decode_find_references(struct module *module, struct range range, GArray *targets,
+                            GArray *addresses);

@@ -1,0 +1,22 @@
+/* The places where a file hands a function to the OpenMP runtime. This needs no symbols. */
+#pragma once
+
+#include "binary/ranges.h"
+#include "binary/symbols.h"
+
+struct fork_site {
+    uint64_t body; /* its entry */
+    uint64_t call;
+    uint64_t body_loaded_at;
+    uint64_t location; /* of libomp's ident_t, or 0 */
+    enum body_kind kind;
+};
+
+/* Of struct fork_site, sorted by body. The file's code is searched on first use. */
+GArray *fork_sites_all(struct module *module);
+
+/* The sites of one body, which lie together. Sets *count. */
+const struct fork_site *fork_sites_of(struct module *module, uint64_t body, size_t *count);
+
+/* The site of the call at this address, if it always runs the same body. */
+const struct fork_site *fork_site_at(struct module *module, uint64_t call);

@@ -1,0 +1,146 @@
+#include "binary/imports.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "binary/module_private.h"
+
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+#define BND_PREFIX 0xf2
+#define JUMP_THROUGH_SLOT "\xff\x25"
+
+struct imports {
+    GArray *slots;
+    GArray *stub_sections;
+};
+
+static void add_relocation(struct module *module, GArray *slots, const GElf_Rela *relocation,
+                           Elf_Data *symbols, size_t names)
+{
+    struct import import = {.slot = relocation->r_offset};
+    uint32_t type = GELF_R_TYPE(relocation->r_info);
+    GElf_Sym symbol;
+
+    if (type == R_X86_64_IRELATIVE) {
+        const struct symbol *resolver = module_function_symbol(module, relocation->r_addend);
+
+        import.name = resolver ? resolver->name : NULL;
+    } else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+               gelf_getsym(symbols, (int)GELF_R_SYM(relocation->r_info), &symbol)) {
+        import.name = elf_strptr(module_file(module)->elf, names, symbol.st_name);
+        import.definition = symbol.st_shndx == SHN_UNDEF ? 0 : symbol.st_value;
+    } else {
+        return;
+    }
+    g_array_append_val(slots, import);
+}
+
+/* A large library has megabytes of relocations, so they are not kept. */
+static void read_relocations(struct module *module, GArray *slots, const char *section)
+{
+    struct elf_file *file = module_file(module);
+    GElf_Shdr symbols_header = {0};
+    Elf_Data *symbols = elf_getdata(elf_file_section(file, ".dynsym", &symbols_header), NULL);
+    GElf_Shdr header;
+    GElf_Rela block[1024];
+
+    if (!elf_file_section(file, section, &header))
+        return;
+    for (uint64_t at = 0; at < header.sh_size; at += sizeof(block)) {
+        size_t size = MIN(sizeof(block), header.sh_size - at);
+
+        if (!elf_file_read_uncached(file, header.sh_addr + at, block, size))
+            return;
+        for (size_t i = 0; i < size / sizeof(*block); i++)
+            add_relocation(module, slots, &block[i], symbols, symbols_header.sh_link);
+    }
+}
+
+static int compare_slots(const void *left, const void *right)
+{
+    const struct import *a = left;
+    const struct import *b = right;
+
+    return (a->slot > b->slot) - (a->slot < b->slot);
+}
+
+static void *read_imports(struct module *module)
+{
+    static const char *const stub_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    struct imports *imports = g_new(struct imports, 1);
+    GElf_Shdr header;
+
+    imports->slots = g_array_new(false, false, sizeof(struct import));
+    read_relocations(module, imports->slots, ".rela.plt");
+    read_relocations(module, imports->slots, ".rela.dyn");
+    g_array_sort(imports->slots, compare_slots);
+
+    imports->stub_sections = g_array_new(false, false, sizeof(struct range));
+    for (size_t i = 0; i < G_N_ELEMENTS(stub_sections); i++) {
+        if (!elf_file_section(module_file(module), stub_sections[i], &header))
+            continue;
+        struct range range = {header.sh_addr, header.sh_addr + header.sh_size};
+        g_array_append_val(imports->stub_sections, range);
+    }
+    ranges_sort(imports->stub_sections);
+    return imports;
+}
+
+static void free_imports(void *data)
+{
+    struct imports *imports = data;
+
+    g_array_unref(imports->slots);
+    g_array_unref(imports->stub_sections);
+    g_free(imports);
+}
+
+static struct imports *imports_of(struct module *module)
+{
+    return module_cache(module, CACHE_IMPORTS, read_imports, free_imports);
+}
+
+GArray *imports_all(struct module *module)
+{
+    return imports_of(module)->slots;
+}
+
+GArray *imports_stub_sections(struct module *module)
+{
+    return imports_of(module)->stub_sections;
+}
+
+const struct import *import_in_slot(struct module *module, uint64_t slot)
+{
+    GArray *slots = imports_all(module);
+    struct import key = {.slot = slot};
+
+    return slots->len ? bsearch(&key, slots->data, slots->len, sizeof(key), compare_slots) : NULL;
+}
+
+const struct import *import_of_stub(struct module *module, uint64_t address)
+{
+    uint64_t stub = address - address % STUB_ALIGNMENT;
+    uint8_t code[2 * STUB_ALIGNMENT] = {0};
+    size_t size = sizeof(code);
+    size_t at = 0;
+    int32_t displacement;
+
+    if (!ranges_find(imports_stub_sections(module), address))
+        return NULL;
+    const uint8_t *bytes = module_bytes(module, stub, &size);
+    if (!bytes)
+        return NULL;
+    memcpy(code, bytes, size);
+    if (memcmp(code, ENDBR64, strlen(ENDBR64)) == 0)
+        at += strlen(ENDBR64);
+    if (code[at] == BND_PREFIX)
+        at++;
+    if (memcmp(code + at, JUMP_THROUGH_SLOT, strlen(JUMP_THROUGH_SLOT)) != 0)
+        return NULL;
+    at += strlen(JUMP_THROUGH_SLOT);
+    memcpy(&displacement, code + at, sizeof(displacement));
+    at += sizeof(displacement);
+    /* What follows the jump is the path of lazy binding, which has pushed a word. */
+    return address < stub + at ? import_in_slot(module, stub + at + displacement) : NULL;
+}

@@ -1,0 +1,227 @@
+#include "binary/module_private.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "binary/function_ranges.h"
+
+#define MAPPING_ALIGNMENT 4096
+
+struct module {
+    char *path;
+    char *name;
+    struct file_view *view;
+    struct elf_file *file;
+    GStringChunk *strings;
+
+    bool debug_file_sought;
+    struct elf_file *debug_file;
+    bool debug_info_sought;
+    struct debug_info *debug_info;
+    struct symbol_table *symbols;
+    GArray *function_ranges;
+    struct {
+        void *data;
+        GDestroyNotify destroy;
+    } caches[CACHE_COUNT];
+};
+
+struct module *module_open(int fd, const char *path, struct file_view *view, GError **error)
+{
+    struct elf_file *file = elf_file_open(fd, path, error);
+
+    if (!file)
+        return NULL;
+    struct module *module = g_new0(struct module, 1);
+    module->path = g_strdup(path);
+    module->name = g_path_get_basename(path);
+    module->view = view ? file_view_ref(view) : NULL;
+    module->file = file;
+    module->strings = g_string_chunk_new(1024);
+    return module;
+}
+
+struct module *module_open_image(const char *name, const void *bytes, size_t size, GError **error)
+{
+    int fd = memfd_create("image", MFD_CLOEXEC);
+
+    if (fd >= 0 && write(fd, bytes, size) == (ssize_t)size)
+        return module_open(fd, name, NULL, error);
+    fail(error, "cannot copy %s: %s", name, g_strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return NULL;
+}
+
+void module_free(struct module *module)
+{
+    if (!module)
+        return;
+    for (size_t i = 0; i < CACHE_COUNT; i++) {
+        if (module->caches[i].data)
+            module->caches[i].destroy(module->caches[i].data);
+    }
+    g_clear_pointer(&module->function_ranges, g_array_unref);
+    symbol_table_free(module->symbols);
+    debug_info_free(module->debug_info);
+    elf_file_free(module->debug_file);
+    elf_file_free(module->file);
+    g_clear_pointer(&module->view, file_view_unref);
+    g_string_chunk_free(module->strings);
+    g_free(module->name);
+    g_free(module->path);
+    g_free(module);
+}
+
+void *module_cache(struct module *module, enum module_cache which,
+                   void *(*create)(struct module *module), GDestroyNotify destroy)
+{
+    if (!module->caches[which].data) {
+        module->caches[which].data = create(module);
+        module->caches[which].destroy = destroy;
+    }
+    return module->caches[which].data;
+}
+
+const char *module_path(const struct module *module)
+{
+    return module->path;
+}
+
+const char *module_name(const struct module *module)
+{
+    return module->name;
+}
+
+struct elf_file *module_file(struct module *module)
+{
+    return module->file;
+}
+
+const char *module_keep(struct module *module, char *text)
+{
+    const char *kept = g_string_chunk_insert_const(module->strings, text);
+
+    g_free(text);
+    return kept;
+}
+
+static bool has_dwarf(const struct elf_file *file)
+{
+    return elf_file_section(file, ".debug_info", NULL) ||
+           elf_file_section(file, ".zdebug_info", NULL);
+}
+
+static const struct elf_file *separate_debug_file(struct module *module)
+{
+    if (!module->debug_file_sought && !has_dwarf(module->file))
+        module->debug_file = debug_file_find(module->file, module->path, module->view);
+    module->debug_file_sought = true;
+    return module->debug_file;
+}
+
+bool module_has_section(struct module *module, const char *name)
+{
+    return elf_file_section(module->file, name, NULL) ||
+           (separate_debug_file(module) && elf_file_section(module->debug_file, name, NULL));
+}
+
+const struct symbol_table *module_symbols(struct module *module)
+{
+    if (!module->symbols)
+        module->symbols = symbol_table_read(module->file, separate_debug_file(module));
+    return module->symbols;
+}
+
+struct debug_info *module_debug_info(struct module *module)
+{
+    if (module->debug_info_sought)
+        return module->debug_info;
+    module->debug_info_sought = true;
+    const struct elf_file *file = separate_debug_file(module) ?: module->file;
+    struct dwarf_files *files =
+        has_dwarf(file) ? dwarf_files_open(file, module->path, module->view) : NULL;
+    if (files)
+        module->debug_info = debug_info_new(files, module->strings);
+    return module->debug_info;
+}
+
+/* Two segments can share a page of the file, and it is code that gets asked about. */
+bool module_address_of_offset(const struct module *module, uint64_t offset, uint64_t *address)
+{
+    bool found = false;
+
+    for (size_t i = 0; i < module->file->segments->len; i++) {
+        const struct segment *segment = &g_array_index(module->file->segments, struct segment, i);
+        struct range in_file = {
+            .start = segment->offset - segment->offset % MAPPING_ALIGNMENT,
+            .end = segment->offset + (segment->range.end - segment->range.start),
+        };
+
+        if (!range_holds(&in_file, offset))
+            continue;
+        *address = segment->range.start + offset - segment->offset;
+        found = true;
+        if (segment->executable)
+            break;
+    }
+    return found;
+}
+
+static const struct range *unwind_range(struct module *module, uint64_t address)
+{
+    if (!module->function_ranges)
+        module->function_ranges = function_ranges_read(module->file);
+    return ranges_find(module->function_ranges, address);
+}
+
+const struct symbol *module_function_symbol(struct module *module, uint64_t address)
+{
+    const struct symbol *symbol = ranges_floor(module_symbols(module)->functions, address);
+
+    if (!symbol || range_holds(&symbol->range, address))
+        return symbol;
+    if (symbol->range.start != symbol->range.end)
+        return NULL;
+    const struct range *range = unwind_range(module, address);
+    return symbol->range.start == (range ? range->start : address) ? symbol : NULL;
+}
+
+bool module_function(struct module *module, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    const struct range *range = ranges_find(module_symbols(module)->functions, address);
+
+    if (!range)
+        range = unwind_range(module, address);
+    if (!range)
+        return false;
+    *start = range->start;
+    *end = range->end;
+    return true;
+}
+
+static uint64_t find_export(GArray *symbols, const char *name)
+{
+    for (size_t i = 0; i < symbols->len; i++) {
+        const struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
+
+        if (symbol->exported && strcmp(symbol->name, name) == 0)
+            return symbol->range.start;
+    }
+    return 0;
+}
+
+uint64_t module_find_export(struct module *module, const char *name)
+{
+    const struct symbol_table *symbols = module_symbols(module);
+
+    return find_export(symbols->functions, name) ?: find_export(symbols->variables, name);
+}
+
+const uint8_t *module_bytes(struct module *module, uint64_t address, size_t *size)
+{
+    return elf_file_bytes(module->file, address, size);
+}

@@ -1,0 +1,36 @@
+/* The inside of a module, for the files of binary/ only. */
+#pragma once
+
+#include "binary/debug_info.h"
+#include "binary/module.h"
+#include "binary/symbol_table.h"
+
+/* What the other files of binary/ work out about a module, and keep with it. */
+enum module_cache {
+    CACHE_ROLES,
+    CACHE_UNWIND_ROWS,
+    CACHE_IMPORTS,
+    CACHE_CODE,
+    CACHE_FORK_SITES,
+    CACHE_BODIES,
+    CACHE_COUNT,
+};
+
+/* Calls create on first use. The module calls destroy when it is freed. */
+void *module_cache(struct module *module, enum module_cache which,
+                   void *(*create)(struct module *module), GDestroyNotify destroy);
+
+struct elf_file *module_file(struct module *module);
+const struct symbol_table *module_symbols(struct module *module);
+
+/* NULL if there is none. */
+struct debug_info *module_debug_info(struct module *module);
+
+/* Whether the file or its debug file has the section. Reads no DWARF. */
+bool module_has_section(struct module *module, const char *name);
+
+/* The function symbol that covers address, or NULL. */
+const struct symbol *module_function_symbol(struct module *module, uint64_t address);
+
+/* Takes ownership of text, and returns a copy that lives as long as the module. */
+const char *module_keep(struct module *module, char *text);

@@ -1,0 +1,26 @@
+/* What the compilers' symbol names mean. */
+#pragma once
+
+#include <stdbool.h>
+
+enum outlining {
+    OUTLINED_NOT,
+    OUTLINED_BODY,       /* NAME._omp_fn.N, .omp_outlined..N, NAME.omp_outlined */
+    OUTLINED_TASK_ENTRY, /* clang's wrapper around a task's body */
+    OUTLINED_INNER,      /* with -g, clang wraps a region's body around this */
+};
+
+/* symbol may be NULL. */
+enum outlining name_outlining(const char *symbol);
+
+/*
+ * Without its version and what the compiler appended, such as ".constprop.0" or "._omp_fn.1".
+ * Free with g_free.
+ */
+char *name_undecorated(const char *symbol);
+
+/* As in the source: qualified, with no return type or parameter list. Free with g_free. */
+char *name_in_source(const char *symbol);
+
+/* The same for static data, where clang's "function.variable" has its dot to keep. */
+char *name_of_variable(const char *symbol);

@@ -1,0 +1,121 @@
+#include "binary/source_function.h"
+
+#include <dwarf.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "binary/imports.h"
+#include "binary/names.h"
+
+#define MAX_SCOPES 32
+
+struct debug_info *source_debug_info(struct module *module, uint64_t address)
+{
+    return module_role(module, address) == CODE_PROGRAM ? module_debug_info(module) : NULL;
+}
+
+size_t source_calls_at(struct module *module, uint64_t address, Dwarf_Die *calls)
+{
+    struct debug_info *info = source_debug_info(module, address);
+
+    return info ? debug_info_calls_at(info, address, calls, MAX_INLINE_DEPTH) : 0;
+}
+
+/* Sets *qualified if the name has its scopes in it already. */
+static char *own_name(Dwarf_Die *die, bool is_in_call_operator, bool *qualified)
+{
+    Dwarf_Die origin = die_origin(die);
+    const char *symbol = die_symbol(&origin);
+    const char *name = dwarf_diename(&origin) ?: symbol;
+    int tag = dwarf_tag(&origin);
+
+    *qualified = tag == DW_TAG_subprogram && symbol && g_str_has_prefix(symbol, "_Z");
+    if (*qualified)
+        return name_in_source(symbol);
+    if (name && tag == DW_TAG_subprogram && (!strchr(name, '<') && strchr(name, '.')))
+        return name_in_source(name);
+    if (name && *name && *name != '<')
+        return g_strdup(name);
+    if (tag == DW_TAG_namespace)
+        return g_strdup("(anonymous namespace)");
+    return g_strdup(is_in_call_operator ? "{lambda}" : "{unnamed}");
+}
+
+/* gcc gives no linkage name to what is local to a file, and Fortran's is not the source's. */
+static char *qualified_name(struct debug_info *info, Dwarf_Die *function)
+{
+    bool qualified;
+    g_autofree char *innermost = own_name(function, false, &qualified);
+    GString *name = g_string_new(innermost);
+    Dwarf_Die scope = *function;
+
+    for (int i = 0; i < MAX_SCOPES && !qualified && debug_info_scope(info, &scope, &scope); i++) {
+        if (name_outlining(die_symbol(&scope)))
+            continue;
+        g_autofree char *outer =
+            own_name(&scope, g_str_has_prefix(name->str, "operator()"), &qualified);
+        g_string_prepend(g_string_prepend(name, "::"), outer);
+    }
+    return g_string_free(name, false);
+}
+
+struct source_function source_function_of_die(struct module *module, Dwarf_Die *die)
+{
+    struct debug_info *info = module_debug_info(module);
+    struct source_function function = {
+        .name = module_keep(module, qualified_name(info, die)),
+        .declaration = debug_info_declaration(info, die),
+    };
+    Dwarf_Die closure;
+
+    /* gcc gives a lambda no place, nor always its type; the function around it is in its file. */
+    if (!function.declaration.file && debug_info_scope(info, die, &closure)) {
+        function.declaration = debug_info_declaration(info, &closure);
+        if (!function.declaration.file && debug_info_scope(info, &closure, &closure))
+            function.declaration.file = debug_info_declaration(info, &closure).file;
+    }
+    return function;
+}
+
+uint64_t source_function_entry(struct module *module, uint64_t address)
+{
+    const struct symbol *symbol = module_function_symbol(module, address);
+    const char *cold = symbol ? strstr(symbol->name, ".cold") : NULL;
+    uint64_t start;
+    uint64_t end;
+
+    if (cold) {
+        g_autofree char *name = g_strndup(symbol->name, cold - symbol->name);
+
+        symbol = symbol_table_function(module_symbols(module), name, symbol) ?: symbol;
+    }
+    if (symbol)
+        return symbol->range.start;
+    return module_function(module, address, &start, &end) ? start : address;
+}
+
+static char *name_at(struct module *module, uint64_t address)
+{
+    const struct symbol *symbol = module_function_symbol(module, address);
+
+    if (symbol && !(*symbol->name == '.' && name_outlining(symbol->name)))
+        return name_in_source(symbol->name);
+    const struct import *import = import_of_stub(module, address);
+    if (import && import->name) {
+        g_autofree char *name = name_in_source(import->name);
+
+        return g_strconcat(name, "@plt", NULL);
+    }
+    return g_strdup_printf("%s+0x%" PRIx64, module_name(module),
+                           source_function_entry(module, address));
+}
+
+struct source_function source_function_at(struct module *module, uint64_t address)
+{
+    struct source_function function = {.name = module_keep(module, name_at(module, address))};
+    struct debug_info *info = source_debug_info(module, address);
+
+    if (info)
+        function.declaration = debug_info_entry_line(info, source_function_entry(module, address));
+    return function;
+}

@@ -1,0 +1,26 @@
+/* The ELF symbols of one file and of its separate debug file. */
+#pragma once
+
+#include "binary/elf_file.h"
+
+struct symbol {
+    struct range range; /* empty if assembly code left the size out */
+    const char *name;   /* as the file spells it */
+    uint32_t index;     /* in its table, where the symbols of one source file are neighbours */
+    bool exported;
+};
+
+struct symbol_table {
+    /* Of struct symbol, sorted. Of several names for one address, the most public comes last. */
+    GArray *functions;
+    GArray *variables;
+};
+
+/* Borrows both files. debug_file may be NULL. */
+struct symbol_table *symbol_table_read(const struct elf_file *file,
+                                       const struct elf_file *debug_file);
+void symbol_table_free(struct symbol_table *table);
+
+/* The function with exactly this name, or NULL. Among namesakes, the neighbour of `near` wins. */
+const struct symbol *symbol_table_function(const struct symbol_table *table, const char *name,
+                                           const struct symbol *near);
