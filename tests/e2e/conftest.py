@@ -1,5 +1,6 @@
 """Fixtures for every test, and the rule that no skip goes unnoticed."""
 import collections
+import contextlib
 import os
 
 import pytest
@@ -24,6 +25,13 @@ def policy(request):
 @pytest.fixture
 def user():
     return harness.User()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """It ends with the module, so that it takes no CPU time from other tests' recordings."""
+    with contextlib.closing(harness.Browser()) as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 """What the end-to-end tests share. docs/development.md has an example."""
+from .browser import Browser
 from .commands import Job, environment, ompbpf, parse_truth, run, wait_until
 from .paths import BUILD, OMPBPF, PROGRAMS, ROOT, scratch_folder
 from .programs import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC, GCC_LIBOMP_SHIM, POLICIES,
@@ -8,8 +9,8 @@ from .requirements import require_bpf, require_root, require_tool
 from .users import User
 
 __all__ = [
-    "BUILD", "CLANG", "CLANG19", "CLANG19_SHIM", "CLANG_SHIM", "GCC", "GCC_LIBOMP_SHIM", "Job",
-    "OMPBPF", "POLICIES", "PROGRAMS", "ROOT", "Recording", "SETUPS", "Setup", "Stacks", "User",
-    "attach", "build", "environment", "line_of", "ompbpf", "parse_truth", "record", "require_bpf",
-    "require_root", "require_tool", "run", "scratch_folder", "wait_until",
+    "BUILD", "Browser", "CLANG", "CLANG19", "CLANG19_SHIM", "CLANG_SHIM", "GCC", "GCC_LIBOMP_SHIM",
+    "Job", "OMPBPF", "POLICIES", "PROGRAMS", "ROOT", "Recording", "SETUPS", "Setup", "Stacks",
+    "User", "attach", "build", "environment", "line_of", "ompbpf", "parse_truth", "record",
+    "require_bpf", "require_root", "require_tool", "run", "scratch_folder", "wait_until",
 ]
