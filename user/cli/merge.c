@@ -72,5 +72,5 @@ static int run(int argc, char **argv)
     return EXIT_SUCCESS;
 }
 
-COMMAND(.name = "merge", .summary = "Join the profiles of several nodes or ranks",
+COMMAND(.name = "merge", .summary = "join the profiles of several nodes or ranks",
         .help_order = 100, .run = run)
