@@ -17,6 +17,7 @@ struct node {
 struct group {
     struct tally *stacks; /* the totals' own */
     struct tally *lines;
+    struct tally *callers;
     uint64_t in_region_ns;
     uint64_t in_callees_ns;
 };
@@ -96,6 +97,16 @@ static uint32_t resting_stack(const struct search *search, uint32_t stack)
     return stack;
 }
 
+/* A region's body and the code that opens it are one function. */
+static uint32_t calling_function(struct profile *profile, uint32_t stack)
+{
+    uint32_t own = profile_frame(profile, profile_stack(profile, stack)->frame)->function;
+
+    while (stack && profile_frame(profile, profile_stack(profile, stack)->frame)->function == own)
+        stack = user_caller(profile, stack);
+    return stack ? profile_function_of(profile, profile_stack(profile, stack)->frame) : 0;
+}
+
 static void add_to_group(const struct search *search, struct group *group, const struct cost *cost)
 {
     const struct total *total = selection_total(search->findings->summary->selection, cost->total);
@@ -105,6 +116,7 @@ static void add_to_group(const struct search *search, struct group *group, const
     tally_add(group->stacks, context->stack, cost->wall_ns);
     tally_add(group->lines, place_of_stack(search->profile, stack ? stack : context->stack),
               cost->wall_ns);
+    tally_add(group->callers, calling_function(search->profile, stack), cost->wall_ns);
     group->in_region_ns += context->region ? cost->wall_ns : 0;
     group->in_callees_ns += stack != cost->user_stack ? cost->wall_ns : 0;
     search->findings->claimed[cost->total] = true;
@@ -128,7 +140,8 @@ static struct culprit claim_group(const struct search *search, const uint32_t *k
 {
     g_autoptr(Tally) stacks = tally_new();
     g_autoptr(Tally) lines = tally_new();
-    struct group group = {stacks, lines, 0, 0};
+    g_autoptr(Tally) callers = tally_new();
+    struct group group = {stacks, lines, callers, 0, 0};
 
     for (guint i = 0; i < search->costs->len; i++) {
         if (keys[i] == key)
@@ -137,6 +150,7 @@ static struct culprit claim_group(const struct search *search, const uint32_t *k
     return (struct culprit){
         .place = tally_largest(lines).id,
         .callee = usual_callee(search->profile, stacks),
+        .caller = tally_largest(callers).id,
         .wall_ns = tally_total(lines),
         .in_region = group.in_region_ns > tally_total(lines) / 2,
         .in_callees = group.in_callees_ns > tally_total(lines) / 2,
@@ -177,4 +191,14 @@ GArray *culprits_claim(struct findings *findings, cost_function *cost, enum culp
     collect_costs(&search, cost);
     move_small_costs_up(&search);
     return claim_large_groups(&search);
+}
+
+char *culprit_name(const struct profile *profile, const struct culprit *culprit)
+{
+    const char *function = place_function(profile, culprit->place);
+
+    if (!culprit->caller || g_str_equal(function, "main"))
+        return g_strdup(function);
+    return g_strdup_printf("%s (called from %s)", function,
+                           place_function(profile, culprit->caller));
 }

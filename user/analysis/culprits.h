@@ -9,6 +9,7 @@
 struct culprit {
     uint32_t place;  /* the costliest line */
     uint32_t callee; /* the function of the system or MPI that it was mostly in, or 0 */
+    uint32_t caller; /* the user's function that mostly called the place's, or 0 */
     uint64_t wall_ns;
     bool in_region;  /* most of the cost */
     bool in_callees; /* most of the cost moved up from the user's other functions */
@@ -24,3 +25,6 @@ typedef uint64_t cost_function(const struct findings *findings, const struct tot
 
 /* A new array of struct culprit, each above the threshold. Claims their totals. */
 GArray *culprits_claim(struct findings *findings, cost_function *cost, enum culprit_grain grain);
+
+/* "FUNCTION (called from CALLER)", as a small helper's name says little. Free with g_free. */
+char *culprit_name(const struct profile *profile, const struct culprit *culprit);

@@ -19,13 +19,14 @@ void find_blocked(struct findings *findings)
         const struct culprit *culprit = &g_array_index(culprits, struct culprit, i);
         const char *call =
             culprit->callee ? place_function(findings->profile, culprit->callee) : "the kernel";
+        g_autofree char *name = culprit_name(findings->profile, culprit);
 
-        findings_add(findings, "blocked", culprit->place, culprit->wall_ns,
+        findings_add(findings, "blocked", culprit->place, culprit->wall_ns, "%s sleeps in %s %s",
+                     name, call,
                      culprit->in_region
-                         ? "Threads sleep in %s inside a region, and their team waits. Do less of "
-                           "it, or hand it to a thread outside the team."
-                         : "The primary thread sleeps in %s while no region is open. Do less of "
-                           "it, or overlap it with computing, on a thread of its own.",
-                     call);
+                         ? "inside a region, and holds up the team. Do less of it, or hand it to a "
+                           "thread outside the team."
+                         : "while no region is open. Do less of it, or overlap it with computing, "
+                           "on a thread of its own.");
     }
 }

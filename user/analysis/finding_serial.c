@@ -28,14 +28,14 @@ static uint64_t serial_cost(const struct findings *findings, const struct total 
 
 static char *describe(const struct profile *profile, const struct culprit *culprit)
 {
-    const char *function = place_function(profile, culprit->place);
+    g_autofree char *function = culprit_name(profile, culprit);
 
     if (culprit->in_callees)
-        return g_strdup_printf("what %s calls", function);
+        return g_strdup_printf("many small functions under %s", function);
     if (culprit->callee)
         return g_strdup_printf("%s, mostly in %s,", function,
                                place_function(profile, culprit->callee));
-    return g_strdup(function);
+    return g_steal_pointer(&function);
 }
 
 static void find_serial_code(struct findings *findings)
