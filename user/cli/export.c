@@ -23,6 +23,7 @@ static const struct format formats[] = {
     {"pprof", export_pprof, "ompbpf.pb.gz"},
     {"speedscope", export_speedscope, "ompbpf.speedscope.json"},
     {"trace", export_trace, "ompbpf.trace.json"},
+    {"html", export_html, "ompbpf.html"},
 };
 
 static const struct format *format_named(const char *name)

@@ -57,8 +57,8 @@ static uint64_t smallest_drawn_total(const struct call_tree *tree)
         return 1;
 
     g_autoptr(GArray) totals = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    for (const struct call_node *node = root; node; node = call_node_next(node))
-        g_array_append_val(totals, node->total);
+    for (uint32_t i = 0; i < call_tree_size(tree); i++)
+        g_array_append_val(totals, call_tree_node(tree, i)->total);
     g_array_sort(totals, largest_first);
     return MIN(g_array_index(totals, uint64_t, MAX_FRAMES) + 1, MAX(root->total, 1));
 }

@@ -7,7 +7,7 @@
 char *program_title(const struct profile *profile);
 
 /* "PROGRAM PID", with the rank where there is one, and the host unless it is the first. */
-char *process_title(const struct profile *profile, uint32_t process);
+char *process_title(const struct profile *profile, uint32_t index);
 
 /* "NAME TID #THREAD_NUM", with the rank and host likewise. */
-char *thread_title(const struct profile *profile, uint32_t thread);
+char *thread_title(const struct profile *profile, uint32_t index);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "profile/varint.h"
+
 enum wire_type {
     WIRE_VARINT = 0,
     WIRE_LENGTH_PREFIXED = 2,
@@ -9,12 +11,9 @@ enum wire_type {
 
 void protobuf_varint(GByteArray *list, uint64_t value)
 {
-    do {
-        guint8 byte = (value & 0x7f) | (value > 0x7f ? 0x80 : 0);
+    uint8_t bytes[MAX_VARINT_BYTES];
 
-        g_byte_array_append(list, &byte, 1);
-        value >>= 7;
-    } while (value);
+    g_byte_array_append(list, bytes, varint_put(bytes, value) - bytes);
 }
 
 static void append_tag(GByteArray *message, int field, enum wire_type type)

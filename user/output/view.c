@@ -15,6 +15,21 @@ bool view_includes(const struct view *view, uint32_t context)
     return metric_includes(view->metric, profile_context(view->selection->profile, context));
 }
 
+/* The timeline can outlast the wall time: by a tick, or by more in a merged profile. */
+static uint64_t time_limit_ns(const struct selection *selection)
+{
+    return selection->to_ns == selection->profile->recording.wall_ns ? UINT64_MAX
+                                                                     : selection->to_ns;
+}
+
+bool view_end_ns(const struct view *view, uint64_t *end_ns, GError **error)
+{
+    if (!timeline_end_ns(view->selection->profile, end_ns, error))
+        return false;
+    *end_ns = MIN(*end_ns, time_limit_ns(view->selection));
+    return true;
+}
+
 static void visit_if_selected(const struct span *span, void *data)
 {
     const struct selected_visit *selected = data;
@@ -27,12 +42,9 @@ bool view_visit(const struct view *view, span_visitor *visit, void *data, GError
 {
     const struct selection *selection = view->selection;
     struct selected_visit selected = {selection, visit, data};
-    /* The last tick may fall on the recording's very end. */
-    bool reaches_end = selection->to_ns >= selection->profile->recording.wall_ns;
 
-    return timeline_visit(selection->profile, selection->from_ns,
-                          reaches_end ? UINT64_MAX : selection->to_ns, visit_if_selected, &selected,
-                          error);
+    return timeline_visit(selection->profile, selection->from_ns, time_limit_ns(selection),
+                          visit_if_selected, &selected, error);
 }
 
 static guint count_threads(const struct selection *selection)

@@ -15,6 +15,9 @@ struct view {
 /* Whether the view's metric includes the context. */
 bool view_includes(const struct view *view, uint32_t context);
 
+/* Where the selected part of the timeline ends. */
+bool view_end_ns(const struct view *view, uint64_t *end_ns, GError **error);
+
 /* Visits the spans that the view's selection includes, whatever their metric. */
 bool view_visit(const struct view *view, span_visitor *visit, void *data, GError **error);
 

@@ -7,7 +7,7 @@ const container = document.getElementById("frames");
 const details = document.getElementById("details");
 
 // In depth-first order. `start` and `width` are percentages of the whole.
-const frames = Array.from(container.querySelectorAll(".frame"), (element, index) => ({
+const allFrames = Array.from(container.querySelectorAll(".frame"), (element, index) => ({
   element,
   index,
   depth: Number(element.dataset.depth),
@@ -16,9 +16,9 @@ const frames = Array.from(container.querySelectorAll(".frame"), (element, index)
   label: element.querySelector("text").textContent,
   tooltip: element.querySelector("title").textContent,
 }));
-const frameOfElement = new Map(frames.map((frame) => [frame.element, frame]));
+const frameOfElement = new Map(allFrames.map((frame) => [frame.element, frame]));
 const controls = addControls();
-let zoomed = frames[0];
+let zoomed = allFrames[0];
 
 // Made here, so that a viewer that runs no script shows no dead controls.
 function addControls() {
@@ -42,9 +42,9 @@ function addControls() {
 function ancestorsOf(frame) {
   const ancestors = new Set();
   for (let i = frame.index - 1, depth = frame.depth; depth > 0; i--) {
-    if (frames[i].depth < depth) {
-      ancestors.add(frames[i]);
-      depth = frames[i].depth;
+    if (allFrames[i].depth < depth) {
+      ancestors.add(allFrames[i]);
+      depth = allFrames[i].depth;
     }
   }
   return ancestors;
@@ -55,9 +55,9 @@ function zoom(target) {
   const ancestors = ancestorsOf(target);
   const pixels = container.width.baseVal.value;
   let end = target.index + 1;
-  while (end < frames.length && frames[end].depth > target.depth) end++;
+  while (end < allFrames.length && allFrames[end].depth > target.depth) end++;
 
-  for (const frame of frames) {
+  for (const frame of allFrames) {
     const isAncestor = ancestors.has(frame);
     const isShown = isAncestor || (frame.index >= target.index && frame.index < end);
     frame.element.classList.toggle("outside", !isShown);
@@ -70,7 +70,7 @@ function zoom(target) {
     frame.element.classList.toggle("narrow", width * pixels < MIN_LABEL_PIXELS);
   }
   zoomed = target;
-  controls.reset.disabled = target === frames[0];
+  controls.reset.disabled = target === allFrames[0];
 }
 
 function search() {
@@ -78,7 +78,7 @@ function search() {
   let share = 0;
   let countedDepth = Infinity; // A match inside another must not count twice.
 
-  for (const frame of frames) {
+  for (const frame of allFrames) {
     const isMatch = matches !== null && frame.depth > 0 && matches(frame.label);
     if (frame.depth <= countedDepth) {
       countedDepth = isMatch ? frame.depth : Infinity;
@@ -97,7 +97,7 @@ document.addEventListener("mouseover", (event) => {
   const frame = frameAt(event);
   details.textContent = frame ? frame.tooltip : "";
 });
-controls.reset.addEventListener("click", () => zoom(frames[0]));
+controls.reset.addEventListener("click", () => zoom(allFrames[0]));
 controls.search.addEventListener("input", search);
 window.addEventListener("resize", () => zoom(zoomed));
 window.addEventListener("keydown", (event) => {
@@ -107,7 +107,7 @@ window.addEventListener("keydown", (event) => {
   } else if (event.key === "Escape") {
     controls.search.value = "";
     search();
-    zoom(frames[0]);
+    zoom(allFrames[0]);
   }
 });
-zoom(frames[0]);
+zoom(allFrames[0]);
