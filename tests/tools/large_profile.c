@@ -5,6 +5,7 @@
  *
  * The first fifth is serial, in read_input. The rest is one region, in which each thread at each
  * tick is in a random one of many functions, or else waits: the worst case for a timeline.
+ * No blame is charged.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +25,8 @@ struct job {
     uint32_t reading;
     uint32_t idle;
     uint32_t barrier;
+    uint32_t serial_wall;
+    uint32_t region_wall;
     uint32_t working[FUNCTIONS];
 };
 
@@ -35,11 +38,21 @@ static uint32_t context_of(const struct job *job, const char *stack, enum state 
     return made_up_context(job->profile, &charge);
 }
 
+static uint32_t wall_context_of(const struct job *job, uint32_t time_context)
+{
+    struct context context = *profile_context(job->profile, time_context);
+
+    context.measure = MEASURE_WALL;
+    return profile_intern_context(job->profile, &context);
+}
+
 static void make_contexts(struct job *job)
 {
     job->reading = context_of(job, SERIAL, STATE_WORK);
     job->idle = context_of(job, "", STATE_IDLE);
     job->barrier = context_of(job, REGION, STATE_BARRIER);
+    job->serial_wall = wall_context_of(job, job->reading);
+    job->region_wall = wall_context_of(job, context_of(job, REGION, STATE_WORK));
     for (int i = 0; i < FUNCTIONS; i++) {
         g_autofree char *stack = g_strdup_printf(REGION ";phase_%d job.c:30;kernel_%d job.c:40",
                                                  i / FUNCTIONS_IN_A_PHASE, i);
@@ -55,6 +68,17 @@ static uint32_t activity(const struct job *job, GRand *random, bool is_serial, u
     if (g_rand_double(random) < 0.5 * thread / job->threads)
         return job->barrier;
     return job->working[g_rand_int_range(random, 0, FUNCTIONS)];
+}
+
+static void charge_tick(const struct job *job, GRand *random, uint64_t tick, bool is_serial)
+{
+    uint64_t period_ns = recording_period_ns(&job->profile->recording);
+
+    profile_charge(job->profile, tick, 0, is_serial ? job->serial_wall : job->region_wall,
+                   period_ns);
+    for (uint32_t thread = 0; thread < job->threads; thread++)
+        profile_charge(job->profile, tick, thread, activity(job, random, is_serial, thread),
+                       period_ns);
 }
 
 int main(int argc, char **argv)
@@ -75,11 +99,8 @@ int main(int argc, char **argv)
     make_contexts(&job);
 
     uint64_t ticks = seconds * profile->recording.frequency_hz;
-    for (uint64_t tick = 0; tick < ticks; tick++) {
-        for (uint32_t thread = 0; thread < job.threads; thread++)
-            profile_charge(profile, tick, thread, activity(&job, random, tick < ticks / 5, thread),
-                           recording_period_ns(&profile->recording));
-    }
+    for (uint64_t tick = 0; tick < ticks; tick++)
+        charge_tick(&job, random, tick, tick < ticks / 5);
     if (profile_write(profile, argv[1], &error))
         return EXIT_SUCCESS;
     print_failure(error);
