@@ -1,8 +1,9 @@
 # `make deps [GOAL...]` installs what the goals need, and on its own what the tests need.
 
 OTHER_GOALS = $(filter-out deps,$(MAKECMDGOALS))
-BUILD_GOALS = all demo install uninstall clean
+BUILD_GOALS = all demo install uninstall clean dist
 TEST_DEPS = $(filter-out $(BUILD_GOALS),$(or $(OTHER_GOALS),test))
+RELEASE_DEPS = $(filter deb fuzz test-packages test-vm,$(OTHER_GOALS))
 DRY_RUN = $(findstring n,$(firstword -$(MAKEFLAGS)))
 
 # libomp 19 cannot be installed beside 14.
@@ -13,12 +14,18 @@ deps/unpacked/libomp-19: | packages
 deps/unpacked/speedscope: | packages
 	$(call step,UNPACK)deps/unpack-npm $@ speedscope@1.25.0
 
+# The oldest kernel that ompbpf supports, to boot in a virtual machine.
+deps/unpacked/linux: | packages
+	$(call step,UNPACK)deps/unpack $@ \
+		$$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends:/ { print $$2 }')
+
 .PHONY: deps packages
 deps:
 	@:
 
 packages:
-	@deps/install deps/build.txt $(if $(TEST_DEPS),deps/test.txt)
+	@deps/install deps/build.txt $(if $(TEST_DEPS),deps/test.txt) \
+		$(if $(RELEASE_DEPS),deps/release.txt)
 
 # make starts again after it remakes an included file, and so sees the new tools and libraries.
 ifeq ($(filter deps,$(MAKECMDGOALS))$(MAKE_RESTARTS)$(DRY_RUN),deps)

@@ -4,6 +4,8 @@ FILES ?= $(shell find $(wildcard bpf examples ompt-shim tests user vmlinux) \
                       -name '*.[ch]' -o -name '*.cpp' -o -name '*.py')
 C_FILES = $(filter %.c %.h %.cpp,$(FILES))
 PYTHON_FILES = $(filter %.py,$(FILES))
+SCRIPTS = .ci/run deps/install $(wildcard deps/unpack deps/unpack-* packaging/make-*) \
+	packaging/completion.bash tests/e2e/release/guest.sh
 TIDY_GOALS := $(addprefix tidy/,$(filter %.c %.cpp,$(FILES)))
 
 TIDY_FLAGS = $(USER_FLAGS)
@@ -11,14 +13,17 @@ tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 tidy/examples/%: TIDY_FLAGS = -fopenmp
 tidy/tests/programs/%: TIDY_FLAGS = -fopenmp -D_GNU_SOURCE -I. -Itests/programs
 
-.PHONY: lint check-format flake8 format $(TIDY_GOALS)
-lint: check-format flake8 $(TIDY_GOALS)
+.PHONY: lint check-format flake8 shellcheck format $(TIDY_GOALS)
+lint: check-format flake8 shellcheck $(TIDY_GOALS)
 
 check-format:
 	$(if $(C_FILES),$(call step,FORMAT,C)clang-format --dry-run -Werror $(C_FILES))
 
 flake8:
 	$(if $(PYTHON_FILES),$(call step,FLAKE8,Python)$(PYTHON) -m flake8 $(PYTHON_FILES))
+
+shellcheck:
+	$(call step,SHELL,scripts)shellcheck --severity=warning $(SCRIPTS)
 
 # After `all`, for the generated headers. Without carets, clang does not count hidden warnings.
 $(TIDY_GOALS): tidy/%: | all

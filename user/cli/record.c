@@ -105,7 +105,7 @@ static const struct argp parser = {
     .options = options,
     .parser = parse_option,
     .args_doc = "-- CMD...\n-p PID[,PID...]",
-    .doc = "Record a command or running processes, with all that they start. Needs root.\v"
+    .doc = "Records a command or running processes, with all that they start. Needs root.\v"
            "Exits with CMD's status, 125 if ompbpf failed, and 126 or 127 if CMD could not be run."
            "\n\nExamples:\n"
            "  sudo ompbpf record -- env OMP_NUM_THREADS=8 ./app input.txt\n"

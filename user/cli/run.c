@@ -43,7 +43,7 @@ static const struct argp parser = {
         },
     .parser = parse_option,
     .args_doc = "-- CMD...",
-    .doc = "Run CMD with the shim, without privilege, so that it can be recorded later.\v"
+    .doc = "Runs CMD with the shim, without privilege, so that it can be recorded later.\v"
            "Example:\n"
            "  ompbpf run -- ./app input.txt &\n"
            "  sudo ompbpf record -d 10 -p $!",

@@ -5,12 +5,6 @@ from .paths import BUILD, OMPBPF, PROGRAMS, ROOT, scratch_folder
 from .programs import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC, GCC_LIBOMP_SHIM, POLICIES,
                        SETUPS, Setup, build, line_of)
 from .recording import Recording, Stacks, attach, record
-from .requirements import require_bpf, require_root, require_tool
+from .requirements import require_bpf, require_root, require_tool, without_btf
+from .terminal import Terminal
 from .users import User
-
-__all__ = [
-    "BUILD", "Browser", "CLANG", "CLANG19", "CLANG19_SHIM", "CLANG_SHIM", "GCC", "GCC_LIBOMP_SHIM",
-    "Job", "OMPBPF", "POLICIES", "PROGRAMS", "ROOT", "Recording", "SETUPS", "Setup", "Stacks",
-    "User", "attach", "build", "environment", "line_of", "ompbpf", "parse_truth", "record",
-    "require_bpf", "require_root", "require_tool", "run", "scratch_folder", "wait_until",
-]

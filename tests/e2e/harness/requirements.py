@@ -22,3 +22,9 @@ def require_tool(name):
     if not path:
         pytest.skip(f"needs {name}: run `make deps`")
     return path
+
+
+def without_btf(*command):
+    """The command, in a mount namespace of its own that hides the kernel's BTF."""
+    script = 'mount -t tmpfs none /sys/kernel/btf && exec "$@"'
+    return ["unshare", "--mount", "sh", "-c", script, "sh", *command]

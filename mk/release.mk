@@ -1,0 +1,18 @@
+# The slow checks, which .ci/run adds to `make test`.
+
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# A status that no test expects. Without G_SLICE, GLib would hide its blocks from ASan.
+SANITIZER_OPTIONS = ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
+	G_SLICE=always-malloc
+
+.PHONY: test-sanitized test-vm test-packages
+
+test-sanitized:
+	@$(SANITIZER_OPTIONS) $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized \
+		CFLAGS="-O1 -g $(SANITIZERS)" PYTEST_FLAGS=tests/e2e/release/test_sanitized.py
+
+test-vm: all deps/unpacked/linux
+	$(PYTEST) tests/e2e/release/test_oldest_kernel.py $(PYTEST_FLAGS)
+
+test-packages: dist deb
+	$(PYTEST) tests/e2e/release/test_packages.py $(PYTEST_FLAGS)

@@ -1,0 +1,137 @@
+"""Debian's 6.1 kernel under QEMU: an older verifier, and settings that a test may not change here.
+
+guest.sh runs the scenarios in one boot. Emulation is slow, so the programs' regions are long.
+"""
+import re
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, OMPBPF, ROOT, Recording, build, require_tool, run, scratch_folder
+
+COMPILERS = {"gcc": "stacks", "clang": "ompt"}
+for_each_compiler = pytest.mark.parametrize("compiler", COMPILERS)
+
+
+def copy_into(root, source, place):
+    target = root / place.lstrip("/")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(source, target)
+    target.chmod(0o755)
+
+
+def make_initramfs(folder):
+    files = {"/bin/busybox": require_tool("busybox"), "/bin/sh": require_tool("busybox"),
+             "/bin/ompbpf": OMPBPF, "/init": Path(__file__).with_name("guest.sh")}
+    files.update({f"/lib/ompbpf/{shim.name}": shim for shim in BUILD.glob("libompbpf*.so")})
+    files.update({f"/bin/{name}-{compiler}": build(f"{name}.c", compiler)
+                  for name in ("two_callers", "naps", "steady_job") for compiler in COMPILERS})
+    libraries = re.findall(r"(/\S+) \(0x", run(["ldd", *files.values()], status=None).stdout)
+    files.update({library: library for library in libraries})
+    for place, source in files.items():
+        copy_into(folder / "root", source, place)
+    run(["sh", "-c", "find . | cpio --quiet -o -H newc -R 0:0 >../initramfs"], cwd=folder / "root")
+    return folder / "initramfs"
+
+
+class Guest:
+    def __init__(self):
+        folder = scratch_folder()
+        kernel, = (ROOT / "deps/unpacked/linux/boot").glob("vmlinuz-*")
+        run([require_tool("qemu-system-x86_64"), "-nodefaults", "-nic", "none", "-display", "none",
+             "-no-reboot", "-accel", "tcg,thread=multi", "-cpu", "max", "-smp", 2, "-m", 1536,
+             "-kernel", kernel, "-initrd", make_initramfs(folder),
+             "-append", "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable",
+             "-serial", "file:console", "-serial", "file:out.tar.gz"], cwd=folder, timeout=900)
+        self.console = (folder / "console").read_text(errors="replace")
+        assert tarfile.is_tarfile(folder / "out.tar.gz"), self.console
+        self.out = folder / "out"
+        shutil.unpack_archive(folder / "out.tar.gz", self.out)
+
+    def read(self, name):
+        return (self.out / name).read_text()
+
+    def result(self, scenario, status=0):
+        stdout, stderr = self.read(f"{scenario}.stdout"), self.read(f"{scenario}.stderr")
+        assert int(self.read(f"{scenario}.status")) == status, stdout + stderr
+        return subprocess.CompletedProcess(scenario, status, stdout, stderr)
+
+    def recording(self, scenario):
+        return Recording(self.out / f"{scenario}.data", self.result(scenario))
+
+
+@pytest.fixture(scope="module")
+def guest():
+    return Guest()
+
+
+def test_the_doctor_accepts_the_kernel(guest):
+    assert guest.result("release").stdout.startswith("6.1.")
+    assert "FAIL" not in guest.result("doctor").stdout
+    assert not re.search("WARNING|BUG", guest.console), guest.console
+
+
+@for_each_compiler
+def test_stacks_are_unwound_and_stitched(guest, compiler):
+    recording = guest.recording(f"callers-{compiler}")
+    in_region = recording.folded().through(re.compile(r"^solve \[parallel "))
+
+    assert recording.report["processes"][0]["source"] == COMPILERS[compiler]
+    assert recording.complete_share >= 0.995
+    assert in_region.seconds == pytest.approx(2 * sum(recording.truth.values()), rel=0.05)
+    assert in_region.share("main", "often") == \
+        pytest.approx(recording.truth["often"] / sum(recording.truth.values()), abs=0.04)
+
+
+@for_each_compiler
+def test_time_off_the_cpu_is_counted_and_blamed(guest, compiler):
+    recording = guest.recording(f"naps-{compiler}")
+    nap = pytest.approx(recording.truth["nap"], abs=0.03 * recording.thread_seconds)
+
+    assert recording.report["states"]["blocked"] == nap
+    assert recording.report["states"]["idle"] == nap
+    assert recording.folded("blame").through("main", "nap").seconds == nap
+
+
+@for_each_compiler
+def test_attach(guest, compiler):
+    recording = guest.recording(f"attach-{compiler}")
+
+    assert recording.report["processes"][0]["source"] == COMPILERS[compiler]
+    assert recording.row("regions", function="checksum")["wall_s"] >= 1.8
+    assert recording.folded("work").share("main", "checksum") >= 0.95
+    assert "ready\n" + guest.read(f"attach-{compiler}.job") == run([build("steady_job.c")]).stdout
+
+
+def test_attach_finds_a_thread_that_never_wakes(guest):
+    recording = guest.recording("asleep")
+
+    assert recording.state_share("blocked") >= 0.99
+    assert recording.thread_seconds == pytest.approx(recording.report["wall_s"], rel=0.02)
+
+
+def test_locks_and_an_extra_event(guest):
+    recording = guest.recording("extras")
+
+    assert recording.row("regions", function="work")["calls"] > 0
+    assert sum(place["count"] for place in recording.report["event"]["places"]) > 0
+
+
+def test_throttling_is_reported_and_its_loss_counted(guest):
+    recording = guest.recording("throttled")
+    report = recording.report
+    lost_seconds = report["samples"]["lost"] / report["frequency_hz"]
+
+    assert "throttled" in recording.stderr
+    assert report["complete"] and lost_seconds > 1
+    assert report["regions"][0]["function"] == "solve"
+
+
+def test_a_low_rate_limit_refuses_the_default_and_allows_less(guest):
+    assert "499 Hz is above the kernel's limit of 100 Hz" in guest.result("above-limit", 125).stderr
+    assert not (guest.out / "above-limit.data").exists()
+    assert guest.recording("below-limit").row("regions", function="solve")["wall_s"] == \
+        pytest.approx(2, abs=0.2)
