@@ -1,5 +1,5 @@
 /*
- * The colours of the SVG and HTML outputs, as 0xRRGGBB. The states follow Okabe and Ito's palette
+ * The colours of the SVG and HTML outputs, as 0xRRGGBB. The states adapt Okabe and Ito's palette
  * for the colour-blind, and black text is readable on every colour.
  */
 #pragma once
