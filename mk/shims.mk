@@ -1,16 +1,18 @@
 # The shims run inside the target: they link libc alone, and take no sanitizer from CFLAGS.
-SHIM_CFLAGS ?= -O2 -g -flto
+SHIM_CFLAGS ?= -O2 -g -flto=auto -fno-tree-vectorize
 # omp-tools.h is among clang's own headers, which must not hide gcc's.
 OMPT_INCLUDE := -idirafter $(shell $(CLANG) -print-resource-dir 2>/dev/null)/include
 # OMPT and libc dictate the parameters of callbacks and wrappers.
 SHIM_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(OMPT_INCLUDE) -fPIC -fvisibility=hidden -fno-plt \
-	$(WARNINGS) -Wno-unused-parameter
+	-fno-delete-null-pointer-checks $(WARNINGS) -Wno-unused-parameter
 # libomp closes a tool that its threads may still call, and lazy binding would enter the loader.
 SHIM_LDFLAGS = -shared -Wl,-z,nodelete,-z,now,-z,relro,-z,defs
 
 shim_objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 SHIM_COMMON = $(call shim_objects,$(filter-out ompt-shim/plain.c,$(wildcard ompt-shim/*.c)))
-SHIMS = $(BUILD)/libompbpf.so
+SHIM_LOCKS = $(call shim_objects,$(wildcard ompt-shim/locks/*.c))
+SHIM_VERSIONS = ompt-shim/locks/versions.map
+SHIMS = $(BUILD)/libompbpf.so $(BUILD)/libompbpf-locks.so
 
 all: $(SHIMS)
 
@@ -21,7 +23,16 @@ $(BUILD)/ompt-shim/%.o: ompt-shim/%.c
 $(BUILD)/libompbpf.so: $(SHIM_COMMON) $(BUILD)/ompt-shim/plain.o
 	$(call step,LINK)$(CC) $(SHIM_CFLAGS) $(SHIM_LDFLAGS) $^ -o $@
 
+# Link-time optimization cannot see the symbol versions that this file gives in assembly.
+$(BUILD)/ompt-shim/locks/condition.o: override SHIM_CFLAGS += -fno-lto
+
+$(BUILD)/libompbpf-locks.so: $(SHIM_COMMON) $(SHIM_LOCKS) $(SHIM_VERSIONS)
+	$(call step,LINK)$(CC) $(SHIM_CFLAGS) $(SHIM_LDFLAGS) \
+		-Wl,-z,initfirst,--version-script=$(SHIM_VERSIONS) $(filter %.o,$^) -o $@
+
 tidy/ompt-shim/%: TIDY_FLAGS = $(SHIM_FLAGS)
+tidy/ompt-shim/%: WARNINGS += -Wno-unused-parameter
+tidy/tests/bench/%: TIDY_FLAGS = -fopenmp -D_GNU_SOURCE -Itests/programs
 
 $(BUILD)/tests/unit/test_table: $(BUILD)/tests/unit/test_table.o $(SHIM_COMMON)
 	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $(filter-out %/tool.o,$^) -lcmocka -o $@

@@ -8,6 +8,12 @@
 #define SHIM_PAGE_SIZE 4096
 #define SHIM_EXPORT __attribute__((visibility("default")))
 
+/* Watching a lock takes longer than the lock itself, so those paths are compiled as one piece. */
+#define INLINES_CALLS __attribute__((flatten))
+#define OUT_OF_LINE __attribute__((noinline))
+#define LIKELY(condition) __builtin_expect(!!(condition), true)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), false)
+
 /* Every access to memory that another thread or the profiler reads. */
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)

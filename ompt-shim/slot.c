@@ -1,7 +1,17 @@
 #include "ompt-shim/slot.h"
 
-#include <pthread.h>
 #include <time.h>
+
+OUT_OF_LINE struct slot *slot_probe(struct table_header *table, __u64 thread_pointer)
+{
+    for (__u32 probe = 0; probe < TABLE_MAX_PROBES; probe++) {
+        struct slot *slot = slot_at(table, table_slot_index(thread_pointer, probe));
+
+        if (LOAD(slot->thread.thread_pointer) == thread_pointer)
+            return slot;
+    }
+    return NULL;
+}
 
 static bool take_if_free(struct slot *slot, __u64 thread_pointer)
 {
@@ -12,7 +22,7 @@ static bool take_if_free(struct slot *slot, __u64 thread_pointer)
                                        __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
 }
 
-static struct slot *take_free_slot(struct table_header *table, __u64 thread_pointer)
+OUT_OF_LINE static struct slot *take_free_slot(struct table_header *table, __u64 thread_pointer)
 {
     for (__u32 probe = 0; probe < TABLE_MAX_PROBES; probe++) {
         struct slot *slot = slot_at(table, table_slot_index(thread_pointer, probe));
@@ -37,21 +47,21 @@ struct slot *slot_claim(struct table_header *table, __u64 thread_pointer, __u32 
 {
     struct slot *slot = slot_find(table, thread_pointer);
 
-    if (!slot)
+    if (UNLIKELY(!slot))
         slot = take_free_slot(table, thread_pointer);
-    if (slot && slot->thread.tid != tid) {
+    if (UNLIKELY(slot && slot->thread.tid != tid)) {
         empty_slot(slot);
         STORE(slot->thread.tid, tid);
     }
     return slot;
 }
 
-/* The kernel's id of a thread's CPU clock encodes its tid, and libc knows it without asking. */
-static __u32 own_tid(void)
+/* The id of a thread's CPU clock encodes its tid, and libc knows it without asking the kernel. */
+__u32 thread_id_of(pthread_t thread)
 {
     clockid_t clock = -1;
 
-    pthread_getcpuclockid(pthread_self(), &clock);
+    pthread_getcpuclockid(thread, &clock);
     return ~(clock >> 3);
 }
 
@@ -59,7 +69,9 @@ struct slot *slot_claim_own(void)
 {
     struct table_header *table = published_table();
 
-    return table ? slot_claim(table, (__u64)__builtin_thread_pointer(), own_tid()) : NULL;
+    if (!table)
+        return NULL;
+    return slot_claim(table, (__u64)__builtin_thread_pointer(), thread_id_of(pthread_self()));
 }
 
 void slot_vacate(struct slot *slot)
@@ -77,16 +89,21 @@ static __u32 find_held(const struct slot *slot, __u64 address)
     return TABLE_MAX_HELD;
 }
 
-__u32 slot_hold(struct slot *slot, struct table_lock lock)
+OUT_OF_LINE static __u32 entry_among_others(const struct slot *slot, __u64 address)
 {
-    union table_status status = slot->thread.status;
     /* It is still listed if another thread released it. */
-    __u32 entry = find_held(slot, lock.address);
+    __u32 entry = find_held(slot, address);
 
     if (entry == TABLE_MAX_HELD)
         entry = find_held(slot, 0);
-    if (entry == TABLE_MAX_HELD && status.held_count < TABLE_MAX_HELD)
-        entry = status.held_count++;
+    return entry == TABLE_MAX_HELD ? slot->thread.status.held_count : entry;
+}
+
+void slot_hold(struct slot *slot, struct table_lock lock)
+{
+    union table_status status = slot->thread.status;
+    __u32 entry = LIKELY(status.held_count == 0) ? 0 : entry_among_others(slot, lock.address);
+
     if (entry < TABLE_MAX_HELD) {
         struct table_lock *held = &slot->thread.held[entry];
 
@@ -94,23 +111,30 @@ __u32 slot_hold(struct slot *slot, struct table_lock lock)
         held->kind = lock.kind;
         held->record = lock.record;
         STORE(held->address, lock.address);
+        status.held_count += entry == status.held_count;
     }
     status.awaits_lock = false;
     slot_publish(slot, status);
-    return entry;
 }
 
 /* Entries never move, as a tick could catch one half copied. */
-__u32 slot_release(struct slot *slot, __u64 address)
+OUT_OF_LINE static __u8 release_among_others(struct slot *slot, __u64 address)
+{
+    __u32 entry = find_held(slot, address);
+    __u8 count = slot->thread.status.held_count;
+
+    if (entry < TABLE_MAX_HELD)
+        STORE(slot->thread.held[entry].address, 0);
+    while (count > 0 && !slot->thread.held[count - 1].address)
+        count--;
+    return count;
+}
+
+void slot_release(struct slot *slot, __u64 address)
 {
     union table_status status = slot->thread.status;
-    __u32 entry = find_held(slot, address);
+    bool is_only = status.held_count == 1 && slot->thread.held[0].address == address;
 
-    if (entry == TABLE_MAX_HELD)
-        return entry;
-    STORE(slot->thread.held[entry].address, 0);
-    while (status.held_count > 0 && !slot->thread.held[status.held_count - 1].address)
-        status.held_count--;
+    status.held_count = LIKELY(is_only) ? 0 : release_among_others(slot, address);
     slot_publish(slot, status);
-    return entry;
 }

@@ -1,6 +1,8 @@
 /* A thread's slot, found by its thread pointer, as the shims have no thread-local storage. */
 #pragma once
 
+#include <pthread.h>
+
 #include "ompt-shim/publish.h"
 
 struct slot {
@@ -21,15 +23,15 @@ static inline __u32 slot_index(struct table_header *table, const struct slot *sl
     return slot - slot_at(table, 0);
 }
 
+struct slot *slot_probe(struct table_header *table, __u64 thread_pointer);
+
 static inline struct slot *slot_find(struct table_header *table, __u64 thread_pointer)
 {
-    for (__u32 probe = 0; probe < TABLE_MAX_PROBES; probe++) {
-        struct slot *slot = slot_at(table, table_slot_index(thread_pointer, probe));
+    struct slot *home = slot_at(table, table_slot_index(thread_pointer, 0));
 
-        if (__builtin_expect(LOAD(slot->thread.thread_pointer) == thread_pointer, true))
-            return slot;
-    }
-    return NULL;
+    if (LIKELY(LOAD(home->thread.thread_pointer) == thread_pointer))
+        return home;
+    return slot_probe(table, thread_pointer);
 }
 
 /* For a thread that has called slot_claim_own(). NULL if it got none, or the shim is dormant. */
@@ -48,6 +50,9 @@ struct slot *slot_claim(struct table_header *table, __u64 thread_pointer, __u32 
 struct slot *slot_claim_own(void);
 void slot_vacate(struct slot *slot);
 
+/* Makes no system call. */
+__u32 thread_id_of(pthread_t thread);
+
 static inline void slot_publish(struct slot *slot, union table_status status)
 {
     STORE(slot->thread.status.word, status.word);
@@ -63,19 +68,29 @@ static inline void slot_set_state(struct slot *slot, enum table_state state)
     slot_publish(slot, status);
 }
 
+/* Storing the byte alone would stall the next load of the word. */
+static inline void slot_set_waiting(struct slot *slot, bool awaits_lock)
+{
+    union table_status status = slot->thread.status;
+
+    status.awaits_lock = awaits_lock;
+    slot_publish(slot, status);
+}
+
 static inline void slot_begin_wait(struct slot *slot, struct table_lock lock)
 {
-    slot->thread.awaited = lock;
-    STORE(slot->thread.status.awaits_lock, true);
+    slot->thread.awaited.address = lock.address;
+    slot->thread.awaited.site = lock.site;
+    slot->thread.awaited.kind = lock.kind;
+    slot->thread.awaited.record = lock.record;
+    slot_set_waiting(slot, true);
 }
 
 static inline void slot_end_wait(struct slot *slot)
 {
-    STORE(slot->thread.status.awaits_lock, false);
+    slot_set_waiting(slot, false);
 }
 
-/* Also ends the wait. Returns the entry of held[], or TABLE_MAX_HELD if there is no room. */
-__u32 slot_hold(struct slot *slot, struct table_lock lock);
-
-/* Returns the entry that the lock had, or TABLE_MAX_HELD. */
-__u32 slot_release(struct slot *slot, __u64 address);
+/* Also ends the wait. A lock for which held[] has no room is left out. */
+void slot_hold(struct slot *slot, struct table_lock lock);
+void slot_release(struct slot *slot, __u64 address);

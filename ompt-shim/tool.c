@@ -29,6 +29,11 @@ static bool contains(struct code_range range, const void *address)
     return (__u64)address - range.start < range.size;
 }
 
+bool tool_is_runtime_code(const void *address)
+{
+    return contains(runtime_code, address);
+}
+
 static void announce(struct slot *slot, enum table_role role, enum table_state state)
 {
     union table_status status = slot->thread.status;
@@ -62,7 +67,7 @@ static void on_thread_end(ompt_data_t *thread)
 /* A nested region that is a tail call also returns into the runtime, but not on a new thread. */
 static bool leads_helpers(const struct slot *slot, const void *site)
 {
-    return contains(runtime_code, site) && !slot->thread.parallel_id &&
+    return tool_is_runtime_code(site) && !slot->thread.parallel_id &&
            slot->thread.tid != published.pid;
 }
 
@@ -175,8 +180,9 @@ static bool is_test(ompt_mutex_t kind, const void *reporter)
            contains(test_lock_code, reporter) || contains(test_nest_lock_code, reporter);
 }
 
-static void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implementation,
-                             ompt_wait_id_t id, const void *site)
+INLINES_CALLS static void on_mutex_acquire(ompt_mutex_t kind, unsigned hint,
+                                           unsigned implementation, ompt_wait_id_t id,
+                                           const void *site)
 {
     struct slot *slot = slot_own();
 
@@ -186,7 +192,7 @@ static void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implemen
         tool_lock_requested(slot, describe_lock(kind, id, site));
 }
 
-static void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t id, const void *site)
+INLINES_CALLS static void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t id, const void *site)
 {
     struct slot *slot = slot_own();
 
@@ -202,7 +208,7 @@ static void on_nest_lock(ompt_scope_endpoint_t endpoint, ompt_wait_id_t id, cons
         tool_lock_reacquired(slot, describe_lock(ompt_mutex_nest_lock, id, site));
 }
 
-static void on_mutex_released(ompt_mutex_t kind, ompt_wait_id_t id, const void *site)
+INLINES_CALLS static void on_mutex_released(ompt_mutex_t kind, ompt_wait_id_t id, const void *site)
 {
     struct slot *slot = slot_own();
 

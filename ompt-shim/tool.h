@@ -8,6 +8,9 @@
 /* What ompt_start_tool() returns: NULL if the tool should not run. The table must be published. */
 ompt_start_tool_result_t *tool_start(void);
 
+/* Whether address is in the runtime that started the tool. */
+bool tool_is_runtime_code(const void *address);
+
 /* Each shim defines these for the runtime's locks. slot is the calling thread's. */
 void tool_lock_created(struct table_lock lock);
 void tool_lock_destroyed(struct table_lock lock);

@@ -1,20 +1,110 @@
-"""The shims on their own, in real runtimes: no profiler runs here."""
+"""The shims on their own, in real programs and runtimes: no profiler runs here."""
 import itertools
+import resource
+import shutil
+import sys
 
 import pytest
 
-from harness import BUILD, ROOT, build, run
+from harness import BUILD, ROOT, build, require_tool, run, scratch_folder
 
 PLAIN = BUILD / "libompbpf.so"
-AS_TOOL = {"OMP_TOOL_LIBRARIES": PLAIN}
+LOCKS = BUILD / "libompbpf-locks.so"
+LOADED = {"plain": {"OMP_TOOL_LIBRARIES": PLAIN}, "locks": {"LD_PRELOAD": LOCKS}}
+LIBRARIES = "/usr/lib/x86_64-linux-gnu"
 
 SCENARIOS = ["regions", "nesting", "tasks", "locks", "forking", "pausing"]
 CLANG_SCENARIOS = ["teams", "helpers"]
 
+# A callback or a wrapper reaches only those that neither wait, allocate nor enter the kernel.
+IN_CALLBACKS = {"__errno_location", "pthread_getcpuclockid", "pthread_self"}
+AT_START = {"__register_atfork", "close", "dladdr1", "dlclose", "dlerror", "dlopen", "dlsym",
+            "fcntl", "ftruncate", "getpid", "getrlimit", "madvise", "memfd_create", "mmap",
+            "munmap"}
+IN_WRAPPERS = {"__libc_stack_end", "__pthread_register_cancel", "__pthread_unregister_cancel",
+               "__sigsetjmp", "_dl_find_object", "memcpy"}
+AT_START_OF_WRAPPERS = {"_r_debug", "basename", "dlvsym", "getenv", "pthread_key_create",
+                        "pthread_setspecific", "sched_getscheduler", "strcspn", "strncmp"}
+HARDENING = {"__stack_chk_fail", "__memcpy_chk"}
+ALLOWED = {PLAIN: IN_CALLBACKS | AT_START,
+           LOCKS: IN_CALLBACKS | AT_START | IN_WRAPPERS | AT_START_OF_WRAPPERS}
 
+
+def states_program(compiler, sources=()):
+    return build(["shim_states.c", *sources], compiler, [f"-I{ROOT}"])
+
+
+@pytest.mark.parametrize("shim", [PLAIN, LOCKS], ids=lambda path: path.name)
+def test_a_shim_has_no_tls_and_imports_little_and_from_libc_alone(shim):
+    headers = run([require_tool("readelf"), "-W", "--segments", "--dynamic", shim]).stdout
+    symbols = run([require_tool("nm"), "--dynamic", "--undefined-only", shim]).stdout
+    imports = {line.split()[1].split("@")[0] for line in symbols.splitlines() if " U " in line}
+    needed = {line.split()[-1] for line in headers.splitlines() if "(NEEDED)" in line}
+
+    assert "LOAD" in headers and "TLS" not in headers
+    assert "NOW NODELETE" in headers
+    assert needed <= {"[libc.so.6]", "[ld-linux-x86-64.so.2]"}
+    assert "memfd_create" in imports
+    assert imports - HARDENING <= ALLOWED[shim]
+
+
+@pytest.mark.parametrize("shim", LOADED)
 @pytest.mark.parametrize("compiler, scenario", [
     *itertools.product(["clang", "clang-19"], SCENARIOS + CLANG_SCENARIOS),
     *itertools.product(["gcc+libomp"], SCENARIOS)])
-def test_the_table_follows_the_runtime(compiler, scenario):
-    program = build("shim_states.c", compiler, [f"-I{ROOT}"])
-    assert run([program, scenario], env=AS_TOOL).stdout == "ok\n"
+def test_the_table_follows_the_runtime(compiler, scenario, shim):
+    assert run([states_program(compiler), scenario], env=LOADED[shim]).stdout == "ok\n"
+
+
+@pytest.mark.parametrize("shim", LOADED)
+@pytest.mark.parametrize("how", ["OMP_TOOL_LIBRARIES", "LD_PRELOAD", "linked"])
+def test_the_users_own_tool_stays_in_place(how, shim):
+    env = dict(LOADED[shim])
+    tool = build("empty_tool.c", "clang", ["-shared", "-fPIC"], openmp=False)
+    if how == "LD_PRELOAD":
+        env[how] = f"{env.get(how, '')} {tool}"
+    elif how == "OMP_TOOL_LIBRARIES":
+        env[how] = f"/missing.so:{tool}:{env.get(how, '')}"
+    program = states_program("clang", ["empty_tool.c"] if how == "linked" else [])
+
+    messages = run([program, "regions"], env=env, status=1).stderr
+    assert messages.count("the empty tool has started") == 1
+    assert "TABLE_HAS_OMPT" in messages
+
+
+@pytest.mark.parametrize("beside", ["", f"{LIBRARIES}/libjemalloc.so.2"], ids=["libc", "jemalloc"])
+def test_the_wrappers_change_no_result_and_no_errno(beside):
+    program = build("lock_behaviour.c", openmp=False)
+    bare = run([program], env={"LD_PRELOAD": beside})
+
+    assert bare.stdout.endswith("done\n") and bare.stderr == ""
+    for preload in (f"{LOCKS} {beside}", f"{beside} {LOCKS}"):
+        wrapped = run([program], env={"LD_PRELOAD": preload})
+        assert (wrapped.stdout, wrapped.stderr) == (bare.stdout, "")
+
+
+def test_a_program_runs_on_where_no_table_can_be_made():
+    program = build("lock_behaviour.c", openmp=False)
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    assert run([program], env=LOADED["locks"], preexec_fn=limit_files).stdout == \
+        run([program]).stdout
+
+
+def test_libraries_that_are_loaded_late_keep_their_own_runtimes():
+    """As in Python, where each package may bundle libgomp under a name of its own."""
+    folder = scratch_folder()
+    plugin = build("team_plugin.c", "gcc", ["-shared", "-fPIC"])
+    for source, name in ((plugin, "bundled.so"), (f"{LIBRARIES}/libgomp.so.1", "libgomp-x.so")):
+        shutil.copy(source, folder / name)
+        (folder / name).write_bytes(
+            (folder / name).read_bytes().replace(b"libgomp.so.1\0", b"libgomp-x.so\0"))
+    plugins = [plugin, folder / "bundled.so", build("team_plugin.c", "clang", ["-shared", "-fPIC"])]
+    script = "import ctypes, sys\nloaded = [ctypes.CDLL(path) for path in sys.argv[1:]]\n" \
+        "print([each.add_thread_numbers() for each in loaded])"
+
+    result = run([sys.executable, "-c", script, *plugins],
+                 env=LOADED["locks"] | {"LD_LIBRARY_PATH": folder})
+    assert result.stdout == "[6, 6, 6]\n"

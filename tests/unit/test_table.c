@@ -87,11 +87,12 @@ static void locks_released_out_of_order_keep_their_entries(void **state)
 
     (void)state;
     for (__u32 i = 0; i <= TABLE_MAX_HELD; i++)
-        assert_int_equal(slot_hold(slot, lock_at(0x100 + i)), i);
+        slot_hold(slot, lock_at(0x100 + i));
+    assert_int_equal(slot->thread.status.held_count, TABLE_MAX_HELD);
     slot_release(slot, 0x101);
     assert_int_equal(slot->thread.held[1].address, 0);
     assert_int_equal(slot->thread.held[2].address, 0x102);
-    assert_int_equal(slot_hold(slot, lock_at(0x200)), 1);
+    slot_hold(slot, lock_at(0x200));
     assert_int_equal(slot->thread.held[1].site, 0x201);
 
     static const __u64 order[] = {0x100, 0x104, 0x102, 0x200, 0x103};

@@ -1,0 +1,199 @@
+/*
+ * A program that was linked with libgomp has one runtime for all its code. A library that is loaded
+ * later, such as a Python extension, may bring a copy of its own, and must keep getting that one.
+ */
+#include "ompt-shim/locks/gomp.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+
+#include "ompt-shim/publish.h"
+
+#define MAX_RUNTIMES 64
+#define MAX_LIBRARIES 1024
+
+#define RESOLVE(name) found.name = dlsym(handle, #name);
+
+/* The address of a library's unwind table tells it from one that was there before. */
+struct library {
+    const void *unwind_table;
+    const struct link_map *file;
+    const struct gomp *runtime;
+};
+
+static struct gomp runtimes[MAX_RUNTIMES];
+static __u32 runtime_count;
+static void *section_holders[MAX_RUNTIMES][TABLE_LOCK_ATOMIC + 1]; /* thread pointers */
+static struct library libraries[MAX_LIBRARIES];
+static __u32 library_count;
+static const struct gomp *last_runtime;
+static const struct gomp *only_runtime;
+
+static struct link_map *file_of(const void *code)
+{
+    struct dl_find_object found;
+
+    return _dl_find_object((void *)code, &found) == 0 ? found.dlfo_link_map : NULL;
+}
+
+static void *open_loaded(const struct link_map *file)
+{
+    return file ? dlopen(file->l_name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
+/* Keeps the runtime loaded for good, as its functions are remembered. */
+static const struct gomp *runtime_with(void *critical_start)
+{
+    for (__u32 i = 0; i < LOAD(runtime_count) && i < MAX_RUNTIMES; i++) {
+        if (LOAD(runtimes[i].GOMP_critical_start) == critical_start)
+            return &runtimes[i];
+    }
+
+    void *handle = open_loaded(file_of(critical_start));
+    __u32 index = INCREMENT(runtime_count);
+    if (!handle || index >= MAX_RUNTIMES)
+        return NULL;
+
+    struct gomp found = {.is_foreign = dlsym(handle, "__kmpc_fork_call")};
+    GOMP_FUNCTIONS(RESOLVE)
+    found.GOMP_critical_start = NULL;
+    runtimes[index] = found;
+    STORE(runtimes[index].GOMP_critical_start, critical_start);
+    return &runtimes[index];
+}
+
+static const struct gomp *runtime_in_scope(void *scope)
+{
+    void *critical_start = dlsym(scope, "GOMP_critical_start");
+
+    if (!critical_start || file_of(critical_start) == file_of(runtimes))
+        return NULL;
+    return runtime_with(critical_start);
+}
+
+static const struct gomp *runtime_needed_by(const struct link_map *file)
+{
+    void *handle = open_loaded(file);
+    const struct gomp *runtime = handle ? runtime_in_scope(handle) : NULL;
+
+    if (handle)
+        dlclose(handle);
+    return runtime;
+}
+
+/* For a caller that names no runtime itself, or whose address a tail call has hidden. */
+static const struct gomp *any_runtime(void)
+{
+    const struct gomp *runtime = LOAD(last_runtime);
+
+    for (const struct link_map *file = _r_debug.r_map; file && !runtime; file = file->l_next)
+        runtime = runtime_needed_by(file);
+    return runtime;
+}
+
+/* A build without OpenMP may link a library that defines the lock functions alone. */
+static const struct gomp *stubs(void)
+{
+    static struct gomp found = {.is_foreign = true};
+    void *handle = RTLD_NEXT;
+
+    GOMP_FUNCTIONS(RESOLVE)
+    return &found;
+}
+
+static const struct gomp *known_runtime(const void *code)
+{
+    struct dl_find_object found;
+
+    if (_dl_find_object((void *)code, &found) != 0)
+        return NULL;
+    for (__u32 i = 0; i < LOAD(library_count) && i < MAX_LIBRARIES; i++) {
+        const struct gomp *runtime = LOAD(libraries[i].runtime);
+
+        if (runtime && libraries[i].file == found.dlfo_link_map &&
+            libraries[i].unwind_table == found.dlfo_eh_frame)
+            return runtime;
+    }
+    return NULL;
+}
+
+static void remember_library(const void *code, const struct gomp *runtime)
+{
+    struct dl_find_object found;
+
+    if (_dl_find_object((void *)code, &found) != 0 || LOAD(library_count) >= MAX_LIBRARIES)
+        return;
+
+    __u32 index = INCREMENT(library_count);
+    if (index < MAX_LIBRARIES) {
+        libraries[index].file = found.dlfo_link_map;
+        libraries[index].unwind_table = found.dlfo_eh_frame;
+        STORE(libraries[index].runtime, runtime);
+    }
+}
+
+/* The loader's own order: the global scope, and then the library's dependencies. */
+OUT_OF_LINE static const struct gomp *ask_loader(const void *code)
+{
+    int saved_errno = errno;
+    const struct gomp *runtime = runtime_in_scope(RTLD_NEXT);
+
+    if (runtime && !LOAD(last_runtime))
+        STORE(only_runtime, runtime);
+    if (!runtime)
+        runtime = runtime_needed_by(file_of(code));
+    if (!runtime)
+        runtime = any_runtime();
+    if (!runtime)
+        runtime = stubs();
+    remember_library(code, runtime);
+    STORE(last_runtime, runtime);
+    dlerror();
+    errno = saved_errno;
+    return runtime;
+}
+
+static const struct gomp *without_loader(const void *code)
+{
+    const struct gomp *runtime = LOAD(only_runtime);
+
+    return runtime ? runtime : known_runtime(code);
+}
+
+const struct gomp *gomp_resolve(const void *code)
+{
+    const struct gomp *runtime = without_loader(code);
+
+    if (!runtime)
+        return ask_loader(code);
+    if (LOAD(last_runtime) != runtime)
+        STORE(last_runtime, runtime);
+    return runtime;
+}
+
+const struct gomp *gomp_of(const void *code)
+{
+    const struct gomp *runtime = without_loader(code);
+
+    if (!runtime)
+        runtime = LOAD(last_runtime);
+    return runtime ? runtime : ask_loader(code);
+}
+
+void gomp_section_entered(const struct gomp *runtime, enum table_lock_kind kind)
+{
+    if (UNLIKELY(!LOAD(only_runtime)))
+        STORE(section_holders[runtime - runtimes][kind], __builtin_thread_pointer());
+}
+
+const struct gomp *gomp_leaving_section(const void *code, enum table_lock_kind kind)
+{
+    for (__u32 i = 0; !LOAD(only_runtime) && i < LOAD(runtime_count) && i < MAX_RUNTIMES; i++) {
+        if (LOAD(section_holders[i][kind]) == __builtin_thread_pointer()) {
+            STORE(section_holders[i][kind], NULL);
+            return &runtimes[i];
+        }
+    }
+    return gomp_of(code);
+}
