@@ -1,0 +1,116 @@
+#include "analysis/diff.h"
+
+#include <math.h>
+
+#include "analysis/diff_match.h"
+
+/* Three, not two: a profile has hundreds of rows, and each is a chance of a false alarm. */
+#define DEVIATIONS 3
+/* Runs of one program differ by a few percent, however many samples they have. */
+#define SMALL_SHARE_OF_ROW 0.05
+#define SMALL_SHARE_OF_WHOLE 0.02
+
+struct change change_between(struct estimate old, struct estimate new, uint64_t whole_ns)
+{
+    struct change change = {
+        .old_ns = old.ns,
+        .new_ns = new.ns,
+        .error_ns =
+            (uint64_t)MIN(DEVIATIONS * sqrt(old.variance + new.variance), (double)INT64_MAX),
+    };
+    double size = (double)change_size_ns(&change);
+
+    if (size <= (double)change.error_ns)
+        change.verdict = VERDICT_WITHIN_ERROR;
+    else if (size < SMALL_SHARE_OF_ROW * (double)old.ns ||
+             size < SMALL_SHARE_OF_WHOLE * (double)whole_ns)
+        change.verdict = VERDICT_SMALL;
+    else
+        change.verdict = VERDICT_SIGNIFICANT;
+    return change;
+}
+
+struct change_list {
+    GArray *changes;
+    uint64_t whole_ns;
+};
+
+static void add_change(const struct diff_item *old, const struct diff_item *new, void *data)
+{
+    static const struct estimate nothing;
+    struct change_list *list = data;
+    struct change change =
+        change_between(old ? old->time : nothing, new ? new->time : nothing, list->whole_ns);
+
+    change.old = old;
+    change.new = new;
+    g_array_append_val(list->changes, change);
+}
+
+static int by_importance(const void *left_row, const void *right_row)
+{
+    const struct change *left = left_row, *right = right_row;
+    int order =
+        largest_first(left->verdict == VERDICT_SIGNIFICANT, right->verdict == VERDICT_SIGNIFICANT);
+
+    return order ? order : largest_first(change_size_ns(left), change_size_ns(right));
+}
+
+static GArray *compare_table(const struct diff *diff, enum diff_table table, uint64_t whole_ns)
+{
+    struct change_list list = {g_array_new(FALSE, FALSE, sizeof(struct change)), whole_ns};
+
+    diff_match(diff->old.items[table], diff->new.items[table], add_change, &list);
+    g_array_sort(list.changes, by_importance);
+    return list.changes;
+}
+
+struct diff *diff_new(const struct summary *old, struct visible_stacks *old_visible,
+                      const struct summary *new, struct visible_stacks *new_visible)
+{
+    struct diff *diff = g_new0(struct diff, 1);
+
+    diff_side_init(&diff->old, old, old_visible);
+    diff_side_init(&diff->new, new, new_visible);
+
+    uint64_t wall_ns = MAX(diff->old.wall.ns, diff->new.wall.ns);
+    uint64_t thread_ns = MAX(states_total(&old->states), states_total(&new->states));
+    diff->wall = change_between(diff->old.wall, diff->new.wall, wall_ns);
+    for (int state = 0; state < STATE_COUNT; state++)
+        diff->states[state] =
+            change_between(diff->old.states[state], diff->new.states[state], thread_ns);
+    for (int table = 0; table < DIFF_TABLES; table++)
+        diff->changes[table] =
+            compare_table(diff, table, table == DIFF_REGIONS ? wall_ns : thread_ns);
+    return diff;
+}
+
+void diff_free(struct diff *diff)
+{
+    for (int table = 0; table < DIFF_TABLES; table++)
+        g_array_unref(diff->changes[table]);
+    diff_side_clear(&diff->old);
+    diff_side_clear(&diff->new);
+    g_free(diff);
+}
+
+bool diff_is_regression(const struct diff *diff, double percent)
+{
+    const struct change *wall = &diff->wall;
+
+    return wall->verdict != VERDICT_WITHIN_ERROR &&
+           (double)wall->new_ns > (double)wall->old_ns * (1 + percent / 100);
+}
+
+bool diff_is_significant(const struct diff *diff)
+{
+    bool found = diff->wall.verdict == VERDICT_SIGNIFICANT;
+
+    for (int state = 0; state < STATE_COUNT; state++)
+        found |= diff->states[state].verdict == VERDICT_SIGNIFICANT;
+    for (int table = 0; table < DIFF_TASKS; table++)
+        found |=
+            diff->changes[table]->len &&
+            g_array_index(diff->changes[table], struct change, 0).verdict == VERDICT_SIGNIFICANT;
+    return found;
+}
