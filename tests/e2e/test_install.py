@@ -19,14 +19,19 @@ def prefix():
     return make("install", scratch_folder())
 
 
+def options_of(command):
+    """Short and long, but for argp's own. Read from --usage, as the product reads --help."""
+    usage = ompbpf(command, "--usage").stdout
+    letters = "".join(re.findall(r"\[-([?a-zA-Z]+)[] ]", usage))
+    names = {*re.findall(r"\[(--[-a-z]+)", usage), *(f"-{letter}" for letter in letters)}
+    return names - {"-?", "--help", "--usage"}
+
+
 @pytest.fixture(scope="module")
 def options():
-    """Each command's options, short and long, but for argp's own."""
     commands = re.findall(r"^  ([a-z]+)  ", ompbpf("--help").stdout, re.MULTILINE)
     assert {"record", "run", "report", "flamegraph", "export", "doctor"} <= set(commands)
-    usages = {command: ompbpf(command, "--usage").stdout for command in commands}
-    return {command: {*re.findall(r"\[(--?[a-zA-Z][-a-z]*)[] =[]", usage)} - {"--help", "--usage"}
-            for command, usage in usages.items()}
+    return {command: options_of(command) for command in commands}
 
 
 def test_the_installed_copy_uses_its_own_shims(prefix):

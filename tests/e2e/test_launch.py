@@ -81,10 +81,10 @@ def test_a_shim_in_an_awkward_folder_is_still_loaded(bpf, user, options, name, m
 
 @pytest.mark.parametrize("options", [[], ["--locks"]], ids=["plain", "locks"])
 def test_a_users_own_tool_stays(options):
-    tool = build("own_tool.c", flags=["-shared", "-fPIC"], openmp=False, name="libown.so")
+    tool = build("empty_tool.c", "clang", ["-shared", "-fPIC"], openmp=False)
     recording = record(short_run(), options=options, env={"OMP_TOOL_LIBRARIES": tool})
 
-    assert "own tool started" in recording.stdout
+    assert "the empty tool has started" in recording.stderr
     assert f"your OMPT tool (OMP_TOOL_LIBRARIES={tool}) stays in place" in recording.stderr
     assert recording.report["processes"][0]["source"] == "stacks"
 

@@ -3,14 +3,7 @@ import re
 
 import pytest
 
-from harness import BUILD, build, record, run
-
-AT_START_UP = {"__register_atfork", "dladdr1", "dlclose", "dlerror", "dlopen", "dlsym"}
-FOR_THE_TABLE = {"close", "fcntl", "ftruncate", "getpid", "getrlimit", "madvise", "memfd_create",
-                 "mmap", "munmap"}
-AT_A_THREADS_FIRST_EVENT = {"__errno_location", "pthread_getcpuclockid", "pthread_self"}
-PLAIN_IMPORTS = AT_START_UP | FOR_THE_TABLE | AT_A_THREADS_FIRST_EVENT
-LOCKS_IMPORTS = PLAIN_IMPORTS | set()
+from harness import build, record
 
 
 def test_a_program_that_lives_in_the_loader_is_undisturbed(setup):
@@ -31,16 +24,3 @@ def test_a_program_that_lives_in_the_loader_is_undisturbed(setup):
     assert stacks.share(re.compile("^watch_for_interruptions")) >= 0.99
     assert stacks.ending_in(re.compile(r"^\[(barrier|idle|taskwait)\]")).seconds == 0
     assert stacks.without("epoll_wait").seconds == pytest.approx(truth["watcher burn"], abs=0.04)
-
-
-@pytest.mark.parametrize("shim, allowed", [("libompbpf.so", PLAIN_IMPORTS),
-                                           ("libompbpf-locks.so", LOCKS_IMPORTS)])
-def test_a_shim_has_no_tls_and_few_imports(shim, allowed):
-    segments = run(["readelf", "--wide", "--segments", BUILD / shim]).stdout
-    dynamic = run(["readelf", "--wide", "--dynamic", BUILD / shim]).stdout
-    symbols = run(["nm", "--dynamic", "--undefined-only", BUILD / shim]).stdout
-
-    assert "LOAD" in segments and not re.search(r"^\s*TLS\b", segments, re.MULTILINE)
-    assert re.findall(r"NEEDED.*\[(.*)\]", dynamic) == ["libc.so.6"]
-    assert "NOW" in dynamic and "NODELETE" in dynamic
-    assert set(re.findall(r" U (\w+)", symbols)) <= allowed

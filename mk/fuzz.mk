@@ -1,0 +1,31 @@
+# `make fuzz` is brief and repeatable. For a real search: FUZZ_FLAGS=-max_total_time=3600.
+
+FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_FLAGS ?= -seed=1 -runs=$(FUZZ_RUNS)
+FUZZ_RUNS = 100000
+run-fuzzer/elf: FUZZ_RUNS = 1500
+
+.PHONY: fuzz $(FUZZERS:%=run-fuzzer/%)
+fuzz:
+	@$(SANITIZER_OPTIONS) $(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=$(CLANG) \
+		CFLAGS="-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link" $(FUZZERS:%=run-fuzzer/%)
+
+$(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/core.a
+	$(call step,LINK)$(CC) $(CFLAGS) -fsanitize=fuzzer $^ -Wl,--as-needed $(USER_LIBS) -o $@
+
+$(BUILD)/seeds/%:
+	@mkdir -p $@
+
+$(BUILD)/seeds/elf: tests/programs/region_names.c
+	@mkdir -p $@
+	$(call step,SEEDS)for compiler in gcc $(CLANG); do \
+		$$compiler -O2 -g -fopenmp $< -o $@/$$(basename $$compiler) && \
+		$$compiler -O2 -s -fopenmp $< -o $@/$$(basename $$compiler)-stripped || exit; \
+	done
+
+# What a fuzzer finds is left in $(BUILD), and its log is shown only then.
+$(FUZZERS:%=run-fuzzer/%): run-fuzzer/%: $(BUILD)/fuzz_% $(BUILD)/seeds/%
+	@rm -rf $<.corpus && mkdir $<.corpus
+	$(call step,FUZZ,$*)$< -timeout=10 -artifact_prefix=$<- $(FUZZ_FLAGS) $<.corpus \
+		$(BUILD)/seeds/$* 2>$<.log || { tail -n 60 $<.log; exit 1; }
+	@grep DONE $<.log
