@@ -20,8 +20,11 @@
 
 static void require_root(void)
 {
-    if (geteuid() != 0)
-        skip();
+    if (geteuid() == 0)
+        return;
+    if (g_getenv("CI"))
+        fail_msg("needs root, and a skip is a failure in CI");
+    skip();
 }
 
 static void make_file(const char *path, mode_t mode, gid_t group)
@@ -117,6 +120,8 @@ static void an_identity_is_borrowed_by_one_thread_and_given_back(void **state G_
     struct stat made;
 
     require_root();
+    g_setenv("SUDO_UID", G_STRINGIFY(NOBODY), TRUE);
+    g_setenv("SUDO_GID", G_STRINGIFY(NOBODY), TRUE);
     assert_int_equal(chown(".", NOBODY, NOBODY), 0);
     make_file("private", 0600, 0);
     GThread *other = g_thread_new("other", open_private_file, go);
@@ -144,7 +149,5 @@ int main(void)
         SCRATCH_TEST(an_identity_is_borrowed_by_one_thread_and_given_back),
     };
 
-    g_setenv("SUDO_UID", G_STRINGIFY(NOBODY), TRUE);
-    g_setenv("SUDO_GID", G_STRINGIFY(NOBODY), TRUE);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
