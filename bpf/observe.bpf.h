@@ -1,0 +1,147 @@
+/* Fills an observation: the stack, the shim's slot, and what the thread sleeps on. */
+#pragma once
+
+#include "bpf/task_x86_64.bpf.h"
+#include "bpf/walk.bpf.h"
+
+#define FUTEX_COMMAND_MASK 0x7f
+#define FUTEX_WAITERS 0x80000000U
+#define MUTEX_CONTENDED 2
+
+enum futex_command {
+    FUTEX_WAIT = 0,
+    FUTEX_LOCK_PI = 6,
+    FUTEX_WAIT_BITSET = 9,
+    FUTEX_WAIT_REQUEUE_PI = 11,
+    FUTEX_LOCK_PI2 = 13,
+};
+
+/* Returns whether the thread may be waiting for a glibc mutex. */
+static __always_inline bool describe_system_call(struct observation *observation,
+                                                 const struct system_call *call)
+{
+    __u32 command = call->arguments[1] & FUTEX_COMMAND_MASK;
+    __u32 value = call->arguments[2];
+
+    observation->system_call = call->number;
+    observation->futex = 0;
+    observation->futex_owner = 0;
+    if (!call->is_futex)
+        return false;
+
+    bool inherits_priority = command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
+    if (!inherits_priority && command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET &&
+        command != FUTEX_WAIT_REQUEUE_PI) {
+        observation->flags |= OBSERVED_FUTEX_WAKE;
+        return false;
+    }
+    observation->flags |= OBSERVED_FUTEX_WAIT;
+    observation->futex = call->arguments[0];
+    return inherits_priority || value == MUTEX_CONTENDED || (value & FUTEX_WAITERS && value != ~0U);
+}
+
+/* Everything that can be had without reading the task's memory. Returns false for 32-bit code. */
+static __always_inline bool observe_task(struct observation *observation, struct task_struct *task,
+                                         __u64 now, __u32 flags, bool *may_await_mutex)
+{
+    struct system_call call;
+    bool is_64_bit = read_user_registers(task, &observation->registers, &call);
+
+    observation->time_ns = now;
+    observation->flags = flags;
+    observation->kernel_stack = 0;
+    observation->walked = 0;
+    observation->thread_pointer = thread_pointer_of(task);
+    observation->cpu = bpf_get_smp_processor_id();
+    observation->allowed_cpus = task->nr_cpus_allowed;
+    *may_await_mutex = describe_system_call(observation, &call);
+    return is_64_bit;
+}
+
+static __always_inline __u32 mutex_owner(__u64 address)
+{
+    struct mutex_head head;
+
+    return bpf_probe_read_user(&head, sizeof(head), (void *)address) || !head.lock ? 0 : head.owner;
+}
+
+/*
+ * A mutex changes hands while its waiters sleep. So they leave its address with the image, and
+ * every thread that is observed checks whether it is the owner.
+ */
+static __always_inline void observe_mutexes(struct observation *observation,
+                                            struct image_entry *image, __u32 own_tid,
+                                            bool may_await_mutex)
+{
+    bool is_watched = false;
+
+    for (int i = 0; i < WATCHED_MUTEXES; i++) {
+        __u64 mutex = image ? image->watched_mutexes[i] : 0;
+
+        is_watched |= mutex == observation->futex;
+        observation->owned_mutexes[i] = mutex && mutex_owner(mutex) == own_tid ? mutex : 0;
+    }
+    if (!may_await_mutex)
+        return;
+    observation->futex_owner = mutex_owner(observation->futex);
+    if (image && observation->futex_owner && !is_watched)
+        image->watched_mutexes[image->next_watched++ % WATCHED_MUTEXES] = observation->futex;
+}
+
+static __always_inline void observe_slot(struct observation *observation, __u64 table,
+                                         __u32 own_tid)
+{
+    struct table_thread *slot = &observation->slot;
+
+    for (__u32 probe = 0; probe < TABLE_MAX_PROBES; probe++) {
+        __u64 index = table_slot_index(observation->thread_pointer, probe);
+        __u64 address = table + TABLE_SLOTS_OFFSET + index * TABLE_SLOT_SIZE;
+
+        if (bpf_probe_read_user(slot, sizeof(*slot), (void *)address) || !slot->thread_pointer)
+            return;
+        /* glibc gives a new thread the thread pointer of one that has ended. */
+        if (slot->thread_pointer == observation->thread_pointer && slot->tid == own_tid) {
+            observation->flags |= OBSERVED_SLOT;
+            return;
+        }
+    }
+}
+
+static __always_inline __u64 unfinished_stack_id(const struct thread_identity *identity, __u64 now)
+{
+    return stack_hash_add(stack_hash_add(0, identity->serial), now) | 1;
+}
+
+/* Observes the current task. */
+__noinline int observe(struct observation *observation, struct thread_identity *identity,
+                       struct walk *walk, __u64 now, __u32 flags)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    bool may_await_mutex;
+
+    if (!observation || !identity || !walk)
+        return 0;
+
+    bool is_64_bit = observe_task(observation, task, now, flags, &may_await_mutex);
+    __u32 image_id = identity->image;
+    struct image_entry *image = bpf_map_lookup_elem(&images, &image_id);
+
+    __builtin_memcpy(identity->name, task->comm, sizeof(identity->name));
+    observe_mutexes(observation, image, identity->own_tid, may_await_mutex);
+    if (image && image->table)
+        observe_slot(observation, image->table, identity->own_tid);
+
+    /* The kernel's own helper threads in a process have no user stack. */
+    observation->stack = 0;
+    if (!observation->registers.ip)
+        return 0;
+    walk->registers = observation->registers;
+    observation->stack = walk_user_stack(walk, image_id, is_64_bit);
+    if (walk->stack.outcome == WALK_UNFINISHED) {
+        observation->flags |= OBSERVED_UNFINISHED;
+        observation->walked = observation->stack;
+        observation->stack = unfinished_stack_id(identity, now);
+        observation->registers = walk->registers;
+    }
+    return 0;
+}

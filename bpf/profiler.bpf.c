@@ -1,0 +1,360 @@
+/*
+ * The programs. Between them they account for each followed thread at each tick, exactly once.
+ *
+ * A record is always sent before `claimed` moves past its ticks. So once the collector has read the
+ * `threads` map, the buffers hold every tick that the map says was claimed.
+ */
+#include "bpf/copy.bpf.h"
+#include "bpf/observe.bpf.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+struct scratch {
+    struct walk walk;
+    struct sample_record sample;
+};
+
+/* One for each CPU, and another for the extra event, whose interrupt can arrive during a tick. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct scratch);
+} scratches SEC(".maps");
+
+/* A tracepoint's arguments come as one word each. */
+struct switch_arguments {
+    __u64 preempted;
+    struct task_struct *previous;
+    struct task_struct *next;
+    __u64 previous_state;
+};
+
+struct thread_entry blank_entry;
+
+/* The last tick whose timer has fired on this CPU, or would have if the CPU had not been idle. */
+static __always_inline __u64 passed_tick(__u64 now)
+{
+    __u64 by_clock = (now - timer_latency_ns) / period_ns;
+    __u64 by_timer = this_cpu()->last_tick;
+
+    return by_timer > by_clock ? by_timer : by_clock;
+}
+
+static __always_inline bool send_sample(struct sample_record *sample)
+{
+    return sample->observation.flags & OBSERVED_SLOT
+               ? send(sample, sizeof(*sample))
+               : send(sample, offsetof(struct sample_record, observation.slot));
+}
+
+static __always_inline void claim(struct thread_entry *entry, struct sample_record *sample,
+                                  __u64 tick)
+{
+    sample->type = RECORD_SAMPLE;
+    sample->first_tick = entry->claimed + 1;
+    sample->last_tick = tick;
+    sample->woken = entry->woken;
+    sample->identity = entry->identity;
+    if (!send_sample(sample))
+        __sync_fetch_and_add(&lost_ticks, tick - entry->claimed);
+    barrier();
+    entry->claimed = tick;
+}
+
+static __always_inline struct sample_record *
+sample_current(struct perf_context *context, struct thread_entry *entry, __u32 index, __u64 now)
+{
+    struct scratch *scratch = bpf_map_lookup_elem(&scratches, &index);
+    bool in_kernel = interrupted_kernel(context);
+
+    if (!scratch)
+        return NULL;
+
+    struct observation *observation = &scratch->sample.observation;
+    observe(observation, &entry->identity, &scratch->walk, now,
+            OBSERVED_ON_CPU | OBSERVED_BY_TIMER | (in_kernel ? OBSERVED_IN_KERNEL : 0));
+    if (in_kernel)
+        observation->kernel_stack = walk_kernel_stack(&scratch->walk, context);
+    if (observation->flags & OBSERVED_UNFINISHED)
+        send_stack_now(index, entry, observation);
+    return &scratch->sample;
+}
+
+SEC("perf_event")
+int on_tick(struct perf_context *context)
+{
+    __u64 now = bpf_ktime_get_ns();
+    /* A timer can be a little early. */
+    __u64 tick = (now + period_ns / 8) / period_ns;
+    struct thread_entry *entry = entry_of(bpf_get_current_task_btf());
+
+    this_cpu()->last_tick = tick;
+    if (!entry || !entry->identity.image || entry->claimed >= tick)
+        return 0;
+    /* The attach can take a thread for asleep just as it wakes. */
+    entry->off_cpu = false;
+
+    struct sample_record *sample = sample_current(context, entry, bpf_get_smp_processor_id(), now);
+    if (sample)
+        claim(entry, sample, tick);
+    return 0;
+}
+
+SEC("perf_event")
+int on_event(struct perf_context *context)
+{
+    struct thread_entry *entry = entry_of(bpf_get_current_task_btf());
+
+    if (!entry || !entry->identity.image)
+        return 0;
+
+    __u64 now = bpf_ktime_get_ns();
+    struct sample_record *sample =
+        sample_current(context, entry, cpu_count + bpf_get_smp_processor_id(), now);
+    if (!sample)
+        return 0;
+    sample->type = RECORD_EVENT;
+    sample->first_tick = sample->last_tick = now / period_ns;
+    sample->events = context->sample_period;
+    sample->identity = entry->identity;
+    send_sample(sample);
+    return 0;
+}
+
+/* The stack has to be read now: when the thread returns, user memory is still another's. */
+static __always_inline void leave_cpu(struct thread_entry *entry, struct scratch *scratch,
+                                      __u64 now, bool runnable)
+{
+    __u64 tick = passed_tick(now);
+    bool missed_timer = entry->claimed < tick;
+
+    entry->off_cpu = false;
+    entry->woken = 0;
+    barrier();
+    observe(&entry->last, &entry->identity, &scratch->walk, now, runnable ? OBSERVED_RUNNABLE : 0);
+    if (entry->last.flags & OBSERVED_UNFINISHED && (missed_timer || !hold_copy(entry)))
+        send_stack_now(bpf_get_smp_processor_id(), entry, &entry->last);
+    if (missed_timer) {
+        scratch->sample.observation = entry->last;
+        scratch->sample.observation.flags |= OBSERVED_ON_CPU;
+        claim(entry, &scratch->sample, tick);
+    }
+    barrier();
+    entry->off_cpu = true;
+}
+
+static __always_inline void enter_cpu(struct thread_entry *entry, struct scratch *scratch,
+                                      __u64 now)
+{
+    struct cpu_state *cpu = this_cpu();
+    __u64 tick = passed_tick(now);
+    bool slept_through_tick = entry->off_cpu && entry->claimed < tick;
+
+    release_copy(entry, slept_through_tick);
+    if (slept_through_tick) {
+        scratch->sample.observation = entry->last;
+        claim(entry, &scratch->sample, tick);
+    }
+    entry->off_cpu = false;
+    entry->cpu = bpf_get_smp_processor_id();
+    if (!cpu->wanted) {
+        cpu->wanted = true;
+        wake_collector();
+    }
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(struct switch_arguments *arguments)
+{
+    struct thread_entry *leaving = entry_of(arguments->previous);
+    struct thread_entry *entering = entry_of(arguments->next);
+    bool runnable = arguments->preempted || arguments->previous_state == TASK_RUNNING;
+
+    if (!leaving && !entering)
+        return 0;
+
+    __u32 cpu = bpf_get_smp_processor_id();
+    struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+    __u64 now = bpf_ktime_get_ns();
+
+    if (scratch && leaving && leaving->identity.image)
+        leave_cpu(leaving, scratch, now, runnable);
+    if (scratch && entering && entering->identity.image)
+        enter_cpu(entering, scratch, now);
+    return 0;
+}
+
+SEC("tp_btf/sched_wakeup")
+int on_wakeup(struct task_struct **arguments)
+{
+    struct thread_entry *entry = entry_of(arguments[0]);
+
+    if (entry && entry->off_cpu && !entry->woken)
+        entry->woken = passed_tick(bpf_ktime_get_ns());
+    return 0;
+}
+
+/* 0 if the task is outside that namespace. */
+static __always_inline __u32 id_at_level(const struct task_struct *task, __u32 level)
+{
+    struct pid *pid = task->thread_pid;
+    char *number = (char *)pid + bpf_core_field_offset(struct pid, numbers) +
+                   (__u64)level * bpf_core_type_size(struct upid);
+
+    return level <= pid->level ? BPF_CORE_READ((struct upid *)number, nr) : 0;
+}
+
+static __always_inline __u32 next_serial(void)
+{
+    return __sync_fetch_and_add(&last_serial, 1) + 1;
+}
+
+static __always_inline void identify(struct thread_identity *identity,
+                                     const struct task_struct *task)
+{
+    identity->serial = next_serial();
+    identity->pid = id_at_level(task->group_leader, namespace_level);
+    identity->tid = id_at_level(task, namespace_level);
+    identity->own_tid = id_at_level(task, task->thread_pid->level);
+    __builtin_memcpy(identity->name, task->comm, sizeof(identity->name));
+}
+
+/* The entry counts once the caller has given it an image. */
+static __always_inline struct thread_entry *follow(const struct task_struct *task, __u64 now)
+{
+    __u64 key = (__u64)task;
+
+    bpf_map_update_elem(&threads, &key, &blank_entry, BPF_NOEXIST);
+
+    struct thread_entry *entry = entry_of(task);
+    if (!entry) {
+        __sync_fetch_and_add(&unfollowed_threads, 1);
+        return NULL;
+    }
+    entry->claimed = passed_tick(now);
+    identify(&entry->identity, task);
+    return entry;
+}
+
+static __always_inline void forget(struct thread_entry *entry, const struct task_struct *task)
+{
+    __u64 key = (__u64)task;
+
+    release_copy(entry, false);
+    bpf_map_delete_elem(&threads, &key);
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(struct task_struct **arguments)
+{
+    const struct task_struct *parent = arguments[0];
+    const struct task_struct *child = arguments[1];
+    const struct thread_entry *creator = entry_of(parent);
+
+    if (!creator || !creator->identity.image)
+        return 0;
+
+    __u64 now = bpf_ktime_get_ns();
+    struct thread_entry *entry = follow(child, now);
+    bool is_thread = child->tgid == parent->tgid;
+
+    if (!entry)
+        return 0;
+    entry->last.time_ns = now;
+    entry->last.flags = OBSERVED_RUNNABLE;
+    entry->last.system_call = NO_SYSTEM_CALL;
+    entry->off_cpu = true;
+    entry->identity.creator = is_thread ? creator->identity.serial : 0;
+    entry->identity.image_start_ns = is_thread ? creator->identity.image_start_ns : now;
+    barrier();
+    entry->identity.image = is_thread ? creator->identity.image : next_serial();
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_task_exec(struct task_struct **arguments)
+{
+    const struct task_struct *task = arguments[0];
+    struct thread_entry *entry = entry_of(task);
+    __u64 now = bpf_ktime_get_ns();
+
+    if (!entry)
+        return 0;
+    if (!entry->identity.image)
+        entry->claimed = passed_tick(now);
+    /* With no image, a tick that interrupts this leaves the entry alone. */
+    entry->identity.image = 0;
+    barrier();
+    identify(&entry->identity, task);
+    entry->identity.creator = 0;
+    entry->identity.image_start_ns = now;
+    barrier();
+    entry->identity.image = next_serial();
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_task_exit(struct task_struct **arguments)
+{
+    const struct task_struct *task = arguments[0];
+    struct thread_entry *entry = entry_of(task);
+
+    if (!entry)
+        return 0;
+    forget(entry, task);
+    if (task->signal->live.counter == 0)
+        wake_collector();
+    return 0;
+}
+
+/* The field's size differs between kernels. */
+static __always_inline bool is_on_cpu(const struct task_struct *task)
+{
+    return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+}
+
+static __always_inline void observe_sleeper(struct thread_entry *entry, struct task_struct *task,
+                                            __u64 now)
+{
+    bool may_await_mutex;
+    __u32 flags = OBSERVED_UNFINISHED | (task->__state == TASK_RUNNING ? OBSERVED_RUNNABLE : 0);
+
+    if (!observe_task(&entry->last, task, now, flags, &may_await_mutex))
+        entry->last.registers.known = 0;
+    if (may_await_mutex)
+        entry->last.flags |= OBSERVED_OWNER_UNREAD;
+    entry->last.stack = unfinished_stack_id(&entry->identity, now);
+    barrier();
+    entry->off_cpu = true;
+}
+
+/* Follows the threads of attach_pid. Run until it finds no more, as they can be creating others. */
+SEC("iter/task")
+int attach_threads(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    __u64 now = bpf_ktime_get_ns();
+
+    namespace_level = bpf_get_current_task_btf()->thread_pid->level;
+    if (!task || !task->mm || id_at_level(task->group_leader, namespace_level) != attach_pid)
+        return 0;
+
+    struct thread_entry *entry = entry_of(task);
+    if (!entry) {
+        entry = follow(task, now);
+        if (!entry)
+            return 0;
+        if (task->flags & PF_EXITING) {
+            forget(entry, task);
+            return 0;
+        }
+        attached_threads++;
+        entry->identity.image_start_ns = attach_ns;
+        barrier();
+        entry->identity.image = attach_image;
+    }
+    if (entry->identity.image && !entry->off_cpu && !is_on_cpu(task))
+        observe_sleeper(entry, task, now);
+    return 0;
+}

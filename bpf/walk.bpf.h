@@ -1,0 +1,153 @@
+/*
+ * Walks the current task's user stack. Rows are found a page of code at a time, and the stack is
+ * read a window at a time, as each read of user memory costs far more than a step.
+ *
+ * The global functions are verified once each, which keeps the programs within the verifier's
+ * limits. It takes their pointer arguments as possibly NULL.
+ */
+#pragma once
+
+#include "bpf/maps.bpf.h"
+
+#define WINDOW_BYTES 512
+#define NO_ADDRESS 1
+#define ROW_SEARCH_STEPS 12
+
+struct walk {
+    struct unwind_registers registers;
+    struct page_key page;
+    struct page_rows page_rows;
+    __u64 word;
+    __u64 window_address;
+    __u64 window[WINDOW_BYTES / 8];
+    struct stack_record stack;
+};
+
+__noinline int walk_read_word(struct walk *walk, __u64 address)
+{
+    __u64 window_address = address & -WINDOW_BYTES;
+
+    if (!walk || address % 8)
+        return false;
+    if (walk->window_address != window_address) {
+        walk->window_address = NO_ADDRESS;
+        if (bpf_probe_read_user(walk->window, WINDOW_BYTES, (void *)window_address))
+            return false;
+        walk->window_address = window_address;
+    }
+    walk->word = walk->window[address / 8 % (WINDOW_BYTES / 8)];
+    return true;
+}
+
+static __always_inline bool read_stack(void *walk, __u64 address, __u64 *value)
+{
+    if (!walk_read_word(walk, address))
+        return false;
+    *value = ((struct walk *)walk)->word;
+    return true;
+}
+
+__noinline int find_row(__u32 first, __u32 count, __u32 page_offset)
+{
+    for (int step = 0; step < ROW_SEARCH_STEPS && count > 1; step++) {
+        __u32 half = count / 2;
+
+        if (rows[(first + half) % MAX_ROWS].page_offset <= page_offset)
+            first += half;
+        count -= half;
+    }
+    return (int)first;
+}
+
+static __always_inline bool find_page(struct walk *walk, __u64 page)
+{
+    if (walk->page.page == page)
+        return true;
+    walk->page.page = page;
+
+    const struct page_rows *found = bpf_map_lookup_elem(&pages, &walk->page);
+    if (found)
+        walk->page_rows = *found;
+    return found;
+}
+
+/* Adds the current frame and moves to its caller. Returns false when the walk is over. */
+__noinline int walk_frame(struct walk *walk)
+{
+    if (!walk)
+        return false;
+
+    struct stack_record *stack = &walk->stack;
+    __u64 address = unwind_code_address(&walk->registers);
+    __u64 frame = walk->registers.ip | (walk->registers.interrupted ? FRAME_INTERRUPTED : 0);
+
+    stack->frames[stack->depth++ % MAX_FRAMES] = frame;
+    stack->id = stack_hash_add(stack->id, frame);
+    if (!find_page(walk, address & -UNWIND_PAGE_SIZE)) {
+        stack->outcome = WALK_UNFINISHED;
+        return false;
+    }
+
+    enum unwind_result result = UNWIND_FAILED;
+    if (walk->page_rows.count) {
+        __u32 row =
+            find_row(walk->page_rows.first, walk->page_rows.count, address % UNWIND_PAGE_SIZE);
+
+        result = unwind_step(&rows[row % MAX_ROWS], &walk->registers, read_stack, walk);
+    }
+    if (result == UNWIND_CALLER)
+        return true;
+    stack->outcome = result == UNWIND_ROOT ? WALK_COMPLETE : WALK_FAILED;
+    return false;
+}
+
+static long walk_iteration(__u32 index __attribute__((unused)), struct walk **walk)
+{
+    return !walk_frame(*walk);
+}
+
+/* Sends the stack unless the collector has it. Returns its id. */
+static __always_inline __u64 intern_stack(struct stack_record *stack)
+{
+    __u64 id = stack_hash_add(stack->id, stack->outcome) | 1;
+    __u64 *sent = &sent_stacks[(id >> 1) % SENT_STACKS];
+    __u64 depth = stack->depth;
+
+    if (*sent == id || depth > MAX_FRAMES)
+        return id;
+    stack->type = RECORD_STACK;
+    stack->id = id;
+    if (send(stack, offsetof(struct stack_record, frames) + depth * 8))
+        *sent = id;
+    return id;
+}
+
+/* Walks from walk->registers, and leaves them at the last frame. */
+static __always_inline __u64 walk_user_stack(struct walk *walk, __u32 image, bool is_64_bit)
+{
+    walk->page = (struct page_key){.page = NO_ADDRESS, .image = image};
+    walk->window_address = NO_ADDRESS;
+    walk->stack.image = image;
+    walk->stack.id = stack_hash_add(0, image);
+    walk->stack.depth = 0;
+    walk->stack.outcome = is_64_bit ? WALK_TOO_DEEP : WALK_32_BIT;
+    if (is_64_bit)
+        bpf_loop(MAX_FRAMES, walk_iteration, &walk, 0);
+    return intern_stack(&walk->stack);
+}
+
+static __always_inline __u64 walk_kernel_stack(struct walk *walk, void *context)
+{
+    struct stack_record *stack = &walk->stack;
+    long size = bpf_get_stack(context, stack->frames, MAX_KERNEL_FRAMES * 8, 0);
+
+    if (size <= 0)
+        return 0;
+    stack->image = 0;
+    stack->id = 0;
+    stack->depth = size / 8;
+    stack->outcome = WALK_COMPLETE;
+    for (int i = 0; i < MAX_KERNEL_FRAMES && i < size / 8; i++)
+        stack->id = stack_hash_add(stack->id, stack->frames[i]);
+    return intern_stack(stack);
+}
