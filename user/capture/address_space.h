@@ -1,0 +1,29 @@
+/* Which code was at which address of one image, and since when. */
+#pragma once
+
+#include "binary/module.h"
+
+struct mapping {
+    uint64_t start;
+    uint64_t end;
+    uint64_t bias;         /* an address minus its link-time address */
+    struct module *module; /* NULL for code that no file describes */
+    uint64_t mapped_ns;
+    bool replaces;           /* other code was here before */
+    uint64_t stale_until_ns; /* until then BPF walked it with the rows of that other code */
+};
+
+struct address_space {
+    GArray *mappings; /* oldest first; a later one hides what it overlaps */
+    /* The same address means the same code at all times from this one on. */
+    uint64_t settled_ns;
+};
+
+void address_space_init(struct address_space *space, const struct address_space *parent);
+void address_space_clear(struct address_space *space);
+
+/* Returns the new mapping, valid until the next is added, or NULL if it changes nothing. */
+struct mapping *address_space_add(struct address_space *space, const struct mapping *mapping);
+
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
+                                         uint64_t time_ns);

@@ -1,0 +1,294 @@
+#include "capture/ticks.h"
+
+#include "capture/clock.h"
+
+/*
+ * When a timer is late its CPU was usually stopped, and the thread with it, so the sample stands
+ * for the ticks missed. A longer gap had no timer at all.
+ */
+#define MAX_STALL_NS (100 * NS_PER_MS)
+#define CLOSINGS_TO_END 2
+
+struct thread_queue {
+    struct followed_thread thread;
+    GArray *runs; /* struct sample_record */
+    guint next_run;
+    bool is_sorted;
+    uint64_t given_tick;
+    uint64_t given_observation_ns;
+    struct code_stack *stack;
+    struct code_stack *kernel_stack;
+    unsigned silent_closings;
+};
+
+struct ticks {
+    struct images *images;
+    struct stacks *stacks;
+    struct sample_sink sink;
+    uint64_t max_stall_ticks;
+    uint64_t first_tick;
+    uint64_t closed_tick;
+    GPtrArray *queues;
+    GHashTable *queue_of_serial;
+    GArray *events;   /* struct sample_record */
+    GArray *snapshot; /* struct sample */
+    uint64_t lost;
+    uint64_t running;
+    uint64_t late;
+};
+
+struct ticks *ticks_new(struct images *images, struct stacks *stacks, uint64_t period_ns,
+                        const struct sample_sink *sink)
+{
+    struct ticks *ticks = g_new0(struct ticks, 1);
+
+    *ticks = (struct ticks){
+        .images = images,
+        .stacks = stacks,
+        .sink = *sink,
+        .max_stall_ticks = MAX_STALL_NS / period_ns + 2,
+        .first_tick = UINT64_MAX,
+        .queues = g_ptr_array_new(),
+        .queue_of_serial = g_hash_table_new(NULL, NULL),
+        .events = g_array_new(FALSE, FALSE, sizeof(struct sample_record)),
+        .snapshot = g_array_new(FALSE, FALSE, sizeof(struct sample)),
+    };
+    return ticks;
+}
+
+static void end_thread(struct ticks *ticks, struct thread_queue *queue)
+{
+    ticks->sink.thread_ended(ticks->sink.data, &queue->thread);
+    g_hash_table_remove(ticks->queue_of_serial, GUINT_TO_POINTER(queue->thread.identity.serial));
+    g_array_unref(queue->runs);
+    g_free(queue);
+}
+
+void ticks_free(struct ticks *ticks)
+{
+    if (!ticks)
+        return;
+    for (guint i = 0; i < ticks->queues->len; i++)
+        end_thread(ticks, ticks->queues->pdata[i]);
+    g_ptr_array_unref(ticks->queues);
+    g_hash_table_unref(ticks->queue_of_serial);
+    g_array_unref(ticks->events);
+    g_array_unref(ticks->snapshot);
+    g_free(ticks);
+}
+
+void ticks_start(struct ticks *ticks, uint64_t first_tick)
+{
+    ticks->first_tick = first_tick;
+    ticks->closed_tick = first_tick - 1;
+}
+
+static struct thread_queue *queue_of(struct ticks *ticks, const struct thread_identity *identity)
+{
+    void *key = GUINT_TO_POINTER(identity->serial);
+    struct thread_queue *queue = g_hash_table_lookup(ticks->queue_of_serial, key);
+
+    if (!queue) {
+        queue = g_new0(struct thread_queue, 1);
+        queue->thread.identity = *identity;
+        queue->runs = g_array_new(FALSE, FALSE, sizeof(struct sample_record));
+        queue->is_sorted = true;
+        g_ptr_array_add(ticks->queues, queue);
+        g_hash_table_insert(ticks->queue_of_serial, key, queue);
+    }
+    queue->silent_closings = 0;
+    return queue;
+}
+
+void ticks_keep_thread(struct ticks *ticks, const struct thread_identity *identity)
+{
+    queue_of(ticks, identity);
+}
+
+static struct sample_record *record_at(const GArray *records, guint index)
+{
+    return &g_array_index(records, struct sample_record, index);
+}
+
+static struct sample_record *append_record(GArray *records, const struct sample_record *record,
+                                           size_t size)
+{
+    g_array_set_size(records, records->len + 1);
+    return memcpy(record_at(records, records->len - 1), record, size);
+}
+
+/* The first of a record's ticks that can still be used. Counts the others as lost. */
+static uint64_t first_usable_tick(struct ticks *ticks, const struct thread_queue *queue,
+                                  const struct sample_record *record)
+{
+    uint64_t owed = MAX(MAX(record->first_tick, ticks->first_tick), queue->given_tick + 1);
+    uint64_t usable = MAX(owed, ticks->closed_tick + 1);
+
+    if (owed > record->last_tick)
+        return owed;
+    if (record->observation.flags & OBSERVED_ON_CPU) {
+        usable = MAX(usable, record->last_tick - ticks->max_stall_ticks);
+        ticks->running += record->last_tick - owed + 1;
+        ticks->late += record->last_tick - owed;
+    }
+    ticks->lost += MIN(usable, record->last_tick + 1) - owed;
+    return usable;
+}
+
+void ticks_add(struct ticks *ticks, const struct sample_record *record, size_t size)
+{
+    struct thread_queue *queue = queue_of(ticks, &record->identity);
+
+    if (record->type == RECORD_EVENT) {
+        if (record->last_tick + 1 >= ticks->first_tick)
+            append_record(ticks->events, record, size);
+        return;
+    }
+
+    uint64_t first_tick = first_usable_tick(ticks, queue, record);
+    GArray *runs = queue->runs;
+
+    if (first_tick > record->last_tick)
+        return;
+    if (runs->len > 0 && record_at(runs, runs->len - 1)->first_tick > first_tick)
+        queue->is_sorted = false;
+    append_record(runs, record, size)->first_tick = first_tick;
+}
+
+static int by_first_tick(const void *left, const void *right)
+{
+    uint64_t left_tick = ((const struct sample_record *)left)->first_tick;
+    uint64_t right_tick = ((const struct sample_record *)right)->first_tick;
+
+    return (left_tick > right_tick) - (left_tick < right_tick);
+}
+
+static void join_image(struct ticks *ticks, struct followed_thread *thread)
+{
+    if (!thread->image)
+        thread->image = images_find(ticks->images, &thread->identity);
+}
+
+static const struct sample_record *run_at(struct thread_queue *queue, uint64_t tick)
+{
+    for (; queue->next_run < queue->runs->len; queue->next_run++) {
+        const struct sample_record *run = record_at(queue->runs, queue->next_run);
+
+        if (run->last_tick >= tick)
+            return run->first_tick <= tick ? run : NULL;
+    }
+    return NULL;
+}
+
+static struct sample sample_of_run(struct ticks *ticks, struct thread_queue *queue,
+                                   const struct sample_record *run, uint64_t tick)
+{
+    const struct observation *observation = &run->observation;
+    bool is_new = observation->time_ns != queue->given_observation_ns;
+
+    if (tick == run->first_tick || is_new) {
+        join_image(ticks, &queue->thread);
+        memcpy(queue->thread.identity.name, run->identity.name, sizeof(run->identity.name));
+        queue->stack = stacks_user(ticks->stacks, queue->thread.image, observation);
+        queue->kernel_stack = stacks_kernel(ticks->stacks, observation);
+    }
+    queue->given_observation_ns = observation->time_ns;
+    queue->given_tick = tick;
+    return (struct sample){
+        .thread = &queue->thread,
+        .observation = observation,
+        .stack = queue->stack,
+        .kernel_stack = queue->kernel_stack,
+        .is_new = is_new,
+        .was_woken = !(observation->flags & (OBSERVED_ON_CPU | OBSERVED_RUNNABLE)) && run->woken &&
+                     tick > run->woken,
+    };
+}
+
+static void close_tick(struct ticks *ticks, const GPtrArray *busy_queues, uint64_t tick)
+{
+    struct sample *samples = (struct sample *)ticks->snapshot->data;
+    size_t count = 0;
+
+    for (guint i = 0; i < busy_queues->len; i++) {
+        struct thread_queue *queue = busy_queues->pdata[i];
+        const struct sample_record *run = run_at(queue, tick);
+
+        if (run)
+            samples[count++] = sample_of_run(ticks, queue, run, tick);
+    }
+    if (count > 0)
+        ticks->sink.snapshot(ticks->sink.data, tick - ticks->first_tick, samples, count);
+}
+
+static void give_event(struct ticks *ticks, const struct sample_record *record, uint64_t tick)
+{
+    struct followed_thread *thread = &queue_of(ticks, &record->identity)->thread;
+
+    join_image(ticks, thread);
+
+    struct sample sample = {
+        .thread = thread,
+        .observation = &record->observation,
+        .stack = stacks_user(ticks->stacks, thread->image, &record->observation),
+        .kernel_stack = stacks_kernel(ticks->stacks, &record->observation),
+        .events = record->events,
+    };
+    ticks->sink.event(ticks->sink.data, tick - ticks->first_tick, &sample);
+}
+
+static void drop_given_runs(struct ticks *ticks)
+{
+    guint kept = 0;
+
+    for (guint i = 0; i < ticks->queues->len; i++) {
+        struct thread_queue *queue = ticks->queues->pdata[i];
+
+        run_at(queue, ticks->closed_tick + 1);
+        g_array_remove_range(queue->runs, 0, queue->next_run);
+        queue->next_run = 0;
+        if (queue->runs->len == 0 && ++queue->silent_closings > CLOSINGS_TO_END)
+            end_thread(ticks, queue);
+        else
+            ticks->queues->pdata[kept++] = queue;
+    }
+    g_ptr_array_set_size(ticks->queues, (gint)kept);
+}
+
+void ticks_close(struct ticks *ticks, uint64_t last_tick)
+{
+    g_autoptr(GPtrArray) busy_queues = g_ptr_array_new();
+    GArray *events = ticks->events;
+    guint next_event = 0;
+
+    for (guint i = 0; i < ticks->queues->len; i++) {
+        struct thread_queue *queue = ticks->queues->pdata[i];
+
+        if (!queue->is_sorted)
+            g_array_sort(queue->runs, by_first_tick);
+        queue->is_sorted = true;
+        if (queue->runs->len > 0)
+            g_ptr_array_add(busy_queues, queue);
+    }
+    g_array_sort(events, by_first_tick);
+    g_array_set_size(ticks->snapshot, busy_queues->len);
+    while (ticks->closed_tick < last_tick) {
+        uint64_t tick = ++ticks->closed_tick;
+
+        close_tick(ticks, busy_queues, tick);
+        while (next_event < events->len && record_at(events, next_event)->last_tick <= tick)
+            give_event(ticks, record_at(events, next_event++), tick);
+    }
+    g_array_remove_range(events, 0, next_event);
+    drop_given_runs(ticks);
+}
+
+uint64_t ticks_lost(const struct ticks *ticks)
+{
+    return ticks->lost;
+}
+
+double ticks_late_share(const struct ticks *ticks)
+{
+    return ticks->running ? (double)ticks->late / (double)ticks->running : 0;
+}
