@@ -1,0 +1,71 @@
+/* What the files of attribute/ share. */
+#pragma once
+
+#include "attribute/snapshot.h"
+
+/* One instance of a region. */
+struct team {
+    struct thread_view *opener; /* NULL if it is not in the snapshot */
+    /* NULL if the opener does not show the fork: it was sampled a moment apart, or is cut short. */
+    struct opened_region *fork;
+    uint32_t level;
+    uint32_t region;
+    uint32_t path; /* the stack that opened it */
+    bool has_path;
+    uint32_t members;
+    uint32_t size;
+};
+
+struct attribution {
+    struct profile *profile;
+    struct lock_namer locks;
+    uint64_t period_ns;
+    GHashTable *last_path_of_region;
+    GHashTable *last_region_of_site;
+    uint32_t last_primary; /* a serial */
+
+    /* The current snapshot. */
+    uint64_t tick;
+    struct thread_view *views;
+    size_t count;
+    struct team *teams;
+    size_t team_count;
+    size_t team_capacity;
+    struct thread_view *last_found;
+    GArray *waits;
+    GPtrArray *culprits;
+};
+
+/* teams.c: sets each view's teams and primary. */
+void form_teams(struct attribution *attribution);
+struct team *team_parent(const struct team *team);
+struct thread_view *view_with_tid(struct attribution *attribution, uint32_t own_tid);
+
+/* stitch.c */
+uint32_t team_path(struct attribution *attribution, struct team *team);
+uint32_t stitched_stack(struct attribution *attribution, const struct thread_view *view);
+
+/* states.c */
+enum state thread_state(const struct thread_view *view);
+
+/* holders.c: sets awaited, lock and holder for those in STATE_LOCK. */
+void find_lock_holders(struct attribution *attribution);
+/* Whether the thread has the waiter's lock. *held is where it took it, if that is known. */
+bool holds_lock(const struct thread_view *thread, const struct thread_view *waiter,
+                const struct table_lock **held);
+
+/* blame.c */
+void charge_blame(struct attribution *attribution);
+
+static inline void charge(const struct attribution *attribution, const struct thread_view *view,
+                          const struct context *context, uint64_t amount)
+{
+    profile_charge(attribution->profile, attribution->tick, view->thread,
+                   profile_intern_context(attribution->profile, context), amount);
+}
+
+/* The slot, if OMPT has described the thread in it. */
+static inline const struct table_thread *ompt_slot(const struct thread_view *view)
+{
+    return view && view->slot && view->slot->status.state != TABLE_STATE_NONE ? view->slot : NULL;
+}

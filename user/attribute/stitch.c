@@ -1,0 +1,94 @@
+/* Hangs a worker's frames under the stack that opened its region. */
+#include "attribute/attribution.h"
+
+static uint32_t cached_stack(const struct stack_cache *cache, uint64_t key)
+{
+    for (size_t i = 0; i < SHAPE_CACHE_SIZE; i++) {
+        if (cache->entries[i].key == key)
+            return cache->entries[i].stack;
+    }
+    return 0;
+}
+
+static void cache_stack(struct stack_cache *cache, uint64_t key, uint32_t stack)
+{
+    memmove(&cache->entries[1], &cache->entries[0], sizeof(*cache) - sizeof(*cache->entries));
+    cache->entries[0].key = key;
+    cache->entries[0].stack = stack;
+}
+
+/* What the view's frames hang under. A cut stack has lost its region's frame, so it is added. */
+static uint32_t prefix_of(struct attribution *attribution, const struct thread_view *view)
+{
+    const struct shape *shape = view->shape;
+
+    if (!view->joined || (shape->is_complete && !shape->worker))
+        return 0;
+
+    uint32_t path = team_path(attribution, view->joined);
+    return shape->worker ? path
+                         : profile_intern_stack(attribution->profile, path, view->joined->region);
+}
+
+/* The region that an UNNAMED_REGION at this index stands for, or 0 if the thread is in none. */
+static uint32_t region_at(const struct thread_view *view, uint32_t index)
+{
+    for (uint32_t level = view->shape->opened_count; level-- > 0;) {
+        if (view->shape->opened[level].path_length <= index)
+            return view->opened[level].region;
+    }
+    return view->joined ? view->joined->region : 0;
+}
+
+static uint32_t build_stack(struct attribution *attribution, const struct thread_view *view,
+                            uint32_t length, struct stack_cache *cache)
+{
+    const struct shape *shape = view->shape;
+    uint32_t prefix = prefix_of(attribution, view);
+    uint32_t regions = view->joined ? view->joined->region : 0;
+
+    for (uint32_t level = 0; level < shape->opened_count; level++)
+        regions = regions * 65599 + view->opened[level].region;
+
+    uint64_t key = (uint64_t)regions << 32 | prefix;
+    uint32_t stack = cached_stack(cache, key);
+    if (stack)
+        return stack;
+
+    stack = prefix;
+    for (uint32_t i = 0; i < length; i++) {
+        uint32_t frame = shape->frames[i] == UNNAMED_REGION ? region_at(view, i) : shape->frames[i];
+
+        if (frame)
+            stack = profile_intern_stack(attribution->profile, stack, frame);
+    }
+    cache_stack(cache, key, stack);
+    return stack;
+}
+
+uint32_t team_path(struct attribution *attribution, struct team *team)
+{
+    void *region = GUINT_TO_POINTER(team->region);
+
+    if (team->has_path)
+        return team->path;
+    team->has_path = true;
+    if (team->fork) {
+        team->path =
+            build_stack(attribution, team->opener, team->fork->path_length, &team->fork->paths);
+        g_hash_table_insert(attribution->last_path_of_region, region, GUINT_TO_POINTER(team->path));
+    } else {
+        team->path =
+            GPOINTER_TO_UINT(g_hash_table_lookup(attribution->last_path_of_region, region));
+    }
+    return team->path;
+}
+
+uint32_t stitched_stack(struct attribution *attribution, const struct thread_view *view)
+{
+    uint32_t stack = build_stack(attribution, view, view->shape->frame_count, &view->shape->stacks);
+
+    for (uint32_t i = 0; i < view->kernel_depth; i++)
+        stack = profile_intern_stack(attribution->profile, stack, view->kernel_frames[i]);
+    return stack;
+}

@@ -1,0 +1,411 @@
+/*
+ * A stack alternates between the program's frames and runs of the runtime's. Each run starts at an
+ * entry point, or at a worker's root, and ends at the leaf or where it calls the program back.
+ * Tail calls remove frames on both sides of a run; those of regions, and of the functions that
+ * jumped into the runtime, are put back.
+ */
+#include "collect/classify.h"
+
+#include "collect/entries.h"
+#include "collect/runtime_frames.h"
+
+/* clone and start_thread, and at times a preloaded library's wrapper. */
+#define THREAD_ROOT_FRAMES 2
+
+struct parser {
+    struct code_points *code_points;
+    struct profile *profile;
+    const struct image *image;
+    const struct code_point **points; /* root first */
+    size_t count;
+    size_t next;
+    bool in_mpi;
+    GArray *frames;
+    GArray *opened;
+    struct classified_stack result;
+};
+
+static uint32_t last_frame(const struct parser *parser)
+{
+    return parser->frames->len ? g_array_index(parser->frames, uint32_t, parser->frames->len - 1)
+                               : 0;
+}
+
+static void push(struct parser *parser, uint32_t frame)
+{
+    g_array_append_val(parser->frames, frame);
+}
+
+static void push_hidden(struct parser *parser, size_t end)
+{
+    for (; parser->next < end; parser->next++) {
+        const struct code_point *point = parser->points[parser->next];
+
+        for (uint32_t i = 0; i < point->frame_count; i++)
+            push(parser, code_points_hidden(parser->code_points, point->frames[i]));
+    }
+}
+
+/* A region named after the place of its fork. */
+static uint32_t region_at_last_frame(struct parser *parser)
+{
+    struct frame region = *profile_frame(parser->profile, last_frame(parser));
+
+    if (!region.function)
+        region.function = profile_intern_string(parser->profile, "[unknown]");
+    region.kind = FRAME_REGION;
+    region.pragma_line = region.line;
+    region.inlined = region.hidden = false;
+    return profile_intern_frame(parser->profile, &region);
+}
+
+static struct opened_region *open_region(struct parser *parser, uint32_t region, uint32_t team_size)
+{
+    const struct code_point *caller = parser->next ? parser->points[parser->next - 1] : NULL;
+    struct opened_region opened = {
+        .site = GPOINTER_TO_SIZE(caller) + 1,
+        .region = region,
+        .fallback = region ? region : region_at_last_frame(parser),
+        .path_length = parser->frames->len,
+        .team_size = team_size,
+    };
+
+    g_array_append_val(parser->opened, opened);
+    return &g_array_index(parser->opened, struct opened_region, parser->opened->len - 1);
+}
+
+/* A body's frame replaces the one that was put in for it, or its wrapper's. */
+static void push_program_frame(struct parser *parser, uint32_t frame)
+{
+    enum frame_kind kind = profile_frame(parser->profile, frame)->kind;
+
+    if (kind == FRAME_REGION || kind == FRAME_TASK) {
+        uint32_t body = profile_region_of(parser->profile, frame);
+        uint32_t last = last_frame(parser);
+
+        if (last && profile_region_of(parser->profile, last) == body)
+            g_array_set_size(parser->frames, parser->frames->len - 1);
+        else if (kind == FRAME_REGION)
+            open_region(parser, body, 1); /* called with no fork: if(false) */
+    }
+    push(parser, frame);
+}
+
+static void push_point(struct parser *parser, const struct code_point *point)
+{
+    for (uint32_t i = 0; i < point->frame_count; i++)
+        push_program_frame(parser, point->frames[i]);
+}
+
+/* Of an MPI library only the call that the program made is shown. */
+static void parse_program_frame(struct parser *parser)
+{
+    const struct code_point *point = parser->points[parser->next];
+
+    if (parser->in_mpi) {
+        push_hidden(parser, parser->next + 1);
+        return;
+    }
+    push_point(parser, point);
+    parser->in_mpi = point->role == CODE_MPI;
+    parser->next++;
+}
+
+static size_t end_of_run(const struct parser *parser)
+{
+    for (size_t i = parser->next + 1; i < parser->count; i++) {
+        const struct code_point *caller = parser->points[i - 1];
+        enum code_role role = parser->points[i]->role;
+        bool is_callback =
+            caller->role == CODE_RUNTIME && caller->has_call && caller->call.indirect;
+
+        if (caller->location.interrupted ||
+            (is_callback && role != CODE_RUNTIME && role != CODE_SHIM))
+            return i;
+    }
+    return parser->count;
+}
+
+/* Puts in the frame of the body that the runtime called, which may have jumped to this point. */
+static uint32_t push_called_body(struct parser *parser, enum body_kind kind)
+{
+    const struct code_point *point = parser->points[parser->next];
+    struct module *module = point->location.module;
+    const struct body *body = point->body;
+    uint64_t start;
+    uint64_t end;
+
+    if (!body && point->role == CODE_PROGRAM && module &&
+        module_function(module, point->location.address - !point->location.interrupted, &start,
+                        &end)) {
+        body = symbols_body_jumping_to(module, start, kind);
+        if (!body && (body = symbols_assume_body(module, start, kind)))
+            parser->next++;
+    }
+    if (!body || body->kind != kind)
+        return UNNAMED_REGION;
+
+    uint32_t frame = code_points_body_frame(parser->code_points, module, body);
+    push(parser, frame);
+    return frame;
+}
+
+/* The frame of a region whose body was called by the frame before the next. Returns the region. */
+static uint32_t push_region(struct parser *parser, uint32_t forked, bool is_workers)
+{
+    const struct code_point *point = parser->points[parser->next];
+    bool is_own_body = point->body && point->body->kind == BODY_PARALLEL;
+
+    /* A worker's team knows better than a guess does. */
+    if (is_own_body || (!forked && !is_workers && point->role == CODE_PROGRAM)) {
+        uint32_t region = push_called_body(parser, BODY_PARALLEL);
+
+        if (region != UNNAMED_REGION)
+            return region;
+    }
+    push(parser, forked);
+    return forked;
+}
+
+static void push_jumps(struct parser *parser, const struct entry *entry)
+{
+    for (uint32_t i = 0; i < entry->jump_count; i++)
+        push_point(parser, code_point_at(parser->code_points, entry->jumps[i]));
+}
+
+static void describe_leaf(struct parser *parser, struct run run, const struct entry *entry)
+{
+    struct shape *shape = &parser->result.shape;
+
+    run_describe_leaf(run, entry->construct, shape);
+    shape->hides_fork |= shape->wait_is_a_guess && parser->opened->len == 0;
+    parser->result.lock_module = entry->module;
+    parser->result.lock_address = entry->call.lock;
+}
+
+/* The rest of a run, which calls no region's body. */
+static void finish_run(struct parser *parser, size_t end, const struct entry *entry)
+{
+    struct run run = {parser->points + parser->next, end - parser->next};
+    const struct code_point *last = parser->points[end - 1];
+
+    push_hidden(parser, end);
+    if (end == parser->count)
+        describe_leaf(parser, run, entry);
+    else if (!last->location.interrupted && entry->construct.kind != CONSTRUCT_REDUCE)
+        push_called_body(parser, BODY_TASK);
+}
+
+/* What a body that has left the stack jumped to. */
+static struct entry entry_after_body(const struct parser *parser, const struct entry *fork)
+{
+    enum construct_kind expected = parser->points[parser->next]->construct.kind;
+    struct entry entry = {0};
+
+    if (fork->call.body && fork->call.body->address)
+        entry = entry_of_function(parser->image, fork->module, fork->call.body->address, expected);
+    return entry;
+}
+
+/* Returns whether the run goes on with another entry, made by the body's tail call. */
+static bool parse_body_call(struct parser *parser, size_t length, size_t end, uint32_t *region,
+                            bool is_workers)
+{
+    push_hidden(parser, parser->next + length);
+    if (parser->next == parser->count)
+        return false;
+
+    bool goes_on = parser->next < end;
+    *region = push_region(parser, *region, is_workers);
+    return goes_on;
+}
+
+static void parse_run(struct parser *parser, struct entry entry)
+{
+    size_t end = end_of_run(parser);
+
+    for (;;) {
+        struct run run = {parser->points + parser->next, end - parser->next};
+
+        if (!entry.construct.kind)
+            entry.construct = run.points[0]->construct;
+        push_jumps(parser, &entry);
+        if (entry.construct.kind < CONSTRUCT_JOIN) {
+            finish_run(parser, end, &entry);
+            return;
+        }
+
+        const struct body *body = entry.call.body;
+        bool runs_in_turn = run_is_gnu(run) && !g_strcmp0(entry.call.callee, "GOMP_teams_reg");
+        size_t body_call = run_body_call(run);
+        struct opened_region *opened = open_region(
+            parser, body ? code_points_body_frame(parser->code_points, entry.module, body) : 0,
+            runs_in_turn ? 1 : entry.call.team_size);
+
+        if (!body_call) {
+            push(parser, opened->region);
+            finish_run(parser, end, &entry);
+            return;
+        }
+        if (run_is_serialized(run, body_call))
+            opened->team_size = 1;
+        if (!parse_body_call(parser, body_call, end, &opened->region, false))
+            return;
+        entry = entry_after_body(parser, &entry);
+    }
+}
+
+static void parse_worker_root(struct parser *parser)
+{
+    struct shape *shape = &parser->result.shape;
+    size_t end = end_of_run(parser);
+    struct run run = {parser->points + parser->next, end - parser->next};
+    bool is_helper = run_is_hidden_helper(run);
+    size_t body_call = is_helper ? 0 : run_body_call(run);
+
+    if (body_call) {
+        shape->worker = WORKER_IN_REGION;
+        if (parse_body_call(parser, body_call, end, &shape->joined_region, true))
+            parse_run(parser, (struct entry){0});
+        return;
+    }
+    if (is_helper)
+        shape->worker = WORKER_HELPER;
+    else
+        shape->worker = end < parser->count ? WORKER_IN_REGION : run_worker_phase(run);
+    push(parser, UNNAMED_REGION);
+    finish_run(parser, end, &(struct entry){.construct = {CONSTRUCT_JOIN, TABLE_LOCK_NONE}});
+}
+
+/* The index of the runtime's thread function, or 0 if this is no worker's stack. */
+static size_t find_worker_root(const struct parser *parser)
+{
+    size_t root = 0;
+
+    while (root < parser->count && parser->points[root]->role != CODE_RUNTIME)
+        root++;
+    if (root == 0 || root == parser->count || parser->points[root]->construct.kind)
+        return 0;
+
+    const struct code_point *caller = parser->points[root - 1];
+    size_t limit = THREAD_ROOT_FRAMES + (caller->role != CODE_SYSTEM);
+    return root <= limit && caller->has_call && caller->call.indirect ? root : 0;
+}
+
+static struct entry entry_of_run(const struct parser *parser)
+{
+    size_t caller = parser->next;
+
+    while (caller > 0 && parser->points[caller - 1]->role == CODE_SHIM)
+        caller--;
+    if (caller == 0)
+        return (struct entry){0};
+    return entry_of_call(parser->image, parser->points[caller - 1],
+                         parser->points[parser->next]->construct.kind);
+}
+
+/* A leaf in libc, or in a lock wrapper, that the program called. */
+static void describe_library_leaf(struct parser *parser)
+{
+    struct shape *shape = &parser->result.shape;
+    size_t first = parser->count;
+    struct entry entry = {0};
+
+    while (first > 0 && (parser->points[first - 1]->role == CODE_SYSTEM ||
+                         parser->points[first - 1]->role == CODE_SHIM))
+        first--;
+    if (first == parser->count)
+        return;
+    shape->leaf = LEAF_SYSTEM;
+    if (first > 0)
+        entry = entry_of_call(parser->image, parser->points[first - 1], CONSTRUCT_PTHREAD_LOCK);
+
+    /* A condition variable's or a join's futex is no lock, whatever else the caller jumps to. */
+    const struct code_point *called = parser->points[first];
+    if (called->symbol && entry.jump_count > 0)
+        entry.construct = called->construct;
+    for (size_t i = first; i < parser->count && entry.construct.kind != CONSTRUCT_PTHREAD_LOCK; i++)
+        entry = (struct entry){.construct = parser->points[i]->construct};
+    if (entry.construct.kind != CONSTRUCT_PTHREAD_LOCK)
+        return;
+    shape->wait = STATE_LOCK;
+    shape->lock_kind = entry.construct.lock;
+    shape->is_waiting = parser->points[parser->count - 1]->is_spinning;
+    parser->result.lock_module = entry.module;
+    parser->result.lock_address = entry.call.lock;
+}
+
+static void parse(struct parser *parser, bool is_main_thread)
+{
+    struct shape *shape = &parser->result.shape;
+
+    if (!shape->is_complete)
+        push(parser, profile_intern_marker(parser->profile, "[truncated]"));
+    else if (!is_main_thread && (parser->next = find_worker_root(parser)))
+        parse_worker_root(parser);
+    while (parser->next < parser->count) {
+        if (parser->points[parser->next]->role == CODE_RUNTIME && !parser->in_mpi)
+            parse_run(parser, entry_of_run(parser));
+        else
+            parse_program_frame(parser);
+    }
+    if (shape->leaf != LEAF_RUNTIME)
+        describe_library_leaf(parser);
+    parser->result.hides_kernel = shape->leaf == LEAF_RUNTIME || parser->in_mpi;
+}
+
+/* In one block, so that g_free releases it. */
+static struct classified_stack *pack(const struct classified_stack *result, const GArray *opened,
+                                     const uint32_t *frames, uint32_t frame_count)
+{
+    uint32_t opened_count = opened ? opened->len : 0;
+    size_t opened_bytes = opened_count * sizeof(struct opened_region);
+    struct classified_stack *packed =
+        g_malloc(sizeof(*packed) + opened_bytes + frame_count * sizeof(*frames));
+    struct shape *shape = &packed->shape;
+
+    *packed = *result;
+    shape->opened = (struct opened_region *)(packed + 1);
+    shape->opened_count = opened_count;
+    if (opened_count)
+        memcpy(shape->opened, opened->data, opened_bytes);
+    shape->frames = memcpy(shape->opened + opened_count, frames, frame_count * sizeof(*frames));
+    shape->frame_count = frame_count;
+    return packed;
+}
+
+struct classified_stack *classify_stack(struct code_points *points, const struct image *image,
+                                        struct code_stack *stack, bool is_main_thread)
+{
+    if (stack->data)
+        return stack->data;
+
+    bool is_complete = stack->outcome == WALK_COMPLETE;
+    g_autofree const struct code_point **root_first =
+        g_new(const struct code_point *, stack->depth);
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) opened = g_array_new(FALSE, FALSE, sizeof(struct opened_region));
+    struct parser parser = {
+        .code_points = points,
+        .profile = code_points_profile(points),
+        .image = image,
+        .points = root_first,
+        .count = stack->depth,
+        .frames = frames,
+        .opened = opened,
+        .result.shape = {.is_complete = is_complete, .hides_fork = !is_complete},
+    };
+
+    for (uint32_t i = 0; i < stack->depth; i++)
+        root_first[i] = code_point_at(points, stack->frames[stack->depth - 1 - i]);
+    parse(&parser, is_main_thread);
+    stack->data = pack(&parser.result, opened, (uint32_t *)frames->data, frames->len);
+    return stack->data;
+}
+
+struct classified_stack *classify_marker(struct profile *profile, const char *label)
+{
+    uint32_t marker = profile_intern_marker(profile, label);
+
+    return pack(&(struct classified_stack){.shape.hides_fork = true}, NULL, &marker, 1);
+}

@@ -1,0 +1,181 @@
+#include "collect/code_points.h"
+
+#include "base/intern.h"
+#include "binary/kernel_symbols.h"
+
+#define MAX_INLINED 64
+
+struct point_key {
+    struct module *module;
+    uint64_t address;
+    uint64_t is_return;
+};
+
+struct code_points {
+    struct profile *profile;
+    struct intern_table *keys;
+    GPtrArray *points; /* by their key's id */
+    struct kernel_symbols *kernel;
+};
+
+struct code_points *code_points_new(struct profile *profile)
+{
+    struct code_points *points = g_new0(struct code_points, 1);
+
+    points->profile = profile;
+    points->keys = intern_table_new(sizeof(struct point_key));
+    points->points = g_ptr_array_new_with_free_func(g_free);
+    /* Now, as it takes long enough to disturb a running target. */
+    points->kernel = kernel_symbols_load();
+    return points;
+}
+
+void code_points_free(struct code_points *points)
+{
+    if (!points)
+        return;
+    intern_table_free(points->keys);
+    g_ptr_array_unref(points->points);
+    kernel_symbols_free(points->kernel);
+    g_free(points);
+}
+
+struct profile *code_points_profile(const struct code_points *points)
+{
+    return points->profile;
+}
+
+static enum frame_origin origin_of(enum code_role role)
+{
+    switch (role) {
+    case CODE_PROGRAM:
+        return ORIGIN_PROGRAM;
+    case CODE_SYSTEM:
+        return ORIGIN_SYSTEM;
+    case CODE_MPI:
+        return ORIGIN_MPI;
+    default:
+        return ORIGIN_RUNTIME;
+    }
+}
+
+static uint32_t intern_source_frame(struct code_points *points, struct module *module,
+                                    enum code_role role, const struct source_frame *source)
+{
+    struct profile *profile = points->profile;
+    const struct body *body = source->body;
+    struct frame frame = {
+        .function = profile_intern_string(profile, body ? body->function : source->function),
+        .file = profile_intern_string(profile, body ? body->file : source->file),
+        .module = profile_intern_string(profile, module_name(module)),
+        .line = source->line,
+        .function_line = body ? body->function_line : source->function_line,
+        .origin = origin_of(role),
+        .inlined = source->inlined,
+        .hidden = origin_of(role) == ORIGIN_RUNTIME,
+    };
+
+    if (body) {
+        frame.kind = body->kind == BODY_PARALLEL ? FRAME_REGION : FRAME_TASK;
+        frame.pragma_line = body->pragma_line;
+        frame.address = body->pragma_line ? 0 : body->address;
+    }
+    return profile_intern_frame(profile, &frame);
+}
+
+uint32_t code_points_body_frame(struct code_points *points, struct module *module,
+                                const struct body *body)
+{
+    struct source_frame source = {.line = body->pragma_line, .body = body};
+
+    return intern_source_frame(points, module, CODE_PROGRAM, &source);
+}
+
+static struct code_point *unknown_point(struct code_points *points)
+{
+    struct code_point *point = g_malloc0(sizeof(*point) + sizeof(*point->frames));
+
+    point->frames[point->frame_count++] = profile_intern_marker(points->profile, "[unknown]");
+    return point;
+}
+
+static struct code_point *look_up(struct code_points *points, struct code_location location)
+{
+    struct module *module = location.module;
+    uint64_t inside = location.address - !location.interrupted;
+    struct source_frame sources[MAX_INLINED];
+    size_t count = symbols_resolve(module, inside, sources, MAX_INLINED);
+    struct code_point *point = g_malloc0(sizeof(*point) + count * sizeof(*point->frames));
+
+    point->location = location;
+    point->role = module_role(module, inside);
+    point->body = sources[count - 1].body;
+    point->has_call = !location.interrupted && calls_decode(module, location.address, &point->call);
+    if (point->role != CODE_PROGRAM) {
+        point->symbol = symbols_name(module, inside);
+        point->construct = construct_of(point->symbol);
+        point->is_spinning = calls_in_spin_loop(module, location.address);
+    }
+    while (count-- > 0)
+        point->frames[point->frame_count++] =
+            intern_source_frame(points, module, point->role, &sources[count]);
+    return point;
+}
+
+const struct code_point *code_point_at(struct code_points *points, struct code_location location)
+{
+    struct point_key key = {location.module, location.address, !location.interrupted};
+    uint32_t id = intern(points->keys, &key);
+
+    if (id >= points->points->len)
+        g_ptr_array_set_size(points->points, (gint)id + 1);
+    if (!points->points->pdata[id])
+        points->points->pdata[id] =
+            location.module ? look_up(points, location) : unknown_point(points);
+    return points->points->pdata[id];
+}
+
+uint32_t code_points_append(struct code_points *points, uint32_t stack,
+                            const struct code_point *point)
+{
+    for (uint32_t i = 0; i < point->frame_count; i++)
+        stack = profile_intern_stack(points->profile, stack, point->frames[i]);
+    return stack;
+}
+
+uint32_t code_points_hidden(struct code_points *points, uint32_t frame)
+{
+    struct frame hidden = *profile_frame(points->profile, frame);
+
+    hidden.hidden = true;
+    return profile_intern_frame(points->profile, &hidden);
+}
+
+static uint32_t kernel_frame(struct code_points *points, struct code_location location)
+{
+    const char *name =
+        kernel_symbols_name(points->kernel, location.address - !location.interrupted);
+    struct frame frame = {
+        .function = profile_intern_string(points->profile, name ? name : "[kernel]"),
+        .module = profile_intern_string(points->profile, "[kernel]"),
+        .origin = ORIGIN_KERNEL,
+    };
+
+    return profile_intern_frame(points->profile, &frame);
+}
+
+const uint32_t *code_points_kernel_frames(struct code_points *points, struct code_stack *stack,
+                                          bool hidden)
+{
+    uint32_t depth = stack->depth;
+    uint32_t *frames = stack->data;
+
+    if (!frames) {
+        frames = stack->data = g_new(uint32_t, 2 * (size_t)depth);
+        for (uint32_t i = 0; i < depth; i++) {
+            frames[i] = kernel_frame(points, stack->frames[depth - 1 - i]);
+            frames[depth + i] = code_points_hidden(points, frames[i]);
+        }
+    }
+    return hidden ? frames + depth : frames;
+}

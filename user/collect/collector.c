@@ -1,0 +1,184 @@
+#include "collect/collector.h"
+
+#include "capture/capture.h"
+#include "capture/clock.h"
+#include "collect/processes.h"
+#include "collect/threads.h"
+
+#define NOTEWORTHY_LATE_SHARE 0.1
+
+struct collector {
+    struct profile *profile;
+    struct capture *capture;
+    struct code_points *points;
+    GPtrArray *attached;  /* struct image, until the start */
+    GPtrArray *processes; /* those that have not ended */
+    GPtrArray *sampled;   /* those in the snapshot being made */
+    uint64_t cpu_at_start_ns;
+};
+
+static struct followed_process *process_of(struct collector *collector, struct image *image)
+{
+    if (!image->data) {
+        image->data = process_new(collector->points, image);
+        g_ptr_array_add(collector->processes, image->data);
+    }
+    return image->data;
+}
+
+static void on_snapshot(void *data, uint64_t tick, const struct sample *samples, size_t count)
+{
+    struct collector *collector = data;
+    struct recording *recording = &collector->profile->recording;
+
+    for (size_t i = 0; i < count; i++) {
+        struct followed_process *process = process_of(collector, samples[i].thread->image);
+
+        if (process_add_sample(process, tick, &samples[i]))
+            g_ptr_array_add(collector->sampled, process);
+    }
+    for (guint i = 0; i < collector->sampled->len; i++)
+        process_close_snapshot(collector->sampled->pdata[i], tick);
+    g_ptr_array_set_size(collector->sampled, 0);
+    recording->wall_ns = (tick + 1) * recording_period_ns(recording);
+}
+
+static void on_event(void *data, uint64_t tick, const struct sample *sample)
+{
+    process_add_event(process_of(data, sample->thread->image), tick, sample);
+}
+
+static void on_thread_ended(void *data, struct followed_thread *followed)
+{
+    const struct collector *collector = data;
+    struct recorded_thread *thread = followed->data;
+
+    if (thread && collector->capture)
+        profile_thread(collector->profile, thread->index)->latest.alive = false;
+    g_free(thread);
+}
+
+static void on_image_ended(void *data, struct image *image)
+{
+    struct collector *collector = data;
+
+    if (!image->data)
+        return;
+    if (collector->capture)
+        process_update(image->data);
+    g_ptr_array_remove_fast(collector->processes, image->data);
+    process_free(image->data);
+}
+
+struct collector *collector_open(const struct collector_options *options, struct profile *profile,
+                                 GError **error)
+{
+    struct collector *collector = g_new0(struct collector, 1);
+    struct capture_options capture = {
+        .frequency_hz = options->frequency_hz,
+        .event = options->event,
+        .ignore_tables = options->ignore_tables,
+        .sink = {on_snapshot, on_event, on_thread_ended, collector},
+        .image_ended = on_image_ended,
+    };
+
+    profile->recording.frequency_hz = options->frequency_hz;
+    profile->recording.event = profile_intern_string(profile, options->event);
+    collector->profile = profile;
+    collector->attached = g_ptr_array_new();
+    collector->processes = g_ptr_array_new();
+    collector->sampled = g_ptr_array_new();
+    collector->capture = capture_open(&capture, error);
+    if (!collector->capture) {
+        collector_free(collector);
+        return NULL;
+    }
+    collector->points = code_points_new(profile);
+    return collector;
+}
+
+void collector_free(struct collector *collector)
+{
+    if (!collector)
+        return;
+    /* With no capture, what ends from here on leaves the profile alone. */
+    capture_free(g_steal_pointer(&collector->capture));
+    code_points_free(collector->points);
+    g_ptr_array_unref(collector->attached);
+    g_ptr_array_unref(collector->processes);
+    g_ptr_array_unref(collector->sampled);
+    g_free(collector);
+}
+
+bool collector_attach(struct collector *collector, pid_t pid, GError **error)
+{
+    struct image *image = capture_attach(collector->capture, pid, false, error);
+
+    if (image)
+        g_ptr_array_add(collector->attached, image);
+    return image;
+}
+
+bool collector_attach_at_exec(struct collector *collector, pid_t pid, GError **error)
+{
+    return capture_attach(collector->capture, pid, true, error);
+}
+
+bool collector_start(struct collector *collector, GError **error)
+{
+    if (!capture_start(collector->capture, error))
+        return false;
+    for (guint i = 0; i < collector->attached->len; i++)
+        process_of(collector, collector->attached->pdata[i]);
+    g_ptr_array_set_size(collector->attached, 0);
+    collector->profile->recording.started_unix_ns =
+        clock_ns(CLOCK_REALTIME) - monotonic_ns() + capture_start_ns(collector->capture);
+    collector->cpu_at_start_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    return true;
+}
+
+static void update_profile(struct collector *collector)
+{
+    struct recording *recording = &collector->profile->recording;
+    struct capture_quality quality = capture_quality(collector->capture);
+
+    for (guint i = 0; i < collector->processes->len; i++)
+        process_update(collector->processes->pdata[i]);
+    recording->lost = quality.lost_ticks;
+    recording->skew_ns = quality.skew_ns;
+    recording->collector_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - collector->cpu_at_start_ns;
+    if (quality.unfollowed_threads)
+        profile_add_note(collector->profile,
+                         "More than %d threads were alive at once. The rest, and what they "
+                         "started, are not in this profile.",
+                         MAX_THREADS);
+}
+
+bool collector_run(struct collector *collector, int wake_fd, int timeout_ms, GError **error)
+{
+    bool has_run = capture_run(collector->capture, wake_fd, timeout_ms, error);
+
+    update_profile(collector);
+    return has_run;
+}
+
+bool collector_has_targets(const struct collector *collector)
+{
+    return capture_has_targets(collector->capture);
+}
+
+bool collector_finish(struct collector *collector, GError **error G_GNUC_UNUSED)
+{
+    capture_finish(collector->capture);
+    update_profile(collector);
+
+    double late_share = capture_quality(collector->capture).late_share;
+    if (late_share > NOTEWORTHY_LATE_SHARE)
+        profile_add_note(collector->profile,
+                         "The timers missed %.0f%% of their ticks, which were filled in from the "
+                         "next sample: the kernel throttled them, or the machine stalled. A lower "
+                         "-F may help.",
+                         100 * late_share);
+    collector->profile->recording.complete = true;
+    return true;
+}

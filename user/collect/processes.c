@@ -1,0 +1,214 @@
+#include "collect/processes.h"
+
+#include <unistd.h>
+
+#include "collect/classify.h"
+#include "collect/locks.h"
+#include "collect/region_calls.h"
+#include "collect/threads.h"
+
+struct followed_process {
+    struct code_points *points;
+    struct profile *profile;
+    const struct image *image;
+    uint32_t index;
+    struct attribution *attribution;
+    struct lock_tracker *locks;
+    struct region_counter *regions;
+    struct classified_stack *lost_stack;
+    struct classified_stack *unborn_stack;
+    GArray *views; /* struct thread_view, whose data is its struct sample */
+    guint mappings_seen;
+    bool has_runtime[RUNTIME_LLVM + 1];
+};
+
+struct followed_process *process_new(struct code_points *points, const struct image *image)
+{
+    struct followed_process *process = g_new0(struct followed_process, 1);
+    struct profile *profile = code_points_profile(points);
+    struct process row = {
+        .pid = image->pid,
+        .rank = image->rank,
+        .host = profile_intern_string(profile, g_get_host_name()),
+        .host_cpu_count = sysconf(_SC_NPROCESSORS_ONLN),
+    };
+
+    process->points = points;
+    process->profile = profile;
+    process->image = image;
+    process->index = profile->processes->len;
+    g_array_append_val(profile->processes, row);
+    process->locks = lock_tracker_new(points, image, process->index);
+    process->regions = region_counter_new(points, image, process->index);
+
+    struct lock_namer namer = lock_tracker_namer(process->locks);
+    process->attribution = attribution_new(profile, &namer);
+    process->lost_stack = classify_marker(profile, "[unknown]");
+    process->unborn_stack = classify_marker(profile, "[thread start]");
+    process->views = g_array_new(FALSE, FALSE, sizeof(struct thread_view));
+    return process;
+}
+
+static const char *runtime_name(struct followed_process *process)
+{
+    const GArray *mappings = process->image->space.mappings;
+    bool *has = process->has_runtime;
+
+    /* Old mappings are dropped only as new ones come, at the end. */
+    for (guint i = mappings->len == process->mappings_seen ? MAX(mappings->len, 1) - 1 : 0;
+         i < mappings->len; i++) {
+        struct module *module = g_array_index(mappings, struct mapping, i).module;
+
+        if (module)
+            has[module_runtime(module)] = true;
+    }
+    process->mappings_seen = mappings->len;
+    if (has[RUNTIME_GNU])
+        return has[RUNTIME_LLVM] ? "libgomp+libomp" : "libgomp";
+    return has[RUNTIME_LLVM] ? "libomp" : NULL;
+}
+
+static void note_table_limits(struct followed_process *process, const struct table_header *header)
+{
+    const struct image *image = process->image;
+
+    if (image->table_error)
+        profile_add_note(process->profile, "Process %d was read from its stacks alone: %s.",
+                         image->pid, image->table_error->message);
+    if (header->threads_without_slot)
+        profile_add_note(process->profile,
+                         "Process %d had more threads than the shim's table holds; the rest were "
+                         "read from their stacks alone.",
+                         image->pid);
+    if (header->regions_without_row)
+        profile_add_note(process->profile,
+                         "Process %d had more regions than the shim's table holds, so some calls "
+                         "were not counted.",
+                         image->pid);
+}
+
+void process_update(struct followed_process *process)
+{
+    const struct image *image = process->image;
+    struct process *row = profile_process(process->profile, process->index);
+    struct table_header header =
+        image->table ? shim_table_header(image->table) : (struct table_header){0};
+
+    if (image->command)
+        row->command = profile_intern_string(process->profile, image->command);
+    row->rank = image->rank;
+    row->runtime = profile_intern_string(process->profile, runtime_name(process));
+    if (header.features & TABLE_HAS_OMPT)
+        row->source = SOURCE_OMPT;
+    row->exact_locks |= (header.features & TABLE_HAS_LOCKS) != 0;
+    note_table_limits(process, &header);
+    region_counter_update(process->regions);
+}
+
+void process_free(struct followed_process *process)
+{
+    attribution_free(process->attribution);
+    lock_tracker_free(process->locks);
+    region_counter_free(process->regions);
+    g_free(process->lost_stack);
+    g_free(process->unborn_stack);
+    g_array_unref(process->views);
+    g_free(process);
+}
+
+static void count_stack(struct followed_process *process, const struct sample *sample)
+{
+    struct recording *recording = &process->profile->recording;
+
+    if (!sample->is_new || !sample->observation->stack)
+        return;
+    recording->samples++;
+    recording->complete_stacks += sample->stack && sample->stack->outcome == WALK_COMPLETE;
+    if (sample->stack && sample->stack->outcome == WALK_32_BIT)
+        profile_add_note(process->profile,
+                         "Process %d runs 32-bit code, which ompbpf cannot unwind: its time is "
+                         "counted, but it has no stacks and no OpenMP states.",
+                         process->image->pid);
+}
+
+static struct classified_stack *classify(struct followed_process *process,
+                                         const struct sample *sample, bool is_main_thread)
+{
+    if (sample->stack)
+        return classify_stack(process->points, process->image, sample->stack, is_main_thread);
+    return sample->observation->stack || sample->observation->registers.known
+               ? process->lost_stack
+               : process->unborn_stack;
+}
+
+static void fill_view(struct followed_process *process, struct thread_view *view, uint64_t tick,
+                      const struct sample *sample)
+{
+    if (!sample->thread->data)
+        sample->thread->data =
+            recorded_thread_new(process->profile, process->index, sample->thread);
+
+    struct recorded_thread *thread = sample->thread->data;
+    struct classified_stack *stack = classify(process, sample, thread->memory.is_main);
+
+    recorded_thread_view(thread, tick, sample, view);
+    view->shape = &stack->shape;
+    if (sample->kernel_stack) {
+        view->kernel_frames =
+            code_points_kernel_frames(process->points, sample->kernel_stack, stack->hides_kernel);
+        view->kernel_depth = sample->kernel_stack->depth;
+    }
+}
+
+bool process_add_sample(struct followed_process *process, uint64_t tick,
+                        const struct sample *sample)
+{
+    GArray *views = process->views;
+
+    g_array_set_size(views, views->len + 1);
+    fill_view(process, &g_array_index(views, struct thread_view, views->len - 1), tick, sample);
+    count_stack(process, sample);
+    return views->len == 1;
+}
+
+static void count_cpus(struct followed_process *process)
+{
+    cpu_set_t allowed;
+
+    CPU_ZERO(&allowed);
+    for (guint i = 0; i < process->views->len; i++) {
+        const struct sample *sample = g_array_index(process->views, struct thread_view, i).data;
+        const struct recorded_thread *thread = sample->thread->data;
+
+        CPU_OR(&allowed, &allowed, &thread->allowed_cpus);
+    }
+    profile_process(process->profile, process->index)->cpu_count = CPU_COUNT(&allowed);
+}
+
+void process_close_snapshot(struct followed_process *process, uint64_t tick)
+{
+    struct thread_view *views = (struct thread_view *)process->views->data;
+    struct process *row = profile_process(process->profile, process->index);
+    bool affinity_changed = false;
+
+    attribute_snapshot(process->attribution, tick, views, process->views->len);
+    for (guint i = 0; i < process->views->len; i++) {
+        const struct sample *sample = views[i].data;
+
+        affinity_changed |=
+            recorded_thread_update(sample->thread->data, process->profile, &views[i]);
+    }
+    if (affinity_changed)
+        count_cpus(process);
+    if (!row->command)
+        row->command = profile_thread(process->profile, views[0].thread)->name;
+    g_array_set_size(process->views, 0);
+}
+
+void process_add_event(struct followed_process *process, uint64_t tick, const struct sample *sample)
+{
+    struct thread_view view;
+
+    fill_view(process, &view, tick, sample);
+    attribute_event(process->attribution, tick, &view, sample->events);
+}
