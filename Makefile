@@ -10,10 +10,6 @@ USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iuser -I. -isystem $(BUILD)/generated $(P
 USER_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lZydis -lstdc++ -lm -pthread
 
 CLI_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard user/cli/*.c))
-# Until the collector exists, the commands that drive it cannot be linked.
-ifeq ($(wildcard user/collect/*.c),)
-CLI_OBJECTS := $(filter-out %/record.o %/doctor.o,$(CLI_OBJECTS))
-endif
 CORE_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cli/%,$(wildcard user/*/*.c)))
 
 # A recipe that starts with $(call step,WHAT[,ON]) prints one short line, or the command with V=1.
