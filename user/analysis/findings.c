@@ -14,6 +14,7 @@
 static void (*const finders[])(struct findings *findings) = {
     find_mpi_calls,
     find_oversubscription,
+    find_locks,
     find_kernel,
     find_blocked,
     find_serial,

@@ -9,7 +9,14 @@
  */
 uint32_t place_user_stack(const struct profile *profile, uint32_t stack);
 
-/* That frame; failing it, the innermost that is neither hidden nor the kernel's; or 0. */
+/* The same for the callers of a stack's innermost frame. */
+static inline uint32_t place_user_caller(const struct profile *profile, uint32_t stack)
+{
+    return place_user_stack(profile, profile_stack(profile, stack)->parent);
+}
+
+/* The innermost frame of the user's code; failing that, the innermost that is neither hidden nor
+ * the kernel's; or 0. */
 uint32_t place_of_stack(const struct profile *profile, uint32_t stack);
 
 /* The system's or MPI's function that the user's code was calling there, as a frame; or 0. */

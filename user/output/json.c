@@ -65,3 +65,9 @@ void json_print(json_t *document, FILE *out)
     fputc('\n', out);
     json_decref(document);
 }
+
+void json_print_inline(json_t *value, FILE *out)
+{
+    json_dumpf(value, out, JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
+    json_decref(value);
+}

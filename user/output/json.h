@@ -6,6 +6,8 @@
 
 #include "analysis/states.h"
 
+#define SCHEMA_VERSION 1
+
 json_t *json_seconds(uint64_t ns);
 
 /* null for a negative number, such as UNKNOWN. */
@@ -27,6 +29,9 @@ json_t *json_place(const struct profile *profile, uint32_t frame);
 json_t *json_place_seconds(const struct profile *profile, uint32_t frame, uint64_t ns);
 
 json_t *json_states(const struct states *states);
+
+/* Writes a part of a document on one line, and drops the reference. */
+void json_print_inline(json_t *value, FILE *out);
 
 /* Writes the document and a newline, and drops the reference. */
 void json_print(json_t *document, FILE *out);

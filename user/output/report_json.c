@@ -2,9 +2,8 @@
 #include "analysis/findings.h"
 #include "analysis/ranks.h"
 #include "output/json.h"
+#include "output/locks.h"
 #include "output/report.h"
-
-#define SCHEMA_VERSION 1
 
 static json_t *shares_json(const struct profile *profile, const GArray *shares)
 {
@@ -213,7 +212,7 @@ json_t *report_json(const struct summary *summary, struct visible_stacks *visibl
     json_object_set_new(report, "serial_s", json_seconds(summary->serial_ns));
     json_object_set_new(report, "unattributed_s", json_seconds(summary->unattributed_ns));
     json_object_set_new(report, "efficiency", efficiency_json(&summary->efficiency));
-    json_object_set_new(report, "locks", json_array());
+    locks_add_to_json(report, summary->selection);
     json_object_set_new(report, "findings", findings_json(summary));
     json_object_set_new(report, "ranks", ranks_json(summary));
     json_object_set_new(report, "event", event_json(summary));

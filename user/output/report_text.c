@@ -5,10 +5,12 @@
 #include "analysis/findings.h"
 #include "analysis/place.h"
 #include "base/format.h"
+#include "output/locks.h"
 #include "output/report_tables.h"
 #include "output/table.h"
 
 #define FINDING_ROWS 5
+#define LOCK_ROWS 5
 #define BAR_COLUMNS 50
 
 /* The counted process that did most work stands for the run. */
@@ -194,11 +196,16 @@ void report_print(const struct terminal *terminal, const struct summary *summary
                                        : "The profile has no samples.");
         return;
     }
+
+    g_autoptr(LocksSummary) locks = locks_summarize(summary->selection, LOCKS_GROUPED);
+    struct locks_layout layout = {.max_rows = all_rows ? G_MAXUINT : LOCK_ROWS, .max_places = 1};
+    locks_print_deadlocks(terminal, locks, layout);
     print_states(&page);
     print_efficiency(&page);
     print_findings(&page);
     report_print_ranks(&page);
     report_print_regions(&page);
+    locks_print_waiting(terminal, locks, layout);
     report_print_functions(&page);
     report_print_event(&page);
     report_print_processes(&page);

@@ -109,7 +109,7 @@ struct lock *profile_lock(const struct profile *profile, uint32_t id);
 /* One more than the highest id. */
 uint32_t profile_lock_count(const struct profile *profile);
 
-/* Such as "pool.locks[3]" or "critical(update)". NULL for id 0. */
+/* Such as "pool.locks[3]" or "from make_queue queue.c:12". NULL for id 0. */
 const char *profile_lock_name(const struct profile *profile, uint32_t id);
 
 /* struct deadlock_step: the cycles that held when each process was last seen. */
@@ -125,4 +125,12 @@ static inline bool lock_counter_is_maximum(enum lock_counter counter)
     return counter == COUNT_MAX_WAIT || counter == COUNT_MAX_HOLD ||
            counter == COUNT_READ_MAX_WAIT || counter == COUNT_READ_MAX_HOLD ||
            counter == COUNT_MAX_CONTENDED_TIME;
+}
+
+/* Two values of a counter as one: their maximum or their sum, which cannot overflow. */
+static inline int64_t lock_counts_combined(enum lock_counter counter, int64_t left, int64_t right)
+{
+    if (lock_counter_is_maximum(counter))
+        return left == UNKNOWN || right == UNKNOWN ? UNKNOWN : MAX(left, right);
+    return left > INT64_MAX - right ? INT64_MAX : left + right;
 }
