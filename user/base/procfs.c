@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define MAX_COMMAND_BYTES 4096
+
 char *procfs_read(pid_t pid, const char *name, size_t *size)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
@@ -66,4 +68,16 @@ int32_t procfs_mpi_rank(pid_t pid)
             return (int32_t)rank;
     }
     return -1;
+}
+
+char *procfs_command(pid_t pid)
+{
+    size_t size = 0;
+    g_autofree char *arguments = procfs_read(pid, "cmdline", &size);
+
+    for (size_t i = 0; i < size; i++) {
+        if (!arguments[i])
+            arguments[i] = ' ';
+    }
+    return size ? g_strchomp(g_strndup(arguments, MIN(size, MAX_COMMAND_BYTES))) : NULL;
 }

@@ -17,3 +17,6 @@ pid_t procfs_live_thread(pid_t pid);
 
 /* The MPI rank that Open MPI, MPICH or Slurm put in the process's environment, or -1. */
 int32_t procfs_mpi_rank(pid_t pid);
+
+/* The start of the command line, with spaces between the arguments, or NULL. */
+char *procfs_command(pid_t pid);

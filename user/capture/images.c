@@ -8,7 +8,6 @@
 #define RETIRE_AFTER_NS (2000 * NS_PER_MS)
 /* BPF cannot see code being replaced, so an address that changes hands is left to user space. */
 #define SETTLE_NS (1000 * NS_PER_MS)
-#define MAX_COMMAND_BYTES 4096
 #define TABLE_SEARCHES 3
 
 struct images {
@@ -124,25 +123,13 @@ static void open_table(struct images *images, struct image *image,
     publish(images, image);
 }
 
-static char *read_command(pid_t tid)
-{
-    size_t size = 0;
-    g_autofree char *arguments = procfs_read(tid, "cmdline", &size);
-
-    for (size_t i = 0; i < size; i++) {
-        if (!arguments[i])
-            arguments[i] = ' ';
-    }
-    return size ? g_strchomp(g_strndup(arguments, MIN(size, MAX_COMMAND_BYTES))) : NULL;
-}
-
 /* Just after exec there are no arguments yet, so each mapping tries again. */
 static void describe(struct image *image, pid_t tid)
 {
     if (!image->view)
         image->view = file_view_of_process(tid);
     if (!image->command) {
-        image->command = read_command(tid);
+        image->command = procfs_command(tid);
         image->rank = procfs_mpi_rank(tid);
     }
 }
