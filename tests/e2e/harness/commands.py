@@ -31,7 +31,7 @@ def parse_truth(output):
 
 
 class Job:
-    """A program in the background, in a session of its own that ends with the `with` block.
+    """A program in the background, in a process group of its own that ends with the `with` block.
 
     Its standard input is a pipe, which finish() closes. Other keywords go to subprocess.Popen.
     """
@@ -40,7 +40,7 @@ class Job:
         self.command = [word if isinstance(word, bytes) else str(word) for word in command]
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         self.process = subprocess.Popen(self.command, env=environment(env, threads, policy),
-                                        start_new_session=True, bufsize=0, **streams | options)
+                                        process_group=0, bufsize=0, **streams | options)
         self.pid = self.process.pid
         self._output = b""
 
