@@ -46,12 +46,14 @@ static void learn_role(struct attribution *attribution, const struct thread_view
     if (slot) {
         memory->is_helper |= slot->status.role == TABLE_ROLE_HELPER;
         memory->is_worker = slot->status.role == TABLE_ROLE_WORKER;
-    } else if (shape->is_complete && !memory->is_worker && !memory->is_primary) {
-        const struct thread_view *creator =
-            shape->worker ? view_with_serial(attribution, memory->creator) : NULL;
+    } else if (shape->worker && !memory->is_worker && !memory->is_primary) {
+        const struct thread_view *creator = view_with_serial(attribution, memory->creator);
 
-        memory->is_worker = shape->worker != NOT_A_WORKER;
+        memory->is_worker = true;
         memory->is_helper |= creator && creator->memory->is_helper;
+    } else if (shape->is_complete && !shape->worker && shape->opened_count > 0) {
+        /* A thread function that jumps into the runtime looks like a worker's for a moment. */
+        memory->is_worker = false;
     }
     memory->is_helper |= shape->worker == WORKER_HELPER;
     memory->is_worker &= !memory->is_helper;
