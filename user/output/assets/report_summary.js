@@ -28,6 +28,11 @@ function regionLabel(region) {
   return `${region.function} [parallel ${pragma}`;
 }
 
+// Sets what is between `backquotes` as code.
+function withCode(text) {
+  return text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part));
+}
+
 function shareOf(states, names) {
   return sumOf(names.map((name) => states[name])) / (sumOf(Object.values(states)) || 1);
 }
@@ -66,7 +71,7 @@ class Summary {
     byId("program").textContent = this.data.program;
     byId("command").textContent = byId("command").title = shown.command || "";
     byId("summary").textContent = facts.join(" · ");
-    byId("notes").append(...this.report.notes.map((note) => element("li", {}, note)));
+    byId("notes").append(...this.report.notes.map((note) => element("li", {}, ...withCode(note))));
   }
 
   stateSegments(states) {
@@ -117,7 +122,7 @@ class Summary {
       element("div", {},
         element("span", { className: "kind" }, finding.kind),
         place ? this.link(place, metric, finding.function) : "",
-        element("p", {}, finding.text)));
+        element("p", {}, ...withCode(finding.text))));
   }
 
   drawFindings() {
