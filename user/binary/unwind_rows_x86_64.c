@@ -8,6 +8,7 @@
 #include "binary/module_private.h"
 
 #define RETURN_ADDRESS_OFFSET (-8)
+#define ENTRY_CODE_SIZE 96
 #define POP_RBP 0x5d
 #define LEAVE 0xc9
 /* lea -N(%r10 or %r13),%rsp */
@@ -166,12 +167,24 @@ static bool is_in_clone_gap(struct module *module, uint64_t address)
     return false;
 }
 
+/* The loader has no tables for its entry point, which runs the libraries' constructors. */
+static bool is_in_entry_code(struct module *module, uint64_t address)
+{
+    GElf_Ehdr header;
+
+    return gelf_getehdr(module_file(module)->elf, &header) && header.e_entry &&
+           address - header.e_entry < ENTRY_CODE_SIZE &&
+           module_role(module, address) == CODE_SYSTEM;
+}
+
 static struct unwind_row row_without_tables(struct module *module, uint64_t address)
 {
     struct unwind_row row = no_frame;
 
     if (is_in_clone_gap(module, address))
         row.cfa_rule = CFA_CLONE;
+    else if (is_in_entry_code(module, address))
+        row = (struct unwind_row){.cfa_rule = CFA_ROOT};
     else if (!import_of_stub(module, address)) /* lld and static links describe no stubs */
         row = (struct unwind_row){0};
     return row;

@@ -17,6 +17,7 @@
 #define FIRST_CHECK_NS (40 * NS_PER_MS)
 /* Any process's fork, exec or mapping wakes the collector, so it rests after each. */
 #define PROCESS_EVENTS_REST_NS (2 * NS_PER_MS)
+#define COLLECTOR_NICE (-10)
 
 struct capture {
     struct capture_options options;
@@ -78,6 +79,12 @@ static void raise_file_limit(void)
     }
 }
 
+/* On a full node the work is the same, but stacks and files are lost if it has to queue. */
+static void raise_priority(void)
+{
+    setpriority(PRIO_PROCESS, 0, MIN(getpriority(PRIO_PROCESS, 0), COLLECTOR_NICE));
+}
+
 static bool open_parts(struct capture *capture, GError **error)
 {
     const struct capture_options *options = &capture->options;
@@ -87,6 +94,7 @@ static bool open_parts(struct capture *capture, GError **error)
     if (options->event && !extra_event_check(options->event, error))
         return false;
     raise_file_limit();
+    raise_priority();
     capture->programs = programs_load(&programs, error);
     if (!capture->programs)
         return false;
