@@ -2,12 +2,14 @@
 
 #include <math.h>
 
+#include "analysis/tally.h"
+
 static int longest_first(const void *left, const void *right, void *lifetimes)
 {
     uint64_t left_ns = ((const uint64_t *)lifetimes)[*(const uint32_t *)left];
     uint64_t right_ns = ((const uint64_t *)lifetimes)[*(const uint32_t *)right];
 
-    return (left_ns < right_ns) - (left_ns > right_ns);
+    return largest_first(left_ns, right_ns);
 }
 
 static void choose_rows(struct state_grid *grid, const struct selection *selection)

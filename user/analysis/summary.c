@@ -206,3 +206,18 @@ double process_threads_in_regions(const struct process_summary *process)
 
     return open_ns ? (double)process->region_ns / (double)open_ns : 0;
 }
+
+const struct process *summary_leading_process(const struct summary *summary)
+{
+    const struct process_summary *leader = NULL;
+
+    for (guint i = 0; i < summary->processes->len; i++) {
+        const struct process_summary *process = summary_process(summary, i);
+
+        if (!leader || process->counts > leader->counts ||
+            (process->counts == leader->counts &&
+             process->states.ns[STATE_WORK] > leader->states.ns[STATE_WORK]))
+            leader = process;
+    }
+    return leader ? profile_process(summary->profile, leader - summary_process(summary, 0)) : NULL;
+}

@@ -59,6 +59,9 @@ void summary_free(struct summary *summary);
 typedef struct summary Summary;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)
 
+/* The counted process that did most work, which stands for the run. NULL if there is none. */
+const struct process *summary_leading_process(const struct summary *summary);
+
 /* How many threads did work, on average over the counted processes' wall time. */
 double summary_effective_threads(const struct summary *summary);
 

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/tally.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "output/export.h"
@@ -41,12 +42,9 @@ struct drawing {
     uint32_t rows;
 };
 
-static int largest_first(const void *left, const void *right)
+static int compare_totals(const void *left, const void *right)
 {
-    uint64_t left_total = *(const uint64_t *)left;
-    uint64_t right_total = *(const uint64_t *)right;
-
-    return (left_total < right_total) - (left_total > right_total);
+    return largest_first(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 static uint64_t smallest_drawn_total(const struct call_tree *tree)
@@ -59,7 +57,7 @@ static uint64_t smallest_drawn_total(const struct call_tree *tree)
     g_autoptr(GArray) totals = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (uint32_t i = 0; i < call_tree_size(tree); i++)
         g_array_append_val(totals, call_tree_node(tree, i)->total);
-    g_array_sort(totals, largest_first);
+    g_array_sort(totals, compare_totals);
     return MIN(g_array_index(totals, uint64_t, MAX_FRAMES) + 1, MAX(root->total, 1));
 }
 
@@ -211,7 +209,7 @@ bool export_flamegraph(const struct view *view, FILE *out, G_GNUC_UNUSED GError 
         view->metric == METRIC_EVENT ? profile_string(profile, profile->recording.event) : NULL;
     g_autoptr(CallTree) tree =
         call_tree_of_metric(view->visible, view->selection->totals, view->metric, view->direction);
-    g_autofree char *program = program_title(profile);
+    g_autofree char *program = program_title(view->selection);
     g_autofree char *title =
         g_strdup_printf("%s: %s", program, event ? event : metric_description(view->metric));
     g_autofree char *subtitle = view_summary(view);

@@ -71,17 +71,28 @@ static int write_json_part(const char *text, size_t size, void *out)
     return 0;
 }
 
+static json_t *leading_process_json(const struct summary *summary)
+{
+    const struct process *process = summary_leading_process(summary);
+
+    if (!process)
+        return json_object();
+    return json_pack("{ss? ss? ss}", "command", profile_string(summary->profile, process->command),
+                     "runtime", profile_string(summary->profile, process->runtime), "source",
+                     source_name(process->source));
+}
+
 bool export_html(const struct view *view, FILE *out, GError **error)
 {
-    const struct profile *profile = view->selection->profile;
     g_autoptr(Summary) summary = summary_new(view->selection);
-    g_autofree char *program = program_title(profile);
+    g_autofree char *program = program_title(view->selection);
     g_autofree char *summary_line = view_summary(view);
-    json_auto_t *data =
-        json_pack("{ss ss ss sb so}", "program", program, "summary", summary_line, "metric",
-                  metric_name(view->metric), "some_threads", view->selection->some_threads,
-                  "report", report_json(summary, view->visible));
+    json_auto_t *data = json_pack("{ss ss}", "program", program, "summary", summary_line);
 
+    json_object_set_new(data, "process", leading_process_json(summary));
+    json_object_set_new(data, "metric", json_string(metric_name(view->metric)));
+    json_object_set_new(data, "some_threads", json_boolean(view->selection->some_threads));
+    json_object_set_new(data, "report", report_json(summary, view->visible));
     if (!html_add_stacks(data, view, error))
         return false;
     write_head(program, out);

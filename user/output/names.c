@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/summary.h"
+
 static char *program_of(const struct profile *profile, const struct process *process)
 {
     const char *command = process->command ? profile_string(profile, process->command) : "program";
@@ -11,21 +13,12 @@ static char *program_of(const struct profile *profile, const struct process *pro
     return g_path_get_basename(path);
 }
 
-char *program_title(const struct profile *profile)
+char *program_title(const struct selection *selection)
 {
-    g_autofree uint32_t *openmp_threads = g_new0(uint32_t, profile->processes->len);
-    uint32_t largest = 0;
+    g_autoptr(Summary) summary = summary_new(selection);
+    const struct process *process = summary_leading_process(summary);
 
-    if (!profile->processes->len)
-        return g_strdup("no program");
-    for (guint i = 0; i < profile->threads->len; i++) {
-        const struct thread *thread = profile_thread(profile, i);
-
-        openmp_threads[thread->process] += thread->openmp;
-        if (openmp_threads[thread->process] > openmp_threads[largest])
-            largest = thread->process;
-    }
-    return program_of(profile, profile_process(profile, largest));
+    return process ? program_of(selection->profile, process) : g_strdup("no program");
 }
 
 /* Pids repeat across hosts, so all hosts but the first are named. */

@@ -1,10 +1,10 @@
 /* What the exports call programs, processes and threads. Free the results with g_free. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/selection.h"
 
-/* The base name of the program that has the most OpenMP threads. */
-char *program_title(const struct profile *profile);
+/* The base name of the program that stands for the run. */
+char *program_title(const struct selection *selection);
 
 /* "PROGRAM PID", with the rank where there is one, and the host unless it is the first. */
 char *process_title(const struct profile *profile, uint32_t index);

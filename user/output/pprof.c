@@ -83,10 +83,10 @@ static void add_value_type(struct pprof *pprof, enum profile_field field, enum m
 }
 
 /* Its flags tell pprof not to look for the binary. */
-static void add_mapping(struct pprof *pprof)
+static void add_mapping(struct pprof *pprof, const struct selection *selection)
 {
     g_autoptr(GByteArray) mapping = g_byte_array_new();
-    g_autofree char *program = program_title(pprof->profile);
+    g_autofree char *program = program_title(selection);
 
     protobuf_number(mapping, MAPPING_ID, ONLY_MAPPING);
     add_text(pprof, mapping, MAPPING_FILE, program);
@@ -114,7 +114,7 @@ static void add_header(struct pprof *pprof, const struct view *view)
     for (guint i = 0; i < profile->notes->len; i++)
         protobuf_number(pprof->message, PROFILE_COMMENT,
                         g_array_index(profile->notes, uint32_t, i));
-    add_mapping(pprof);
+    add_mapping(pprof, view->selection);
 }
 
 static uint32_t function_id(struct pprof *pprof, uint32_t frame_id)

@@ -13,22 +13,6 @@
 #define LOCK_ROWS 5
 #define BAR_COLUMNS 50
 
-/* The counted process that did most work stands for the run. */
-static const struct process *leading_process(const struct summary *summary)
-{
-    const struct process_summary *leader = NULL;
-
-    for (guint i = 0; i < summary->processes->len; i++) {
-        const struct process_summary *process = summary_process(summary, i);
-
-        if (!leader || process->counts > leader->counts ||
-            (process->counts == leader->counts &&
-             process->states.ns[STATE_WORK] > leader->states.ns[STATE_WORK]))
-            leader = process;
-    }
-    return leader ? profile_process(summary->profile, leader - summary_process(summary, 0)) : NULL;
-}
-
 static void print_title(const struct report_page *page, const struct process *process)
 {
     const struct summary *summary = page->summary;
@@ -185,7 +169,7 @@ void report_print(const struct terminal *terminal, const struct summary *summary
                   struct visible_stacks *visible, bool all_rows)
 {
     const struct report_page page = {terminal, summary, visible, all_rows};
-    const struct process *process = leading_process(summary);
+    const struct process *process = summary_leading_process(summary);
 
     if (process)
         print_title(&page, process);

@@ -92,7 +92,7 @@ bool export_speedscope(const struct view *view, FILE *out, G_GNUC_UNUSED GError 
     json_auto_t *frames = json_array();
     json_auto_t *frame_indexes = json_object();
     struct speedscope file = {visible_profile(view->visible), frames, frame_indexes};
-    g_autofree char *program = program_title(file.profile);
+    g_autofree char *program = program_title(view->selection);
     g_autofree char *name = g_strdup_printf("%s: %s", program, metric_name(view->metric));
     json_auto_t *document =
         json_pack("{ss ss ss s{sO} so}", "$schema", SCHEMA, "exporter", "ompbpf", "name", name,

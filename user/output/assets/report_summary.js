@@ -61,7 +61,7 @@ class Summary {
 
   drawHeader() {
     const { processes, samples } = this.report;
-    const shown = processes.find(({ runtime }) => runtime) || processes[0] || {};
+    const shown = this.data.process;
     const facts = [this.data.summary];
 
     if (processes.length > 1) facts.push(`${processes.length} processes`);
