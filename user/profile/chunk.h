@@ -26,6 +26,23 @@ static inline uint64_t chunk_end_ns(const struct chunk *chunk)
     return chunk->start_ns + chunk->ticks * chunk->period_ns;
 }
 
+static inline uint32_t chunk_ticks_before(const struct chunk *chunk, uint64_t time_ns)
+{
+    if (time_ns <= chunk->start_ns)
+        return 0;
+    return MIN(chunk->ticks, (time_ns - chunk->start_ns - 1) / chunk->period_ns + 1);
+}
+
+/* Keeps the ticks in [from, to). Returns false if there are none. */
+static inline bool run_clip(struct run *run, uint32_t from, uint32_t to)
+{
+    uint32_t end = MIN(to, run->first_tick + run->ticks);
+
+    run->first_tick = MAX(from, run->first_tick);
+    run->ticks = end - run->first_tick;
+    return run->first_tick < end;
+}
+
 /* Takes 1 to MAX_CHUNK_RUNS runs, each thread's in the order of their first ticks. */
 GBytes *chunk_encode(const GArray *runs);
 

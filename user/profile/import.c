@@ -38,14 +38,14 @@ static bool import_table(struct import *import, const struct stored_table *table
     return true;
 }
 
-struct import *import_new(struct profile *into, const struct profile *from, GError **error)
+struct import *import_new(struct profile *into, const struct profile *from,
+                          const struct stored_table *const *tables, GError **error)
 {
     g_autoptr(Import) import = g_new(struct import, 1);
 
     import->ids = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (size_t i = 0; stored_tables[i]; i++) {
-        if (!stored_tables[i]->write_log &&
-            !import_table(import, stored_tables[i], into, from, error))
+    for (size_t i = 0; tables[i]; i++) {
+        if (!tables[i]->write_log && !import_table(import, tables[i], into, from, error))
             return NULL;
     }
     return g_steal_pointer(&import);

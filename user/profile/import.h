@@ -5,8 +5,9 @@
 
 struct import;
 
-/* Copies every table but the totals and the timeline. Fails if a table refuses a row. */
-struct import *import_new(struct profile *into, const struct profile *from, GError **error);
+/* Copies the listed tables, but not the totals or the timeline. Fails if a table refuses a row. */
+struct import *import_new(struct profile *into, const struct profile *from,
+                          const struct stored_table *const *tables, GError **error);
 void import_free(struct import *import);
 typedef struct import Import;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Import, import_free)

@@ -218,7 +218,7 @@ static bool merge_input(struct merger *merger, const char *input, GError **error
         return false;
     note_differences(merger->merged, &part->recording);
 
-    g_autoptr(Import) import = import_new(merger->merged, part, error);
+    g_autoptr(Import) import = import_new(merger->merged, part, stored_tables, error);
     if (!import || !merge_totals(merger, part, import, error) || !check_size(merger, error) ||
         !merge_timeline(merger, part, input, import, error))
         return false;

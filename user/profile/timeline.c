@@ -200,32 +200,23 @@ struct span_request {
     void *data;
 };
 
-static uint32_t ticks_before(const struct chunk *chunk, uint64_t time_ns)
-{
-    if (time_ns <= chunk->start_ns)
-        return 0;
-    return MIN(chunk->ticks, (time_ns - chunk->start_ns - 1) / chunk->period_ns + 1);
-}
-
 static void visit_spans(const struct chunk *chunk, const GArray *runs, void *data)
 {
     const struct span_request *request = data;
-    uint32_t from = ticks_before(chunk, request->from_ns);
-    uint32_t to = ticks_before(chunk, request->to_ns);
+    uint32_t from = chunk_ticks_before(chunk, request->from_ns);
+    uint32_t to = chunk_ticks_before(chunk, request->to_ns);
 
     for (guint i = 0; i < runs->len; i++) {
-        const struct run *run = &g_array_index(runs, struct run, i);
-        uint64_t first = MAX(from, run->first_tick);
-        uint64_t end = MIN(to, run->first_tick + run->ticks);
+        struct run run = g_array_index(runs, struct run, i);
 
-        if (first >= end)
+        if (!run_clip(&run, from, to))
             continue;
         struct span span = {
-            .start_ns = chunk->start_ns + first * chunk->period_ns,
-            .duration_ns = (end - first) * chunk->period_ns,
-            .amount = (end - first) * run->amount,
-            .thread = run->thread,
-            .context = run->context,
+            .start_ns = chunk->start_ns + run.first_tick * chunk->period_ns,
+            .duration_ns = run.ticks * chunk->period_ns,
+            .amount = run.ticks * run.amount,
+            .thread = run.thread,
+            .context = run.context,
         };
         request->visit(&span, request->data);
     }

@@ -9,5 +9,5 @@ void totals_index_free(struct totals_index *index);
 /* Returns a word that belongs to this total, for the timeline. It is valid until the next call. */
 uint32_t *totals_add(struct profile *profile, uint32_t thread, uint32_t context, uint64_t amount);
 
-/* Frees the totals, which a writer has just stored. It will only add to the file's from now on. */
+/* Frees the totals. A writer that has stored them will only add to the file's from now on. */
 void totals_forget(struct profile *profile);
