@@ -1,0 +1,60 @@
+"""Measures ompbpf against its targets, beside perf. Run `make bench` on an idle machine."""
+import argparse
+import os
+import re
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+
+import overhead  # noqa: E402 (these need the path above)
+from harness import ROOT  # noqa: E402
+
+PAGE = ROOT / "docs" / "performance.md"
+ROWS = {
+    "barrier": overhead.barrier,
+    "real": overhead.real_programs,
+    "workloads": overhead.own_workloads,
+    "ping-pong": overhead.ping_pong,
+    "unrelated": overhead.unrelated,
+}
+
+
+def parse_arguments():
+    listing = "\n".join(f"  {name:10} {row.__doc__}" for name, row in ROWS.items())
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"rows:\n{listing}",
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="all of them by default")
+    parser.add_argument("-n", "--repeats", type=int, help="rounds of each comparison")
+    parser.add_argument("--update", action="store_true", help=f"put the tables in {PAGE.name}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - set(ROWS):
+        parser.error(f"no such row: {', '.join(unknown)} (there are {', '.join(ROWS)})")
+    if arguments.repeats is not None and arguments.repeats < 1:
+        parser.error("--repeats must be 1 or more")
+    if os.geteuid() != 0:
+        parser.error("recording needs root: run `sudo make bench`")
+    return arguments
+
+
+def update_page(name, tables):
+    start, end = f"<!-- bench {name} -->", "<!-- end -->"
+    text, count = re.subn(f"{start}.*?{end}", lambda _: f"{start}\n\n{tables}\n\n{end}",
+                          PAGE.read_text(), flags=re.DOTALL)
+    if count != 1:
+        sys.exit(f"{PAGE} needs one {start} ... {end}")
+    PAGE.write_text(text)
+
+
+def main():
+    arguments = parse_arguments()
+    for name in arguments.rows or ROWS:
+        print(f"## {name}: {ROWS[name].__doc__}\n", flush=True)
+        tables = "\n\n".join(ROWS[name](*[arguments.repeats] if arguments.repeats else []))
+        print(tables, end="\n\n", flush=True)
+        if arguments.update:
+            update_page(name, tables)
+
+
+if __name__ == "__main__":
+    main()

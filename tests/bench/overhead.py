@@ -1,0 +1,155 @@
+"""What recording costs the target, and other processes."""
+import math
+import os
+import statistics
+
+import kernel_costs
+from figures import TARGETS, figure, interleave, judged, table
+from harness import OMPBPF, Job, parse_truth, run, scratch_folder
+from profilers import (DEFAULT_HZ, RECORDERS, Workload, compare, measure_with_bpf_statistics,
+                       own_workload)
+
+HIGH_HZ = 4999
+BOUND = {"OMP_PROC_BIND": "true"}
+SLOWDOWNS = ["slowdown", "bare", *RECORDERS]
+BPF_PROGRAMS = ["on_tick", "on_switch", "on_wakeup"]
+COSTS = ["ompbpf's own cost", "BPF, a tick", "BPF, a switch", "BPF, a wake-up", "collector",
+         "all, of thread time"]
+
+
+def slowdowns(rounds, profiler="ompbpf"):
+    return [each[profiler].time / each[None].time for each in rounds]
+
+
+def slowdown_row(name, rounds):
+    bare = statistics.median(each[None].time for each in rounds)
+    bare = f"{bare / 1000:.1f} µs" if "step_ns" in rounds[0][None].truth else f"{bare:.1f} s"
+    return [name, bare, *(figure(slowdowns(rounds, profiler), 3) for profiler in RECORDERS)]
+
+
+def _nanoseconds_a_run(bpf, program):
+    count, seconds = bpf.get(program, (0, 0))
+    return f"{seconds / count * 1e9:.0f} ns" if count else "-"
+
+
+def cost_row(name, workload, hz=DEFAULT_HZ):
+    """From one more run, as the kernel's statistics slow the programs that they time."""
+    result = measure_with_bpf_statistics(workload, hz)
+    collector_s = result.report["collector_cpu_s"]
+    bpf_s = sum(seconds for _, seconds in result.bpf.values())
+    cpus = min(workload.options.get("threads", 2), len(os.sched_getaffinity(0)))
+    return [name, *(_nanoseconds_a_run(result.bpf, each) for each in BPF_PROGRAMS),
+            f"{collector_s * 1000:.0f} ms in {result.truth['wall_s']:.1f} s",
+            f"{(bpf_s + collector_s) / (cpus * result.truth['wall_s']):.2%}"]
+
+
+def _compare_all(workloads, repeats, hz):
+    """Returns each workload's rounds, and the tables of slowdowns and costs."""
+    results = {name: compare(workload, repeats, hz=hz) for name, workload in workloads.items()}
+    return results, [
+        table(SLOWDOWNS, [slowdown_row(name, rounds) for name, rounds in results.items()]),
+        table(COSTS, [cost_row(name, workload, hz) for name, workload in workloads.items()]),
+    ]
+
+
+def _added_against(rounds, rival):
+    pairs = zip(slowdowns(rounds), slowdowns(rounds, rival))
+    return [(ours - 1) / (theirs - 1) if theirs > 1 else math.inf for ours, theirs in pairs]
+
+
+def barrier(repeats=9):
+    """Time added to a loop with a barrier every 3 µs, at 4999 Hz."""
+    results, details = _compare_all({
+        "gcc": own_workload("barriers", 0.5, env=BOUND),
+        "clang with the shim": own_workload("barriers", 0.5, "clang", env=BOUND),
+    }, repeats, HIGH_HZ)
+    return [table(TARGETS, [
+        judged(f"{name}: time added, against {rival}", _added_against(rounds, rival), target)
+        for name, rounds in results.items()
+        for rival, target in (("perf DWARF", 0.7), ("perf -g", 1))
+    ]), *details]
+
+
+def own_workloads(repeats=3):
+    """The project's other workloads, at 4999 Hz, so that their slowdown can be told from noise."""
+    cpus = len(os.sched_getaffinity(0))
+    return _compare_all({
+        "tiny regions": own_workload("regions", 0.3, env=BOUND),
+        "tasks": own_workload("tasks", 0.3, "clang", env=BOUND),
+        "a contended lock": own_workload("locks", 0.3, "clang", env=BOUND),
+        "stacks of 60 frames": own_workload("deep", 0.3, env=BOUND),
+        "passive waiting": own_workload("barriers", 0.3, env=BOUND, policy="passive"),
+        "oversubscription": own_workload("barriers", 0.3, "clang", threads=2 * cpus),
+    }, repeats, HIGH_HZ)[1]
+
+
+def debian_programs():
+    data = scratch_folder() / "random"
+    data.write_bytes(os.urandom(64_000_000))
+    return {
+        "GraphicsMagick": Workload("gm convert -size 2500x2500 xc:gray +noise Uniform "
+                                   "-gaussian 0x2 null:".split()),
+        "primecount": Workload("primecount 1e16 -t 2".split()),
+        "par2": Workload([*"par2 create -q -t2 -r10 -B".split(), data.parent, "out.par2", data]),
+    }
+
+
+def real_programs(repeats=3):
+    """Slowdown and memory on Debian's programs, at the default rate."""
+    results, details = _compare_all(debian_programs(), repeats, DEFAULT_HZ)
+    rows = [judged(f"{name}: slowdown", slowdowns(rounds), 1.01, 3)
+            for name, rounds in results.items()]
+    rows += [judged(f"{name}: memory with BPF maps",
+                    [each["ompbpf"].memory_bytes / 1e6 for each in rounds], 64, 0, " MB")
+             for name, rounds in results.items()]
+    return [table(TARGETS, rows), *details]
+
+
+def _on_one_cpu(workload):
+    return Workload(["taskset", "-c", max(os.sched_getaffinity(0)), *workload.command],
+                    workload.options)
+
+
+def ping_pong(repeats=5):
+    """Two threads that hand a futex back and forth, at the default rate."""
+    results, details = _compare_all({
+        "on two CPUs": own_workload("ping-pong", 0.3, env=BOUND, policy="passive"),
+        "on one CPU": _on_one_cpu(own_workload("ping-pong", 0.3, policy="passive")),
+    }, repeats, DEFAULT_HZ)
+    return [table(TARGETS, [judged(f"slowdown {name}", slowdowns(rounds), 1.5)
+                            for name, rounds in results.items()]), *details]
+
+
+def _beside_recorder(action):
+    """Calls action with the pid of a recorder whose own target sleeps."""
+    command = ["sh", "-c", "echo ready; read line; true"]
+    with Job([OMPBPF, "record", "-o", scratch_folder() / "profile", "--", *command]) as job:
+        job.wait_for("ready")
+        result = action(job.pid)
+        job.finish()
+    return result
+
+
+def unrelated(repeats=21):
+    """A futex hand-off on one CPU, or one context switch, in a process that is not recorded."""
+    workload = _on_one_cpu(own_workload("ping-pong", 0.15, policy="passive"))
+
+    def hand_off_ns(_=None):
+        return parse_truth(run(workload.command, **workload.options).stdout)["step_ns"]
+
+    def run_times(pid):
+        hand_off_ns()
+        return kernel_costs.bpf_run_times(pid)
+
+    rounds = interleave({"bare": hand_off_ns, "beside": lambda: _beside_recorder(hand_off_ns)},
+                        repeats)
+    with kernel_costs.bpf_statistics():
+        bpf = _beside_recorder(run_times)
+    return [
+        table(TARGETS, [judged("time added to an unrelated switch",
+                               [100 * (each["beside"] / each["bare"] - 1) for each in rounds],
+                               3, 1, "%")]),
+        table(["bare hand-off", "BPF, a switch", "BPF, a wake-up"],
+              [[figure([each["bare"] for each in rounds], 0, " ns"),
+                _nanoseconds_a_run(bpf, "on_switch"), _nanoseconds_a_run(bpf, "on_wakeup")]]),
+    ]
