@@ -57,7 +57,7 @@ static __always_inline bool fill_copy(__u32 index, const struct thread_entry *en
     return true;
 }
 
-/* Leaves half of the buffer to the samples, which matter more. */
+/* Leaves a quarter of the buffer to the samples, which matter more. */
 static __always_inline void send_copy(__u32 index)
 {
     struct copy_record *copy = bpf_map_lookup_elem(&copies, &index);
@@ -66,7 +66,8 @@ static __always_inline void send_copy(__u32 index)
     if (!copy || !ring)
         return;
     __u64 size = copy->size;
-    if (size <= MAX_COPY_BYTES && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) < ring_bytes / 2)
+    __u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
+    if (size <= MAX_COPY_BYTES && used + size < ring_bytes / 4 * 3)
         send(copy, offsetof(struct copy_record, bytes) + size);
     if (wake_for_rows) {
         wake_for_rows = false;

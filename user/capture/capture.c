@@ -13,6 +13,11 @@
 #define CLOSE_AFTER_NS NS_PER_MS
 /* How long a tick stays open for a running thread that has not claimed it. */
 #define MAX_LAG_NS (1000 * NS_PER_MS)
+/*
+ * Closing ticks can mean reading a large file's DWARF, while BPF fills its buffers with copies of
+ * the stack. So the wake-ups of a new program, which load its pages, go first.
+ */
+#define CLOSING_INTERVAL_NS (200 * NS_PER_MS)
 /* Early on, the timers' phase is checked without waiting for the caller's timeout. */
 #define FIRST_CHECK_NS (40 * NS_PER_MS)
 /* Any process's fork, exec or mapping wakes the collector, so it rests after each. */
@@ -29,6 +34,7 @@ struct capture {
     struct timers *timers;
     struct extra_event *extra_event;
     uint64_t start_ns;
+    uint64_t closed_ns;
     uint64_t next_check_ns;
     uint64_t skew_ns;
     bool has_targets;
@@ -185,6 +191,7 @@ bool capture_start(struct capture *capture, GError **error)
     uint64_t first_tick = monotonic_ns() / capture->period_ns + 1;
     ticks_start(capture->ticks, first_tick);
     capture->start_ns = first_tick * capture->period_ns;
+    capture->closed_ns = monotonic_ns();
     capture->next_check_ns = capture->start_ns + FIRST_CHECK_NS;
     return true;
 }
@@ -209,8 +216,16 @@ static uint64_t last_claimed_by_all(const struct capture *capture, struct thread
     return MAX(tick, at_least);
 }
 
+/* Empties the buffers, and gives BPF the rows that it lacked. */
+static void take_records(struct capture *capture)
+{
+    programs_consume(capture->programs);
+    images_update(capture->images);
+    programs_wake_for_rows(capture->programs, stacks_finish_copies(capture->stacks));
+}
+
 /* The order matters: the buffers then hold all that the map shows, and the mappings cover both. */
-static void collect(struct capture *capture, bool is_last)
+static void close_ticks(struct capture *capture, bool is_last)
 {
     uint64_t now = monotonic_ns();
     struct thread_list threads = programs_read_threads(capture->programs);
@@ -218,13 +233,10 @@ static void collect(struct capture *capture, bool is_last)
 
     if (is_last && threads.count == 0)
         tick = now / capture->period_ns + 1;
-    programs_consume(capture->programs);
-    images_update(capture->images);
+    take_records(capture);
     sleepers_finish_stacks(capture->programs, capture->stacks, threads, tick);
     /* One who woke before the stack was read has sent a copy by now. */
-    programs_consume(capture->programs);
-    images_update(capture->images);
-    programs_wake_for_rows(capture->programs, stacks_finish_copies(capture->stacks));
+    take_records(capture);
 
     for (uint32_t i = 0; i < threads.count; i++) {
         if (threads.entries[i].identity.image)
@@ -234,6 +246,7 @@ static void collect(struct capture *capture, bool is_last)
     ticks_close(capture->ticks, tick);
     images_retire(capture->images, threads);
     capture->has_targets = threads.count > 0;
+    capture->closed_ns = now;
 }
 
 enum wakening {
@@ -271,23 +284,29 @@ static enum wakening wait_until(struct capture *capture, int wake_fd, uint64_t d
 bool capture_run(struct capture *capture, int wake_fd, int timeout_ms, GError **error)
 {
     uint64_t deadline_ns = monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS;
-    enum wakening wakening;
 
-    do {
-        wakening = wait_until(capture, wake_fd, MIN(deadline_ns, capture->next_check_ns));
-        collect(capture, false);
+    for (bool is_over = false; !is_over;) {
+        enum wakening wakening =
+            wait_until(capture, wake_fd, MIN(deadline_ns, capture->next_check_ns));
+        uint64_t now = monotonic_ns();
+
+        take_records(capture);
+        is_over = wakening == WOKEN_FOR_CALLER || now >= deadline_ns ||
+                  !programs_follows_any(capture->programs);
+        if (is_over || now - capture->closed_ns >= CLOSING_INTERVAL_NS)
+            close_ticks(capture, false);
         if (!timers_maintain(capture->timers, error))
             return false;
         keep_off_target_cpus(capture);
-        if (monotonic_ns() >= capture->next_check_ns)
+        if (now >= capture->next_check_ns)
             capture->next_check_ns = UINT64_MAX;
-    } while (wakening == WOKEN_FOR_SAMPLES && capture->has_targets && monotonic_ns() < deadline_ns);
+    }
     return true;
 }
 
 void capture_finish(struct capture *capture)
 {
-    collect(capture, true);
+    close_ticks(capture, true);
     capture->skew_ns = timers_skew_ns(capture->timers);
     g_clear_pointer(&capture->timers, timers_free);
     g_clear_pointer(&capture->extra_event, extra_event_free);

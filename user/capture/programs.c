@@ -11,6 +11,7 @@
 #include <profiler.skel.h>
 
 #define KIB 1024
+#define FEW_CPUS 4
 #define MANY_CPUS 32
 #define FIRST_THREAD_CAPACITY 64
 #define MAX_ATTACH_PASSES 16
@@ -46,9 +47,9 @@ static bool fail_to_load(GError **error, const char *step)
 /* Room for a second or more of samples, and for several copies of a large stack. */
 static uint32_t ring_bytes(uint64_t period_ns, unsigned cpu_count)
 {
-    uint32_t bytes = (cpu_count > MANY_CPUS ? 512 : 1024) * KIB;
+    uint32_t bytes = (cpu_count > MANY_CPUS ? 512 : cpu_count > FEW_CPUS ? 1024 : 2048) * KIB;
 
-    return period_ns < 500 * NS_PER_US ? 4 * bytes : bytes;
+    return period_ns < 500 * NS_PER_US ? 2 * bytes : bytes;
 }
 
 static int on_record(void *data, void *record, size_t size)
@@ -208,6 +209,13 @@ bool programs_follow(struct programs *programs, pid_t pid, uint32_t image, uint6
     }
     return shared->attached_threads != at_start ||
            fail(error, "cannot attach to process %d: it has exited, or is part of the kernel", pid);
+}
+
+bool programs_follows_any(const struct programs *programs)
+{
+    uint64_t key;
+
+    return bpf_map_get_next_key(bpf_map__fd(programs->bpf->maps.threads), NULL, &key) == 0;
 }
 
 static void grow_thread_list(struct programs *programs)

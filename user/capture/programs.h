@@ -44,6 +44,7 @@ uint32_t programs_new_image(struct programs *programs);
 bool programs_follow(struct programs *programs, pid_t pid, uint32_t image, uint64_t start_ns,
                      GError **error);
 
+bool programs_follows_any(const struct programs *programs);
 struct thread_list programs_read_threads(struct programs *programs);
 bool programs_thread_sleeps_at(const struct programs *programs, uint64_t key, uint64_t stack);
 
