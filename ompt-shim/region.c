@@ -11,7 +11,7 @@
 union region_id {
     __u64 word;
     struct {
-        __u64 serial : 64 - 1 - (TABLE_REGION_BITS + 1) - TABLE_SLOT_BITS;
+        __u64 serial : TABLE_SERIAL_BITS;
         __u64 nonzero : 1;
         __u64 row : TABLE_REGION_BITS + 1;
         __u64 opener : TABLE_SLOT_BITS;

@@ -28,6 +28,8 @@
 
 #define TABLE_REGION_BITS 12
 #define TABLE_REGION_COUNT (1U << TABLE_REGION_BITS)
+/* The low bits of a parallel id count the regions that its opener has opened before. */
+#define TABLE_SERIAL_BITS (64 - 1 - (TABLE_REGION_BITS + 1) - TABLE_SLOT_BITS)
 #define TABLE_REGIONS_OFFSET (TABLE_SLOTS_OFFSET + TABLE_SLOT_COUNT * TABLE_SLOT_SIZE)
 #define TABLE_SIZE (TABLE_REGIONS_OFFSET + TABLE_REGION_COUNT * sizeof(struct table_region))
 
@@ -123,4 +125,10 @@ static inline __u32 table_hash(__u64 key, __u32 bits)
 static inline __u32 table_slot_index(__u64 thread_pointer, __u32 probe)
 {
     return (table_hash(thread_pointer >> 6, TABLE_SLOT_BITS) + probe) % TABLE_SLOT_COUNT;
+}
+
+/* For people: 1 for the first region that a thread opens, and so on. 0 for no region. */
+static inline __u64 table_parallel_serial(__u64 parallel_id)
+{
+    return parallel_id ? parallel_id % (1ULL << TABLE_SERIAL_BITS) + 1 : 0;
 }

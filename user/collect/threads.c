@@ -119,7 +119,7 @@ bool recorded_thread_update(struct recorded_thread *thread, struct profile *prof
         row->thread_num = (int32_t)slot->thread_num;
     row->latest.alive = true;
     row->latest.context = view->context;
-    row->latest.parallel_id = is_in_ompt_team ? slot->parallel_id : 0;
+    row->latest.parallel_id = is_in_ompt_team ? table_parallel_serial(slot->parallel_id) : 0;
     if (view->cpu_flags & CONTEXT_ON_CPU || sample->is_new)
         row->latest.cpu = sample->observation->cpu;
     return update_affinity(thread, row, sample->observation);
