@@ -11,3 +11,5 @@ void find_locks(struct findings *findings);
 void find_mpi_calls(struct findings *findings);
 void find_oversubscription(struct findings *findings);
 void find_serial(struct findings *findings);
+void find_sharing(struct findings *findings);
+void find_tls(struct findings *findings);

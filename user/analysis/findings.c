@@ -17,6 +17,8 @@ static void (*const finders[])(struct findings *findings) = {
     find_locks,
     find_kernel,
     find_blocked,
+    find_sharing,
+    find_tls,
     find_serial,
     find_granularity,
     find_imbalance,

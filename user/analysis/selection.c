@@ -88,19 +88,19 @@ static bool is_path_suffix(const char *path, const char *suffix)
     return start == 0 || path[start - 1] == '/';
 }
 
-static bool region_matches(const struct profile *profile, uint32_t id, const char *wanted)
+bool selection_names_place(const struct profile *profile, const char *wanted, uint32_t frame)
 {
-    const struct frame *region = profile_frame(profile, id);
-    const char *function = profile_string(profile, region->function);
+    const struct frame *place = profile_frame(profile, frame);
+    const char *function = profile_string(profile, place->function);
     const char *colon = strrchr(wanted, ':');
 
     if (g_strcmp0(function, wanted) == 0)
         return true;
-    if (!colon || !is_number(colon + 1, region->line))
+    if (!colon || !is_number(colon + 1, place->line))
         return false;
     g_autofree char *name = g_strndup(wanted, colon - wanted);
     return g_strcmp0(function, name) == 0 ||
-           is_path_suffix(profile_string(profile, region->file), name);
+           is_path_suffix(profile_string(profile, place->file), name);
 }
 
 static bool select_regions(struct selection *selection, const char *wanted, GError **error)
@@ -111,7 +111,7 @@ static bool select_regions(struct selection *selection, const char *wanted, GErr
     for (uint32_t id = 1; id < profile_context_count(profile); id++) {
         uint32_t region = profile_context(profile, id)->region;
 
-        if (region && region_matches(profile, region, wanted))
+        if (region && selection_names_place(profile, wanted, region))
             g_hash_table_add(selection->regions, GUINT_TO_POINTER(region));
     }
     return g_hash_table_size(selection->regions) > 0 ||

@@ -44,6 +44,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 /* Whether a charge passes every filter but the time range: for those who walk the timeline. */
 bool selection_includes(const struct selection *selection, uint32_t thread, uint32_t context);
 
+/* Whether wanted is the frame's FUNCTION, FILE:LINE or FUNCTION:LINE. */
+bool selection_names_place(const struct profile *profile, const char *wanted, uint32_t frame);
+
 static inline uint64_t selection_wall_ns(const struct selection *selection)
 {
     return selection->to_ns - selection->from_ns;

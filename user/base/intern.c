@@ -81,25 +81,41 @@ void intern_table_free(struct intern_table *table)
     g_free(table);
 }
 
+/* The record's bucket, or the empty one where it belongs. */
+static struct bucket *bucket_of(const struct intern_table *table, const void *record, uint32_t hash)
+{
+    uint32_t mask = table->bucket_count - 1;
+
+    for (uint32_t at = hash & mask;; at = (at + 1) & mask) {
+        struct bucket *bucket = &table->buckets[at];
+
+        if (!bucket->id_plus_one ||
+            (bucket->hash == hash &&
+             memcmp(record_at(table, bucket->id_plus_one - 1), record, table->record_size) == 0))
+            return bucket;
+    }
+}
+
+uint32_t intern_find(const struct intern_table *table, const void *record)
+{
+    const struct bucket *bucket = bucket_of(table, record, hash_record(record, table->record_size));
+
+    return bucket->id_plus_one ? bucket->id_plus_one - 1 : 0;
+}
+
 uint32_t intern(struct intern_table *table, const void *record)
 {
     uint32_t hash = hash_record(record, table->record_size);
-    uint32_t mask = table->bucket_count - 1;
-    uint32_t at = hash & mask;
+    struct bucket *bucket = bucket_of(table, record, hash);
 
-    for (; table->buckets[at].id_plus_one; at = (at + 1) & mask) {
-        uint32_t id = table->buckets[at].id_plus_one - 1;
-
-        if (table->buckets[at].hash == hash &&
-            memcmp(record_at(table, id), record, table->record_size) == 0)
-            return id;
-    }
+    if (bucket->id_plus_one)
+        return bucket->id_plus_one - 1;
 
     uint32_t id = table->count++;
     if (id % BLOCK_RECORDS == 0)
         g_ptr_array_add(table->blocks, g_malloc_n(BLOCK_RECORDS, table->record_size));
     memcpy(record_at(table, id), record, table->record_size);
-    table->buckets[at] = (struct bucket){hash, id + 1};
+    *bucket = (struct bucket){hash, id + 1};
     if (table->count > table->bucket_count / 2)
         grow_buckets(table);
     return id;

@@ -12,6 +12,9 @@ void intern_table_free(struct intern_table *table);
 
 uint32_t intern(struct intern_table *table, const void *record);
 
+/* The id of a record that is there already, or else 0. */
+uint32_t intern_find(const struct intern_table *table, const void *record);
+
 /* The pointer stays valid until the table is freed. */
 const void *intern_get(const struct intern_table *table, uint32_t id);
 

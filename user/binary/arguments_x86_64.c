@@ -26,15 +26,6 @@ struct walk {
     struct values values;
 };
 
-static bool decode_at(struct walk *walk, uint32_t index, struct decoded *decoded)
-{
-    const struct range *range = &code_instruction(walk->code, index)->range;
-    size_t size = range->end - range->start;
-    const uint8_t *bytes = module_bytes(walk->module, range->start, &size);
-
-    return bytes && zydis_decode(bytes, size, range->start, decoded);
-}
-
 static void follow(struct walk *walk, struct whereabouts place)
 {
     uint64_t packed = (uint64_t)place.index << 40 | (uint64_t)(place.offset & 0xffffff) << 16 |
@@ -157,7 +148,7 @@ static bool step_back(struct walk *walk, struct whereabouts place)
     struct decoded decoded;
     int64_t movement;
 
-    if (!decode_at(walk, place.index, &decoded))
+    if (!zydis_decode_in(walk->module, walk->code, place.index, &decoded))
         return false;
     if (decoded.instruction.meta.category == ZYDIS_CATEGORY_CALL) {
         if (!survives_calls(place.base))
@@ -213,10 +204,9 @@ struct values decode_argument(struct module *module, const struct code *code, ui
 
 struct values decode_target(struct module *module, const struct code *code, uint32_t index)
 {
-    struct walk walk = {.module = module, .code = code};
     struct decoded decoded;
 
-    if (!decode_at(&walk, index, &decoded) ||
+    if (!zydis_decode_in(module, code, index, &decoded) ||
         decoded.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER)
         return (struct values){0};
     return trace(module, code, index, decoded.operands[0].reg.value);

@@ -15,7 +15,6 @@
 #include "binary/callee.h"
 #include "binary/decode.h"
 #include "binary/fork_sites.h"
-#include "binary/imports.h"
 #include "binary/names.h"
 
 #define MAX_NESTED_BODIES 16
@@ -352,7 +351,6 @@ const struct body *symbols_assume_body(struct module *module, uint64_t address, 
     if (body)
         return body;
     if (module_role(module, entry) != CODE_PROGRAM || symbol_at(module, entry) ||
-        ranges_find(imports_stub_sections(module), entry) ||
         body_jumping_to(module, entry, kind, &count))
         return NULL;
     struct body *described =

@@ -270,6 +270,13 @@ static bool row_precedes(Dwarf_Line *row, uint64_t address)
     return row_address < address || (row_address == address && ends);
 }
 
+bool debug_info_starts_row(struct debug_info *info, uint64_t address)
+{
+    struct unit *unit = unit_at(info, address);
+
+    return unit && !row_precedes(dwarf_getsrc_die(&unit->root, address), address);
+}
+
 struct source_line debug_info_entry_line(struct debug_info *info, uint64_t entry)
 {
     struct unit *unit = unit_at(info, entry);

@@ -22,6 +22,8 @@ size_t debug_info_calls_at(struct debug_info *info, uint64_t address, Dwarf_Die 
 /* The line of the instruction at address. */
 struct source_line debug_info_line(struct debug_info *info, uint64_t address);
 
+bool debug_info_starts_row(struct debug_info *info, uint64_t address);
+
 /* The first of the lines that a function's entry is given. */
 struct source_line debug_info_entry_line(struct debug_info *info, uint64_t entry);
 

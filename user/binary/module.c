@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -147,6 +148,17 @@ struct debug_info *module_debug_info(struct module *module)
     if (files)
         module->debug_info = debug_info_new(files, module->strings);
     return module->debug_info;
+}
+
+int module_open_source(const struct module *module, const char *path, bool *is_newer)
+{
+    int fd = module->view && g_path_is_absolute(path) ? file_view_open(module->view, path) : -1;
+    struct stat source;
+    struct stat binary;
+
+    *is_newer = fd >= 0 && !fstat(fd, &source) && !fstat(module->file->fd, &binary) &&
+                source.st_mtime > binary.st_mtime;
+    return fd;
 }
 
 /* Two segments can share a page of the file, and it is code that gets asked about. */

@@ -23,7 +23,7 @@ enum runtime_family {
 
 enum code_role {
     CODE_PROGRAM,
-    CODE_SYSTEM, /* libc, libm, the loader, the vdso, libstdc++, libgcc, libgfortran */
+    CODE_SYSTEM, /* libc, libm, the loader, the vdso, libstdc++, libgcc, libgfortran, a PLT */
     CODE_RUNTIME,
     CODE_SHIM,
     CODE_MPI,
@@ -37,6 +37,12 @@ void module_free(struct module *module);
 
 const char *module_path(const struct module *module);
 const char *module_name(const struct module *module);
+
+/*
+ * Opens a source file that the module names, with the rights of the module's process; or returns
+ * -1. Sets *is_newer if it was changed after the module was.
+ */
+int module_open_source(const struct module *module, const char *path, bool *is_newer);
 
 /* The address at which a file offset is loaded. False if no segment maps its page. */
 bool module_address_of_offset(const struct module *module, uint64_t offset, uint64_t *address);

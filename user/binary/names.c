@@ -60,6 +60,18 @@ static bool is_identifier_character(char character)
     return g_ascii_isalnum(character) || character == '_';
 }
 
+static size_t punctuator_length(const char *text)
+{
+    static const char *const longest_first[] = {"<=>", "<<=", ">>=", "->*", "()", "[]", "<<",
+                                                ">>",  "->",  "++",  "--",  "&&", "||"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(longest_first); i++) {
+        if (g_str_has_prefix(text, longest_first[i]))
+            return strlen(longest_first[i]);
+    }
+    return *text ? 1 + (text[1] == '=') : 0;
+}
+
 /* The length of the operator's name at text, whose brackets pair with nothing; or 0. */
 static size_t operator_length(const char *name, const char *text)
 {
@@ -68,12 +80,7 @@ static size_t operator_length(const char *name, const char *text)
     const char *rest = text + strlen(OPERATOR);
     if (is_identifier_character(*rest))
         return 0;
-    if (g_str_has_prefix(rest, "()") || g_str_has_prefix(rest, "[]"))
-        rest += 2;
-    else if (*rest == ' ' || *rest == '"')
-        rest += strcspn(rest, "(");
-    else
-        rest += strspn(rest, "<>=!+-*/%&|^~,");
+    rest += *rest == ' ' || *rest == '"' ? strcspn(rest, "(") : punctuator_length(rest);
     return rest - text + (*rest == ' ');
 }
 

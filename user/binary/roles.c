@@ -1,6 +1,7 @@
 /* Tells the program's own code from that of the libraries under it. */
 #include <string.h>
 
+#include "binary/imports.h"
 #include "binary/module_private.h"
 
 struct roles {
@@ -154,6 +155,8 @@ enum code_role module_role(struct module *module, uint64_t address)
 
     if (roles->whole_file != CODE_PROGRAM)
         return roles->whole_file;
+    if (ranges_find(imports_stub_sections(module), address))
+        return CODE_SYSTEM;
     if (range_holds(&roles->linked_runtime, address))
         return CODE_RUNTIME;
     const struct symbol *symbol = module_function_symbol(module, address);

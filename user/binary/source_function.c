@@ -94,7 +94,7 @@ uint64_t source_function_entry(struct module *module, uint64_t address)
     return module_function(module, address, &start, &end) ? start : address;
 }
 
-static char *name_at(struct module *module, uint64_t address)
+char *source_name_at(struct module *module, uint64_t address)
 {
     const struct symbol *symbol = module_function_symbol(module, address);
 
@@ -112,7 +112,8 @@ static char *name_at(struct module *module, uint64_t address)
 
 struct source_function source_function_at(struct module *module, uint64_t address)
 {
-    struct source_function function = {.name = module_keep(module, name_at(module, address))};
+    struct source_function function = {.name =
+                                           module_keep(module, source_name_at(module, address))};
     struct debug_info *info = source_debug_info(module, address);
 
     if (info)

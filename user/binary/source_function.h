@@ -26,5 +26,8 @@ struct source_function source_function_of_die(struct module *module, Dwarf_Die *
 /* For code that no DIE describes. */
 struct source_function source_function_at(struct module *module, uint64_t address);
 
+/* Its name alone, which takes no DWARF. Free with g_free. */
+char *source_name_at(struct module *module, uint64_t address);
+
 /* The entry of the function at address, even from its cold part; address itself if unknown. */
 uint64_t source_function_entry(struct module *module, uint64_t address);

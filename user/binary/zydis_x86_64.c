@@ -42,3 +42,29 @@ bool zydis_writes(const struct decoded *decoded, ZydisRegister full)
     }
     return false;
 }
+
+const ZydisDecodedOperand *zydis_memory_operand(const struct decoded *decoded)
+{
+    ZydisInstructionCategory category = decoded->instruction.meta.category;
+
+    if (category == ZYDIS_CATEGORY_WIDENOP || category == ZYDIS_CATEGORY_PREFETCH)
+        return NULL;
+    for (size_t i = 0; i < decoded->instruction.operand_count_visible; i++) {
+        const ZydisDecodedOperand *operand = &decoded->operands[i];
+
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN)
+            return operand;
+    }
+    return NULL;
+}
+
+bool zydis_decode_in(struct module *module, const struct code *code, uint32_t index,
+                     struct decoded *decoded)
+{
+    const struct range *range = &code_instruction(code, index)->range;
+    size_t size = range->end - range->start;
+    const uint8_t *bytes = module_bytes(module, range->start, &size);
+
+    return bytes && zydis_decode(bytes, size, range->start, decoded);
+}

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <Zydis/Zydis.h>
-#include <stdbool.h>
-#include <stdint.h>
+
+#include "binary/code.h"
 
 struct decoded {
     uint64_t address;
@@ -22,3 +22,11 @@ ZydisRegister zydis_full_register(ZydisRegister part);
 
 /* Whether the instruction may change any part of a register. */
 bool zydis_writes(const struct decoded *decoded, ZydisRegister full);
+
+/* The operand through which it reads or writes memory, other than by pushing or popping; or NULL.
+ */
+const ZydisDecodedOperand *zydis_memory_operand(const struct decoded *decoded);
+
+/* Decodes an instruction of a module's function. */
+bool zydis_decode_in(struct module *module, const struct code *code, uint32_t index,
+                     struct decoded *decoded);

@@ -1,5 +1,7 @@
 #include "capture/address_space.h"
 
+#include "binary/symbols.h"
+
 #include "capture/clock.h"
 
 /* No sample waits this long to be resolved. */
@@ -78,4 +80,18 @@ const struct mapping *address_space_find(const struct address_space *space, uint
             return mapping;
     }
     return NULL;
+}
+
+/* Only code is tracked, but a file's data is loaded with the same bias. */
+char *address_space_variable(const struct address_space *space, uint64_t address)
+{
+    char *name = NULL;
+
+    for (guint i = space->mappings->len; !name && i--;) {
+        const struct mapping *mapping = &g_array_index(space->mappings, struct mapping, i);
+
+        if (mapping->module)
+            name = symbols_variable(mapping->module, address - mapping->bias);
+    }
+    return name;
 }

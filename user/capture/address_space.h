@@ -27,3 +27,6 @@ struct mapping *address_space_add(struct address_space *space, const struct mapp
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
                                          uint64_t time_ns);
+
+/* Names static data of any mapped file, as symbols_variable() does. Free with g_free. */
+char *address_space_variable(const struct address_space *space, uint64_t address);

@@ -143,6 +143,19 @@ uint32_t code_points_append(struct code_points *points, uint32_t stack,
     return stack;
 }
 
+uint32_t code_points_source_stack(struct code_points *points, struct module *module,
+                                  uint64_t address)
+{
+    struct source_frame sources[MAX_INLINED];
+    enum code_role role = module_role(module, address);
+    uint32_t stack = 0;
+
+    for (size_t i = symbols_resolve(module, address, sources, MAX_INLINED); i--;)
+        stack = profile_intern_stack(points->profile, stack,
+                                     intern_source_frame(points, module, role, &sources[i]));
+    return stack;
+}
+
 uint32_t code_points_hidden(struct code_points *points, uint32_t frame)
 {
     struct frame hidden = *profile_frame(points->profile, frame);

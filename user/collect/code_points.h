@@ -34,6 +34,10 @@ uint32_t code_points_body_frame(struct code_points *points, struct module *modul
 uint32_t code_points_append(struct code_points *points, uint32_t stack,
                             const struct code_point *point);
 
+/* The function at an address and the calls inlined there, as a stack. Remembers nothing. */
+uint32_t code_points_source_stack(struct code_points *points, struct module *module,
+                                  uint64_t address);
+
 uint32_t code_points_hidden(struct code_points *points, uint32_t frame);
 
 /* A kernel stack's frames, root first. Valid as long as the stack. */

@@ -11,6 +11,8 @@ struct collector {
     struct profile *profile;
     struct capture *capture;
     struct code_points *points;
+    struct code_keeper *code;
+    struct sharing_watch *sharing;
     GPtrArray *attached;  /* struct image, until the start */
     GPtrArray *processes; /* those that have not ended */
     GPtrArray *sampled;   /* those in the snapshot being made */
@@ -38,7 +40,8 @@ static void on_snapshot(void *data, uint64_t tick, const struct sample *samples,
             g_ptr_array_add(collector->sampled, process);
     }
     for (guint i = 0; i < collector->sampled->len; i++)
-        process_close_snapshot(collector->sampled->pdata[i], tick);
+        process_close_snapshot(collector->sampled->pdata[i], tick, collector->code,
+                               collector->sharing);
     g_ptr_array_set_size(collector->sampled, 0);
     recording->wall_ns = (tick + 1) * recording_period_ns(recording);
 }
@@ -94,6 +97,8 @@ struct collector *collector_open(const struct collector_options *options, struct
         return NULL;
     }
     collector->points = code_points_new(profile);
+    collector->code = code_keeper_new(collector->points);
+    collector->sharing = sharing_watch_new(collector->points);
     return collector;
 }
 
@@ -103,6 +108,8 @@ void collector_free(struct collector *collector)
         return;
     /* With no capture, what ends from here on leaves the profile alone. */
     capture_free(g_steal_pointer(&collector->capture));
+    sharing_watch_free(collector->sharing);
+    code_keeper_free(collector->code);
     code_points_free(collector->points);
     g_ptr_array_unref(collector->attached);
     g_ptr_array_unref(collector->processes);
@@ -158,6 +165,7 @@ bool collector_run(struct collector *collector, int wake_fd, int timeout_ms, GEr
 {
     bool has_run = capture_run(collector->capture, wake_fd, timeout_ms, error);
 
+    code_keeper_update(collector->code, false);
     update_profile(collector);
     return has_run;
 }
@@ -170,6 +178,7 @@ bool collector_has_targets(const struct collector *collector)
 bool collector_finish(struct collector *collector, GError **error G_GNUC_UNUSED)
 {
     capture_finish(collector->capture);
+    code_keeper_update(collector->code, true);
     update_profile(collector);
 
     double late_share = capture_quality(collector->capture).late_share;

@@ -185,7 +185,8 @@ static void count_cpus(struct followed_process *process)
     profile_process(process->profile, process->index)->cpu_count = CPU_COUNT(&allowed);
 }
 
-void process_close_snapshot(struct followed_process *process, uint64_t tick)
+void process_close_snapshot(struct followed_process *process, uint64_t tick,
+                            struct code_keeper *code, struct sharing_watch *sharing)
 {
     struct thread_view *views = (struct thread_view *)process->views->data;
     struct process *row = profile_process(process->profile, process->index);
@@ -197,7 +198,9 @@ void process_close_snapshot(struct followed_process *process, uint64_t tick)
 
         affinity_changed |=
             recorded_thread_update(sample->thread->data, process->profile, &views[i]);
+        code_keeper_add(code, &views[i], sample->stack);
     }
+    sharing_watch_snapshot(sharing, process->image, tick, views, process->views->len);
     if (affinity_changed)
         count_cpus(process);
     if (!row->command)

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "capture/ticks.h"
+#include "collect/code_keeper.h"
 #include "collect/code_points.h"
+#include "collect/sharing_watch.h"
 
 struct followed_process;
 
@@ -17,7 +19,8 @@ void process_free(struct followed_process *process);
 /* Adds a sample to the snapshot being made. Returns whether it is the first. */
 bool process_add_sample(struct followed_process *process, uint64_t tick,
                         const struct sample *sample);
-void process_close_snapshot(struct followed_process *process, uint64_t tick);
+void process_close_snapshot(struct followed_process *process, uint64_t tick,
+                            struct code_keeper *code, struct sharing_watch *sharing);
 
 void process_add_event(struct followed_process *process, uint64_t tick,
                        const struct sample *sample);

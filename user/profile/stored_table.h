@@ -81,6 +81,8 @@ extern const struct stored_table strings_table, frames_table, stacks_table, cont
 extern const struct stored_table processes_table, threads_table, region_calls_table;
 extern const struct stored_table recording_table, origins_table, notes_table;
 extern const struct stored_table locks_table, deadlocks_table;
+extern const struct stored_table code_parts_table, code_marks_table, code_sources_table;
+extern const struct stored_table shared_accesses_table;
 extern const struct stored_table totals_table, timeline_table;
 
 /* Names a recording, so that no merge counts it twice. A merged profile has one for each part. */

@@ -1,0 +1,28 @@
+/* Single instructions, for people and for pipeline models. Needs no module. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* What an assembler must read before the texts below. */
+#define DISASSEMBLY_SYNTAX ".intel_syntax noprefix"
+
+enum arithmetic {
+    ARITHMETIC_OTHER,
+    ARITHMETIC_SCALAR, /* floating point, one number at a time */
+    ARITHMETIC_VECTOR,
+    ARITHMETIC_VECTOR_MOVE, /* a load or a store of a whole vector */
+};
+
+struct disassembly {
+    char text[128]; /* a branch's target is the last word, as an address */
+    uint64_t data;  /* the fixed address that it refers to, or 0 */
+    enum arithmetic arithmetic;
+    unsigned vector_bits; /* of a vector operation or move */
+    bool can_stall;       /* it uses memory, divides or takes a root */
+    bool is_padding;
+};
+
+/* The text is "(bad)" for bytes that are no instruction. */
+struct disassembly disassemble(const uint8_t *bytes, size_t size, uint64_t address);
