@@ -1,7 +1,7 @@
 /*
  * The callbacks only store: they make no OMPT inquiry or system call, and never allocate or wait.
  *
- * A task's ompt_data_t holds the state that a thread has while that task is its current one, or 0
+ * A task's ompt_data_t holds the state that its thread had when it last left that task, or 0
  * for work. That is how a thread gets back to its barrier after running a task inside it.
  */
 #include "ompt-shim/tool.h"
@@ -138,17 +138,19 @@ static void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint, omp
         state = state_of_wait(status, kind);
     else if (!parallel && status.open_count == 0 && status.role != TABLE_ROLE_PRIMARY)
         return; /* The end of a worker's join, which says nothing about when its region ended. */
-    if (task)
-        task->value = state;
     slot_set_state(slot, state);
 }
 
+/* A task's state is saved as it is left: a taskgroup's wait is given only a copy of its data. */
 static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt_data_t *next)
 {
     struct slot *slot = slot_own();
 
-    if (slot && next)
-        slot_set_state(slot, next->value ? next->value : TABLE_STATE_WORK);
+    if (!slot || !next)
+        return;
+    if (prior)
+        prior->value = slot->thread.status.state;
+    slot_set_state(slot, next->value ? next->value : TABLE_STATE_WORK);
 }
 
 static struct table_lock describe_lock(ompt_mutex_t kind, ompt_wait_id_t id, const void *site)
