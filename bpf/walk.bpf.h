@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "bpf/maps.bpf.h"
+#include "bpf/known_callers.bpf.h"
 
 #define WINDOW_BYTES 512
 #define NO_ADDRESS 1
@@ -17,33 +17,31 @@ struct walk {
     struct unwind_registers registers;
     struct page_key page;
     struct page_rows page_rows;
-    __u64 word;
     __u64 window_address;
     __u64 window[WINDOW_BYTES / 8];
     struct stack_record stack;
+    struct known_callers known;
 };
 
-__noinline int walk_read_word(struct walk *walk, __u64 address)
+__noinline int walk_move_window(struct walk *walk, __u64 address)
 {
-    __u64 window_address = address & -WINDOW_BYTES;
-
-    if (!walk || address % 8)
+    if (!walk)
         return false;
-    if (walk->window_address != window_address) {
-        walk->window_address = NO_ADDRESS;
-        if (bpf_probe_read_user(walk->window, WINDOW_BYTES, (void *)window_address))
-            return false;
-        walk->window_address = window_address;
-    }
-    walk->word = walk->window[address / 8 % (WINDOW_BYTES / 8)];
-    return true;
+
+    bool is_read = !bpf_probe_read_user(walk->window, WINDOW_BYTES, (void *)address);
+    walk->window_address = is_read ? address : NO_ADDRESS;
+    return is_read;
 }
 
-static __always_inline bool read_stack(void *walk, __u64 address, __u64 *value)
+static __always_inline bool read_stack(void *memory, __u64 address, __u64 *value)
 {
-    if (!walk_read_word(walk, address))
+    struct walk *walk = memory;
+    __u64 window_address = address & -WINDOW_BYTES;
+
+    if (address % 8 ||
+        (walk->window_address != window_address && !walk_move_window(walk, window_address)))
         return false;
-    *value = ((struct walk *)walk)->word;
+    *value = walk->window[address / 8 % (WINDOW_BYTES / 8)];
     return true;
 }
 
@@ -81,8 +79,8 @@ __noinline int walk_frame(struct walk *walk)
     __u64 address = unwind_code_address(&walk->registers);
     __u64 frame = walk->registers.ip | (walk->registers.interrupted ? FRAME_INTERRUPTED : 0);
 
-    stack->frames[stack->depth++ % MAX_FRAMES] = frame;
-    stack->id = stack_hash_add(stack->id, frame);
+    known_callers_note(&walk->known, stack->depth, &walk->registers);
+    stack_add_frame(stack, frame);
     if (!find_page(walk, address & -UNWIND_PAGE_SIZE)) {
         stack->outcome = WALK_UNFINISHED;
         return false;
@@ -122,7 +120,7 @@ static __always_inline __u64 intern_stack(struct stack_record *stack)
     return id;
 }
 
-/* Walks from walk->registers, and leaves them at the last frame. */
+/* Walks from walk->registers. If it cannot finish, it leaves them at the last frame. */
 static __always_inline __u64 walk_user_stack(struct walk *walk, __u32 image, bool is_64_bit)
 {
     walk->page = (struct page_key){.page = NO_ADDRESS, .image = image};
@@ -131,8 +129,11 @@ static __always_inline __u64 walk_user_stack(struct walk *walk, __u32 image, boo
     walk->stack.id = stack_hash_add(0, image);
     walk->stack.depth = 0;
     walk->stack.outcome = is_64_bit ? WALK_TOO_DEEP : WALK_32_BIT;
-    if (is_64_bit)
-        bpf_loop(MAX_FRAMES, walk_iteration, &walk, 0);
+    if (is_64_bit && walk_frame(walk) &&
+        !known_callers_recall(&walk->known, &walk->registers, &walk->stack)) {
+        bpf_loop(MAX_FRAMES - 1, walk_iteration, &walk, 0);
+        known_callers_learn(&walk->known, &walk->stack);
+    }
     return intern_stack(&walk->stack);
 }
 

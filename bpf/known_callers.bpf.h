@@ -1,0 +1,113 @@
+/*
+ * A short cut past the walk. A thread is mostly found under the same callers as some time before.
+ * If the leaf's caller has the same address and stack pointer as then, and every return address
+ * above it is still in its place, a walk would find the same frames. Checking that takes one read.
+ */
+#pragma once
+
+#include "bpf/maps.bpf.h"
+
+#define KNOWN_CHAINS 64
+#define MAX_KNOWN_FRAMES 32
+#define KNOWN_SPAN_BYTES 4096
+
+/* A complete stack, without its leaf. */
+struct chain {
+    __u64 sp; /* the first frame's; 0 if the chain is unused */
+    __u32 image;
+    __u32 depth;
+    __u32 offsets[MAX_KNOWN_FRAMES]; /* of each frame's return address, from the first's */
+    __u64 frames[MAX_KNOWN_FRAMES];
+};
+
+struct known_callers {
+    struct chain walked; /* the walk under way */
+    __u64 span[KNOWN_SPAN_BYTES / 8];
+    struct chain chains[KNOWN_CHAINS];
+};
+
+static __always_inline void stack_add_frame(struct stack_record *stack, __u64 frame)
+{
+    stack->frames[stack->depth++ % MAX_FRAMES] = frame;
+    stack->id = stack_hash_add(stack->id, frame);
+}
+
+static __always_inline struct chain *chain_for(struct known_callers *known, __u64 ip, __u64 sp)
+{
+    return &known->chains[stack_hash_add(ip, sp) % KNOWN_CHAINS];
+}
+
+/* Called for each frame of a walk. A frame that a signal interrupted has no return address. */
+static __always_inline void known_callers_note(struct known_callers *known, __u32 depth,
+                                               const struct unwind_registers *registers)
+{
+    struct chain *walked = &known->walked;
+    __u64 sp = registers->value[UNWIND_RSP];
+    __u32 index = (depth - 1) % MAX_KNOWN_FRAMES;
+
+    if (depth == 1)
+        walked->sp = sp;
+    if (registers->interrupted || depth > MAX_KNOWN_FRAMES || (sp - walked->sp) >> 32)
+        walked->sp = 0;
+    walked->depth = depth;
+    walked->offsets[index] = sp - walked->sp;
+    walked->frames[index] = registers->ip;
+}
+
+static __always_inline void known_callers_learn(struct known_callers *known,
+                                                const struct stack_record *stack)
+{
+    struct chain *walked = &known->walked;
+
+    if (stack->outcome != WALK_COMPLETE || !walked->sp)
+        return;
+    walked->image = stack->image;
+    *chain_for(known, walked->frames[0], walked->sp) = *walked;
+}
+
+/* Reads the stack from a frame's return address on, as far as the chain or the buffer goes. */
+static __always_inline bool read_span(struct known_callers *known, const struct chain *chain,
+                                      __u32 offset)
+{
+    __u64 size = (__u64)chain->offsets[(chain->depth - 1) % MAX_KNOWN_FRAMES] - offset + 8;
+
+    if (size > KNOWN_SPAN_BYTES)
+        size = KNOWN_SPAN_BYTES;
+    return !bpf_probe_read_user(known->span, size, (void *)(chain->sp - 8 + offset));
+}
+
+/* Completes a stack that has only its leaf, if the caller's registers start a known chain. */
+__noinline int known_callers_recall(struct known_callers *known,
+                                    const struct unwind_registers *caller,
+                                    struct stack_record *stack)
+{
+    if (!known || !caller || !stack)
+        return false;
+
+    const struct chain *chain = chain_for(known, caller->ip, caller->value[UNWIND_RSP]);
+    if (chain->sp != caller->value[UNWIND_RSP] || chain->frames[0] != caller->ip ||
+        chain->image != stack->image || caller->interrupted)
+        return false;
+
+    __u64 id = stack->id;
+    __u32 span_offset = 0;
+    if (!read_span(known, chain, span_offset))
+        return false;
+    for (__u32 i = 0; i < MAX_KNOWN_FRAMES && i < chain->depth; i++) {
+        __u32 offset = chain->offsets[i];
+
+        if (offset - span_offset >= KNOWN_SPAN_BYTES) {
+            span_offset = offset;
+            if (!read_span(known, chain, span_offset))
+                return false;
+        }
+        if (known->span[(offset - span_offset) / 8 % (KNOWN_SPAN_BYTES / 8)] != chain->frames[i])
+            return false;
+        stack->frames[i + 1] = chain->frames[i];
+        id = stack_hash_add(id, chain->frames[i]);
+    }
+    stack->id = id;
+    stack->depth = chain->depth + 1;
+    stack->outcome = WALK_COMPLETE;
+    return true;
+}
