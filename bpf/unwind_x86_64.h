@@ -75,6 +75,15 @@ typedef bool unwind_reader(void *memory, __u64 address, __u64 *value);
 
 #define UNWIND_INLINE static inline __attribute__((always_inline))
 
+/* For a frame that saved these three itself. */
+UNWIND_INLINE struct unwind_registers unwind_registers_of_frame(__u64 ip, __u64 sp, __u64 bp)
+{
+    return (struct unwind_registers){.value = {[UNWIND_RBP] = bp, [UNWIND_RSP] = sp},
+                                     .ip = ip,
+                                     .known = 1U << UNWIND_RBP | 1U << UNWIND_RSP,
+                                     .interrupted = true};
+}
+
 /* An address inside the instruction that the frame is running. */
 UNWIND_INLINE __u64 unwind_code_address(const struct unwind_registers *registers)
 {

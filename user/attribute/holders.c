@@ -46,7 +46,28 @@ bool holds_lock(const struct thread_view *thread, const struct thread_view *wait
     return waiter->awaited.kind == TABLE_LOCK_MUTEX && owns_mutex(thread, waiter);
 }
 
-/* libomp reports a release after the unlock, so two threads can list one lock for a moment. */
+/*
+ * A thread that is just getting a mutex owns it too, and libomp reports a request for a nested lock
+ * before it sees who holds it. Anything else that is awaited by its holder is awaited for ever.
+ */
+static bool waits_for_itself(const struct thread_view *waiter, const struct table_lock *held)
+{
+    if (held)
+        return waiter->slot->status.awaits_lock && held->kind != TABLE_LOCK_OMP_NEST;
+    return !(waiter->cpu_flags & (CONTEXT_ON_CPU | CONTEXT_RUNNABLE));
+}
+
+/*
+ * Of several readers, one that waits in turn may lead to a deadlock. Two threads can also list an
+ * exclusive lock for a moment, as libomp reports a release after the unlock.
+ */
+static bool is_best_holder(const struct thread_view *holder, const struct thread_view *waiter)
+{
+    if (waiter->awaited.kind == TABLE_LOCK_RWLOCK)
+        return holder->state == STATE_LOCK;
+    return holder->shape->leaf != LEAF_RUNTIME;
+}
+
 static const struct thread_view *find_holder(const struct attribution *attribution,
                                              const struct thread_view *waiter)
 {
@@ -56,12 +77,11 @@ static const struct thread_view *find_holder(const struct attribution *attributi
         const struct thread_view *thread = &attribution->views[i];
         const struct table_lock *held;
 
-        /* A thread that is just getting the lock has it too; only one asleep waits for itself. */
         if (!holds_lock(thread, waiter, &held) ||
-            (thread == waiter && waiter->cpu_flags & (CONTEXT_ON_CPU | CONTEXT_RUNNABLE)))
+            (thread == waiter && !waits_for_itself(waiter, held)))
             continue;
         holder = thread;
-        if (thread->shape->leaf != LEAF_RUNTIME)
+        if (is_best_holder(holder, waiter))
             break;
     }
     return holder;

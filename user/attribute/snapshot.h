@@ -75,6 +75,8 @@ struct lock_namer {
     uint32_t (*identify)(void *data, const struct thread_view *waiter);
     /* A stack that ends where the holder took the lock, or 0. */
     uint32_t (*locate)(void *data, const struct thread_view *holder, const struct table_lock *lock);
+    /* Whether the wait will end by itself. */
+    bool (*has_deadline)(void *data, const struct thread_view *waiter);
     void *data;
 };
 

@@ -64,7 +64,8 @@ void finish_walk(struct images *images, struct walk_request *request, struct sta
     stack->outcome = registers->known ? WALK_TOO_DEEP : WALK_32_BIT;
     while (stack->outcome == WALK_TOO_DEEP && stack->depth < MAX_FRAMES) {
         uint64_t address = unwind_code_address(registers);
-        enum page_loading loading = images_load_page(images, request->image, address);
+        enum page_loading loading =
+            images ? images_load_page(images, request->image, address) : PAGE_WAS_LOADED;
         const struct unwind_row *row = find_row(request, address);
         enum unwind_result result = UNWIND_FAILED;
 

@@ -15,5 +15,5 @@ struct walk_request {
     bool met_unloadable_page;
 };
 
-/* Appends frames to stack and sets its outcome. Gives BPF the rows that it needed on the way. */
+/* Appends frames to stack and sets its outcome. Unless images is NULL, BPF gets the rows too. */
 void finish_walk(struct images *images, struct walk_request *request, struct stack_record *stack);

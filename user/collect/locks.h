@@ -11,5 +11,8 @@ struct lock_tracker *lock_tracker_new(struct code_points *points, const struct i
                                       uint32_t process);
 void lock_tracker_free(struct lock_tracker *tracker);
 
-/* For views whose shape is a classified_stack's. */
+/* For views whose shape is a classified_stack's, and whose data is their struct sample. */
 struct lock_namer lock_tracker_namer(struct lock_tracker *tracker);
+
+/* Takes in the exact counts, if the process has the wrappers. Works after its exit too. */
+void lock_tracker_update(struct lock_tracker *tracker);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "attribute/deadlocks.h"
 #include "collect/classify.h"
 #include "collect/locks.h"
 #include "collect/region_calls.h"
@@ -14,6 +15,7 @@ struct followed_process {
     uint32_t index;
     struct attribution *attribution;
     struct lock_tracker *locks;
+    struct deadlock_watch *deadlocks;
     struct region_counter *regions;
     struct classified_stack *lost_stack;
     struct classified_stack *unborn_stack;
@@ -43,6 +45,7 @@ struct followed_process *process_new(struct code_points *points, const struct im
 
     struct lock_namer namer = lock_tracker_namer(process->locks);
     process->attribution = attribution_new(profile, &namer);
+    process->deadlocks = deadlock_watch_new(profile, process->index, &namer);
     process->lost_stack = classify_marker(profile, "[unknown]");
     process->unborn_stack = classify_marker(profile, "[thread start]");
     process->views = g_array_new(FALSE, FALSE, sizeof(struct thread_view));
@@ -103,12 +106,14 @@ void process_update(struct followed_process *process)
     row->exact_locks |= (header.features & TABLE_HAS_LOCKS) != 0;
     note_table_limits(process, &header);
     region_counter_update(process->regions);
+    lock_tracker_update(process->locks);
 }
 
 void process_free(struct followed_process *process)
 {
     attribution_free(process->attribution);
     lock_tracker_free(process->locks);
+    deadlock_watch_free(process->deadlocks);
     region_counter_free(process->regions);
     g_free(process->lost_stack);
     g_free(process->unborn_stack);
@@ -193,6 +198,7 @@ void process_close_snapshot(struct followed_process *process, uint64_t tick,
     bool affinity_changed = false;
 
     attribute_snapshot(process->attribution, tick, views, process->views->len);
+    deadlock_watch_look(process->deadlocks, tick, views, process->views->len);
     for (guint i = 0; i < process->views->len; i++) {
         const struct sample *sample = views[i].data;
 

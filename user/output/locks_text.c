@@ -49,7 +49,8 @@ static void print_step(const struct terminal *terminal, const struct profile *pr
     const struct deadlock_step *step = &deadlock->steps[index];
     uint32_t acquired = place_user_stack(profile, step->acquired);
     g_autofree char *thread = thread_text(profile, step->thread);
-    g_autofree char *lock = lock_title(profile, profile_lock(profile, step->lock));
+    g_autofree char *lock =
+        step->lock ? lock_title(profile, profile_lock(profile, step->lock)) : NULL;
     g_autofree char *waiting = place_text(profile, place_of_stack(profile, step->stack));
     g_autofree char *taken = place_text(profile, place_of_stack(profile, acquired));
     g_autofree char *holder =
@@ -65,8 +66,12 @@ static void print_step(const struct terminal *terminal, const struct profile *pr
 
         terminal_paragraph(terminal, STYLE_DIM, "      ", "called from %s", caller);
     }
-    terminal_paragraph(terminal, STYLE_PLAIN, "    ", "for %s, which %s %s%s", lock, holder,
-                       acquired ? "took in " : "holds", acquired ? taken : "");
+    if (!lock)
+        terminal_paragraph(terminal, STYLE_PLAIN, "    ", "at a barrier, which %s has not reached",
+                           holder);
+    else
+        terminal_paragraph(terminal, STYLE_PLAIN, "    ", "for %s, which %s %s%s", lock, holder,
+                           acquired ? "took in " : "holds", acquired ? taken : "");
 }
 
 void locks_print_deadlocks(const struct terminal *terminal, const struct locks_summary *summary,

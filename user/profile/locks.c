@@ -77,7 +77,7 @@ static uint32_t add_checked_step(struct profile *profile, const void *row)
     uint32_t next =
         steps->len ? g_array_index(steps, struct deadlock_step, steps->len - 1).position + 1 : 0;
 
-    if (!step->lock || (step->position != 0 && step->position != next))
+    if (step->position != 0 && step->position != next)
         return NO_ROW;
     return g_array_append_vals(steps, step, 1)->len - 1;
 }

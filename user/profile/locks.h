@@ -91,11 +91,11 @@ struct lock {
     int64_t counts[LOCK_COUNTERS];
 };
 
-/* One thread of a deadlock. Its lock is held by the thread of the cycle's next step. */
+/* One thread of a deadlock. It waits for the thread of the cycle's next step. */
 struct deadlock_step {
     uint32_t position; /* 0 starts a new cycle */
     uint32_t thread;
-    uint32_t lock;
+    uint32_t lock;     /* which that thread holds; 0 for a barrier that it has not reached */
     uint32_t stack;    /* where the thread waits */
     uint32_t acquired; /* a stack that ends where the holder took the lock, or 0 */
 };
