@@ -54,7 +54,7 @@ def wait_for_top_row(terminal, *texts):
             return all(text in row for text in texts)
 
     try:
-        wait_until(shows_them, 20)
+        wait_until(shows_them, 10)
     except AssertionError:
         raise AssertionError(f"{texts} are not in the top row:\n{terminal.screen()}") from None
 
@@ -91,7 +91,7 @@ def test_the_tabs_show_the_region_the_function_and_the_holder(setup):
         wait_for_top_row(terminal, "barrier", "straggler")
 
         terminal.send("4")
-        wait_for_top_row(terminal, "ledger", "hold_long")
+        wait_for_top_row(terminal, "critical", "queue live_job.c", "hold_long")
         terminal.send("Enter")
         terminal.wait_for("Holders of", "hold_long")
         terminal.send("q")

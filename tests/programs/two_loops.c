@@ -1,14 +1,14 @@
 /*
- * Two regions of one function. The argument multiplies the second one's time. With -DMOVED, all
- * lines are further down, as after an edit, so that the first region is on the second's old line.
+ * Two regions of one function. The argument multiplies the second one's time. -DFIRST_LINE=102
+ * moves them down, as an edit would, so that the first region is on the second's old line.
  */
 #include "truth.h"
 
-#ifdef MOVED
-#line 102
-#else
-#line 100
+#ifndef FIRST_LINE
+#define FIRST_LINE 100
 #endif
+
+#line FIRST_LINE
 static NOINLINE void step(double factor)
 {
 #pragma omp parallel

@@ -130,6 +130,17 @@ static void a_change_is_judged_against_its_error_and_its_size(void **state G_GNU
     assert_false(diff_is_regression(diff, 0));
 }
 
+static void a_busy_machine_widens_what_counts_as_small(void **state G_GNUC_UNUSED)
+{
+    struct profile *disturbed = program(LOOPS({10, 10800, NULL}));
+
+    compare(program(LOOPS({10, 10000, NULL})), program(LOOPS({10, 10800, NULL})));
+    assert_rows(DIFF_REGIONS, "10>10!");
+    MADE_UP(disturbed, .stack = "main a.c:3", .state = STATE_PREEMPTED, .ms = 1000);
+    compare(program(LOOPS({10, 10000, NULL})), disturbed);
+    assert_rows(DIFF_REGIONS, "10>10");
+}
+
 static void a_real_change_comes_before_a_larger_one_that_is_not(void **state G_GNUC_UNUSED)
 {
     compare(program(LOOPS({10, 3000, NULL}, {20, 100, NULL})),
@@ -185,6 +196,7 @@ int main(void)
         cmocka_unit_test(an_inserted_loop_is_told_by_what_it_calls),
         cmocka_unit_test(loops_too_short_to_be_sampled_each_time_shift_nothing),
         cmocka_unit_test(a_change_is_judged_against_its_error_and_its_size),
+        cmocka_unit_test(a_busy_machine_widens_what_counts_as_small),
         cmocka_unit_test(a_real_change_comes_before_a_larger_one_that_is_not),
         cmocka_unit_test(locks_named_by_a_line_are_matched_and_namesakes_add_up),
         cmocka_unit_test(the_flame_graph_follows_moved_regions),

@@ -9,8 +9,11 @@
 /* Runs of one program differ by a few percent, however many samples they have. */
 #define SMALL_SHARE_OF_ROW 0.05
 #define SMALL_SHARE_OF_WHOLE 0.02
+/* On a busy machine they differ by more. Past this share, preemption is the program's own doing. */
+#define MAX_DISTURBANCE 0.1
 
-struct change change_between(struct estimate old, struct estimate new, uint64_t whole_ns)
+struct change diff_judge(const struct diff *diff, struct estimate old, struct estimate new,
+                         uint64_t whole_ns)
 {
     struct change change = {
         .old_ns = old.ns,
@@ -22,7 +25,7 @@ struct change change_between(struct estimate old, struct estimate new, uint64_t 
 
     if (size <= (double)change.error_ns)
         change.verdict = VERDICT_WITHIN_ERROR;
-    else if (size < SMALL_SHARE_OF_ROW * (double)old.ns ||
+    else if (size < (SMALL_SHARE_OF_ROW + diff->disturbance) * (double)old.ns ||
              size < SMALL_SHARE_OF_WHOLE * (double)whole_ns)
         change.verdict = VERDICT_SMALL;
     else
@@ -31,6 +34,7 @@ struct change change_between(struct estimate old, struct estimate new, uint64_t 
 }
 
 struct change_list {
+    const struct diff *diff;
     GArray *changes;
     uint64_t whole_ns;
 };
@@ -39,8 +43,8 @@ static void add_change(const struct diff_item *old, const struct diff_item *new,
 {
     static const struct estimate nothing;
     struct change_list *list = data;
-    struct change change =
-        change_between(old ? old->time : nothing, new ? new->time : nothing, list->whole_ns);
+    struct change change = diff_judge(list->diff, old ? old->time : nothing,
+                                      new ? new->time : nothing, list->whole_ns);
 
     change.old = old;
     change.new = new;
@@ -58,11 +62,30 @@ static int by_importance(const void *left_row, const void *right_row)
 
 static GArray *compare_table(const struct diff *diff, enum diff_table table, uint64_t whole_ns)
 {
-    struct change_list list = {g_array_new(FALSE, FALSE, sizeof(struct change)), whole_ns};
+    struct change_list list = {diff, g_array_new(FALSE, FALSE, sizeof(struct change)), whole_ns};
 
     diff_match(diff->old.items[table], diff->new.items[table], add_change, &list);
     g_array_sort(list.changes, by_importance);
     return list.changes;
+}
+
+bool diff_is_significant(const struct diff *diff)
+{
+    bool found = false;
+
+    for (int state = 0; state < STATE_COUNT; state++)
+        found |= diff->states[state].verdict == VERDICT_SIGNIFICANT;
+    for (int table = 0; table < DIFF_TASKS; table++)
+        found |=
+            diff->changes[table]->len &&
+            g_array_index(diff->changes[table], struct change, 0).verdict == VERDICT_SIGNIFICANT;
+    return found;
+}
+
+static double preempted_share(const struct summary *summary)
+{
+    return (double)summary->states.ns[STATE_PREEMPTED] /
+           (double)MAX(states_total(&summary->states), 1);
 }
 
 struct diff *diff_new(const struct summary *old, struct visible_stacks *old_visible,
@@ -75,13 +98,17 @@ struct diff *diff_new(const struct summary *old, struct visible_stacks *old_visi
 
     uint64_t wall_ns = MAX(diff->old.wall.ns, diff->new.wall.ns);
     uint64_t thread_ns = MAX(states_total(&old->states), states_total(&new->states));
-    diff->wall = change_between(diff->old.wall, diff->new.wall, wall_ns);
+    diff->disturbance = MIN(MAX(preempted_share(old), preempted_share(new)), MAX_DISTURBANCE);
     for (int state = 0; state < STATE_COUNT; state++)
         diff->states[state] =
-            change_between(diff->old.states[state], diff->new.states[state], thread_ns);
+            diff_judge(diff, diff->old.states[state], diff->new.states[state], thread_ns);
     for (int table = 0; table < DIFF_TABLES; table++)
         diff->changes[table] =
             compare_table(diff, table, table == DIFF_REGIONS ? wall_ns : thread_ns);
+    diff->wall = diff_judge(diff, diff->old.wall, diff->new.wall, wall_ns);
+    /* A clock has next to no error, so short runs would differ by chance alone. */
+    if (!diff_is_significant(diff))
+        diff->wall.verdict = MIN(diff->wall.verdict, VERDICT_SMALL);
     return diff;
 }
 
@@ -100,17 +127,4 @@ bool diff_is_regression(const struct diff *diff, double percent)
 
     return wall->verdict != VERDICT_WITHIN_ERROR &&
            (double)wall->new_ns > (double)wall->old_ns * (1 + percent / 100);
-}
-
-bool diff_is_significant(const struct diff *diff)
-{
-    bool found = diff->wall.verdict == VERDICT_SIGNIFICANT;
-
-    for (int state = 0; state < STATE_COUNT; state++)
-        found |= diff->states[state].verdict == VERDICT_SIGNIFICANT;
-    for (int table = 0; table < DIFF_TASKS; table++)
-        found |=
-            diff->changes[table]->len &&
-            g_array_index(diff->changes[table], struct change, 0).verdict == VERDICT_SIGNIFICANT;
-    return found;
 }

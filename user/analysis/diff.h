@@ -21,6 +21,7 @@ struct change {
 struct diff {
     struct diff_side old;
     struct diff_side new;
+    double disturbance; /* the share of thread time that preemption took, up to a limit */
     struct change wall;
     struct change states[STATE_COUNT];
     GArray *changes[DIFF_TABLES]; /* struct change: the significant first, then the largest */
@@ -33,13 +34,15 @@ void diff_free(struct diff *diff);
 typedef struct diff Diff;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_free)
 
-/* whole_ns is the larger side's sum of the kind of time that is compared. */
-struct change change_between(struct estimate old, struct estimate new, uint64_t whole_ns);
+/* Of two sides of the diff. whole_ns is the larger one's sum of the kind of time that is compared.
+ */
+struct change diff_judge(const struct diff *diff, struct estimate old, struct estimate new,
+                         uint64_t whole_ns);
 
 /* Whether the wall time grew by more than percent, and by more than its error. */
 bool diff_is_regression(const struct diff *diff, double percent);
 
-/* Whether any change is significant. */
+/* Whether any row's change is significant. If none is, neither is that of the wall time. */
 bool diff_is_significant(const struct diff *diff);
 
 static inline uint64_t change_size_ns(const struct change *change)

@@ -104,7 +104,7 @@ void diff_tree_init(struct diff_tree *result, const struct diff *diff, enum metr
         struct estimate before =
             counterpart ? estimate_of(&old, counterpart) : (struct estimate){0};
 
-        result->changes[node->index] = change_between(before, estimate_of(&new, node), whole_ns);
+        result->changes[node->index] = diff_judge(diff, before, estimate_of(&new, node), whole_ns);
         if (counterpart)
             match_children(node, renamed, counterparts);
     }
