@@ -6,6 +6,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#define FILTER_BUCKETS 4096
 #define SENT_STACKS (1 << 16)
 
 const volatile __u64 period_ns = 1;
@@ -28,6 +29,7 @@ __u64 lost_ticks;
 struct cpu_state cpus[MAX_CPUS];
 
 __u32 namespace_level;
+__u32 followed_counts[FILTER_BUCKETS];
 __u64 sent_stacks[SENT_STACKS];
 __u32 held_copy_taken[MAX_HELD_COPIES];
 
@@ -66,11 +68,17 @@ struct {
     __array(values, struct ring);
 } rings SEC(".maps");
 
+/* Every context switch on the machine asks, and a load is much cheaper than a look-up. */
+static __always_inline __u32 *followed_count(const struct task_struct *task)
+{
+    return &followed_counts[(__u32)task->tgid % FILTER_BUCKETS];
+}
+
 static __always_inline struct thread_entry *entry_of(const struct task_struct *task)
 {
     __u64 key = (__u64)task;
 
-    return bpf_map_lookup_elem(&threads, &key);
+    return *followed_count(task) ? bpf_map_lookup_elem(&threads, &key) : NULL;
 }
 
 static __always_inline struct cpu_state *this_cpu(void)

@@ -167,21 +167,23 @@ static __always_inline void enter_cpu(struct thread_entry *entry, struct scratch
 SEC("tp_btf/sched_switch")
 int on_switch(struct switch_arguments *arguments)
 {
-    struct thread_entry *leaving = entry_of(arguments->previous);
-    struct thread_entry *entering = entry_of(arguments->next);
-    bool runnable = arguments->preempted || arguments->previous_state == TASK_RUNNING;
-
-    if (!leaving && !entering)
+    if (!*followed_count(arguments->previous) && !*followed_count(arguments->next))
         return 0;
 
     __u32 cpu = bpf_get_smp_processor_id();
     struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
     __u64 now = bpf_ktime_get_ns();
+    bool runnable = arguments->preempted || arguments->previous_state == TASK_RUNNING;
 
-    if (scratch && leaving && leaving->identity.image)
-        leave_cpu(leaving, scratch, now, runnable);
-    if (scratch && entering && entering->identity.image)
-        enter_cpu(entering, scratch, now);
+    if (!scratch)
+        return 0;
+
+    struct thread_entry *entry = entry_of(arguments->previous);
+    if (entry && entry->identity.image)
+        leave_cpu(entry, scratch, now, runnable);
+    entry = entry_of(arguments->next);
+    if (entry && entry->identity.image)
+        enter_cpu(entry, scratch, now);
     return 0;
 }
 
@@ -225,7 +227,8 @@ static __always_inline struct thread_entry *follow(const struct task_struct *tas
 {
     __u64 key = (__u64)task;
 
-    bpf_map_update_elem(&threads, &key, &blank_entry, BPF_NOEXIST);
+    if (bpf_map_update_elem(&threads, &key, &blank_entry, BPF_NOEXIST) == 0)
+        __sync_fetch_and_add(followed_count(task), 1);
 
     struct thread_entry *entry = entry_of(task);
     if (!entry) {
@@ -242,7 +245,8 @@ static __always_inline void forget(struct thread_entry *entry, const struct task
     __u64 key = (__u64)task;
 
     release_copy(entry, false);
-    bpf_map_delete_elem(&threads, &key);
+    if (bpf_map_delete_elem(&threads, &key) == 0)
+        __sync_fetch_and_add(followed_count(task), -1);
 }
 
 SEC("tp_btf/sched_process_fork")
