@@ -125,8 +125,22 @@ class Summary {
         element("p", {}, ...withCode(finding.text))));
   }
 
+  deadlockItem({ cycle }) {
+    const inPlace = (words, place) => (placeText(place) ? ` ${words} ${placeText(place)}` : "");
+    const steps = cycle.map((step) => element("p", {},
+      `Thread ${step.tid} waits for `, this.link(step.name, "wait", `[lock ${step.name}]`),
+      `${inPlace("in", step.waiting)}. Thread ${step.holder_tid} holds it`,
+      `${inPlace("since", step.acquired)}.`));
+
+    return element("li", {},
+      element("div", { className: "gain" }, "Deadlock"), element("div", {}, ...steps));
+  }
+
   drawFindings() {
-    const items = this.report.findings.map((finding) => this.findingItem(finding));
+    const items = [
+      ...this.report.deadlocks.map((deadlock) => this.deadlockItem(deadlock)),
+      ...this.report.findings.map((finding) => this.findingItem(finding)),
+    ];
     const none = element("li", { className: "none" }, this.data.some_threads
       ? "Findings are about whole teams. Export without --thread to see them."
       : "Nothing stands out.");
