@@ -24,7 +24,8 @@ def job_command(setup, *arguments):
 
 @contextlib.contextmanager
 def live_job(setup=GCC, *arguments, **options):
-    with Job(job_command(setup, *arguments), **options) as job:
+    """Its waiters sleep, which leaves a CPU to top and tmux on a machine that has two."""
+    with Job(job_command(setup, *arguments), policy="passive", **options) as job:
         job.wait_for("ready")
         yield job
 
@@ -91,7 +92,7 @@ def test_the_tabs_show_the_region_the_function_and_the_holder(setup):
         wait_for_top_row(terminal, "barrier", "straggler")
 
         terminal.send("4")
-        wait_for_top_row(terminal, "critical", "queue live_job.c", "hold_long")
+        wait_for_top_row(terminal, "ledger", "queue live_job.c", "hold_long")
         terminal.send("Enter")
         terminal.wait_for("Holders of", "hold_long")
         terminal.send("q")
@@ -137,7 +138,7 @@ def test_keys_sort_filter_pause_save_and_help():
 
 
 def test_it_survives_resizing_and_folds_many_threads_without_colour():
-    with live_job(threads=200, policy="passive") as job, \
+    with live_job(threads=200) as job, \
             top_of(job, env={"NO_COLOR": "1"}) as terminal:
         terminal.wait_for("200 threads, 1 in each cell", "q quit")
         assert not re.search(r"\x1b\[[34][0-7]m", terminal.tmux("capture-pane", "-p", "-e"))
@@ -171,7 +172,7 @@ def test_without_a_pid_it_offers_the_openmp_processes():
     job = shlex.join(map(str, job_command(CLANG_SHIM)))
     script = f"sleep 60 | {job} >/dev/null & exec {TOP} -d 0.2"
     namespace = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
-    with Terminal([*namespace, "sh", "-c", script], columns=200) as terminal:
+    with Terminal([*namespace, "sh", "-c", script], columns=200, policy="passive") as terminal:
         wait_for_top_row(terminal, "libomp", "yes", "live_job")
         assert len(rows_of(terminal.screen())) == 1
         terminal.send("Enter")
@@ -179,7 +180,7 @@ def test_without_a_pid_it_offers_the_openmp_processes():
         terminal.send("q")
 
     script = f"sleep 60 | {job} >/dev/null & until {TOP} -b | grep -q live_job; do :; done; {TOP} -b"
-    listing = run([*namespace, "sh", "-c", script]).stdout.splitlines()
+    listing = run([*namespace, "sh", "-c", script], policy="passive").stdout.splitlines()
     assert len(listing) == 3 and "libomp" in listing[2], listing
 
 

@@ -10,12 +10,12 @@
 
 static NOINLINE void straggler(void)
 {
-    BURN(0.006);
+    COMPUTE(8000000);
 }
 
 static NOINLINE void hold_long(void)
 {
-    BURN(0.002);
+    COMPUTE(1500000);
 }
 
 static NOINLINE void uneven(void)
