@@ -83,12 +83,15 @@ static char *describe_holder(const struct profile *profile, const struct lock_su
     const struct share *holder = &g_array_index(row->holders, struct share, 0);
     const char *running = place_function(profile, g_array_index(row->running, struct share, 0).id);
     g_autofree char *place = place_text(profile, holder->id);
-    if (lock_is_inferred(row))
-        return g_strdup_printf("; its holder is not known, but the other threads mostly ran %s",
-                               running);
-    return g_strdup_printf(", %.0f%% of it for a holder that took it %s %s and mostly ran %s",
+    if (row->evidence == HOLDERS_RUNNING)
+        return g_strdup_printf(
+            lock_is_inferred(row) ? "; its holder is not known, but the other threads mostly ran %s"
+                                  : ", whose holder mostly ran %s",
+            running);
+    return g_strdup_printf(", %.0f%% of it for a holder that %s it in %s and mostly ran %s",
                            100 * (double)holder->amount / (double)MAX(lock_wait_ns(row), 1),
-                           row->acquisitions_seen ? "in" : "near", place, running);
+                           row->evidence == HOLDERS_RECORDED ? "took" : "likely took", place,
+                           running);
 }
 
 static void add_finding(struct findings *findings, const struct cost *cost)

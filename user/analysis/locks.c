@@ -9,7 +9,7 @@ struct sampled {
     struct tally *holders;
     struct tally *running;
     struct tally *waiters;
-    uint64_t seen_acquiring_ns;
+    uint64_t evidence_ns[HOLDER_EVIDENCES];
 };
 
 struct builder {
@@ -143,7 +143,7 @@ static struct sampled *sampled_of(struct builder *builder, struct lock_summary *
 
     if (!sampled) {
         sampled = g_new(struct sampled, 1);
-        *sampled = (struct sampled){tally_new(), tally_new(), tally_new(), 0};
+        *sampled = (struct sampled){tally_new(), tally_new(), tally_new(), {0}};
         g_hash_table_insert(builder->sampled, row, sampled);
     }
     return sampled;
@@ -161,40 +161,11 @@ static void add_wait(struct builder *builder, struct lock_summary *row,
               ns);
 }
 
-/* The last line of a frame's function, up to the frame's own, that was seen to ask for the lock. */
-static uint32_t request_before(struct profile *profile, const GArray *requests, uint32_t frame)
+static bool is_deduced(const struct profile *profile, uint32_t site)
 {
-    uint32_t function = profile_function_of(profile, frame);
-    uint32_t best = 0;
-
-    for (guint i = 0; i < requests->len; i++) {
-        uint32_t request = g_array_index(requests, struct share, i).id;
-        uint32_t line = profile_frame(profile, request)->line;
-
-        if (line <= profile_frame(profile, frame)->line &&
-            line > profile_frame(profile, best)->line &&
-            profile_function_of(profile, request) == function)
-            best = request;
-    }
-    return best;
-}
-
-/*
- * Without the shim nothing records where a lock was taken, and with it the call may be inside a
- * wrapper that was not inlined. The function that took it is likely still on the holder's stack.
- */
-static uint32_t deduce_acquisition(struct profile *profile, const struct lock_summary *row,
-                                   uint32_t holder_stack)
-{
-    for (uint32_t stack = place_user_stack(profile, holder_stack); stack;
-         stack = place_user_caller(profile, stack)) {
-        uint32_t request =
-            request_before(profile, row->waiters, profile_stack(profile, stack)->frame);
-
-        if (request)
-            return request;
-    }
-    return place_of_stack(profile, holder_stack);
+    while (profile_stack(profile, site)->parent)
+        site = profile_stack(profile, site)->parent;
+    return profile_frame(profile, profile_stack(profile, site)->frame)->kind == FRAME_MARKER;
 }
 
 static void add_blame(struct builder *builder, struct lock_summary *row,
@@ -202,20 +173,21 @@ static void add_blame(struct builder *builder, struct lock_summary *row,
 {
     struct profile *profile = builder->profile;
     struct sampled *sampled = g_hash_table_lookup(builder->sampled, row);
-    bool inferred = context->flags & CONTEXT_INFERRED;
+    bool is_shared_out = context->flags & CONTEXT_INFERRED && !context->lock_site;
 
-    /* Where holders are known, a guess at the rest would only mislead. */
-    if (!sampled || context->flags & CONTEXT_UNATTRIBUTED || (inferred && !lock_is_inferred(row)))
+    /* Where holders are known, the threads that merely ran would only mislead. */
+    if (!sampled || context->flags & CONTEXT_UNATTRIBUTED ||
+        (is_shared_out && !lock_is_inferred(row)))
         return;
-
-    bool seen = place_user_stack(profile, context->lock_site);
     tally_add(sampled->holders,
-              seen ? place_of_stack(profile, context->lock_site)
-                   : deduce_acquisition(profile, row, context->stack),
+              place_of_stack(profile, context->lock_site ? context->lock_site : context->stack),
               ns);
     tally_add(sampled->running, place_culprit(profile, context->stack), ns);
-    if (seen)
-        sampled->seen_acquiring_ns += ns;
+    if (!context->lock_site)
+        sampled->evidence_ns[HOLDERS_RUNNING] += ns;
+    else
+        sampled->evidence_ns[is_deduced(profile, context->lock_site) ? HOLDERS_DEDUCED
+                                                                     : HOLDERS_RECORDED] += ns;
 }
 
 typedef void total_adder(struct builder *builder, struct lock_summary *row,
@@ -234,21 +206,18 @@ static void add_totals(struct builder *builder, enum measure measure, total_adde
     }
 }
 
-static void finish_waiters(void *row, void *sampled, void *unused)
-{
-    (void)unused;
-    ((struct lock_summary *)row)->waiters = tally_sorted(((struct sampled *)sampled)->waiters);
-}
-
-static void finish_holders(void *key, void *value, void *unused)
+static void finish_row(void *key, void *value, void *unused G_GNUC_UNUSED)
 {
     struct lock_summary *row = key;
     const struct sampled *sampled = value;
 
-    (void)unused;
     row->holders = tally_sorted(sampled->holders);
     row->running = tally_sorted(sampled->running);
-    row->acquisitions_seen = sampled->seen_acquiring_ns > tally_total(sampled->holders) / 2;
+    row->waiters = tally_sorted(sampled->waiters);
+    for (int evidence = 0; evidence < HOLDER_EVIDENCES; evidence++) {
+        if (sampled->evidence_ns[evidence] > sampled->evidence_ns[row->evidence])
+            row->evidence = evidence;
+    }
 }
 
 static int by_waiting(const void *left_row, const void *right_row)
@@ -311,9 +280,8 @@ struct locks_summary *locks_summarize(const struct selection *selection,
 
     make_rows(&builder, grouping);
     add_totals(&builder, MEASURE_TIME, add_wait);
-    g_hash_table_foreach(sampled, finish_waiters, NULL);
     add_totals(&builder, MEASURE_BLAME, add_blame);
-    g_hash_table_foreach(sampled, finish_holders, NULL);
+    g_hash_table_foreach(sampled, finish_row, NULL);
 
     struct locks_summary *summary = g_new(struct locks_summary, 1);
     *summary = (struct locks_summary){profile, take_rows(rows, false), take_rows(rows, true),

@@ -7,6 +7,14 @@
 
 #define SEVERAL_PROCESSES UINT32_MAX
 
+/* What a holder's place is. */
+enum holder_evidence {
+    HOLDERS_RUNNING,  /* where it was, as nothing shows where it took the lock */
+    HOLDERS_DEDUCED,  /* where it took the lock, by its code */
+    HOLDERS_RECORDED, /* where it took the lock, by the shim */
+    HOLDER_EVIDENCES,
+};
+
 struct lock_summary {
     uint32_t id; /* of its first lock */
     /*
@@ -14,12 +22,12 @@ struct lock_summary {
      * region or time cannot apply to counts, and takes LOCK_COUNTED away.
      */
     struct lock lock;
-    uint64_t spin_ns;       /* sampled: on a CPU, or ready for one */
-    uint64_t sleep_ns;      /* sampled */
-    uint64_t inferred_ns;   /* the part of those for which no holder was known */
-    bool acquisitions_seen; /* most of `holders` was recorded as the lock was taken, not deduced */
+    uint64_t spin_ns;              /* sampled: on a CPU, or ready for one */
+    uint64_t sleep_ns;             /* sampled */
+    uint64_t inferred_ns;          /* the part of those for which no holder was known */
+    enum holder_evidence evidence; /* for most of `holders` */
     /* struct share, by place, largest first. NULL if no wait was sampled. */
-    GArray *holders; /* where the lock was taken; if inferred, what the other threads ran */
+    GArray *holders;
     GArray *running; /* the functions that the holders were in */
     GArray *waiters;
 };

@@ -22,6 +22,7 @@ struct attribution {
     uint64_t period_ns;
     GHashTable *last_path_of_region;
     GHashTable *last_region_of_site;
+    GHashTable *last_holder_of_lock;
     uint32_t last_primary; /* a serial */
 
     /* The current snapshot. */
@@ -53,6 +54,7 @@ void find_lock_holders(struct attribution *attribution);
 /* Whether the thread has the waiter's lock. *held is where it took it, if that is known. */
 bool holds_lock(const struct thread_view *thread, const struct thread_view *waiter,
                 const struct table_lock **held);
+bool slot_shows_lock_wait(const struct table_thread *slot);
 
 /* blame.c */
 void charge_blame(struct attribution *attribution);

@@ -1,8 +1,17 @@
 /*
- * Charges each waiter's period to the threads that it is waiting for. A lock's holder is known
+ * Charges each waiter's period to the threads that it is waiting for. A lock's goes to its holder
  * (directed blame); otherwise the teammates that are not waiting share it (undirected blame).
  */
 #include "attribute/attribution.h"
+
+/* After this many ticks with no holder in sight, a lock is not just changing hands. */
+#define MAX_HANDOVER_TICKS 8
+
+struct last_holder {
+    uint64_t tick;
+    uint32_t thread;
+    struct context context;
+};
 
 /* Threads that wait alike, and so for the same culprits. */
 struct wait {
@@ -37,13 +46,25 @@ static bool is_within(const struct team *inner, const struct team *outer)
     return inner;
 }
 
-static bool is_culprit(const struct thread_view *thread, const struct thread_view *waiter)
+typedef bool culprit_test(const struct attribution *attribution, const struct thread_view *thread,
+                          const struct thread_view *waiter);
+
+static bool is_holder(const struct attribution *attribution, const struct thread_view *thread,
+                      const struct thread_view *waiter)
 {
     const struct table_lock *held;
 
     if (waiter->holder)
         return thread == waiter->holder ||
                (waiter->awaited.kind == TABLE_LOCK_RWLOCK && holds_lock(thread, waiter, &held));
+    /* Where a shim lists the holders, there is none. Elsewhere a thread's code may tell. */
+    return !slot_shows_lock_wait(waiter->slot) && thread->lock != waiter->lock &&
+           attribution->locks.locate(attribution->locks.data, thread, waiter, NULL);
+}
+
+static bool is_busy_teammate(const struct attribution *attribution G_GNUC_UNUSED,
+                             const struct thread_view *thread, const struct thread_view *waiter)
+{
     if (state_is_wait(thread->state))
         return false;
     if (waiter->team)
@@ -54,14 +75,15 @@ static bool is_culprit(const struct thread_view *thread, const struct thread_vie
     return thread->state != STATE_BLOCKED;
 }
 
-static uint32_t lock_site(const struct attribution *attribution, const struct thread_view *culprit,
-                          const struct thread_view *waiter)
+static bool find_culprits(struct attribution *attribution, const struct wait *wait,
+                          culprit_test *is_culprit)
 {
-    const struct table_lock *held = NULL;
-
-    if (!waiter->holder || !holds_lock(culprit, waiter, &held) || !held)
-        return 0;
-    return attribution->locks.locate(attribution->locks.data, culprit, held);
+    g_ptr_array_set_size(attribution->culprits, 0);
+    for (size_t i = 0; i < attribution->count; i++) {
+        if (is_culprit(attribution, &attribution->views[i], wait->waiter))
+            g_ptr_array_add(attribution->culprits, &attribution->views[i]);
+    }
+    return attribution->culprits->len > 0;
 }
 
 static struct context blame_context(const struct attribution *attribution,
@@ -88,29 +110,67 @@ static void blame_no_one(struct attribution *attribution, const struct wait *wai
     }
 }
 
-static void share_out(struct attribution *attribution, const struct wait *wait)
+static void note_holder(struct attribution *attribution, const struct thread_view *holder,
+                        const struct thread_view *waiter, struct context *context)
 {
-    GPtrArray *culprits = attribution->culprits;
+    struct last_holder *last = g_new(struct last_holder, 1);
+    const struct table_lock *held;
+
+    holds_lock(holder, waiter, &held);
+    context->lock_site = attribution->locks.locate(attribution->locks.data, holder, waiter, held);
+    *last = (struct last_holder){attribution->tick, holder->thread, *context};
+    g_hash_table_insert(attribution->last_holder_of_lock, GUINT_TO_POINTER(waiter->lock), last);
+}
+
+static void share_out(struct attribution *attribution, const struct wait *wait, bool are_holders)
+{
+    const GPtrArray *culprits = attribution->culprits;
     struct context context = blame_context(attribution, wait->waiter);
     uint8_t inferred = context.flags;
 
-    g_ptr_array_set_size(culprits, 0);
-    for (size_t i = 0; i < attribution->count; i++) {
-        if (is_culprit(&attribution->views[i], wait->waiter))
-            g_ptr_array_add(culprits, &attribution->views[i]);
-    }
-    if (culprits->len == 0)
-        blame_no_one(attribution, wait);
     for (guint i = 0; i < culprits->len; i++) {
         const struct thread_view *culprit = culprits->pdata[i];
 
         context.stack = culprit->stack;
-        context.lock_site = lock_site(attribution, culprit, wait->waiter);
         context.cause_state = culprit->state;
         context.flags = inferred | culprit->cpu_flags;
+        if (are_holders)
+            note_holder(attribution, culprit, wait->waiter, &context);
         charge(attribution, culprit, &context,
                wait->amount / culprits->len + (i < wait->amount % culprits->len));
     }
+}
+
+/* A lock is free while its next holder wakes up. That delay is the doing of the last one. */
+static bool blame_last_holder(struct attribution *attribution, const struct wait *wait)
+{
+    const struct last_holder *last =
+        g_hash_table_lookup(attribution->last_holder_of_lock, GUINT_TO_POINTER(wait->waiter->lock));
+    struct context context = blame_context(attribution, wait->waiter);
+
+    if (!last || attribution->tick - last->tick > MAX_HANDOVER_TICKS)
+        return false;
+    context.stack = last->context.stack;
+    context.lock_site = last->context.lock_site;
+    context.cause_state = last->context.cause_state;
+    context.flags |= last->context.flags;
+    profile_charge(attribution->profile, attribution->tick, last->thread,
+                   profile_intern_context(attribution->profile, &context), wait->amount);
+    return true;
+}
+
+static void blame(struct attribution *attribution, const struct wait *wait)
+{
+    bool is_for_lock = wait->waiter->state == STATE_LOCK;
+
+    if (is_for_lock && find_culprits(attribution, wait, is_holder))
+        share_out(attribution, wait, true);
+    else if (is_for_lock && blame_last_holder(attribution, wait))
+        return;
+    else if (find_culprits(attribution, wait, is_busy_teammate))
+        share_out(attribution, wait, false);
+    else
+        blame_no_one(attribution, wait);
 }
 
 void charge_blame(struct attribution *attribution)
@@ -123,5 +183,5 @@ void charge_blame(struct attribution *attribution)
             add_waiter(attribution, &attribution->views[i]);
     }
     for (guint i = 0; i < attribution->waits->len; i++)
-        share_out(attribution, &g_array_index(attribution->waits, struct wait, i));
+        blame(attribution, &g_array_index(attribution->waits, struct wait, i));
 }

@@ -76,8 +76,8 @@ static struct deadlock_step step_of(const struct deadlock_watch *watch,
     struct deadlock_step step = {position, view->thread, view->lock, view->stack, 0};
     const struct table_lock *held = NULL;
 
-    if (view->holder && holds_lock(view->holder, view, &held) && held)
-        step.acquired = watch->locks.locate(watch->locks.data, view->holder, held);
+    if (view->holder && holds_lock(view->holder, view, &held))
+        step.acquired = watch->locks.locate(watch->locks.data, view->holder, view, held);
     return step;
 }
 

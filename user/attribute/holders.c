@@ -1,13 +1,18 @@
 /* Matches the threads that wait for a lock with the ones that hold it. */
 #include "attribute/attribution.h"
 
+bool slot_shows_lock_wait(const struct table_thread *slot)
+{
+    return slot && slot->status.awaits_lock && slot->awaited.kind > TABLE_LOCK_NONE &&
+           slot->awaited.kind <= TABLE_LOCK_SPIN;
+}
+
 static struct table_lock awaited_lock(const struct thread_view *waiter)
 {
     const struct table_thread *slot = waiter->slot;
     enum table_lock_kind kind = waiter->shape->lock_kind;
 
-    if (slot && slot->status.awaits_lock && slot->awaited.kind > TABLE_LOCK_NONE &&
-        slot->awaited.kind <= TABLE_LOCK_SPIN)
+    if (slot_shows_lock_wait(slot))
         return slot->awaited;
     /* Only a mutex has its futex at its own address. */
     return (struct table_lock){

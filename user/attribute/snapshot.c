@@ -9,6 +9,7 @@ struct attribution *attribution_new(struct profile *profile, const struct lock_n
     attribution->period_ns = recording_period_ns(&profile->recording);
     attribution->last_path_of_region = g_hash_table_new(NULL, NULL);
     attribution->last_region_of_site = g_hash_table_new(NULL, NULL);
+    attribution->last_holder_of_lock = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     attribution->culprits = g_ptr_array_new();
     return attribution;
 }
@@ -19,6 +20,7 @@ void attribution_free(struct attribution *attribution)
         return;
     g_hash_table_unref(attribution->last_path_of_region);
     g_hash_table_unref(attribution->last_region_of_site);
+    g_hash_table_unref(attribution->last_holder_of_lock);
     g_ptr_array_unref(attribution->culprits);
     g_clear_pointer(&attribution->waits, g_array_unref);
     g_free(attribution->teams);

@@ -73,8 +73,12 @@ struct thread_view {
 struct lock_namer {
     /* The profile's id for waiter->awaited. */
     uint32_t (*identify)(void *data, const struct thread_view *waiter);
-    /* A stack that ends where the holder took the lock, or 0. */
-    uint32_t (*locate)(void *data, const struct thread_view *holder, const struct table_lock *lock);
+    /*
+     * A stack that ends where the thread took the waiter's lock, or 0. With no `held`, only the
+     * thread's code can say whether it did.
+     */
+    uint32_t (*locate)(void *data, const struct thread_view *thread,
+                       const struct thread_view *waiter, const struct table_lock *held);
     /* Whether the wait will end by itself. */
     bool (*has_deadline)(void *data, const struct thread_view *waiter);
     void *data;

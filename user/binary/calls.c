@@ -130,6 +130,62 @@ size_t calls_tail_jumps(struct module *module, uint64_t function, struct call *j
     return count;
 }
 
+GArray *calls_of_function(struct module *module, uint64_t function, size_t max)
+{
+    const struct code *code = code_of_function(module, function);
+    GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct call));
+
+    for (uint32_t i = 0; code && i < code->instructions->len && calls->len <= max; i++) {
+        if (code_instruction(code, i)->flow == FLOW_CALL || is_tail_call(module, code, i)) {
+            struct call call = describe(module, code, i);
+
+            g_array_append_val(calls, call);
+        }
+    }
+    return calls->len <= max ? calls : g_array_set_size(calls, 0);
+}
+
+static enum call_verdict judge_instruction(struct module *module, const struct code *code,
+                                           uint32_t index, call_judge *judge, const void *data)
+{
+    if (code_instruction(code, index)->flow != FLOW_CALL)
+        return CALL_IGNORED;
+
+    struct call call = describe(module, code, index);
+    return judge(&call, data);
+}
+
+/* Walks backwards. Padding, which nothing leads to, is no path. */
+bool calls_on_every_path(struct module *module, uint64_t address, call_judge *judge,
+                         const void *data, uint64_t *wanted)
+{
+    const struct code *code = code_of_function(module, address);
+    uint32_t index;
+
+    *wanted = 0;
+    if (!code || !code_find(code, address, &index) || index == 0)
+        return false;
+
+    g_autofree bool *visited = g_new0(bool, code->instructions->len);
+    g_autoptr(GArray) queue = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    code_predecessors(code, index, queue);
+    for (guint next = 0; next < queue->len; next++) {
+        index = g_array_index(queue, uint32_t, next);
+        if (visited[index])
+            continue;
+        visited[index] = true;
+
+        enum call_verdict verdict = judge_instruction(module, code, index, judge, data);
+        if (verdict == CALL_FORBIDDEN || (verdict == CALL_IGNORED && index == 0))
+            return false;
+        if (verdict == CALL_IGNORED)
+            code_predecessors(code, index, queue);
+        else if (!*wanted)
+            *wanted = code_instruction(code, index)->range.end;
+    }
+    return *wanted;
+}
+
 bool calls_in_spin_loop(struct module *module, uint64_t address)
 {
     const struct code *code = code_of_function(module, address);

@@ -24,6 +24,24 @@ bool calls_decode(struct module *module, uint64_t return_address, struct call *c
 /* Fills jumps with the tail calls of the function at address, and returns how many. */
 size_t calls_tail_jumps(struct module *module, uint64_t function, struct call *jumps, size_t max);
 
+/* A new array of struct call: a function's calls and tail calls, or none if it has over max. */
+GArray *calls_of_function(struct module *module, uint64_t function, size_t max);
+
+enum call_verdict {
+    CALL_IGNORED,
+    CALL_WANTED,
+    CALL_FORBIDDEN,
+};
+
+typedef enum call_verdict call_judge(const struct call *call, const void *data);
+
+/*
+ * Whether each path through its function to the instruction at address makes a wanted call, and no
+ * forbidden one after that. Gives the return address of the nearest wanted call.
+ */
+bool calls_on_every_path(struct module *module, uint64_t address, call_judge *judge,
+                         const void *data, uint64_t *wanted);
+
 /* Whether the instruction at address is in a short loop that holds the CPU's spin-wait hint. */
 bool calls_in_spin_loop(struct module *module, uint64_t address);
 

@@ -4,12 +4,13 @@
  */
 #include "collect/locks.h"
 
+#include "analysis/place.h"
 #include "base/format.h"
 #include "base/intern.h"
 #include "capture/ticks.h"
 #include "collect/classify.h"
 #include "collect/lock_counts.h"
-#include "collect/lock_names.h"
+#include "collect/lock_scopes.h"
 
 /* libomp gives a few calls a wrong address, but one of these many will show a section's name. */
 #define MAX_NAMING_ATTEMPTS 16
@@ -44,6 +45,7 @@ struct lock_tracker {
     struct profile *profile;
     const struct image *image;
     uint32_t process;
+    struct lock_scopes *scopes;
     struct intern_table *keys;
     GArray *known;   /* struct known_lock, by its key's id */
     GArray *records; /* struct known_record, by number */
@@ -64,6 +66,7 @@ struct lock_tracker *lock_tracker_new(struct code_points *points, const struct i
         .profile = code_points_profile(points),
         .image = image,
         .process = process,
+        .scopes = lock_scopes_new(points),
         .keys = intern_table_new(sizeof(struct lock_key)),
         .known = g_array_new(FALSE, TRUE, sizeof(struct known_lock)),
         .records = g_array_new(FALSE, TRUE, sizeof(struct known_record)),
@@ -81,6 +84,7 @@ void lock_tracker_free(struct lock_tracker *tracker)
 {
     if (!tracker)
         return;
+    lock_scopes_free(tracker->scopes);
     intern_table_free(tracker->keys);
     g_array_unref(tracker->known);
     g_array_unref(tracker->records);
@@ -262,13 +266,23 @@ static uint32_t identify(void *data, const struct thread_view *waiter)
     return id;
 }
 
-static uint32_t locate(void *data, const struct thread_view *holder, const struct table_lock *lock)
+/* A recorded site may lie in a wrapper that was not inlined, such as std::unique_lock::lock. */
+static uint32_t locate(void *data, const struct thread_view *thread,
+                       const struct thread_view *waiter, const struct table_lock *held)
 {
     struct lock_tracker *tracker = data;
+    const struct code_stack *stack = ((const struct sample *)thread->data)->stack;
     struct code_location site =
-        stacks_locate(tracker->image, lock->site, false, holder->observed_ns);
+        stacks_locate(tracker->image, held ? held->site : 0, false, thread->observed_ns);
+    uint32_t recorded = lock_stack_of(tracker->points, &site, 1);
 
-    return lock_stack_of(tracker->points, &site, 1);
+    if (place_user_stack(tracker->profile, recorded))
+        return recorded;
+
+    struct sighting lock =
+        sighting_of(tracker, waiter, profile_lock(tracker->profile, waiter->lock)->kind);
+    struct lock_call object = lock.kind <= LOCK_ATOMIC ? lock.call : object_of(tracker, &lock);
+    return stack ? lock_scopes_find(tracker->scopes, stack, lock.kind, &object) : 0;
 }
 
 static bool has_deadline(void *data, const struct thread_view *waiter)

@@ -69,13 +69,14 @@ static void add_flag(json_t *object, const char *key, const struct lock *lock, e
 static void add_lock_details(json_t *object, const struct profile *profile,
                              const struct lock_summary *row)
 {
+    static const char *const evidence[HOLDER_EVIDENCES] = {"stack", "code", "shim"};
     const struct lock *lock = &row->lock;
 
     json_object_set_new(object, "inferred", json_boolean(lock_is_inferred(row)));
     json_object_set_new(object, "inferred_s", json_seconds(row->inferred_ns));
     json_object_set_new(object, "holders", shares_json(profile, row->holders));
-    json_object_set_new(object, "holders_deduced",
-                        json_boolean(row->holders && !row->acquisitions_seen));
+    json_object_set_new(object, "holders_from",
+                        string_or_null(row->holders ? evidence[row->evidence] : NULL));
     json_object_set_new(object, "running", shares_json(profile, row->running));
     json_object_set_new(object, "waiters", shares_json(profile, row->waiters));
     json_object_set_new(object, "write", side_json(row, SIDE_WRITE));

@@ -128,13 +128,13 @@ static void add_waiting_row(struct table *table, const struct profile *profile,
     table_percent(table, (double)row->spin_ns, (double)lock_wait_ns(row));
     table_percent(table, (double)row->sleep_ns, (double)lock_wait_ns(row));
     table_cell(table, "%s", inferred ? "inferred" : "");
+    if (row->evidence != HOLDERS_RUNNING)
+        add_places(table, profile, row,
+                   row->evidence == HOLDERS_RECORDED ? "taken in" : "likely taken in", row->holders,
+                   max_places);
     add_places(table, profile, row,
-               inferred                 ? "likely held near"
-               : row->acquisitions_seen ? "taken in"
-                                        : "taken near",
-               row->holders, max_places);
-    add_places(table, profile, row, inferred ? "others run" : "holder runs", row->running,
-               max_places);
+               inferred && row->evidence == HOLDERS_RUNNING ? "others run" : "holder runs",
+               row->running, max_places);
     add_places(table, profile, row, "awaited in", row->waiters, max_places);
 }
 

@@ -13,7 +13,7 @@ struct cell {
 struct table {
     GArray *kinds;       /* enum column_kind */
     GArray *cells;       /* struct cell, row by row; the first row holds the titles */
-    GHashTable *remarks; /* row -> the line below it */
+    GHashTable *remarks; /* row -> GPtrArray of the lines below it */
 };
 
 static void clear_cell(void *cell)
@@ -28,7 +28,7 @@ struct table *table_new(void)
     table->kinds = g_array_new(FALSE, FALSE, sizeof(enum column_kind));
     table->cells = g_array_new(FALSE, FALSE, sizeof(struct cell));
     g_array_set_clear_func(table->cells, clear_cell);
-    table->remarks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    table->remarks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     return table;
 }
 
@@ -91,11 +91,16 @@ static guint row_count(const struct table *table)
 
 void table_remark(struct table *table, const char *format, ...)
 {
+    void *row = GUINT_TO_POINTER(row_count(table) - 1);
+    GPtrArray *lines = g_hash_table_lookup(table->remarks, row);
     va_list arguments;
 
+    if (!lines) {
+        lines = g_ptr_array_new_with_free_func(g_free);
+        g_hash_table_insert(table->remarks, row, lines);
+    }
     va_start(arguments, format);
-    g_hash_table_insert(table->remarks, GUINT_TO_POINTER(row_count(table) - 1),
-                        g_strdup_vprintf(format, arguments));
+    g_ptr_array_add(lines, g_strdup_vprintf(format, arguments));
     va_end(arguments);
 }
 
@@ -173,11 +178,12 @@ void table_print(const struct table *table, const struct terminal *terminal)
     g_autofree int *widths = fit_widths(table, terminal->columns);
 
     for (guint row = 0; row < row_count(table); row++) {
-        const char *remark = g_hash_table_lookup(table->remarks, GUINT_TO_POINTER(row));
+        const GPtrArray *remarks = g_hash_table_lookup(table->remarks, GUINT_TO_POINTER(row));
 
         print_row(table, row, widths, terminal);
-        if (remark) {
-            g_autofree char *text = text_elide(remark, terminal->columns - TABLE_REMARK_INDENT);
+        for (guint i = 0; remarks && i < remarks->len; i++) {
+            g_autofree char *text =
+                text_elide(remarks->pdata[i], terminal->columns - TABLE_REMARK_INDENT);
 
             terminal_print(terminal, STYLE_DIM, "%*s%s", TABLE_REMARK_INDENT, "", text);
             fputc('\n', terminal->out);

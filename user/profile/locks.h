@@ -6,6 +6,9 @@
 
 #include "profile/profile.h"
 
+/* The root of a context's lock_site that was worked out from the code, and not recorded. */
+#define DEDUCED_MARKER "[deduced]"
+
 /* The numbers of these enums are part of the file format. */
 enum lock_kind {
     LOCK_CRITICAL,

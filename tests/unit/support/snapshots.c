@@ -7,10 +7,11 @@ static uint32_t identify_lock(void *data G_GNUC_UNUSED, const struct thread_view
     return (uint32_t)waiter->awaited.address;
 }
 
-static uint32_t locate_lock(void *profile, const struct thread_view *holder G_GNUC_UNUSED,
-                            const struct table_lock *lock G_GNUC_UNUSED)
+static uint32_t locate_lock(void *profile, const struct thread_view *thread G_GNUC_UNUSED,
+                            const struct thread_view *waiter G_GNUC_UNUSED,
+                            const struct table_lock *held)
 {
-    return made_up_stack(profile, "taken");
+    return held ? made_up_stack(profile, "taken") : 0;
 }
 
 struct scene *scene_new(size_t thread_count)
@@ -19,8 +20,10 @@ struct scene *scene_new(size_t thread_count)
 
     scene->profile = made_up_profile(1);
     made_up_process(scene->profile, 1, thread_count);
-    scene->attribution = attribution_new(
-        scene->profile, &(struct lock_namer){identify_lock, locate_lock, scene->profile});
+    scene->attribution =
+        attribution_new(scene->profile, &(struct lock_namer){.identify = identify_lock,
+                                                             .locate = locate_lock,
+                                                             .data = scene->profile});
     scene->count = thread_count;
     scene->allocations = g_ptr_array_new_with_free_func(g_free);
     for (uint32_t i = 0; i < thread_count; i++)
