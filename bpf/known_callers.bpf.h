@@ -71,6 +71,7 @@ static __always_inline bool read_span(struct known_callers *known, const struct 
 {
     __u64 size = (__u64)chain->offsets[(chain->depth - 1) % MAX_KNOWN_FRAMES] - offset + 8;
 
+    barrier_var(size); /* else clang bounds a copy of it, which Linux 6.1 cannot follow */
     if (size > KNOWN_SPAN_BYTES)
         size = KNOWN_SPAN_BYTES;
     return !bpf_probe_read_user(known->span, size, (void *)(chain->sp - 8 + offset));

@@ -200,11 +200,12 @@ int on_wakeup(struct task_struct **arguments)
 /* 0 if the task is outside that namespace. */
 static __always_inline __u32 id_at_level(const struct task_struct *task, __u32 level)
 {
-    struct pid *pid = task->thread_pid;
+    /* A probed pointer is a plain number, to which Linux 6.1 lets any offset be added. */
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
     char *number = (char *)pid + bpf_core_field_offset(struct pid, numbers) +
                    (__u64)level * bpf_core_type_size(struct upid);
 
-    return level <= pid->level ? BPF_CORE_READ((struct upid *)number, nr) : 0;
+    return level <= BPF_CORE_READ(pid, level) ? BPF_CORE_READ((struct upid *)number, nr) : 0;
 }
 
 static __always_inline __u32 next_serial(void)

@@ -63,7 +63,9 @@ static __always_inline bool find_page(struct walk *walk, __u64 page)
         return true;
     walk->page.page = page;
 
-    const struct page_rows *found = bpf_map_lookup_elem(&pages, &walk->page);
+    /* Linux 6.1 does not take a key from memory that a global function was given. */
+    struct page_key key = walk->page;
+    const struct page_rows *found = bpf_map_lookup_elem(&pages, &key);
     if (found)
         walk->page_rows = *found;
     return found;
