@@ -12,7 +12,7 @@
 
 #define STARS 4000
 #define FRAMES 60
-#define WARM_UP_STEPS 100
+#define WARM_UP_STEPS 400
 #define CLOSE 0.05
 
 static struct star {

@@ -6,6 +6,7 @@ mkdir -p /proc /sys /dev /tmp /out
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
+mkdir /dev/shm # for libomp
 export PATH=/bin OMP_NUM_THREADS=2
 cd /out || exit
 
@@ -23,7 +24,7 @@ record() {
     scenario "$name" ompbpf record -o "$name.data" "$@"
 }
 
-attach() {
+attach() (
     name=$1
     shift
     mkfifo "/tmp/$name.in" "/tmp/$name.out"
@@ -33,11 +34,8 @@ attach() {
     record "$name" -d 2 -p $!
     exec 3>&-
     cat <&4 >"$name.job"
-}
-
-limit_rate() {
-    echo "$1" >/proc/sys/kernel/perf_event_max_sample_rate
-}
+    wait
+)
 
 scenario release uname -r
 scenario doctor ompbpf doctor
@@ -50,9 +48,8 @@ attach asleep sh -c 'echo ready; read -r _'
 record extras --locks -e page-faults -- naps-gcc 1
 
 # The kernel lowers its limit like this by itself, when sampling takes too long.
-(until [ -e /tmp/started ]; do sleep 0.1; done && sleep 1 && limit_rate 100) &
-record throttled -F 999 -- sh -c 'touch /tmp/started; exec two_callers-gcc 0.005 4'
-wait
+record throttled -F 999 -- sh -c \
+    'two_callers-gcc 0.005 4 & sleep 1; echo 100 >/proc/sys/kernel/perf_event_max_sample_rate; wait'
 record above-limit -- true
 record below-limit -F 97 -- two_callers-gcc 0.005 2
 

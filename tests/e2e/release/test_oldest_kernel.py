@@ -45,7 +45,7 @@ class Guest:
              "-no-reboot", "-accel", "tcg,thread=multi", "-cpu", "max", "-smp", 2, "-m", 1536,
              "-kernel", kernel, "-initrd", make_initramfs(folder),
              "-append", "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable",
-             "-serial", "file:console", "-serial", "file:out.tar.gz"], cwd=folder, timeout=900)
+             "-serial", "file:console", "-serial", "file:out.tar.gz"], cwd=folder, timeout=600)
         self.console = (folder / "console").read_text(errors="replace")
         assert tarfile.is_tarfile(folder / "out.tar.gz"), self.console
         self.out = folder / "out"
