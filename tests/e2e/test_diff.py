@@ -12,7 +12,7 @@ FIRST, SECOND, MOVED_BY = 102, 104, 2  # the lines that two_loops.c gives its re
 @functools.cache
 def recording(setup, factor=1, moved=False):
     program = setup.build("two_loops.c", [f"-DFIRST_LINE={100 + moved * MOVED_BY}"])
-    return record([program, factor], setup, hz=251)
+    return record([program, factor], setup, hz=251, policy="passive")
 
 
 def diff(old, new, *options, status=0):

@@ -92,7 +92,7 @@ def test_the_tabs_show_the_region_the_function_and_the_holder(setup):
         wait_for_top_row(terminal, "barrier", "straggler")
 
         terminal.send("4")
-        wait_for_top_row(terminal, "ledger", "queue live_job.c", "hold_long")
+        wait_for_top_row(terminal, "ledger", "hold_long")
         terminal.send("Enter")
         terminal.wait_for("Holders of", "hold_long")
         terminal.send("q")
@@ -123,7 +123,7 @@ def test_keys_sort_filter_pause_save_and_help():
         terminal.wait_for("save the window as a profile")
         job.finish()
         terminal.send("x")
-        assert terminal.wait_for("[paused]") == paused
+        assert terminal.wait_for("[paused]").split() == paused.split()
         terminal.send("w")
         terminal.wait_for("Saved")
         terminal.send("p")

@@ -31,8 +31,11 @@ static NOINLINE void uneven(void)
 static NOINLINE void queue(void)
 {
 #pragma omp parallel
+    {
+#pragma omp barrier
 #pragma omp critical(ledger)
-    hold_long();
+        hold_long();
+    }
     KEEP_FRAME();
 }
 

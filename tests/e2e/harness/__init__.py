@@ -6,5 +6,6 @@ from .programs import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC, GCC_LIBOMP
                        SETUPS, Setup, build, line_of)
 from .recording import Recording, Stacks, attach, record
 from .requirements import require_bpf, require_root, require_tool, without_btf
+from .schemas import check_schema
 from .terminal import Terminal
 from .users import User
