@@ -37,8 +37,8 @@ static pthread_spinlock_t spinning;
         KEEP_FRAME();                                 \
     }
 
-#define HOLDERS(kind, name, enter, leave)                 \
-    HOLDER(kind##_long, name, enter, leave, LONG_HOLD)    \
+#define HOLDERS(kind, name, enter, leave)              \
+    HOLDER(kind##_long, name, enter, leave, LONG_HOLD) \
     HOLDER(kind##_brief, name, enter, leave, BRIEF_HOLD)
 
 /* clang-format off */
@@ -58,15 +58,19 @@ HOLDER(rwlock_brief, "shared", pthread_rwlock_wrlock(&shared);, pthread_rwlock_u
        BRIEF_HOLD)
 /* clang-format on */
 
-/* A round is a loop of its own, so that the long holder comes first however a lock picks. */
+/* Each round ends in a barrier, so that the long holder comes first however a lock picks. */
 static void take_turns(void (*hold_long)(void), void (*hold_briefly)(void), int rounds)
 {
 #pragma omp parallel num_threads(2)
     for (int round = 0; round < rounds; round++) {
+        if (hold_long == ordered_long) {
 #pragma omp for ordered schedule(static, 1)
-        for (int i = 0; i < 2; i++) {
-            BURN(i * HEAD_START);
-            (i ? hold_briefly : hold_long)();
+            for (int i = 0; i < 2; i++)
+                (i ? hold_briefly : hold_long)();
+        } else {
+            BURN(omp_get_thread_num() * HEAD_START);
+            (omp_get_thread_num() ? hold_briefly : hold_long)();
+#pragma omp barrier
         }
     }
 }
@@ -78,10 +82,14 @@ int main(int argc, char **argv)
         void (*hold_long)(void);
         void (*hold_briefly)(void);
     } kinds[] = {
-        {"turn critical", critical_long, critical_brief}, {"turn update", named_long, named_brief},
-        {"turn ordered", ordered_long, ordered_brief},    {"turn atomic", atomic_long, atomic_brief},
-        {"turn simple", simple_long, simple_brief},       {"turn nested", nested_long, nested_brief},
-        {"turn pool.locks[2]", mutex_long, mutex_brief},  {"turn spinning", spin_long, spin_brief},
+        {"turn critical", critical_long, critical_brief},
+        {"turn update", named_long, named_brief},
+        {"turn ordered", ordered_long, ordered_brief},
+        {"turn atomic", atomic_long, atomic_brief},
+        {"turn simple", simple_long, simple_brief},
+        {"turn nested", nested_long, nested_brief},
+        {"turn pool.locks[2]", mutex_long, mutex_brief},
+        {"turn spinning", spin_long, spin_brief},
         {"turn shared", rwlock_long, rwlock_brief},
     };
     int rounds = (int)truth_argument(argc, argv, 1, 100);
