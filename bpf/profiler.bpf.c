@@ -62,6 +62,20 @@ static __always_inline void claim(struct thread_entry *entry, struct sample_reco
     entry->claimed = tick;
 }
 
+/* Claims the ticks that the thread has slept through, up to the given one. */
+static __always_inline void end_sleep(struct thread_entry *entry, struct scratch *scratch,
+                                      __u64 tick)
+{
+    bool slept_through_tick = entry->off_cpu && entry->claimed < tick;
+
+    release_copy(entry, slept_through_tick);
+    if (slept_through_tick) {
+        scratch->sample.observation = entry->last;
+        claim(entry, &scratch->sample, tick);
+    }
+    entry->off_cpu = false;
+}
+
 static __always_inline struct sample_record *
 sample_current(struct perf_context *context, struct thread_entry *entry, __u32 index, __u64 now)
 {
@@ -92,10 +106,14 @@ int on_tick(struct perf_context *context)
     this_cpu()->last_tick = tick;
     if (!entry || !entry->identity.image || entry->claimed >= tick)
         return 0;
-    /* The attach can take a thread for asleep just as it wakes. */
-    entry->off_cpu = false;
 
-    struct sample_record *sample = sample_current(context, entry, bpf_get_smp_processor_id(), now);
+    __u32 cpu = bpf_get_smp_processor_id();
+    /* Now and then a switch is not traced; and the attach can take a waking thread for asleep. */
+    struct scratch *scratch = entry->off_cpu ? bpf_map_lookup_elem(&scratches, &cpu) : NULL;
+    if (scratch)
+        end_sleep(entry, scratch, tick - 1);
+
+    struct sample_record *sample = sample_current(context, entry, cpu, now);
     if (sample)
         claim(entry, sample, tick);
     return 0;
@@ -127,9 +145,11 @@ static __always_inline void leave_cpu(struct thread_entry *entry, struct scratch
                                       __u64 now, bool runnable)
 {
     __u64 tick = passed_tick(now);
-    bool missed_timer = entry->claimed < tick;
 
-    entry->off_cpu = false;
+    if (entry->off_cpu)
+        end_sleep(entry, scratch, tick);
+
+    bool missed_timer = entry->claimed < tick;
     entry->woken = 0;
     barrier();
     observe(&entry->last, &entry->identity, &scratch->walk, now, runnable ? OBSERVED_RUNNABLE : 0);
@@ -148,15 +168,8 @@ static __always_inline void enter_cpu(struct thread_entry *entry, struct scratch
                                       __u64 now)
 {
     struct cpu_state *cpu = this_cpu();
-    __u64 tick = passed_tick(now);
-    bool slept_through_tick = entry->off_cpu && entry->claimed < tick;
 
-    release_copy(entry, slept_through_tick);
-    if (slept_through_tick) {
-        scratch->sample.observation = entry->last;
-        claim(entry, &scratch->sample, tick);
-    }
-    entry->off_cpu = false;
+    end_sleep(entry, scratch, passed_tick(now));
     entry->cpu = bpf_get_smp_processor_id();
     if (!cpu->wanted) {
         cpu->wanted = true;
