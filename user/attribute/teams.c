@@ -104,15 +104,42 @@ static struct thread_view *default_primary(struct attribution *attribution)
     return primary;
 }
 
+static bool is_in_region(const struct thread_view *worker)
+{
+    const struct shape *shape = worker->shape;
+
+    return shape->worker == WORKER_IN_REGION || (!shape->worker && shape->leaf != LEAF_RUNTIME);
+}
+
+static struct thread_view *last_opener(struct attribution *attribution,
+                                       const struct thread_memory *memory)
+{
+    return view_with_serial(attribution, memory->opener ? memory->opener : memory->creator);
+}
+
+/* When a nested team ends, its workers go back to a pool that the outer teams draw on too. */
+static struct thread_view *remembered_opener(struct attribution *attribution,
+                                             const struct thread_view *worker)
+{
+    struct thread_view *opener = last_opener(attribution, worker->memory);
+
+    if (!is_in_region(worker))
+        return opener;
+    for (int depth = 0; depth < MAX_NESTING && opener && opener->memory->is_worker &&
+                        !opener->shape->opened_count && !opener->shape->hides_fork;
+         depth++)
+        opener = last_opener(attribution, opener->memory);
+    return opener;
+}
+
 static struct thread_view *likely_opener(struct attribution *attribution,
                                          const struct thread_view *worker)
 {
-    const struct thread_memory *memory = worker->memory;
     const struct table_thread *slot = ompt_slot(worker);
     struct thread_view *opener = slot ? view_with_tid(attribution, slot->opener_tid) : NULL;
 
     if (!opener)
-        opener = view_with_serial(attribution, memory->opener ? memory->opener : memory->creator);
+        opener = remembered_opener(attribution, worker);
     if (!opener)
         opener = default_primary(attribution);
     return opener == worker ? NULL : opener;
@@ -221,13 +248,6 @@ static void join(struct thread_view *worker, struct team *team)
         worker->memory->opener = team->opener->memory->serial;
         worker->memory->level = team->level;
     }
-}
-
-static bool is_in_region(const struct thread_view *worker)
-{
-    const struct shape *shape = worker->shape;
-
-    return shape->worker == WORKER_IN_REGION || (!shape->worker && shape->leaf != LEAF_RUNTIME);
 }
 
 static void place_busy_worker(struct attribution *attribution, struct thread_view *worker)
