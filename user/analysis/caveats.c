@@ -73,8 +73,7 @@ static bool is_very_short(const struct summary *summary, const struct region_sum
 {
     uint64_t unattributed_ns = 0;
 
-    if (region->calls > 0 &&
-        region->wall_ns * summary->concurrency / region->calls < VERY_SHORT_REGION_NS)
+    if (region->call_ns && region->call_ns < VERY_SHORT_REGION_NS)
         return true;
     for (guint i = 0; i < region->blame->len; i++) {
         const struct share *share = &g_array_index(region->blame, struct share, i);

@@ -5,6 +5,7 @@
 struct cost {
     guint total;
     uint32_t user_stack;
+    uint32_t group; /* the function or line where it comes to rest */
     uint64_t wall_ns;
 };
 
@@ -37,8 +38,8 @@ static void collect_costs(struct search *search, cost_function *cost_of)
 
     for (guint i = 0; i < selection->totals->len; i++) {
         const struct total *total = selection_total(selection, i);
-        struct cost cost = {i, 0,
-                            search->findings->claimed[i] ? 0 : cost_of(search->findings, total)};
+        uint64_t wall_ns = search->findings->claimed[i] ? 0 : cost_of(search->findings, total);
+        struct cost cost = {.total = i, .wall_ns = wall_ns};
 
         if (!cost.wall_ns)
             continue;
@@ -136,7 +137,7 @@ static uint32_t usual_callee(struct profile *profile, const struct tally *by_sta
     return tally_largest(callees).id;
 }
 
-static struct culprit claim_group(const struct search *search, const uint32_t *keys, uint32_t key)
+static struct culprit claim_group(const struct search *search, uint32_t key)
 {
     g_autoptr(Tally) stacks = tally_new();
     g_autoptr(Tally) lines = tally_new();
@@ -144,8 +145,10 @@ static struct culprit claim_group(const struct search *search, const uint32_t *k
     struct group group = {stacks, lines, callers, 0, 0};
 
     for (guint i = 0; i < search->costs->len; i++) {
-        if (keys[i] == key)
-            add_to_group(search, &group, &g_array_index(search->costs, struct cost, i));
+        const struct cost *cost = &g_array_index(search->costs, struct cost, i);
+
+        if (cost->group == key)
+            add_to_group(search, &group, cost);
     }
     return (struct culprit){
         .place = tally_largest(lines).id,
@@ -160,14 +163,13 @@ static struct culprit claim_group(const struct search *search, const uint32_t *k
 static GArray *claim_large_groups(const struct search *search)
 {
     GArray *culprits = g_array_new(FALSE, FALSE, sizeof(struct culprit));
-    g_autofree uint32_t *keys = g_new(uint32_t, search->costs->len + 1);
     g_autoptr(Tally) by_key = tally_new();
 
     for (guint i = 0; i < search->costs->len; i++) {
-        const struct cost *cost = &g_array_index(search->costs, struct cost, i);
+        struct cost *cost = &g_array_index(search->costs, struct cost, i);
 
-        keys[i] = group_key(search, resting_stack(search, cost->user_stack));
-        tally_add(by_key, keys[i], cost->wall_ns);
+        cost->group = group_key(search, resting_stack(search, cost->user_stack));
+        tally_add(by_key, cost->group, cost->wall_ns);
     }
     g_autoptr(GArray) groups = tally_sorted(by_key);
     for (guint i = 0; i < groups->len; i++) {
@@ -175,7 +177,7 @@ static GArray *claim_large_groups(const struct search *search)
 
         if (group->amount < findings_threshold_ns(search->findings))
             break;
-        struct culprit culprit = claim_group(search, keys, group->id);
+        struct culprit culprit = claim_group(search, group->id);
         g_array_append_val(culprits, culprit);
     }
     return culprits;

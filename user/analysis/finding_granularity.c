@@ -11,11 +11,10 @@ static uint64_t overhead_of(const struct region_losses *losses)
     return losses->overhead_ns;
 }
 
-static char *advise(const struct findings *findings, const struct region_losses *losses)
+static char *advise(const struct region_losses *losses)
 {
     const struct region_summary *region = losses->region;
-    uint64_t call_ns =
-        region->calls > 0 ? region->wall_ns * findings->summary->concurrency / region->calls : 0;
+    uint64_t call_ns = region->call_ns;
 
     if (losses->tasks)
         return g_strdup("Make the tasks larger: add a cut-off, or a grainsize.");
@@ -30,10 +29,10 @@ static char *advise(const struct findings *findings, const struct region_losses 
                            call_ns ? "" : "open the region around the enclosing loop, ");
 }
 
-static char *describe(const struct findings *findings, const struct region_losses *losses)
+static char *describe(G_GNUC_UNUSED const struct findings *findings, const struct region_losses *losses)
 {
-    g_autofree char *advice = advise(findings, losses);
-    double share = (double)losses->overhead_ns / (double)MAX(losses->region->wall_ns, 1);
+    g_autofree char *advice = advise(losses);
+    double share = (double)losses->overhead_ns / (double)MAX(losses->wall_ns, 1);
 
     return g_strdup_printf("Handing out work and synchronising take %.0f%% of this region. %s",
                            100 * MIN(share, 1), advice);

@@ -6,8 +6,8 @@
 
 #include "analysis/finders.h"
 
-/* Threads that mostly sleep need no CPU each: they must queue for this part of their time. */
-#define QUEUED_SHARE 0.1
+/* Threads that mostly sleep need no CPU each: they must queue at least half as much as busy ones. */
+#define QUEUED_SHARE 0.5
 
 enum cause {
     CAUSE_THREADS,
@@ -25,6 +25,7 @@ struct crowding {
     struct tally *bound_cpus;
     struct tally *work_by_thread;
     uint64_t queued_ns; /* thread time */
+    uint64_t running_ns; /* thread time on a CPU, in regions */
     uint64_t asleep_ns; /* thread time, blocked or waiting for a lock */
     uint64_t serial_preempted_ns;
     bool crowded;
@@ -41,6 +42,8 @@ static void add_total(const struct profile *profile, struct crowding *crowding,
         return;
     if (context->state == STATE_PREEMPTED || (context->flags & CONTEXT_RUNNABLE))
         crowding->queued_ns += total->amount;
+    if (context->region && (context->flags & CONTEXT_ON_CPU))
+        crowding->running_ns += total->amount;
     if (context->region && context->state == STATE_WORK)
         tally_add(crowding->work_by_thread, total->thread, total->amount);
     if (context->region && (context->state == STATE_BLOCKED || context->state == STATE_LOCK))
@@ -72,9 +75,8 @@ static double processes_per_host(const struct summary *summary)
 
 static void count_cpus(struct crowding *crowding, const struct process *process, double neighbours)
 {
-    g_autoptr(GArray) bound = tally_sorted(crowding->bound_cpus);
     double allowed = process->cpu_count ? (double)process->cpu_count : INFINITY;
-    double reachable = MIN(allowed, bound->len + crowding->unbound_threads);
+    double reachable = MIN(allowed, tally_count(crowding->bound_cpus) + crowding->unbound_threads);
     double fair_share = process->host_cpu_count ? process->host_cpu_count / neighbours : allowed;
 
     crowding->cpus = crowding->cpus_fixed = MIN(reachable, fair_share);
@@ -99,9 +101,12 @@ static uint64_t gain_ns(const struct crowding *crowding, const struct process_su
 static bool is_crowded(const struct findings *findings, const struct crowding *crowding,
                        const struct process_summary *process)
 {
+    double if_all_were_busy_ns = (double)(crowding->queued_ns + crowding->running_ns) *
+                                 (1 - crowding->cpus / MAX(crowding->threads, 1));
+
     return process->counts && crowding->cpus > 0 && crowding->threads > crowding->cpus &&
            process->wall_ns - process->serial_ns >= findings_threshold_ns(findings) &&
-           (double)crowding->queued_ns >= QUEUED_SHARE * (double)process->region_ns;
+           (double)crowding->queued_ns >= QUEUED_SHARE * if_all_were_busy_ns;
 }
 
 /* Threads that take turns always look uneven, and slow to synchronise. */

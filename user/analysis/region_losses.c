@@ -13,6 +13,7 @@
 
 /* All in wall time. */
 struct ledger {
+    uint64_t wall_ns;
     uint64_t runtime_ns; /* in the runtime, or waiting for a thread that is */
     uint64_t stalled_ns; /* everyone waits, or workers have yet to join the team */
     uint64_t uneven_ns;  /* waiting for a thread that works */
@@ -181,11 +182,12 @@ static struct region_losses settle(const struct ledger *ledger, const struct reg
                          : (double)ledger->work_ns * region->imbalance / (1 - region->imbalance);
     double steady = MIN(lasting, (double)ledger->uneven_ns);
     double passing = MAX((double)ledger->uneven_ns - echo - steady, 0);
-    bool fine_grained = overhead >= FINE_GRAINED_SHARE * (double)region->wall_ns;
+    bool fine_grained = overhead >= FINE_GRAINED_SHARE * (double)ledger->wall_ns;
     struct share straggler = tally_largest(ledger->stragglers);
 
     return (struct region_losses){
         .region = region,
+        .wall_ns = ledger->wall_ns,
         .imbalance_ns = (uint64_t)(steady + (fine_grained ? 0 : passing)),
         .overhead_ns = (uint64_t)(overhead * (1 + spread.runtime) + (fine_grained ? passing : 0)),
         .scheduling_ns = ledger->runtime_ns,
@@ -221,8 +223,10 @@ GArray *region_losses_new(const struct findings *findings)
     struct accounts accounts = {findings, findings->profile, rows, ledgers, 0, 0, 0};
 
     for (guint row = 0; row < count; row++) {
-        g_hash_table_insert(rows, GUINT_TO_POINTER(region_at(&accounts, row)->region),
-                            GUINT_TO_POINTER(row + 1));
+        const struct region_summary *region = region_at(&accounts, row);
+
+        g_hash_table_insert(rows, GUINT_TO_POINTER(region->region), GUINT_TO_POINTER(row + 1));
+        ledgers[row].wall_ns = region->wall_ns * region->concurrency / findings->summary->concurrency;
         ledgers[row].stragglers = tally_new();
     }
     enter_totals(&accounts);
@@ -249,7 +253,7 @@ void region_losses_report(struct findings *findings, const char *kind, loss_gett
         const struct region_losses *losses = &g_array_index(regions, struct region_losses, i);
         uint64_t loss_ns = loss_of(losses);
 
-        if ((double)loss_ns <= TOLERATED_SHARE * (double)losses->region->wall_ns)
+        if ((double)loss_ns <= TOLERATED_SHARE * (double)losses->wall_ns)
             continue;
         if (loss_ns >= findings_threshold_ns(findings)) {
             g_autofree char *text = describe(findings, losses);

@@ -8,6 +8,7 @@
 
 struct region_losses {
     const struct region_summary *region;
+    uint64_t wall_ns; /* the region's, as a mean over all processes, like the losses */
     uint64_t imbalance_ns;
     uint64_t overhead_ns;   /* forking, scheduling and synchronising */
     uint64_t scheduling_ns; /* the part of that spent running the runtime, or waiting for it */

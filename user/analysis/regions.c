@@ -59,7 +59,6 @@ static void add_total(struct profile *profile, struct region_sums *sums, const s
 static int64_t count_calls(const struct selection *selection, const struct region_sums *sums)
 {
     const GArray *rows = selection->profile->region_calls;
-    g_autoptr(GArray) processes = tally_sorted(sums->processes);
     guint counted = 0;
     uint64_t calls = 0;
 
@@ -71,7 +70,7 @@ static int64_t count_calls(const struct selection *selection, const struct regio
             counted++;
         }
     }
-    return selection->some_time || counted < processes->len ? UNKNOWN : (int64_t)calls;
+    return selection->some_time || counted < tally_count(sums->processes) ? UNKNOWN : (int64_t)calls;
 }
 
 /* Compares threads within each process: differences between ranks are not a team's imbalance. */
@@ -101,9 +100,11 @@ static struct region_summary finish_row(const struct selection *selection,
     uint64_t lost_ns = states_waiting(&row.states) + row.states.ns[STATE_RUNTIME];
 
     row.team_size = row.wall_ns ? MAX(1, sums->team_wall_ns / (double)row.wall_ns) : 1;
-    row.wall_ns /= concurrency;
-    row.potential_gain_ns = (uint64_t)((double)lost_ns / row.team_size / concurrency);
     row.calls = count_calls(selection, sums);
+    row.call_ns = row.calls > 0 ? row.wall_ns / row.calls : 0;
+    row.concurrency = MIN(concurrency, tally_count(sums->processes));
+    row.wall_ns /= row.concurrency;
+    row.potential_gain_ns = (uint64_t)((double)lost_ns / row.team_size / row.concurrency);
     row.imbalance = measure_imbalance(selection, sums);
     row.blame = tally_sorted(sums->blame);
     return row;

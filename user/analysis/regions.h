@@ -9,6 +9,8 @@ struct region_summary {
     uint32_t region;
     uint64_t wall_ns;
     int64_t calls; /* summed over processes; UNKNOWN also for a time range */
+    uint64_t call_ns; /* mean wall time of a call; 0 if unknown */
+    uint32_t concurrency; /* what its wall time and gain were divided by */
     struct states states;
     uint64_t kernel_ns; /* the part of work that was in kernel mode */
     uint64_t potential_gain_ns;
@@ -19,6 +21,6 @@ struct region_summary {
 
 /*
  * A new array of struct region_summary, longest first, which frees its rows' blame. Wall times
- * are divided by concurrency.
+ * are divided by concurrency, or by the number of processes that have the region if that is less.
  */
 GArray *regions_summarize(const struct selection *selection, uint32_t concurrency);

@@ -56,6 +56,11 @@ uint64_t tally_total(const struct tally *tally)
     return tally->total;
 }
 
+guint tally_count(const struct tally *tally)
+{
+    return tally->shares->len;
+}
+
 struct share tally_largest(const struct tally *tally)
 {
     struct share largest = {0};

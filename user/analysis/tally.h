@@ -20,6 +20,9 @@ void tally_add(struct tally *tally, uint32_t id, uint64_t amount);
 uint64_t tally_get(const struct tally *tally, uint32_t id);
 uint64_t tally_total(const struct tally *tally);
 
+/* How many ids were added to, even if only 0 was added. */
+guint tally_count(const struct tally *tally);
+
 /* The largest share; all zeros if there is none. */
 struct share tally_largest(const struct tally *tally);
 
