@@ -146,7 +146,7 @@ def test_a_heap_lock_is_named_by_its_creation_and_a_reused_address_is_a_new_lock
         [(1, True), (2, True), (3, False)]
     assert len({lock["address"] for lock in queues}) == 1
     assert where(queues[0]["created"]) == ("open_queue", line)
-    assert [place["function"] for place in queues[0]["created_stack"]][:3] == \
+    assert [place["function"] for place in queues[0]["created_stack"]] == \
         ["open_queue", "reuse_address", "main"]
     assert has(named(counted.json("locks", "--group")["locks"], name), instances=3, acquisitions=6)
 
@@ -161,7 +161,7 @@ def test_rows_can_be_sorted_and_left_out(counted):
     assert names("--min", "timeouts=6") == []
     assert "more (--all)" in counted.text("locks")
     everything = counted.text("locks", "--all")
-    assert all(name in everything for name in names()) and "(--all)" not in everything
+    assert len(re.findall(r"^ +#\d+ ", everything, re.M)) == len(names()) + 1
     assert max(map(len, everything.splitlines())) <= 100
 
 

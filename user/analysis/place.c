@@ -29,6 +29,15 @@ uint32_t place_user_stack(const struct profile *profile, uint32_t stack)
     return stack;
 }
 
+uint32_t place_user_caller(const struct profile *profile, uint32_t stack)
+{
+    const struct frame *leaf = leaf_of(profile, stack);
+
+    if (leaf->kind == FRAME_FUNCTION && !g_strcmp0(profile_string(profile, leaf->function), "main"))
+        return 0;
+    return place_user_stack(profile, profile_stack(profile, stack)->parent);
+}
+
 uint32_t place_of_stack(const struct profile *profile, uint32_t stack)
 {
     uint32_t user = place_user_stack(profile, stack);

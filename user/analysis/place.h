@@ -9,11 +9,8 @@
  */
 uint32_t place_user_stack(const struct profile *profile, uint32_t stack);
 
-/* The same for the callers of a stack's innermost frame. */
-static inline uint32_t place_user_caller(const struct profile *profile, uint32_t stack)
-{
-    return place_user_stack(profile, profile_stack(profile, stack)->parent);
-}
+/* The same for the callers of a stack's innermost frame. main has none. */
+uint32_t place_user_caller(const struct profile *profile, uint32_t stack);
 
 /* The innermost frame of the user's code; failing that, the innermost that is neither hidden nor
  * the kernel's; or 0. */

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <string.h>
 
 #include "analysis/lock_columns.h"
 #include "analysis/place.h"
@@ -7,6 +8,8 @@
 #include "output/table.h"
 
 #define CALLERS_SHOWN 2
+/* Beside the counts, a longer name may be cut. One that is a place is repeated below anyway. */
+#define NAME_COLUMNS 12
 
 struct titled_column {
     const char *title;
@@ -211,9 +214,12 @@ static void add_attributes(struct table *table, const struct profile *profile,
         {LOCK_DESTROYED, "destroyed"},
     };
     const struct lock *lock = &row->lock;
+    const char *name = profile_string(profile, lock->name);
     g_autoptr(GString) text = g_string_new(NULL);
 
     g_string_printf(text, "#%u %s", row->id, lock_kind_name(lock->kind));
+    if (text_width(name) > NAME_COLUMNS && !strchr(name, ' '))
+        g_string_append_printf(text, " %s", name);
     if (lock->address)
         g_string_append_printf(text, " at 0x%" PRIx64, lock->address);
     if (profile->processes->len > 1 && lock->process != SEVERAL_PROCESSES)
