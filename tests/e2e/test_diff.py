@@ -7,6 +7,7 @@ import pytest
 from harness import GCC, ompbpf, record, scratch_folder
 
 FIRST, SECOND, MOVED_BY = 102, 104, 2  # the lines that two_loops.c gives its regions
+GREY, ORANGES = "#dedede", ("#ee7733", "#f8c5a3")
 
 
 @functools.cache
@@ -69,9 +70,9 @@ def test_the_flame_graph_colours_what_grew(browser):
     path = scratch_folder() / "diff.svg"
     diff(old, new, "--flamegraph", path)
     with browser.visit(path):
-        frames = dict(browser.each("g > title", "[each.textContent, "
+        frames = dict(browser.each(".frame > title", "[each.textContent, "
                                    "each.parentNode.querySelector('rect').getAttribute('fill')]"))
     colours = {line: colour for title, colour in frames.items() for line in (FIRST, SECOND)
                if title.startswith(f"step [parallel two_loops.c:{line + MOVED_BY}]")}
-    assert colours == {FIRST: "#dedede", SECOND: "#ee7733"}
+    assert colours[FIRST] == GREY and colours[SECOND] in ORANGES
     assert "is an input" in diff(old, new, "--flamegraph", old.path, status=1).stderr

@@ -117,15 +117,14 @@ def test_keys_sort_filter_pause_save_and_help():
         terminal.send("Escape")
         wait_for_top_row(terminal, "straggler")
 
-        terminal.send("p")
-        paused = terminal.wait_for("[paused]")
-        terminal.send("?")
-        terminal.wait_for("save the window as a profile")
-        job.finish()
+        terminal.send("p", "?")
+        terminal.wait_for("save the window as a profile", "Press any key")
         terminal.send("x")
-        assert terminal.wait_for("[paused]").split() == paused.split()
+        paused = terminal.wait_for("[paused]", "q quit")
+        job.finish()
         terminal.send("w")
-        terminal.wait_for("Saved")
+        assert terminal.wait_for("Saved").split("Saved")[0].split() == \
+            paused.split("q quit")[0].split()
         terminal.send("p")
         terminal.wait_for("[exited]", "straggler")
 

@@ -69,6 +69,19 @@ static GArray *compare_table(const struct diff *diff, enum diff_table table, uin
     return list.changes;
 }
 
+/* A neighbour on the machine moves time between the states: to preempted, and to waiting for that.
+ */
+static struct change compare_state(const struct diff *diff, enum state state, uint64_t whole_ns)
+{
+    struct change change =
+        diff_judge(diff, diff->old.states[state], diff->new.states[state], whole_ns);
+
+    if ((double)change_size_ns(&change) <
+        (SMALL_SHARE_OF_WHOLE + diff->disturbance) * (double)whole_ns)
+        change.verdict = MIN(change.verdict, VERDICT_SMALL);
+    return change;
+}
+
 bool diff_is_significant(const struct diff *diff)
 {
     bool found = false;
@@ -100,8 +113,7 @@ struct diff *diff_new(const struct summary *old, struct visible_stacks *old_visi
     uint64_t thread_ns = MAX(states_total(&old->states), states_total(&new->states));
     diff->disturbance = MIN(MAX(preempted_share(old), preempted_share(new)), MAX_DISTURBANCE);
     for (int state = 0; state < STATE_COUNT; state++)
-        diff->states[state] =
-            diff_judge(diff, diff->old.states[state], diff->new.states[state], thread_ns);
+        diff->states[state] = compare_state(diff, state, thread_ns);
     for (int table = 0; table < DIFF_TABLES; table++)
         diff->changes[table] =
             compare_table(diff, table, table == DIFF_REGIONS ? wall_ns : thread_ns);

@@ -26,8 +26,7 @@ double diff_variance(const struct summary *summary, const struct total *total)
     return (double)total->amount * period_of(summary) * MAX(team_size, 1) * summary->concurrency;
 }
 
-/* With a fixed number of ticks, a part that is nearly the whole has little room to vary. */
-static struct estimate estimate_within(struct estimate part, uint64_t whole_ns)
+struct estimate estimate_within(struct estimate part, uint64_t whole_ns)
 {
     part.variance *= part.ns < whole_ns ? 1 - (double)part.ns / (double)whole_ns : 0;
     return part;

@@ -43,3 +43,6 @@ void diff_side_clear(struct diff_side *side);
 
 /* The variance of one total of thread time or blame. */
 double diff_variance(const struct summary *summary, const struct total *total);
+
+/* With a fixed number of ticks, a part that is nearly the whole has little room to vary. */
+struct estimate estimate_within(struct estimate part, uint64_t whole_ns);

@@ -5,13 +5,15 @@
 struct measured_tree {
     struct call_tree *tree;
     GArray *variances; /* of each node's total */
+    uint64_t whole_ns;
 };
 
 static struct measured_tree measure(const struct diff_side *side, enum metric metric)
 {
     const struct selection *selection = side->summary->selection;
     struct measured_tree measured = {call_tree_new(CALLS_TOP_DOWN),
-                                     g_array_new(FALSE, TRUE, sizeof(double))};
+                                     g_array_new(FALSE, TRUE, sizeof(double)),
+                                     states_total(&side->summary->states)};
 
     g_array_set_size(measured.variances, 1);
     for (guint i = 0; i < selection->totals->len; i++) {
@@ -35,7 +37,9 @@ static struct measured_tree measure(const struct diff_side *side, enum metric me
 static struct estimate estimate_of(const struct measured_tree *measured,
                                    const struct call_node *node)
 {
-    return (struct estimate){node->total, g_array_index(measured->variances, double, node->index)};
+    struct estimate total = {node->total, g_array_index(measured->variances, double, node->index)};
+
+    return estimate_within(total, measured->whole_ns);
 }
 
 static char *label_of(const struct diff_side *side, enum diff_table table,
