@@ -16,28 +16,36 @@ struct whereabouts {
     uint16_t base; /* ZydisRegister */
     bool on_stack;
     int32_t offset;
+    int64_t addend; /* what is added to it on the way from here */
 };
 
 struct walk {
     struct module *module;
     const struct code *code;
     GArray *pending;  /* struct whereabouts */
-    GHashTable *seen; /* their packed form */
+    GHashTable *seen; /* their packed form -> their addend */
     struct values values;
 };
 
-static void follow(struct walk *walk, struct whereabouts place)
+/* Returns false for a value that changes each time round a loop. */
+static bool follow(struct walk *walk, struct whereabouts place)
 {
-    uint64_t packed = (uint64_t)place.index << 40 | (uint64_t)(place.offset & 0xffffff) << 16 |
-                      place.base << 1 | place.on_stack;
+    void *packed =
+        GSIZE_TO_POINTER((uint64_t)place.index << 40 | (uint64_t)(place.offset & 0xffffff) << 16 |
+                         place.base << 1 | place.on_stack);
+    void *addend;
 
-    if (g_hash_table_add(walk->seen, GSIZE_TO_POINTER(packed)))
-        g_array_append_val(walk->pending, place);
+    if (g_hash_table_lookup_extended(walk->seen, packed, NULL, &addend))
+        return addend == GSIZE_TO_POINTER(place.addend);
+    g_hash_table_insert(walk->seen, packed, GSIZE_TO_POINTER(place.addend));
+    g_array_append_val(walk->pending, place);
+    return true;
 }
 
-static void follow_register(struct walk *walk, uint32_t index, ZydisRegister part)
+static bool follow_register(struct walk *walk, struct whereabouts place, ZydisRegister part)
 {
-    follow(walk, (struct whereabouts){.index = index, .base = zydis_full_register(part)});
+    return follow(
+        walk, (struct whereabouts){place.index, zydis_full_register(part), false, 0, place.addend});
 }
 
 static bool found(struct walk *walk, struct value value)
@@ -61,22 +69,34 @@ static bool is_stack_word(const ZydisDecodedOperand *operand)
            operand->mem.index == ZYDIS_REGISTER_NONE;
 }
 
-static bool follow_source(struct walk *walk, uint32_t index, const struct decoded *decoded)
+/* If so, the constant is added to *sum. */
+static bool adds_constant(const struct decoded *decoded, int64_t *sum)
+{
+    const ZydisDecodedOperand *amount = &decoded->operands[1];
+    ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
+
+    if ((mnemonic != ZYDIS_MNEMONIC_ADD && mnemonic != ZYDIS_MNEMONIC_SUB) ||
+        amount->type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        return false;
+    *sum += mnemonic == ZYDIS_MNEMONIC_ADD ? amount->imm.value.s : -amount->imm.value.s;
+    return true;
+}
+
+static bool follow_source(struct walk *walk, struct whereabouts place,
+                          const struct decoded *decoded)
 {
     const ZydisDecodedOperand *source = &decoded->operands[1];
-    struct value value = {.set_at = decoded->address};
+    struct value value = {.number = place.addend, .set_at = decoded->address};
 
-    if (source->type == ZYDIS_OPERAND_TYPE_REGISTER) {
-        follow_register(walk, index, source->reg.value);
-        return true;
-    }
+    if (source->type == ZYDIS_OPERAND_TYPE_REGISTER)
+        return follow_register(walk, place, source->reg.value);
     if (source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-        value.number = source->imm.value.u;
+        value.number += source->imm.value.u;
         return found(walk, value);
     }
     if (is_stack_word(source)) {
-        follow(walk, (struct whereabouts){index, source->mem.base, true,
-                                          (int32_t)source->mem.disp.value});
+        follow(walk, (struct whereabouts){place.index, source->mem.base, true,
+                                          (int32_t)source->mem.disp.value, place.addend});
         return false; /* a callee could have changed it */
     }
     if (!zydis_fixed_address(decoded, source, &value.slot))
@@ -84,8 +104,21 @@ static bool follow_source(struct walk *walk, uint32_t index, const struct decode
     const struct import *import = import_in_slot(walk->module, value.slot);
     if (!import)
         return false;
-    value.number = import->definition;
+    value.number = import->definition ? value.number + import->definition : 0;
     return found(walk, value);
+}
+
+static bool follow_address(struct walk *walk, struct whereabouts place,
+                           const struct decoded *decoded)
+{
+    const ZydisDecodedOperand *source = &decoded->operands[1];
+    uint64_t address;
+
+    if (zydis_fixed_address(decoded, source, &address))
+        return found(walk, (struct value){address + place.addend, 0, decoded->address});
+    place.addend += source->mem.disp.value;
+    return source->mem.index == ZYDIS_REGISTER_NONE && source->mem.base != ZYDIS_REGISTER_RSP &&
+           follow_register(walk, place, source->mem.base);
 }
 
 /* The instruction at place.index assigns the value. Returns whether it is fully understood. */
@@ -94,21 +127,24 @@ static bool follow_assignment(struct walk *walk, struct whereabouts place,
 {
     const ZydisDecodedOperand *operands = decoded->operands;
     ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
-    struct value value = {.set_at = decoded->address};
 
     if (operands[0].size < 32)
         return false;
     if (decoded->instruction.meta.category == ZYDIS_CATEGORY_CMOV) {
-        follow(walk, place);
-        return follow_source(walk, place.index, decoded);
+        bool kept = follow(walk, place);
+
+        return follow_source(walk, place, decoded) && kept;
     }
     if (mnemonic == ZYDIS_MNEMONIC_MOV)
-        return follow_source(walk, place.index, decoded);
+        return follow_source(walk, place, decoded);
     if (mnemonic == ZYDIS_MNEMONIC_LEA)
-        return zydis_fixed_address(decoded, &operands[1], &value.number) && found(walk, value);
+        return follow_address(walk, place, decoded);
+    if (adds_constant(decoded, &place.addend))
+        return follow(walk, place);
     return mnemonic == ZYDIS_MNEMONIC_XOR && operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
            operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-           operands[0].reg.value == operands[1].reg.value && found(walk, value);
+           operands[0].reg.value == operands[1].reg.value &&
+           found(walk, (struct value){place.addend, 0, decoded->address});
 }
 
 static bool survives_calls(ZydisRegister full)
@@ -120,17 +156,10 @@ static bool survives_calls(ZydisRegister full)
 /* How far an instruction that writes rsp moves it. */
 static bool stack_movement(const struct decoded *decoded, int64_t *movement)
 {
-    const ZydisDecodedOperand *amount = &decoded->operands[1];
     ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
 
-    if (mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_POP)
-        *movement = mnemonic == ZYDIS_MNEMONIC_POP ? WORD_SIZE : -WORD_SIZE;
-    else if ((mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB) &&
-             amount->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-        *movement = mnemonic == ZYDIS_MNEMONIC_ADD ? amount->imm.value.s : -amount->imm.value.s;
-    else
-        return false;
-    return true;
+    *movement = WORD_SIZE * ((mnemonic == ZYDIS_MNEMONIC_POP) - (mnemonic == ZYDIS_MNEMONIC_PUSH));
+    return *movement || adds_constant(decoded, movement);
 }
 
 static bool stores_to(const struct decoded *decoded, struct whereabouts place)
@@ -160,8 +189,7 @@ static bool step_back(struct walk *walk, struct whereabouts place)
             return false;
         place.offset = (int32_t)(place.offset + movement);
     }
-    follow(walk, place);
-    return true;
+    return follow(walk, place);
 }
 
 static struct values trace(struct module *module, const struct code *code, uint32_t index,
@@ -173,7 +201,7 @@ static struct values trace(struct module *module, const struct code *code, uint3
     struct walk walk = {module, code, pending, seen, {.certain = true}};
     size_t steps = 0;
 
-    follow_register(&walk, index, wanted);
+    follow_register(&walk, (struct whereabouts){.index = index}, wanted);
     for (size_t done = 0; done < pending->len && steps < MAX_STEPS; done++) {
         struct whereabouts place = g_array_index(pending, struct whereabouts, done);
 

@@ -60,7 +60,7 @@ static const char *symbol_at(struct module *module, uint64_t entry)
 
     if (symbol)
         return symbol->name;
-    return source_calls_at(module, entry, calls) ? die_symbol(&calls[0]) : NULL;
+    return source_calls_at(module, entry, calls) ? die_symbol(calls) : NULL;
 }
 
 static bool has_fork_site(struct module *module, uint64_t entry)
@@ -114,34 +114,45 @@ static uint64_t outer_part(struct module *module, uint64_t entry)
     return entry;
 }
 
-/* What the body's own DIE or symbol says. */
+static bool owner_by_die(struct module *module, Dwarf_Die *body, const char *owner_symbol,
+                         struct source_function *owner)
+{
+    struct debug_info *info = module_debug_info(module);
+    Dwarf_Die scope = *body;
+    bool found = false;
+
+    for (int i = 0; i < MAX_NESTED_BODIES && !found && debug_info_scope(info, &scope, &scope); i++)
+        found = dwarf_tag(&scope) == DW_TAG_subprogram && !name_outlining(die_symbol(&scope));
+    if (!found && !(owner_symbol && debug_info_find_function(info, body, owner_symbol, &scope)))
+        return false;
+    *owner = source_function_of_die(module, &scope);
+    return true;
+}
+
+/* What the body's own DIE or symbol says. With LTO, gcc leaves some bodies without a DIE. */
 static bool declared_owner(struct module *module, uint64_t entry, struct source_function *owner)
 {
-    struct debug_info *info = source_debug_info(module, entry);
     const char *symbol = symbol_at(module, entry);
     g_autofree char *owner_symbol = symbol && *symbol != '.' ? name_undecorated(symbol) : NULL;
     Dwarf_Die calls[MAX_INLINE_DEPTH];
 
-    if (!source_calls_at(module, entry, calls)) {
-        const struct symbol *function =
-            owner_symbol ? symbol_table_function(module_symbols(module), owner_symbol,
-                                                 module_function_symbol(module, entry))
-                         : NULL;
-
-        if (function)
-            *owner = source_function_at(module, function->range.start);
-        else if (owner_symbol)
-            *owner = (struct source_function){module_keep(module, name_in_source(symbol)), {0}};
-        return owner_symbol;
-    }
-    Dwarf_Die scope = calls[0];
-    bool found = false;
-    for (int i = 0; i < MAX_NESTED_BODIES && !found && debug_info_scope(info, &scope, &scope); i++)
-        found = dwarf_tag(&scope) == DW_TAG_subprogram && !name_outlining(die_symbol(&scope));
-    if (!found && !(owner_symbol && debug_info_find_function(info, calls, owner_symbol, &scope)))
+    if (source_calls_at(module, entry, calls))
+        return owner_by_die(module, calls, owner_symbol, owner);
+    if (!owner_symbol)
         return false;
-    *owner = source_function_of_die(module, &scope);
-    return true;
+    const struct symbol *function = symbol_table_function(module_symbols(module), owner_symbol,
+                                                          module_function_symbol(module, entry));
+    if (function) {
+        *owner = source_calls_at(module, function->range.start, calls)
+                     ? source_function_of_die(module, calls)
+                     : source_function_at(module, function->range.start);
+        return true;
+    }
+    /* It was inlined everywhere. DWARF may know it by its fork site; else its name will do. */
+    size_t count;
+    const struct fork_site *site = fork_sites_of(module, entry, &count);
+    *owner = (struct source_function){module_keep(module, name_in_source(symbol)), {0}};
+    return !site || source_calls_at(module, site->call, calls) < 2;
 }
 
 /* The innermost source function at address, unless only bodies are there. */
@@ -155,7 +166,7 @@ static bool function_holding(struct module *module, uint64_t address,
         *function = source_function_at(module, address);
         return true;
     }
-    while (count && name_outlining(die_symbol(&calls[count - 1])))
+    while (count && source_outlining(module, &calls[count - 1]))
         count--;
     if (count)
         *function = source_function_of_die(module, &calls[count - 1]);

@@ -5,6 +5,9 @@
 #include "binary/imports.h"
 #include "binary/module_private.h"
 
+/* In bytes: the length of one instruction that loads an address. */
+#define NEIGHBOURING_LOADS 7
+
 struct entry_point {
     const char *pattern;
     enum body_kind kind;
@@ -86,6 +89,25 @@ static bool starts_function(struct module *module, uint64_t address)
     return module_function(module, address, &start, &end) && start == address;
 }
 
+/* Where forks were merged into one call, each path loads its body and its location together. */
+static uint64_t location_of(const struct value *body, const struct values *locations)
+{
+    const struct value *nearest = NULL;
+
+    for (size_t i = 0; i < locations->count; i++) {
+        const struct value *location = &locations->list[i];
+        uint64_t distance =
+            MAX(location->set_at, body->set_at) - MIN(location->set_at, body->set_at);
+
+        if (locations->count > 1 && distance > NEIGHBOURING_LOADS)
+            continue;
+        if (nearest)
+            return 0;
+        nearest = location;
+    }
+    return nearest ? nearest->number : 0;
+}
+
 static void add_call(struct module *module, const struct code *code, uint32_t index, GArray *sites)
 {
     const struct entry_point *entry = entry_point_named(callee_of(module, code, index).name);
@@ -100,7 +122,7 @@ static void add_call(struct module *module, const struct code *code, uint32_t in
             .body = bodies.list[i].number,
             .call = code_instruction(code, index)->range.start,
             .body_loaded_at = bodies.list[i].set_at,
-            .location = locations.count == 1 ? locations.list[0].number : 0,
+            .location = location_of(&bodies.list[i], &locations),
             .kind = entry->kind,
         };
 

@@ -21,6 +21,15 @@ size_t source_calls_at(struct module *module, uint64_t address, Dwarf_Die *calls
     return info ? debug_info_calls_at(info, address, calls, MAX_INLINE_DEPTH) : 0;
 }
 
+enum outlining source_outlining(struct module *module, Dwarf_Die *die)
+{
+    const char *name = die_symbol(die);
+    /* With -gline-tables-only, a task's entry has no name. */
+    const struct symbol *symbol = name ? NULL : module_function_symbol(module, die_entry(die));
+
+    return name_outlining(symbol ? symbol->name : name);
+}
+
 /* Sets *qualified if the name has its scopes in it already. */
 static char *own_name(Dwarf_Die *die, bool is_in_call_operator, bool *qualified)
 {

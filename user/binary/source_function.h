@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/module_private.h"
+#include "binary/names.h"
 
 /* No compiler inlines deeper in practice; beyond this, the innermost calls go unnamed. */
 #define MAX_INLINE_DEPTH 64
@@ -20,7 +21,10 @@ struct debug_info *source_debug_info(struct module *module, uint64_t address);
 /* As debug_info_calls_at(), with room for MAX_INLINE_DEPTH calls. */
 size_t source_calls_at(struct module *module, uint64_t address, Dwarf_Die *calls);
 
-/* The same for a function, its clones and its inlined calls. */
+/* Whether a function or an inlined call is a body, or a part of one. */
+enum outlining source_outlining(struct module *module, Dwarf_Die *die);
+
+/* Alike for a function, its clones and its inlined calls. */
 struct source_function source_function_of_die(struct module *module, Dwarf_Die *die);
 
 /* For code that no DIE describes. */

@@ -30,10 +30,10 @@ static void set_line(struct source_frame *frame, struct source_line line)
     frame->line = frame->file == line.file ? line.line : 0;
 }
 
-static bool continues_body(Dwarf_Die *caller, Dwarf_Die *call)
+static bool continues_body(struct module *module, Dwarf_Die *caller, Dwarf_Die *call)
 {
-    enum outlining outer = name_outlining(die_symbol(caller));
-    enum outlining inner = name_outlining(die_symbol(call));
+    enum outlining outer = source_outlining(module, caller);
+    enum outlining inner = source_outlining(module, call);
 
     return (outer == OUTLINED_BODY && inner == OUTLINED_INNER) ||
            (outer == OUTLINED_TASK_ENTRY && inner == OUTLINED_BODY);
@@ -43,7 +43,7 @@ static struct source_frame inlined_frame(struct module *module, const struct sou
                                          Dwarf_Die *call)
 {
     struct source_function around = {caller->function, {caller->file, caller->function_line}};
-    struct source_frame frame = name_outlining(die_symbol(call))
+    struct source_frame frame = source_outlining(module, call)
                                     ? frame_of_body(body_of_inlined_call(module, call, around))
                                     : frame_of_function(source_function_of_die(module, call));
 
@@ -68,7 +68,7 @@ static size_t resolve_outermost_first(struct module *module, uint64_t address,
     else
         *last = frame_of_function(source_function_at(module, address));
     for (size_t i = 1; i < call_count; i++) {
-        if (continues_body(&calls[i - 1], &calls[i]))
+        if (continues_body(module, &calls[i - 1], &calls[i]))
             continue;
         set_line(last, debug_info_call_site(info, &calls[i]));
         last[1] = inlined_frame(module, last, &calls[i]);
