@@ -53,10 +53,10 @@ static NOINLINE void count_in_global(void)
         counter++; /* global increment */
 }
 
-static NOINLINE void read_often(const volatile long *values, int mask)
+static NOINLINE void read_often(const volatile long *value)
 {
     for (int i = 0; i < STEPS; i++)
-        (void)values[i & mask];
+        (void)*value;
 }
 
 static bool mode_is(const char *name)
@@ -77,13 +77,13 @@ static void count_once(long thread)
     else if (mode_is("reader") && thread == 0)
         count_atomically(&progress.done);
     else if (mode_is("reader"))
-        read_often(&progress.limit, 0);
+        read_often(&progress.limit);
     else if (mode_is("thread-local"))
         count_plainly(&own_counter);
     else if (mode_is("padded"))
         count_atomically(&padded[thread].value);
     else if (mode_is("read-only"))
-        read_often(table, 7);
+        read_often(&table[thread % 8]);
     else
         abort();
 }
@@ -114,6 +114,6 @@ int main(int argc, char **argv)
     for (long i = 0; i < thread_count; i++)
         pthread_join(threads[i], NULL);
 #endif
-    printf("counter %p heap %p\n", (void *)&counter, (void *)on_heap);
+    printf("counter %p\nheap %p\n", (void *)&counter, (void *)on_heap);
     return 0;
 }
