@@ -1,5 +1,8 @@
 # `make bench BENCH_FLAGS="barrier -n 3"` runs one row, three times; BENCH_FLAGS=--help lists them.
 
+$(BUILD)/ompbpf-wide-team: $(BUILD)/tests/bench/wide_team.o $(CLI_OBJECTS) $(BUILD)/core.a
+	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--wrap=ticks_add,--as-needed $(USER_LIBS) -o $@
+
 .PHONY: bench
-bench: all $(TEST_TOOLS)
+bench: all $(BUILD)/ompbpf-wide-team $(BUILD)/tests/tools/rank_profiles
 	@OMPBPF_BUILD=$(BUILD) $(PYTHON) tests/bench/bench.py $(BENCH_FLAGS)

@@ -7,7 +7,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
-import overhead  # noqa: E402 (these need the path above)
+import footprint  # noqa: E402 (these need the path above)
+import merge  # noqa: E402
+import overhead  # noqa: E402
+import shims  # noqa: E402
 from harness import ROOT  # noqa: E402
 
 PAGE = ROOT / "docs" / "performance.md"
@@ -17,6 +20,13 @@ ROWS = {
     "workloads": overhead.own_workloads,
     "ping-pong": overhead.ping_pong,
     "unrelated": overhead.unrelated,
+    "shim": shims.empty_constructs,
+    "locks": shims.lock_pairs,
+    "file": footprint.file_and_report,
+    "replay": footprint.replay,
+    "long": footprint.long_run,
+    "libllvm": footprint.large_library,
+    "merge": merge.many_files,
 }
 
 

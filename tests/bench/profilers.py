@@ -46,7 +46,7 @@ class Measurement:
         return self.truth.get("step_ns", self.truth["wall_s"])
 
 
-def _timed(action):
+def timed(action):
     start = time.monotonic()
     action()
     return time.monotonic() - start
@@ -68,11 +68,11 @@ def measure(workload, profiler=None, hz=DEFAULT_HZ, with_report=False, with_bpf=
         job.wait_for("ready")
         result = Measurement({}, kernel_costs.memory_bytes(job.pid),
                              kernel_costs.bpf_run_times(job.pid) if with_bpf else None)
-        result.exit_s = _timed(lambda: result.truth.update(parse_truth(job.finish().stdout)))
+        result.exit_s = timed(lambda: result.truth.update(parse_truth(job.finish().stdout)))
     if profiler:
         result.file_bytes = path.stat().st_size
     if with_report:
-        result.report_s = _timed(lambda: run(_report_command(profiler, path)))
+        result.report_s = timed(lambda: run(_report_command(profiler, path)))
     if profiler == "ompbpf":
         result.report = Recording(path).report
     shutil.rmtree(folder)

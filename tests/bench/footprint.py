@@ -1,0 +1,98 @@
+"""What the collector and its file need, and how that grows."""
+import time
+
+from figures import TARGETS, figure, interleave, judged, table
+from harness import BUILD, Job, Recording, build, ompbpf, run, scratch_folder
+from profilers import DEFAULT_HZ, HERE, RECORDERS, Workload, compare, measure, timed
+
+SHORT_S = 1.5
+WIDE_TEAM = 256
+
+
+def _solver(seconds, compiler="gcc"):
+    return Workload([build(HERE / "solver.c", compiler), seconds])
+
+
+def _ratios(rounds, value, rival):
+    return [value(each["ompbpf"]) / value(each[rival]) for each in rounds]
+
+
+def _time_to_report(result):
+    return result.exit_s + result.report_s
+
+
+def file_and_report(repeats=3):
+    """The file for 5 s at 997 Hz, and the time from the target's exit to the printed report."""
+    rounds = compare(_solver(5), repeats, RECORDERS, hz=997, with_report=True)
+    sizes = [100 * ratio for ratio in _ratios(rounds, lambda each: each.file_bytes, "perf DWARF")]
+    return [
+        table(TARGETS, [
+            judged("file size, against perf DWARF", sizes, 1, 2, "%"),
+            *(judged(f"exit to report, against {rival}", _ratios(rounds, _time_to_report, rival),
+                     0.33) for rival in ("perf DWARF", "perf -g")),
+        ]),
+        table(["profiler", "file", "exit", "report"], [
+            [name, figure([each[name].file_bytes / 1e6 for each in rounds], 2, " MB"),
+             figure([each[name].exit_s * 1000 for each in rounds], 0, " ms"),
+             figure([each[name].report_s * 1000 for each in rounds], 0, " ms")]
+            for name in RECORDERS]),
+    ]
+
+
+def _replay(compiler):
+    """The collector's percentage of a core. See wide_team.c."""
+    path = scratch_folder() / "profile"
+    run([BUILD / "ompbpf-wide-team", "record", "-o", path, "--", *_solver(4, compiler).command])
+    recording = Recording(path)
+    full_seconds = recording.thread_seconds / WIDE_TEAM
+    assert full_seconds > 0.9 * recording.report["wall_s"], "the team was not widened"
+    return 100 * recording.report["collector_cpu_s"] / full_seconds
+
+
+def replay(repeats=3):
+    """The collector on a replayed stream of 256 running threads at 499 Hz."""
+    rounds = interleave({"gcc": lambda: _replay("gcc"),
+                         "clang with the shim": lambda: _replay("clang")}, repeats)
+    return [table(TARGETS, [judged(f"{name}: share of one core", [each[name] for each in rounds],
+                                   10, 1, "%") for name in rounds[0]])]
+
+
+def _ever_new(kind):
+    return lambda seconds: Workload([build("ever_new.c"), kind, seconds])
+
+
+def _growth_rows(name, workload, repeats):
+    rounds = interleave({
+        seconds: lambda seconds=seconds: measure(workload(seconds), "ompbpf", DEFAULT_HZ, True)
+        for seconds in (SHORT_S, 10 * SHORT_S)}, repeats)
+    return [judged(f"{name}: {what}", [getattr(each[10 * SHORT_S], field) /
+                                       getattr(each[SHORT_S], field) for each in rounds], target)
+            for what, field, target in (("memory", "memory_bytes", 1.2),
+                                        ("time of `report`", "report_s", 1.2),
+                                        ("file size", "file_bytes", 10))]
+
+
+def long_run(repeats=1):
+    """A run of 15 s against one of 1.5 s, at the default rate."""
+    workloads = {"the solver": _solver, "ever new stacks": _ever_new("stacks"),
+                 "ever new processes": _ever_new("processes")}
+    return [table(TARGETS, [row for name, workload in workloads.items()
+                            for row in _growth_rows(name, workload, repeats)])]
+
+
+def _attach_to_clang(source):
+    path = scratch_folder() / "profile"
+    with Job(["clang", "-O2", "-S", "-o", "/dev/null", source]) as compiler:
+        time.sleep(0.5)
+        seconds = timed(lambda: ompbpf("record", "-o", path, "-d", 0.05, "-p", compiler.pid))
+    assert any("llvm::" in frame for frame in Recording(path).folded().frames)
+    return seconds
+
+
+def large_library(repeats=5):
+    """Attaching to clang, which maps libLLVM, for 0.05 s: from the command to the finished file."""
+    source = scratch_folder() / "long.c"
+    source.write_text("".join(f"void f{i}(int *a, int n) {{ while (n--) a[n] *= {i}; }}\n"
+                              for i in range(5000)))
+    times = [_attach_to_clang(source) for _ in range(repeats)]
+    return [table(TARGETS, [judged("first samples, with their symbols", times, 1, 2, " s")])]
