@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from harness import Job, attach, build
 from harness.samples import large_profile, three_phases, written
 
 FRAME_BOXES = "[each.lastChild.textContent, (each.querySelector('rect') || each)" \
@@ -181,6 +182,18 @@ def test_the_report_has_the_findings_and_tables_that_sort(browser, recording, re
 
         page.click("#locks td:first-child button")
         assert page.each(".frame.match") == [f"[lock {report['locks'][0]['name']}]"]
+
+
+def test_a_deadlock_comes_first(browser):
+    with Job([build("lock_cycles.c"), "mutexes"]) as job:
+        job.wait_for("ready")
+        stuck = attach(job.pid, 0.3)
+
+    with browser.visit(written(stuck, "report.html", "export", "-f", "html")) as page:
+        first = page.text("#findings li:first-child")
+    assert first.startswith("Deadlock")
+    assert "waits for journal in transfer" in first
+    assert "waits for accounts in audit" in first
 
 
 def luminance(colour):
