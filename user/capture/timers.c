@@ -25,6 +25,7 @@
 #define SPIN_NS (150 * NS_PER_US)
 #define ON_TIME_NS (2 * NS_PER_US)
 #define MAX_ATTEMPTS 8
+#define MAX_START_DELAY_NS (100 * NS_PER_MS)
 #define FIRST_RESTART_PAUSE_NS (100 * NS_PER_MS)
 
 struct timer {
@@ -104,7 +105,8 @@ static void *start_on_grid(void *data)
     sched_setaffinity(0, sizeof(cpu), &cpu);
     sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
     prctl(PR_SET_TIMERSLACK, 1);
-    for (int attempt = 0; attempt < MAX_ATTEMPTS && !wait_for_grid(timer->period_ns); attempt++)
+    uint64_t attempts = CLAMP(MAX_START_DELAY_NS / timer->period_ns, 1, MAX_ATTEMPTS);
+    while (attempts-- && !wait_for_grid(timer->period_ns))
         continue;
     ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0);
     return NULL;
