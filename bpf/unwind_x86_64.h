@@ -36,6 +36,7 @@ enum cfa_rule {
     CFA_PLT,      /* rsp + 8, and 8 more once (ip & 15) >= offset */
     CFA_SIGNAL,   /* the kernel's signal frame: rsp points at a ucontext */
     CFA_CLONE,    /* just after clone's system call: CFA_ROOT in the child, else CFA_REGISTER */
+    CFA_VFORK,    /* rsp + offset, and the return address has been moved to rdi */
 };
 
 enum saved_rule {
@@ -123,6 +124,18 @@ UNWIND_INLINE __u32 unwind_restore(struct unwind_registers *registers, int numbe
     return read(memory, base + offset, &registers->value[number]) ? bit : 0;
 }
 
+UNWIND_INLINE enum unwind_result unwind_vfork(const struct unwind_row *row,
+                                              struct unwind_registers *registers)
+{
+    if (!registers->interrupted)
+        return UNWIND_FAILED;
+    registers->ip = registers->value[UNWIND_RDI];
+    registers->value[UNWIND_RSP] += row->cfa_offset;
+    registers->known &= 1U << UNWIND_RSP | 1U << UNWIND_RBP | 1U << UNWIND_RBX;
+    registers->interrupted = false;
+    return UNWIND_CALLER;
+}
+
 UNWIND_INLINE enum unwind_result unwind_step(const struct unwind_row *row,
                                              struct unwind_registers *registers,
                                              unwind_reader *read, void *memory)
@@ -135,6 +148,8 @@ UNWIND_INLINE enum unwind_result unwind_step(const struct unwind_row *row,
         return UNWIND_ROOT;
     if (row->cfa_rule == CFA_SIGNAL)
         return unwind_signal_frame(registers, read, memory);
+    if (row->cfa_rule == CFA_VFORK)
+        return unwind_vfork(row, registers);
     if (row->cfa_rule == CFA_PLT)
         cfa = sp + ((__s32)(registers->ip & 15) >= row->cfa_offset ? 16 : 8);
     else if (row->cfa_rule == CFA_UNKNOWN || !(registers->known >> base & 1))

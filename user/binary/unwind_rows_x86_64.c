@@ -14,6 +14,13 @@
 /* lea -N(%r10 or %r13),%rsp */
 #define LEA_TO_RSP "\x49\x8d"
 #define LEA_TO_RSP_SIZE 4
+/* sub $8,%rsp */
+#define ALIGN_RSP "\x48\x83\xec\x08"
+#define MAX_HOOK_PROLOGUE_SIZE 8
+/* mov 0xa0(%rdx),%rsp */
+#define LOAD_CONTEXT_RSP "\x48\x8b\xa2\xa0\0\0\0"
+#define MIN_SWAPCONTEXT_SIZE 200
+#define MAX_SWAPCONTEXT_SIZE 640
 
 struct page {
     uint64_t address;
@@ -23,7 +30,8 @@ struct page {
 
 struct unwind_tables {
     Dwarf_CFI *eh_frame;
-    bool has_debug_frame; /* as with -g -fno-asynchronous-unwind-tables */
+    bool has_debug_frame;  /* as with -g -fno-asynchronous-unwind-tables */
+    struct range hooks[2]; /* .init and .fini */
     GHashTable *pages;
 };
 
@@ -104,6 +112,16 @@ static enum saved_rule read_saved_rule(Dwarf_Frame *frame, int number, __s16 *sa
     return rule;
 }
 
+static bool is_in_rdi(Dwarf_Frame *frame, int number)
+{
+    Dwarf_Op storage[3];
+    Dwarf_Op *operations;
+    size_t count;
+
+    return !dwarf_frame_register(frame, number, storage, &operations, &count) && count == 1 &&
+           operations->atom == DW_OP_regx && operations->number == UNWIND_RDI;
+}
+
 static struct unwind_row row_of_frame(Dwarf_Frame *frame)
 {
     struct unwind_row row = {0};
@@ -113,6 +131,12 @@ static struct unwind_row row_of_frame(Dwarf_Frame *frame)
 
     if (is_signal_frame)
         return (struct unwind_row){.cfa_rule = CFA_SIGNAL};
+    if (is_in_rdi(frame, return_register) && read_cfa_rule(frame, &row)) {
+        bool is_vfork = row.cfa_rule == CFA_REGISTER && row.cfa_register == UNWIND_RSP;
+
+        row.cfa_rule = is_vfork ? CFA_VFORK : CFA_UNKNOWN;
+        return row;
+    }
     enum saved_rule return_rule = read_saved_rule(frame, return_register, &return_offset);
     if (return_rule == SAVED_UNCHANGED)
         return (struct unwind_row){.cfa_rule = CFA_ROOT};
@@ -150,6 +174,27 @@ static void mend_realigned_epilogue(struct module *module, uint64_t address, str
     row->rbp_offset = row->rbx_offset = 0;
 }
 
+/* The tables of swapcontext do not say that it moves to another stack halfway through. */
+static void mend_context_switch(struct module *module, uint64_t start, uint64_t address,
+                                struct unwind_row *row, uint64_t *end)
+{
+    const size_t load_size = sizeof(LOAD_CONTEXT_RSP) - 1;
+    uint8_t code[MAX_SWAPCONTEXT_SIZE];
+    size_t size = *end - start;
+
+    if (memcmp(row, &no_frame, sizeof(*row)) != 0 || size < MIN_SWAPCONTEXT_SIZE ||
+        size > sizeof(code) || !elf_file_read_uncached(module_file(module), start, code, size))
+        return;
+    const uint8_t *load = memmem(code, size, LOAD_CONTEXT_RSP, load_size);
+    if (!load)
+        return;
+    uint64_t switched = start + (load - code) + load_size;
+    if (address < switched)
+        *end = switched;
+    else
+        *row = (struct unwind_row){0};
+}
+
 /* glibc leaves these instructions of clone and clone3 out, as parent and child both run them. */
 static bool is_in_clone_gap(struct module *module, uint64_t address)
 {
@@ -177,10 +222,33 @@ static bool is_in_entry_code(struct module *module, uint64_t address)
            module_role(module, address) == CODE_SYSTEM;
 }
 
-static struct unwind_row row_without_tables(struct module *module, uint64_t address)
+/* _init and _fini only align the stack. They are often a page's first fault, so they get sampled.
+ */
+static struct unwind_row row_in_hook(struct module *module, const struct range *hook,
+                                     uint64_t address)
+{
+    uint8_t code[MAX_HOOK_PROLOGUE_SIZE];
+    const uint8_t *align = elf_file_read(module_file(module), hook->start, code, sizeof(code))
+                               ? memmem(code, sizeof(code), ALIGN_RSP, strlen(ALIGN_RSP))
+                               : NULL;
+    struct unwind_row row = no_frame;
+
+    if (!align)
+        return (struct unwind_row){0};
+    if (address > hook->start + (align - code) && address + 1 < hook->end)
+        row.cfa_offset += 8;
+    return row;
+}
+
+static struct unwind_row row_without_tables(struct module *module,
+                                            const struct unwind_tables *tables, uint64_t address)
 {
     struct unwind_row row = no_frame;
 
+    for (size_t i = 0; i < G_N_ELEMENTS(tables->hooks); i++) {
+        if (range_holds(&tables->hooks[i], address))
+            return row_in_hook(module, &tables->hooks[i], address);
+    }
     if (is_in_clone_gap(module, address))
         row.cfa_rule = CFA_CLONE;
     else if (is_in_entry_code(module, address))
@@ -211,10 +279,12 @@ static struct unwind_row row_at(struct module *module, const struct unwind_table
 
     *end = address + 1;
     if (!frame)
-        return row_without_tables(module, address);
+        return row_without_tables(module, tables, address);
     struct unwind_row row = row_of_frame(frame);
-    dwarf_frame_info(frame, NULL, end, NULL);
+    uint64_t start;
+    dwarf_frame_info(frame, &start, end, NULL);
     free(frame);
+    mend_context_switch(module, start, address, &row, end);
     mend_realigned_epilogue(module, address, &row, end);
     *end = MAX(*end, address + 1);
     return row;
@@ -241,12 +311,23 @@ static struct page *build_page(struct module *module, const struct unwind_tables
     return g_realloc(page, sizeof(*page) + page->count * sizeof(*page->rows));
 }
 
+static struct range section_range(struct module *module, const char *name)
+{
+    GElf_Shdr header;
+
+    if (!elf_file_section(module_file(module), name, &header))
+        return (struct range){0};
+    return (struct range){header.sh_addr, header.sh_addr + header.sh_size};
+}
+
 static void *open_tables(struct module *module)
 {
     struct unwind_tables *tables = g_new(struct unwind_tables, 1);
 
     tables->eh_frame = dwarf_getcfi_elf(module_file(module)->elf);
     tables->has_debug_frame = module_has_section(module, ".debug_frame");
+    tables->hooks[0] = section_range(module, ".init");
+    tables->hooks[1] = section_range(module, ".fini");
     tables->pages = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     return tables;
 }
