@@ -1,8 +1,21 @@
 #include "base/procfs.h"
 
 #include <glib.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
+
+bool procfs_match_namespace(void)
+{
+    g_autofree char *status = NULL;
+
+    if (g_file_get_contents("/proc/self/status", &status, NULL, NULL) &&
+        !g_regex_match_simple("^NSpid:\\s*\\d+\\t", status, G_REGEX_MULTILINE, 0))
+        return true;
+    return unshare(CLONE_NEWNS) == 0 && mount(NULL, "/proc", NULL, MS_PRIVATE, NULL) == 0 &&
+           mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0;
+}
 
 #define MAX_COMMAND_BYTES 4096
 

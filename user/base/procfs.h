@@ -1,9 +1,16 @@
 /* Reading /proc/PID. A thread's id works as a pid. Strings are freed with g_free. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+/*
+ * In a pid namespace that has kept its parent's /proc, pids name other processes there. This then
+ * mounts another /proc, for this process alone. Call it with one thread. Sets errno on failure.
+ */
+bool procfs_match_namespace(void);
 
 /* The whole of /proc/PID/NAME, with a final NUL that *size (or NULL) leaves out. NULL on failure.
  */

@@ -20,6 +20,7 @@
 #include <unistd.h>
 
 #define RESOLVE_ATTEMPTS 8
+#define NOBODY 65534
 #define STATUS_FS_ID 3 /* after the real, effective and saved ids */
 
 struct identity {
@@ -30,6 +31,7 @@ struct identity {
 
 struct file_view {
     int root;
+    int mounts; /* keeps what is mounted under the root in place when a container ends; or -1 */
     struct identity user;
 };
 
@@ -202,6 +204,7 @@ static struct file_view *file_view_of_task(const char *folder)
     struct file_view view = {.root = openat(task, "root", O_PATH | O_DIRECTORY | O_CLOEXEC)};
     bool found = view.root >= 0 && read_task_identity(task, &view.user);
 
+    view.mounts = found ? openat(task, "ns/mnt", O_RDONLY | O_CLOEXEC) : -1;
     close(task);
     if (!found && view.root >= 0)
         close(view.root);
@@ -223,6 +226,19 @@ struct file_view *file_view_of_process(pid_t pid)
     return view;
 }
 
+struct file_view *file_view_without_root_rights(struct file_view *view)
+{
+    if (!view || view->user.uid != 0)
+        return file_view_ref(view);
+
+    struct file_view lesser = {
+        .root = fcntl(view->root, F_DUPFD_CLOEXEC, 0),
+        .mounts = fcntl(view->mounts, F_DUPFD_CLOEXEC, 0),
+        .user = {NOBODY, NOBODY, groups_new(0)},
+    };
+    return g_atomic_rc_box_dup(sizeof(lesser), &lesser);
+}
+
 struct file_view *file_view_ref(struct file_view *view)
 {
     return view ? g_atomic_rc_box_acquire(view) : NULL;
@@ -233,6 +249,8 @@ static void file_view_clear(void *data)
     struct file_view *view = data;
 
     close(view->root);
+    if (view->mounts >= 0)
+        close(view->mounts);
     g_array_unref(view->user.groups);
 }
 

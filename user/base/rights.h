@@ -27,6 +27,11 @@ struct file_view;
 
 /* NULL if the process is gone. */
 struct file_view *file_view_of_process(pid_t pid);
+/*
+ * A new reference, for a process that has gone since the view was taken. If it was root it may have
+ * become anyone, so the result has nobody's rights. NULL for NULL.
+ */
+struct file_view *file_view_without_root_rights(struct file_view *view);
 struct file_view *file_view_ref(struct file_view *view);
 void file_view_unref(struct file_view *view);
 

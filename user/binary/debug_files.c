@@ -3,11 +3,10 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
+
+#include "base/file_copy.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 #define MAX_BUILD_ID_SIZE 64
@@ -248,16 +247,10 @@ static int open_split_file(const struct dwarf_files *files, Dwarf_Die *skeleton,
 /* libdw maps a .dwo file, so it gets a copy that cannot shrink. Takes ownership of fd. */
 static struct elf_file *private_copy(int fd)
 {
-    struct stat status;
-    int copy = memfd_create("dwo", MFD_CLOEXEC);
-    bool copied = !fstat(fd, &status) && status.st_size <= (off_t)MAX_DWARF_SIZE &&
-                  sendfile(copy, fd, NULL, status.st_size) == status.st_size;
+    int copy = file_copy_to_memory(fd, MAX_DWARF_SIZE);
 
     close(fd);
-    if (copied)
-        return elf_file_open(copy, "", NULL);
-    close(copy);
-    return NULL;
+    return copy < 0 ? NULL : elf_file_open(copy, "", NULL);
 }
 
 static bool is_self_contained(const struct elf_file *file)

@@ -52,22 +52,42 @@ static void forget_history(struct address_space *space, const struct mapping *la
 struct mapping *address_space_add(struct address_space *space, const struct mapping *mapping)
 {
     struct mapping added = *mapping;
+    bool overlaps_any = false;
 
     for (guint i = space->mappings->len; i-- > 0 && !added.replaces;) {
         const struct mapping *older = mapping_at(space, i);
 
         if (!overlaps(older, mapping))
             continue;
+        overlaps_any = true;
         added.replaces = older->module != mapping->module || older->bias != mapping->bias;
         if (!added.replaces && covers(older, mapping))
             return NULL;
     }
+    /* A JIT compiler makes thousands of these. */
+    if (!added.module && !overlaps_any)
+        return NULL;
     if (added.replaces) {
         space->settled_ns = MAX(space->settled_ns, added.mapped_ns);
         forget_history(space, &added);
     }
     g_array_append_val(space->mappings, added);
     return mapping_at(space, space->mappings->len - 1);
+}
+
+bool address_space_forget(struct address_space *space, const struct module *module)
+{
+    bool had_any = false;
+
+    for (guint i = 0; i < space->mappings->len; i++) {
+        struct mapping *mapping = mapping_at(space, i);
+
+        if (mapping->module == module) {
+            mapping->module = NULL;
+            had_any = true;
+        }
+    }
+    return had_any;
 }
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address,

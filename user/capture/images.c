@@ -8,6 +8,7 @@
 #define RETIRE_AFTER_NS (2000 * NS_PER_MS)
 /* BPF cannot see code being replaced, so an address that changes hands is left to user space. */
 #define SETTLE_NS (1000 * NS_PER_MS)
+#define FILE_CHECK_INTERVAL_NS (100 * NS_PER_MS)
 #define TABLE_SEARCHES 3
 
 struct images {
@@ -18,6 +19,7 @@ struct images {
     GHashTable *by_id;
     GHashTable *latest_by_pid;
     struct images_options options;
+    uint64_t files_checked_ns;
 };
 
 static struct image *latest_image(const struct images *images, pid_t pid)
@@ -84,8 +86,10 @@ static void unlink_image(struct images *images, const struct image *image)
     if (later == image && image->previous)
         image->previous->pid_was_reused = true;
     for (; later; later = later->previous) {
-        if (later->previous == image)
-            later->previous = image->previous;
+        if (later->previous != image)
+            continue;
+        later->previous = image->previous;
+        later->began_with_exec &= image->began_with_exec;
     }
     g_hash_table_remove(images->by_id, GUINT_TO_POINTER(image->id));
 }
@@ -100,6 +104,7 @@ static void free_image(struct images *images, struct image *image)
     if (image->view)
         file_view_unref(image->view);
     g_free(image->command);
+    g_free(image->lost_file);
     g_free(image);
 }
 
@@ -123,7 +128,7 @@ static void open_table(struct images *images, struct image *image,
     publish(images, image);
 }
 
-/* Just after exec there are no arguments yet, so each mapping tries again. */
+/* Just after exec there are no arguments yet, so each mapping and the first sample try again. */
 static void describe(struct image *image, pid_t tid)
 {
     if (!image->view)
@@ -131,6 +136,7 @@ static void describe(struct image *image, pid_t tid)
     if (!image->command) {
         image->command = procfs_command(tid);
         image->rank = procfs_mpi_rank(tid);
+        image->described_ns = monotonic_ns();
     }
 }
 
@@ -139,13 +145,16 @@ static void add_mapping(struct images *images, struct image *image,
 {
     struct mapping mapping = {event->start, event->end, .mapped_ns = event->time_ns};
     uint64_t link_address;
+    bool is_lost;
 
     describe(image, event->tid);
     if (g_str_has_prefix(event->path, "/memfd:" TABLE_NAME)) {
         open_table(images, image, event);
         return;
     }
-    mapping.module = modules_open(images->modules, event, image->view);
+    mapping.module = modules_open(images->modules, event, image->view, &is_lost);
+    if (is_lost && !image->lost_file)
+        image->lost_file = g_strdup(event->path);
     if (mapping.module && module_address_of_offset(mapping.module, event->offset, &link_address))
         mapping.bias = event->start - link_address;
     else
@@ -181,6 +190,19 @@ static void handle_fork(struct images *images, const struct process_event *event
         former->pid_was_reused = true;
 }
 
+static void handle_exec(struct images *images, struct image *former,
+                        const struct process_event *event)
+{
+    struct image *image = add_image(images, event->pid, event->time_ns, NULL);
+
+    image->began_with_exec = true;
+    /* Better than none, if the process is gone before its files are opened. */
+    image->view = file_view_of_process(event->pid) ?: file_view_ref(former->view);
+    /* The arguments that were read for the former program were this one's already. */
+    if (former->described_ns > event->time_ns)
+        g_clear_pointer(&former->command, g_free);
+}
+
 static void handle_event(void *data, const struct process_event *event)
 {
     struct images *images = data;
@@ -194,12 +216,7 @@ static void handle_event(void *data, const struct process_event *event)
     } else if (image && event->type == PROCESS_MAPPED) {
         add_mapping(images, image, event);
     } else if (image && image->start_ns < event->time_ns) {
-        struct image *next = add_image(images, event->pid, event->time_ns, NULL);
-
-        /* Better than none, if the process is gone before its files are opened. */
-        next->view = file_view_of_process(event->pid);
-        if (!next->view && image->view)
-            next->view = file_view_ref(image->view);
+        handle_exec(images, image, event);
     }
 }
 
@@ -243,9 +260,25 @@ int images_fd(const struct images *images)
     return process_events_fd(images->events);
 }
 
+static void forget_overwritten_files(struct images *images)
+{
+    for (const struct module *module; (module = modules_next_overwritten(images->modules));) {
+        for (guint i = 0; i < images->all->len; i++) {
+            struct image *image = images->all->pdata[i];
+
+            if (address_space_forget(&image->space, module) && !image->lost_file)
+                image->lost_file = g_strdup(module_path(module));
+        }
+    }
+}
+
 void images_update(struct images *images)
 {
     process_events_read(images->events, handle_event, images);
+    if (monotonic_ns() - images->files_checked_ns > FILE_CHECK_INTERVAL_NS) {
+        forget_overwritten_files(images);
+        images->files_checked_ns = monotonic_ns();
+    }
 }
 
 static void give_id(struct images *images, struct image *image, uint32_t id)
@@ -287,6 +320,8 @@ struct image *images_find(struct images *images, const struct thread_identity *i
         image = add_image(images, (pid_t)identity->pid, identity->image_start_ns, NULL);
         read_maps(images, image, 0);
     }
+    if (followed_image(images, image->pid) == image)
+        describe(image, (pid_t)identity->tid);
     give_id(images, image, identity->image);
     return image;
 }

@@ -18,11 +18,14 @@ struct image {
     struct address_space space;
     struct shim_table *table; /* or NULL */
     GError *table_error;      /* why its table was refused, or NULL */
+    char *lost_file;          /* one whose code could not be read, or NULL */
+    bool began_with_exec;     /* in place of `previous` */
+    struct image *previous;   /* with the same pid, or NULL */
     void *data;               /* the caller's */
 
     uint64_t start_ns;
     uint64_t seen_ns;
-    struct image *previous; /* with the same pid */
+    uint64_t described_ns;
     bool pid_was_reused;
     unsigned table_searches;
     struct file_view *view;

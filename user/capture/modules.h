@@ -1,4 +1,7 @@
-/* The ELF files that targets map. Each is opened once, and kept, so it outlives its mapping. */
+/*
+ * The ELF files that targets map. Each is opened once, and kept, so it outlives its mapping. They
+ * are read long after they were mapped, so care is taken over those that are written to meanwhile.
+ */
 #pragma once
 
 #include "binary/module.h"
@@ -9,9 +12,15 @@ struct modules;
 struct modules *modules_new(void);
 void modules_free(struct modules *modules);
 
-/* The file behind a mapping, or NULL: anonymous code, not x86-64 ELF, or gone. view may be NULL. */
+/*
+ * The file behind a mapping, or NULL: anonymous code, not x86-64 ELF, or *is_lost. last_view, which
+ * may be NULL, stands in for the process's own if that has gone.
+ */
 struct module *modules_open(struct modules *modules, const struct process_event *mapping,
-                            struct file_view *view);
+                            struct file_view *last_view, bool *is_lost);
+
+/* A module whose file now holds other code, and must not be read again. Each is returned once. */
+struct module *modules_next_overwritten(struct modules *modules);
 
 /* Opens the very file that is mapped, through /proc, whatever has become of its path. Or -1. */
 int open_mapped_file(const struct process_event *mapping);

@@ -1,5 +1,6 @@
 #include "capture/prerequisites.h"
 
+#include <errno.h>
 #include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,6 +42,11 @@ bool check_privilege(GError **error)
 {
     if (geteuid() != 0)
         return fail(error, "recording needs root, to load BPF programs\nrun ompbpf with sudo");
+    if (!procfs_match_namespace())
+        return fail(error,
+                    "/proc shows another pid namespace, and a new one cannot be mounted: %s\n"
+                    "give unshare --mount-proc, or run ompbpf on the host with -p PID",
+                    g_strerror(errno));
     if (is_in_user_namespace())
         return fail(error, "the root of a user namespace cannot load BPF programs\n"
                            "run ompbpf on the host, with sudo and -p PID");

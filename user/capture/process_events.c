@@ -217,10 +217,19 @@ static char *next_field(char *text)
     return text + strspn(text, " ");
 }
 
+/* perf's paths start at the process's root, and those of /proc at its reader's. */
+static char *inside_root(char *path, const char *root)
+{
+    return root && g_str_has_prefix(path, root) && path[strlen(root)] == '/' ? path + strlen(root)
+                                                                             : path;
+}
+
 void process_events_from_maps(pid_t pid, pid_t tid, uint64_t time_ns, process_event_handler *handle,
                               void *data)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid);
+    g_autofree char *root_link = g_strdup_printf("/proc/%d/root", tid);
+    g_autofree char *root = g_file_read_link(root_link, NULL);
     FILE *maps = fopen(path, "re");
     g_autofree char *line = NULL;
     size_t capacity = 0;
@@ -240,7 +249,7 @@ void process_events_from_maps(pid_t pid, pid_t tid, uint64_t time_ns, process_ev
         event.end = g_ascii_strtoull(dash + 1, NULL, 16);
         event.offset = g_ascii_strtoull(offset, NULL, 16);
         event.inode = g_ascii_strtoull(inode, NULL, 10);
-        event.path = g_strdelimit(next_field(inode), "\n", '\0');
+        event.path = inside_root(g_strdelimit(next_field(inode), "\n", '\0'), root);
         if (permissions[2] == 'x' || g_str_has_prefix(event.path, "/memfd:"))
             handle(data, &event);
     }
