@@ -7,6 +7,7 @@
 #include "collect/classify.h"
 
 #include "collect/entries.h"
+#include "collect/mpi_calls.h"
 #include "collect/runtime_frames.h"
 
 /* clone and start_thread, and at times a preloaded library's wrapper. */
@@ -19,7 +20,6 @@ struct parser {
     const struct code_point **points; /* root first */
     size_t count;
     size_t next;
-    bool in_mpi;
     GArray *frames;
     GArray *opened;
     struct classified_stack result;
@@ -97,18 +97,45 @@ static void push_point(struct parser *parser, const struct code_point *point)
         push_program_frame(parser, point->frames[i]);
 }
 
-/* Of an MPI library only the call that the program made is shown. */
-static void parse_program_frame(struct parser *parser)
+static void push_jumps(struct parser *parser, const struct entry *entry)
 {
-    const struct code_point *point = parser->points[parser->next];
+    for (uint32_t i = 0; i < entry->jump_count; i++)
+        push_point(parser, code_point_at(parser->code_points, entry->jumps[i]));
+}
 
-    if (parser->in_mpi) {
-        push_hidden(parser, parser->next + 1);
-        return;
-    }
-    push_point(parser, point);
-    parser->in_mpi = point->role == CODE_MPI;
-    parser->next++;
+/* The program's own file again, as for a reduction's operator; or a signal's handler. */
+static bool is_called_back(const struct parser *parser, size_t first, size_t index)
+{
+    const struct module *module = parser->points[index]->location.module;
+
+    return parser->points[index - 1]->location.interrupted ||
+           (first > 0 && module == parser->points[first - 1]->location.module &&
+            module != parser->points[first]->location.module);
+}
+
+/* Hides what happens inside a library, of which only the call matters. */
+static void skip_library(struct parser *parser, size_t first)
+{
+    size_t end = first + 1;
+
+    while (end < parser->count && !is_called_back(parser, first, end))
+        end++;
+    push_hidden(parser, end);
+    parser->result.hides_kernel = end == parser->count;
+}
+
+static void parse_mpi_call(struct parser *parser)
+{
+    size_t first = parser->next;
+    struct mpi_call call =
+        mpi_call_at(parser->code_points, parser->image, parser->points, first, parser->count);
+
+    push_jumps(parser, &call.entry);
+    if (call.frame)
+        push(parser, call.frame);
+    else
+        push_point(parser, parser->points[parser->next++]);
+    skip_library(parser, first);
 }
 
 static size_t end_of_run(const struct parser *parser)
@@ -167,12 +194,6 @@ static uint32_t push_region(struct parser *parser, uint32_t forked, bool is_work
     return forked;
 }
 
-static void push_jumps(struct parser *parser, const struct entry *entry)
-{
-    for (uint32_t i = 0; i < entry->jump_count; i++)
-        push_point(parser, code_point_at(parser->code_points, entry->jumps[i]));
-}
-
 static void describe_leaf(struct parser *parser, struct run run, const struct entry *entry)
 {
     struct shape *shape = &parser->result.shape;
@@ -220,6 +241,32 @@ static bool parse_body_call(struct parser *parser, size_t length, size_t end, ui
     return goes_on;
 }
 
+/*
+ * gcc gives a fork's call no place of its own, so it can seem to be in whatever was inlined just
+ * before. It is in the function that holds the pragma.
+ */
+static void mend_fork_site(struct parser *parser, const struct entry *entry, uint32_t region)
+{
+    struct frame holder = *profile_frame(parser->profile, region);
+    guint length = parser->frames->len;
+
+    if (!g_str_has_prefix(entry->call.callee ?: "", "GOMP_") || !holder.function_line)
+        return;
+    for (; parser->frames->len > 0; g_array_set_size(parser->frames, parser->frames->len - 1)) {
+        const struct frame *last = profile_frame(parser->profile, last_frame(parser));
+
+        if (last->function == holder.function || last->function_line == holder.function_line)
+            return;
+        if (!last->inlined || last->kind != FRAME_FUNCTION)
+            break;
+    }
+    holder.kind = FRAME_FUNCTION;
+    holder.pragma_line = 0;
+    holder.inlined = true;
+    if (parser->frames->len < length)
+        push(parser, profile_intern_frame(parser->profile, &holder));
+}
+
 static void parse_run(struct parser *parser, struct entry entry)
 {
     size_t end = end_of_run(parser);
@@ -238,10 +285,14 @@ static void parse_run(struct parser *parser, struct entry entry)
         const struct body *body = entry.call.body;
         bool runs_in_turn = run_is_gnu(run) && !g_strcmp0(entry.call.callee, "GOMP_teams_reg");
         size_t body_call = run_body_call(run);
-        struct opened_region *opened = open_region(
-            parser, body ? code_points_body_frame(parser->code_points, entry.module, body) : 0,
-            runs_in_turn ? 1 : entry.call.team_size);
+        uint32_t region =
+            body ? code_points_body_frame(parser->code_points, entry.module, body) : 0;
 
+        if (region)
+            mend_fork_site(parser, &entry, region);
+
+        struct opened_region *opened =
+            open_region(parser, region, runs_in_turn ? 1 : entry.call.team_size);
         if (!body_call) {
             push(parser, opened->region);
             finish_run(parser, end, &entry);
@@ -335,23 +386,44 @@ static void describe_library_leaf(struct parser *parser)
     parser->result.lock_address = entry.call.lock;
 }
 
+/* That is the program's work, and no overhead of OpenMP's. */
+static bool reads_the_clock(const struct code_point *point)
+{
+    return point->symbol && g_str_has_prefix(point->symbol, "omp_get_wtime");
+}
+
+/* A walk can end at an address that no call returns to, such as the bottom of a coroutine's stack.
+ */
+static bool is_return_address(const struct code_point *point)
+{
+    return point->has_call || point->location.interrupted || !point->location.module;
+}
+
 static void parse(struct parser *parser, bool is_main_thread)
 {
     struct shape *shape = &parser->result.shape;
 
-    if (!shape->is_complete)
+    if (!shape->is_complete) {
         push(parser, profile_intern_marker(parser->profile, "[truncated]"));
-    else if (!is_main_thread && (parser->next = find_worker_root(parser)))
+        parser->next = parser->count > 0 && !is_return_address(parser->points[0]);
+    } else if (!is_main_thread && (parser->next = find_worker_root(parser))) {
         parse_worker_root(parser);
+    }
     while (parser->next < parser->count) {
-        if (parser->points[parser->next]->role == CODE_RUNTIME && !parser->in_mpi)
+        const struct code_point *point = parser->points[parser->next];
+
+        if (point->role == CODE_MPI)
+            parse_mpi_call(parser);
+        else if (point->role == CODE_RUNTIME && reads_the_clock(point))
+            skip_library(parser, parser->next);
+        else if (point->role == CODE_RUNTIME)
             parse_run(parser, entry_of_run(parser));
         else
-            parse_program_frame(parser);
+            push_point(parser, parser->points[parser->next++]);
     }
     if (shape->leaf != LEAF_RUNTIME)
         describe_library_leaf(parser);
-    parser->result.hides_kernel = shape->leaf == LEAF_RUNTIME || parser->in_mpi;
+    parser->result.hides_kernel |= shape->leaf == LEAF_RUNTIME;
 }
 
 /* In one block, so that g_free releases it. */

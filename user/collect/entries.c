@@ -7,6 +7,10 @@ struct search {
     enum construct_kind expected;
     struct entry current;
     struct entry best;
+    /* For another library than a runtime. */
+    callee_test *is_wanted;
+    const void *data;
+    unsigned ways;
 };
 
 static int rank_of(const struct search *search, enum construct_kind kind)
@@ -55,9 +59,17 @@ static void search_call(struct search *search, struct module *module, const stru
 {
     struct construct construct = construct_of(call->callee);
     uint64_t function = call->target;
+    /* A program may have an omp_ or mpi_ function of its own. */
+    bool is_own = function && module_role(module, function) == CODE_PROGRAM;
 
-    /* A program may have an omp_ function of its own. */
-    if (construct.kind && (!function || module_role(module, function) != CODE_PROGRAM)) {
+    if (search->is_wanted && !is_own && search->is_wanted(call->callee, search->data)) {
+        search->best = search->current;
+        search->best.module = module;
+        search->best.call = *call;
+        search->ways++;
+        return;
+    }
+    if (!search->is_wanted && !is_own && construct.kind) {
         consider(search, construct, module, call);
         return;
     }
@@ -101,4 +113,16 @@ struct entry entry_of_function(const struct image *image, struct module *module,
 
     search_function(&search, module, function);
     return search.best;
+}
+
+bool entry_of_library(const struct image *image, const struct code_point *caller,
+                      callee_test *is_wanted, const void *data, struct entry *entry)
+{
+    struct search search = {.image = image, .is_wanted = is_wanted, .data = data};
+
+    if (caller->has_call)
+        search_call(&search, caller->location.module, &caller->call);
+    if (search.ways == 1)
+        *entry = search.best;
+    return search.ways == 1;
 }

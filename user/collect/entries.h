@@ -23,3 +23,10 @@ struct entry entry_of_call(const struct image *image, const struct code_point *c
                            enum construct_kind expected);
 struct entry entry_of_function(const struct image *image, struct module *module, uint64_t function,
                                enum construct_kind expected);
+
+typedef bool callee_test(const char *callee, const void *data);
+
+/* For another library: fills entry if exactly one way leads from the caller to a wanted function.
+ */
+bool entry_of_library(const struct image *image, const struct code_point *caller,
+                      callee_test *is_wanted, const void *data, struct entry *entry);

@@ -1,12 +1,17 @@
 #include "collect/processes.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "attribute/deadlocks.h"
+#include "capture/clock.h"
 #include "collect/classify.h"
 #include "collect/locks.h"
 #include "collect/region_calls.h"
 #include "collect/threads.h"
+
+/* A program that has one thread, and calls exec within this much of its own time, is a launcher. */
+#define MAX_LAUNCH_NS (20 * NS_PER_MS)
 
 struct followed_process {
     struct code_points *points;
@@ -19,10 +24,44 @@ struct followed_process {
     struct region_counter *regions;
     struct classified_stack *lost_stack;
     struct classified_stack *unborn_stack;
+    struct classified_stack *exec_stack;
     GArray *views; /* struct thread_view, whose data is its struct sample */
     guint mappings_seen;
     bool has_runtime[RUNTIME_LLVM + 1];
+    bool has_partial_stack;
+
+    uint32_t thread_count;
+    int64_t main_thread; /* its row, or UNKNOWN */
+    uint64_t own_ns;     /* of its threads, but for waiting for a CPU */
+    bool gave_rows_away;
 };
+
+static struct followed_process *launcher_of(const struct image *image)
+{
+    while (image->began_with_exec && image->previous) {
+        image = image->previous;
+
+        struct followed_process *former = image->data;
+        if (former)
+            return former->thread_count <= 1 && former->own_ns <= MAX_LAUNCH_NS ? former : NULL;
+    }
+    return NULL;
+}
+
+/* A shell's child, env, taskset and the like leave their rows to the program that they start. */
+static void take_row(struct followed_process *process, const struct process *row)
+{
+    struct followed_process *launcher = launcher_of(process->image);
+    GArray *rows = process->profile->processes;
+
+    process->index = launcher ? launcher->index : rows->len;
+    process->main_thread = launcher ? launcher->main_thread : UNKNOWN;
+    if (launcher)
+        launcher->gave_rows_away = true;
+    else
+        g_array_set_size(rows, rows->len + 1);
+    *profile_process(process->profile, process->index) = *row;
+}
 
 struct followed_process *process_new(struct code_points *points, const struct image *image)
 {
@@ -38,8 +77,7 @@ struct followed_process *process_new(struct code_points *points, const struct im
     process->points = points;
     process->profile = profile;
     process->image = image;
-    process->index = profile->processes->len;
-    g_array_append_val(profile->processes, row);
+    take_row(process, &row);
     process->locks = lock_tracker_new(points, image, process->index);
     process->regions = region_counter_new(points, image, process->index);
 
@@ -48,6 +86,7 @@ struct followed_process *process_new(struct code_points *points, const struct im
     process->deadlocks = deadlock_watch_new(profile, process->index, &namer);
     process->lost_stack = classify_marker(profile, "[unknown]");
     process->unborn_stack = classify_marker(profile, "[thread start]");
+    process->exec_stack = classify_marker(profile, "[exec]");
     process->views = g_array_new(FALSE, FALSE, sizeof(struct thread_view));
     return process;
 }
@@ -97,6 +136,13 @@ void process_update(struct followed_process *process)
     struct table_header header =
         image->table ? shim_table_header(image->table) : (struct table_header){0};
 
+    if (process->gave_rows_away)
+        return;
+    if (image->lost_file && process->has_partial_stack)
+        profile_add_note(process->profile,
+                         "%s was gone, overwritten or unreadable when ompbpf came to read it, so "
+                         "its code shows as [unknown].",
+                         image->lost_file);
     if (image->command)
         row->command = profile_intern_string(process->profile, image->command);
     row->rank = image->rank;
@@ -117,18 +163,31 @@ void process_free(struct followed_process *process)
     region_counter_free(process->regions);
     g_free(process->lost_stack);
     g_free(process->unborn_stack);
+    g_free(process->exec_stack);
     g_array_unref(process->views);
     g_free(process);
+}
+
+/* Late in exec, the old stack has gone and the new one has not begun. */
+static bool is_between_programs(const struct sample *sample)
+{
+    int32_t call = sample->observation->system_call;
+
+    return (call == SYS_execve || call == SYS_execveat) &&
+           (!sample->stack || sample->stack->outcome != WALK_COMPLETE);
 }
 
 static void count_stack(struct followed_process *process, const struct sample *sample)
 {
     struct recording *recording = &process->profile->recording;
 
-    if (!sample->is_new || !sample->observation->stack)
+    if (!sample->is_new || !sample->observation->stack || is_between_programs(sample))
         return;
+
+    bool is_complete = sample->stack && sample->stack->outcome == WALK_COMPLETE;
     recording->samples++;
-    recording->complete_stacks += sample->stack && sample->stack->outcome == WALK_COMPLETE;
+    recording->complete_stacks += is_complete;
+    process->has_partial_stack |= !is_complete;
     if (sample->stack && sample->stack->outcome == WALK_32_BIT)
         profile_add_note(process->profile,
                          "Process %d runs 32-bit code, which ompbpf cannot unwind: its time is "
@@ -139,6 +198,8 @@ static void count_stack(struct followed_process *process, const struct sample *s
 static struct classified_stack *classify(struct followed_process *process,
                                          const struct sample *sample, bool is_main_thread)
 {
+    if (is_between_programs(sample))
+        return process->exec_stack;
     if (sample->stack)
         return classify_stack(process->points, process->image, sample->stack, is_main_thread);
     return sample->observation->stack || sample->observation->registers.known
@@ -146,12 +207,25 @@ static struct classified_stack *classify(struct followed_process *process,
                : process->unborn_stack;
 }
 
+static struct recorded_thread *add_thread(struct followed_process *process,
+                                          const struct followed_thread *followed)
+{
+    bool is_main = followed->identity.tid == followed->identity.pid;
+    uint32_t index = process->profile->threads->len;
+
+    if (is_main && process->main_thread != UNKNOWN)
+        index = process->main_thread;
+    else if (is_main)
+        process->main_thread = index;
+    process->thread_count++;
+    return recorded_thread_new(process->profile, process->index, index, followed);
+}
+
 static void fill_view(struct followed_process *process, struct thread_view *view, uint64_t tick,
                       const struct sample *sample)
 {
     if (!sample->thread->data)
-        sample->thread->data =
-            recorded_thread_new(process->profile, process->index, sample->thread);
+        sample->thread->data = add_thread(process, sample->thread);
 
     struct recorded_thread *thread = sample->thread->data;
     struct classified_stack *stack = classify(process, sample, thread->memory.is_main);
@@ -204,6 +278,8 @@ void process_close_snapshot(struct followed_process *process, uint64_t tick,
 
         affinity_changed |=
             recorded_thread_update(sample->thread->data, process->profile, &views[i]);
+        if (!(views[i].cpu_flags & CONTEXT_RUNNABLE))
+            process->own_ns += recording_period_ns(&process->profile->recording);
         code_keeper_add(code, &views[i], sample->stack);
     }
     sharing_watch_snapshot(sharing, process->image, tick, views, process->views->len);

@@ -1,6 +1,5 @@
 #include "collect/region_calls.h"
 
-#include "capture/clock.h"
 #include "collect/entries.h"
 
 /* More than a process can make: keeps the sums of a scribbled table in range. */
@@ -8,8 +7,9 @@
 
 struct counted_row {
     uint64_t calls_before;
-    uint32_t region; /* 0 if its site does not tell */
-    bool is_resolved;
+    uint32_t region;          /* 0 if its site does not tell */
+    bool is_shared;           /* by the regions of libraries that took turns at one address */
+    uint64_t resolved_for_ns; /* the address space's settled_ns then, plus 1 */
 };
 
 struct region_counter {
@@ -51,11 +51,9 @@ static uint32_t serialized_region(struct profile *profile, const struct code_poi
     return region.line ? profile_region_of(profile, profile_intern_frame(profile, &region)) : 0;
 }
 
-static uint32_t region_of_row(struct region_counter *counter, const struct table_region *row)
+static uint32_t region_at(struct region_counter *counter, const struct table_region *row,
+                          struct code_location location)
 {
-    uint64_t address = row->body ? row->body : row->site;
-    struct code_location location =
-        stacks_locate(counter->image, address, row->body, monotonic_ns());
     const struct code_point *point = code_point_at(counter->points, location);
 
     if (row->body)
@@ -67,6 +65,29 @@ static uint32_t region_of_row(struct region_counter *counter, const struct table
         return serialized_region(code_points_profile(counter->points), point);
     return entry.call.body ? code_points_body_frame(counter->points, entry.module, entry.call.body)
                            : 0;
+}
+
+/* Tries all the code that has been at the row's address. If several fit, none has a known count. */
+static void resolve(struct region_counter *counter, const struct table_region *row,
+                    struct counted_row *counted)
+{
+    const struct address_space *space = &counter->image->space;
+    uint64_t address = row->body ? row->body : row->site;
+
+    counted->resolved_for_ns = space->settled_ns + 1;
+    for (guint i = 0; i < space->mappings->len; i++) {
+        const struct mapping *mapping = &g_array_index(space->mappings, struct mapping, i);
+        struct code_location location = {mapping->module, address - mapping->bias, row->body};
+        bool holds = mapping->module && address >= mapping->start && address < mapping->end;
+        uint32_t region = holds ? region_at(counter, row, location) : 0;
+
+        if (!counted->region)
+            counted->region = region;
+        counted->is_shared |= region && region != counted->region;
+    }
+    if (counted->is_shared)
+        profile_forget_region_calls(code_points_profile(counter->points), counter->process,
+                                    counted->region);
 }
 
 void region_counter_update(struct region_counter *counter)
@@ -83,9 +104,10 @@ void region_counter_update(struct region_counter *counter)
 
         if (!row.site || row.calls <= counted->calls_before)
             continue;
-        if (!counted->is_resolved)
-            counted->region = region_of_row(counter, &row);
-        counted->is_resolved = true;
+        if (!counted->is_shared && counted->resolved_for_ns <= counter->image->space.settled_ns)
+            resolve(counter, &row, counted);
+        if (counted->is_shared)
+            continue;
 
         void *region = GUINT_TO_POINTER(counted->region);
         uint64_t calls = GPOINTER_TO_SIZE(g_hash_table_lookup(calls_of_region, region));

@@ -8,7 +8,7 @@ static void update_name(struct recorded_thread *thread, struct profile *profile,
 }
 
 struct recorded_thread *recorded_thread_new(struct profile *profile, uint32_t process,
-                                            const struct followed_thread *followed)
+                                            uint32_t index, const struct followed_thread *followed)
 {
     const struct thread_identity *identity = &followed->identity;
     struct recorded_thread *thread = g_new0(struct recorded_thread, 1);
@@ -19,14 +19,15 @@ struct recorded_thread *recorded_thread_new(struct profile *profile, uint32_t pr
         .bound_cpu = UNKNOWN,
     };
 
-    thread->index = profile->threads->len;
+    thread->index = index;
     thread->memory = (struct thread_memory){
         .serial = identity->serial,
         .creator = identity->creator,
         .own_tid = identity->own_tid,
         .is_main = identity->tid == identity->pid,
     };
-    g_array_append_val(profile->threads, row);
+    g_array_set_size(profile->threads, MAX(profile->threads->len, index + 1));
+    *profile_thread(profile, index) = row;
     update_name(thread, profile, identity);
     return thread;
 }

@@ -16,8 +16,9 @@ struct recorded_thread {
 };
 
 /* Adds the thread's row. Free with g_free. */
+/* index is the profile's next row, or one to take over. */
 struct recorded_thread *recorded_thread_new(struct profile *profile, uint32_t process,
-                                            const struct followed_thread *followed);
+                                            uint32_t index, const struct followed_thread *followed);
 
 /* Fills all of a view but its frames. The view's data is the sample. */
 void recorded_thread_view(struct recorded_thread *thread, uint64_t tick,

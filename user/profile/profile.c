@@ -214,6 +214,17 @@ void profile_set_region_calls(struct profile *profile, uint32_t process, uint32_
     g_array_append_vals(profile->region_calls, &(struct region_calls){process, region, calls}, 1);
 }
 
+void profile_forget_region_calls(struct profile *profile, uint32_t process, uint32_t region)
+{
+    for (guint i = profile->region_calls->len; i-- > 0;) {
+        const struct region_calls *row =
+            &g_array_index(profile->region_calls, struct region_calls, i);
+
+        if (row->process == process && row->region == region)
+            g_array_remove_index(profile->region_calls, i);
+    }
+}
+
 void profile_add_note(struct profile *profile, const char *format, ...)
 {
     va_list arguments;

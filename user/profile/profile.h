@@ -231,6 +231,7 @@ void profile_charge(struct profile *profile, uint64_t tick, uint32_t thread, uin
 
 void profile_set_region_calls(struct profile *profile, uint32_t process, uint32_t region,
                               uint64_t calls);
+void profile_forget_region_calls(struct profile *profile, uint32_t process, uint32_t region);
 
 /* A note that is there already is not added again. */
 void profile_add_note(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
