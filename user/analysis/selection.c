@@ -154,7 +154,7 @@ static void add_span(const struct span *span, void *data)
 static bool sum_time_range(struct selection *selection, const struct filter *filter, GError **error)
 {
     uint64_t wall_ns = selection->profile->recording.wall_ns;
-    uint64_t to_ns = filter->to_ns ? filter->to_ns : UINT64_MAX;
+    uint64_t to_ns = selection->limit_ns;
 
     /* The recordings in a merged profile need not have started together. */
     uint64_t last_span_ns = 0;
@@ -197,6 +197,7 @@ struct selection *selection_new(struct profile *profile, const struct filter *fi
     selection->profile = profile;
     selection->totals = g_array_new(FALSE, FALSE, sizeof(struct total));
     selection->to_ns = profile->recording.wall_ns;
+    selection->limit_ns = filter->to_ns ? filter->to_ns : UINT64_MAX;
     selection->some_processes = filter->pids || filter->ranks;
     selection->some_threads = filter->threads;
     selection->some_regions = filter->region;

@@ -22,6 +22,8 @@ struct selection {
     GArray *totals;
     uint64_t from_ns;
     uint64_t to_ns;
+    uint64_t
+        limit_ns; /* to_ns as asked for, or UINT64_MAX: the timeline can outlast the wall time */
     bool some_processes; /* which filters applied */
     bool some_threads;
     bool some_regions;

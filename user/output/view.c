@@ -15,18 +15,11 @@ bool view_includes(const struct view *view, uint32_t context)
     return metric_includes(view->metric, profile_context(view->selection->profile, context));
 }
 
-/* The timeline can outlast the wall time: by a tick, or by more in a merged profile. */
-static uint64_t time_limit_ns(const struct selection *selection)
-{
-    return selection->to_ns == selection->profile->recording.wall_ns ? UINT64_MAX
-                                                                     : selection->to_ns;
-}
-
 bool view_end_ns(const struct view *view, uint64_t *end_ns, GError **error)
 {
     if (!timeline_end_ns(view->selection->profile, end_ns, error))
         return false;
-    *end_ns = MIN(*end_ns, time_limit_ns(view->selection));
+    *end_ns = MIN(*end_ns, view->selection->limit_ns);
     return true;
 }
 
@@ -43,7 +36,7 @@ bool view_visit(const struct view *view, span_visitor *visit, void *data, GError
     const struct selection *selection = view->selection;
     struct selected_visit selected = {selection, visit, data};
 
-    return timeline_visit(selection->profile, selection->from_ns, time_limit_ns(selection),
+    return timeline_visit(selection->profile, selection->from_ns, selection->limit_ns,
                           visit_if_selected, &selected, error);
 }
 
