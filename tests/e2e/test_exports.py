@@ -6,12 +6,14 @@ import pty
 import re
 import resource
 import shutil
+import signal
 from pathlib import Path
 
 import jsonschema
 import pytest
 
-from harness import ROOT, line_of, ompbpf, require_root, require_tool, run, scratch_folder
+from harness import (OMPBPF, ROOT, Job, line_of, ompbpf, require_root, require_tool, run,
+                     scratch_folder)
 from harness.samples import large_profile, three_phases, written
 
 SOURCE = "three_phases.c"
@@ -199,6 +201,19 @@ def test_a_failed_write_keeps_the_earlier_file(small):
     assert [(each, each.read_text()) for each in path.parent.iterdir()] == [(path, "earlier")]
 
 
+def test_an_interrupted_export_leaves_no_partial_file():
+    profile = large_profile(threads=128, seconds=600, hz=25)
+    folder = scratch_folder()
+
+    with Job([OMPBPF, "export", "-f", "trace", "-o", "app.json", profile.path], cwd=folder) as job:
+        while not any(each.stat().st_size for each in folder.iterdir()):
+            assert job.process.poll() is None
+        job.process.terminate()
+        status = job.finish(None).returncode
+    # On a stalled machine the export may finish first.
+    assert (status, os.listdir(folder)) in [(-signal.SIGTERM, []), (0, ["app.json"])]
+
+
 def test_the_profile_is_never_overwritten(small):
     profile = Path(shutil.copy(small.path, scratch_folder()))
     link = profile.with_name("link")
@@ -206,6 +221,9 @@ def test_the_profile_is_never_overwritten(small):
 
     for output in (profile, link):
         result = ompbpf("export", "-f", "folded", "-o", output, profile, status=1)
+        assert "is the profile being read" in result.stderr
+    with profile.open() as stream:
+        result = ompbpf("export", "-f", "folded", "-o", profile, "-", stdin=stream, status=1)
         assert "is the profile being read" in result.stderr
     assert profile.read_bytes() == small.path.read_bytes()
 

@@ -21,15 +21,57 @@ struct output_file {
     FILE *stream;
 };
 
+/* The newest temporary file, for the signal handler. */
+static const char *volatile unfinished_path;
+
+static void remove_unfinished_and_end(int number)
+{
+    if (unfinished_path)
+        unlink(unfinished_path);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* A signal that is ignored or handled already is left so. */
+static void remove_if_interrupted(const char *path)
+{
+    static const int endings[] = {SIGHUP, SIGINT, SIGTERM};
+    struct sigaction action;
+
+    unfinished_path = path;
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+            signal(endings[i], remove_unfinished_and_end);
+    }
+}
+
+static void forget_temporary(struct output_file *file)
+{
+    if (unfinished_path == file->temporary)
+        unfinished_path = NULL;
+    g_clear_pointer(&file->temporary, g_free);
+}
+
 static bool is_same_file(const struct stat *left, const struct stat *right)
 {
     return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
 }
 
+static bool is_dash(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
+static bool stat_path(const char *path, int fd_for_dash, struct stat *status)
+{
+    return (is_dash(path) ? fstat(fd_for_dash, status) : stat(path, status)) == 0;
+}
+
 static bool is_input(const struct stat *output, const char *const *inputs)
 {
     for (struct stat input; *inputs; inputs++) {
-        if (stat(*inputs, &input) == 0 && is_same_file(&input, output))
+        if (stat_path(*inputs, STDIN_FILENO, &input) && S_ISREG(input.st_mode) &&
+            is_same_file(&input, output))
             return true;
     }
     return false;
@@ -70,8 +112,10 @@ static int open_temporary(struct output_file *file, const struct stat *existing)
         return -1;
     int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC,
                             existing ? (int)(existing->st_mode & ACCESSPERMS) : DEFFILEMODE);
-    if (fd >= 0)
+    if (fd >= 0) {
         file->temporary = g_steal_pointer(&temporary);
+        remove_if_interrupted(file->temporary);
+    }
     return fd;
 }
 
@@ -101,18 +145,18 @@ struct output_file *output_file_open(const char *path, const char *const *inputs
     struct stat output;
     struct stat standard_output;
     bool has_standard_output = fstat(STDOUT_FILENO, &standard_output) == 0;
-    bool is_dash = strcmp(path, "-") == 0;
-    bool exists = (is_dash ? fstat(STDOUT_FILENO, &output) : stat(path, &output)) == 0;
+    bool exists = stat_path(path, STDOUT_FILENO, &output);
     int fd;
 
-    file->name = g_strdup(is_dash ? "standard output" : path);
+    file->name = g_strdup(is_dash(path) ? "standard output" : path);
     if (exists && is_input(&output, inputs)) {
         fail(error, "%s is the profile being read\nchoose another place with -o", file->name);
         return NULL;
     }
     /* A file size limit should fail a write, not end the process and leave a temporary file. */
     signal(SIGXFSZ, SIG_IGN);
-    if (is_dash || (exists && has_standard_output && is_same_file(&output, &standard_output))) {
+    if (is_dash(path) ||
+        (exists && has_standard_output && is_same_file(&output, &standard_output))) {
         fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     } else {
         identity_enter(identity_of_invoker());
@@ -157,7 +201,7 @@ bool output_file_commit(struct output_file *file, GError **error)
     }
     if (number)
         return fail_to_write(file, number, error);
-    g_clear_pointer(&file->temporary, g_free);
+    forget_temporary(file);
     return true;
 }
 
@@ -174,6 +218,6 @@ void output_file_free(struct output_file *file)
     }
     g_free(file->name);
     g_free(file->target);
-    g_free(file->temporary);
+    forget_temporary(file);
     g_free(file);
 }
