@@ -3,7 +3,7 @@
 
 SHIM_EXPORT ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
 {
-    publish_table(TABLE_SIZE, 0);
+    publish_table(TABLE_SIZE, 0, NULL);
     return tool_start();
 }
 

@@ -15,6 +15,7 @@ struct published published;
 static struct {
     size_t size;
     __u32 features;
+    void (*on_created)(int fd);
     void *table;
     void *doorbell;
 } current;
@@ -66,6 +67,8 @@ static void create_table(void)
     current.table = map_file(fd, current.size, PROT_READ | PROT_WRITE);
     if (current.table) {
         fill_table(current.table);
+        if (current.on_created)
+            current.on_created(fd);
         /* perf reports executable mappings only: this one tells a running collector to look. */
         current.doorbell = map_file(fd, SHIM_PAGE_SIZE, PROT_READ | PROT_EXEC);
         published.pid = getpid();
@@ -92,7 +95,7 @@ static void replace_table_in_child(void)
     errno = saved_errno;
 }
 
-void publish_table(size_t size, __u32 features)
+void publish_table(size_t size, __u32 features, void (*on_created)(int fd))
 {
     static bool started;
 
@@ -101,6 +104,7 @@ void publish_table(size_t size, __u32 features)
 
     int saved_errno = errno;
     current.size = size;
+    current.on_created = on_created;
     current.features = features;
     madvise(&published, sizeof(published), MADV_WIPEONFORK);
     create_table();

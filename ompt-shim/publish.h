@@ -38,7 +38,8 @@ static inline void *table_at(struct table_header *table, size_t offset)
 
 /*
  * Only the first call has an effect. Bytes past TABLE_SIZE take no memory until they are written.
- * Keeps errno, and holds no file descriptor afterwards.
+ * Keeps errno, and holds no file descriptor afterwards. on_created, unless NULL, is lent each
+ * table.
  */
-void publish_table(size_t size, __u32 features);
+void publish_table(size_t size, __u32 features, void (*on_created)(int fd));
 void publish_feature(enum table_feature feature);

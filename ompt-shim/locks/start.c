@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ompt-shim/locks/post.h"
 #include "ompt-shim/locks/request.h"
 #include "ompt-shim/tool.h"
 
@@ -15,11 +16,12 @@ typedef ompt_start_tool_result_t *start_function(unsigned version, const char *r
  * Linked to run before every other constructor, so that their locks are counted. That includes
  * libc's: nothing here may allocate, or an allocator would start without its environment.
  */
-__attribute__((constructor)) static void start(void)
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
     libc();
     locking_threads_start();
-    publish_table(sizeof(struct lock_table), TABLE_HAS_LOCKS);
+    post_find_mailbox(environment);
+    publish_table(sizeof(struct lock_table), TABLE_HAS_LOCKS, post_table);
 }
 
 static ompt_start_tool_result_t *start_tool_in(void *scope, unsigned version, const char *runtime)

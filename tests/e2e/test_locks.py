@@ -1,5 +1,6 @@
 """Which lock, who held it and where: sampled, and counted by the wrappers."""
 import functools
+import json
 import re
 
 import pytest
@@ -161,7 +162,7 @@ def test_rows_can_be_sorted_and_left_out(counted):
     assert names("--min", "timeouts=6") == []
     assert "more (--all)" in counted.text("locks")
     everything = counted.text("locks", "--all")
-    assert len(re.findall(r"^ +#\d+ ", everything, re.M)) == len(names()) + 1
+    assert len(re.findall(r"^ +#\d+ ", everything, re.M)) == 12 + 1
     assert max(map(len, everything.splitlines())) <= 100
 
 
@@ -215,6 +216,15 @@ def record_many(live, short_lived):
     return recording, recording.json("locks", "--group")
 
 
+def test_programs_that_are_over_between_two_ticks_are_counted_too():
+    program = build("lock_many.c", openmp=False)
+    recording = record(["sh", "-c", f"{program} 1; {program} 2; {program} 3"], hz=10, options=EXACT)
+    locks = recording.json("locks", "--group")["locks"]
+
+    assert has(named(locks, "last"), instances=3, acquisitions=6)
+    assert sum(lock["acquisitions"] for lock in locks) == 6 + 1 + 2 + 3
+
+
 def test_100000_live_locks_leave_room_for_a_million_that_come_and_go():
     recording, document = record_many(100_000, 1_000_000)
 
@@ -240,13 +250,17 @@ def test_a_recorded_program_behaves_as_it_does_alone_also_with_jemalloc():
                acquisitions=6)
 
 
+def has_samples(path):
+    result = ompbpf("report", "--json", path, status=None)
+    return result.returncode == 0 and json.loads(result.stdout)["wall_s"] > 0
+
+
 def test_counts_start_at_the_attach_and_outlast_the_target(bpf):
     path = scratch_folder() / "ompbpf.data"
     with Job([OMPBPF, "run", "--locks", "--", build("lock_on_request.c", openmp=False)]) as job:
         job.wait_for("ready")
         with Job([OMPBPF, "record", "-o", path, "-p", job.pid]) as recorder:
-            while '"wall_s": 0.0' in ompbpf("report", "--json", path, status=None).stdout or \
-                    ompbpf("report", path, status=None).returncode:
+            while not has_samples(path):
                 assert recorder.process.poll() is None
             job.finish(input="x" * 7)
             recorder.finish()

@@ -23,8 +23,9 @@ AT_START = {"__register_atfork", "close", "dladdr1", "dlclose", "dlerror", "dlop
             "munmap"}
 IN_WRAPPERS = {"__libc_stack_end", "__pthread_register_cancel", "__pthread_unregister_cancel",
                "__sigsetjmp", "_dl_find_object", "memcpy"}
-AT_START_OF_WRAPPERS = {"_r_debug", "basename", "dlvsym", "getenv", "pthread_key_create",
-                        "pthread_setspecific", "sched_getscheduler", "strcspn", "strncmp"}
+AT_START_OF_WRAPPERS = {"_r_debug", "basename", "connect", "dlvsym", "getenv", "getsockopt",
+                        "pthread_key_create", "pthread_setspecific", "sched_getscheduler",
+                        "sendmsg", "socket", "strcspn", "strncmp"}
 HARDENING = {"__stack_chk_fail", "__memcpy_chk"}
 ALLOWED = {PLAIN: IN_CALLBACKS | AT_START,
            LOCKS: IN_CALLBACKS | AT_START | IN_WRAPPERS | AT_START_OF_WRAPPERS}

@@ -312,6 +312,11 @@ void capture_finish(struct capture *capture)
     g_clear_pointer(&capture->extra_event, extra_event_free);
 }
 
+void capture_visit_images(struct capture *capture, image_handler *visit, void *data)
+{
+    images_visit(capture->images, visit, data);
+}
+
 bool capture_has_targets(const struct capture *capture)
 {
     return capture->has_targets;

@@ -38,5 +38,8 @@ bool capture_run(struct capture *capture, int wake_fd, int timeout_ms, GError **
 /* Gives the sink all ticks up to now, and stops the timers. */
 void capture_finish(struct capture *capture);
 
+/* Includes the images that no tick has met. */
+void capture_visit_images(struct capture *capture, image_handler *visit, void *data);
+
 bool capture_has_targets(const struct capture *capture);
 struct capture_quality capture_quality(const struct capture *capture);

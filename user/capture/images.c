@@ -4,6 +4,7 @@
 #include "binary/unwind_rows.h"
 #include "capture/clock.h"
 #include "capture/modules.h"
+#include "capture/table_mailbox.h"
 
 #define RETIRE_AFTER_NS (2000 * NS_PER_MS)
 /* BPF cannot see code being replaced, so an address that changes hands is left to user space. */
@@ -15,6 +16,7 @@ struct images {
     struct programs *programs;
     struct process_events *events;
     struct modules *modules;
+    struct table_mailbox *mailbox;
     GPtrArray *all;
     GHashTable *by_id;
     GHashTable *latest_by_pid;
@@ -120,7 +122,9 @@ static void open_table(struct images *images, struct image *image,
     if (image->table || images->options.ignore_tables)
         return;
 
-    int fd = open_mapped_file(event);
+    int fd = table_mailbox_take(images->mailbox, event->inode);
+    if (fd < 0)
+        fd = open_mapped_file(event);
     if (fd < 0)
         return;
     g_clear_error(&image->table_error);
@@ -233,6 +237,7 @@ struct images *images_open(struct programs *programs, const struct images_option
         .programs = programs,
         .events = events,
         .modules = modules_new(),
+        .mailbox = table_mailbox_open(),
         .all = g_ptr_array_new(),
         .by_id = g_hash_table_new(NULL, NULL),
         .latest_by_pid = g_hash_table_new(NULL, NULL),
@@ -251,6 +256,7 @@ void images_free(struct images *images)
     g_hash_table_unref(images->by_id);
     g_hash_table_unref(images->latest_by_pid);
     modules_free(images->modules);
+    table_mailbox_free(images->mailbox);
     process_events_free(images->events);
     g_free(images);
 }
@@ -279,6 +285,12 @@ void images_update(struct images *images)
         forget_overwritten_files(images);
         images->files_checked_ns = monotonic_ns();
     }
+}
+
+void images_visit(struct images *images, image_handler *visit, void *data)
+{
+    for (guint i = 0; i < images->all->len; i++)
+        visit(data, images->all->pdata[i]);
 }
 
 static void give_id(struct images *images, struct image *image, uint32_t id)

@@ -50,6 +50,8 @@ void images_free(struct images *images);
 int images_fd(const struct images *images);
 void images_update(struct images *images);
 
+void images_visit(struct images *images, image_handler *visit, void *data);
+
 /* Reads a running process's mappings and follows its threads, now or from its next exec. */
 struct image *images_attach(struct images *images, pid_t pid, bool from_exec, GError **error);
 

@@ -2,6 +2,7 @@
 
 #include "capture/capture.h"
 #include "capture/clock.h"
+#include "capture/lock_records.h"
 #include "collect/processes.h"
 #include "collect/threads.h"
 
@@ -144,11 +145,19 @@ bool collector_start(struct collector *collector, GError **error)
     return true;
 }
 
+/* Exact counts need no sample, so a process that lived between two ticks has them too. */
+static void follow_if_it_used_locks(void *collector, struct image *image)
+{
+    if (lock_records_count(image->table))
+        process_of(collector, image);
+}
+
 static void update_profile(struct collector *collector)
 {
     struct recording *recording = &collector->profile->recording;
     struct capture_quality quality = capture_quality(collector->capture);
 
+    capture_visit_images(collector->capture, follow_if_it_used_locks, collector);
     for (guint i = 0; i < collector->processes->len; i++)
         process_update(collector->processes->pdata[i]);
     recording->lost = quality.lost_ticks;

@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "capture/launch.h"
 #include "capture/prerequisites.h"
+#include "capture/table_mailbox.h"
+#include "ompt-shim/mailbox.h"
 #include "profile/store.h"
 #include "record/closing_words.h"
 #include "record/output_name.h"
@@ -54,6 +56,9 @@ static bool hold_command(struct recorder *recorder, GError **error)
 
     if (!environment)
         return false;
+    if (request->shim == SHIM_LOCKS)
+        environment =
+            g_environ_setenv(environment, TABLE_MAILBOX_VARIABLE, table_mailbox_name(), TRUE);
     if (remark)
         profile_add_note(recorder->profile, "%s", remark);
     else
