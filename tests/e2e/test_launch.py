@@ -170,7 +170,7 @@ def test_the_recording_ends_with_the_command_and_not_its_background_children():
 
 
 def test_a_recording_without_samples_says_why():
-    recording = record(["true"], hz=1)
+    recording = record(["true"], hz=2)
 
     assert recording.report["samples"]["total"] == 0
     assert "no samples" in recording.stderr and "raise -F" in recording.stderr

@@ -5,6 +5,9 @@ import pytest
 
 from harness import line_of, record
 
+CALLER = re.compile("^(often|seldom)$")
+OUTSIDE_THE_BODY = re.compile(r"^\[(barrier|runtime|idle)\]$")
+
 
 def region_frame(function, source, marker):
     return re.compile(rf"^{function} \[parallel (.*/)?{source}:{line_of(source, marker)}\]$")
@@ -18,15 +21,17 @@ def worker_stacks(recording, metric="time"):
 
 @pytest.mark.parametrize("region_seconds", [5e-3, 30e-6], ids=["5ms", "30us"])
 def test_workers_land_under_each_caller(setup, region_seconds):
-    # 3,000 ticks put 4 points at 5 sigma.
+    # 2,500 ticks in the body put 4 points at 4.6 sigma.
     recording = record([setup.build("two_callers.c"), region_seconds, 0.6], setup, hz=4999)
     workers = worker_stacks(recording)
     region = region_frame("solve", "two_callers.c", "#pragma omp parallel")
+    in_body = workers.without(OUTSIDE_THE_BODY)
 
     assert recording.report["processes"][0]["source"] == setup.source
-    for caller, seconds in recording.truth.items():
-        expected = seconds / sum(recording.truth.values())
-        assert workers.share("main", caller, region) == pytest.approx(expected, abs=0.04), workers
+    for caller in ("often", "seldom"):
+        expected = recording.truth[caller] / sum(recording.truth.values())
+        assert in_body.share("main", caller, region) == pytest.approx(expected, abs=0.04), workers
+    assert workers.without("[idle]").share("main", CALLER, region) >= 0.99
     assert recording.complete_share >= 0.995
 
 
