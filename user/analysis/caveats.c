@@ -9,7 +9,7 @@
 /* Below this, the timers' skew and the interrupt itself are not small beside a region. */
 #define VERY_SHORT_REGION_NS 10000
 /* Without call counts, the sign of so short a region is a whole team waiting this often. */
-#define ALL_WAITING_SHARE 0.1
+#define ALL_WAITING_SHARE 0.2
 
 G_GNUC_PRINTF(2, 3) static void add(GPtrArray *caveats, const char *format, ...)
 {

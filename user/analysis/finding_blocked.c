@@ -5,6 +5,13 @@
 
 static uint64_t blocked_cost(const struct findings *findings, const struct total *total)
 {
+    const struct profile *profile = findings->profile;
+    uint32_t stack = profile_context(profile, total->context)->stack;
+
+    /* Such as the runtime joining its workers at exit. */
+    if (profile_frame(profile, profile_stack(profile, stack)->frame)->hidden &&
+        !place_mpi_call(profile, stack))
+        return 0;
     return findings_delay_ns(findings, total, STATE_BLOCKED);
 }
 

@@ -22,14 +22,15 @@ static char *advise(const struct region_losses *losses)
         return g_strdup_printf("It is opened %s times, for %s each. Open it once, around the "
                                "enclosing loop, or give each call more work.",
                                format_count(region->calls).text, format_duration(call_ns).text);
-    if (losses->scheduling_ns > losses->overhead_ns / 4 * 3)
+    if (losses->mostly_scheduling)
         return g_strdup_printf("Use larger chunks, or schedule(static)%s.",
                                call_ns ? "" : "; if it is opened very often, open it less");
     return g_strdup_printf("Put more work between barriers: %smerge loops, or add `nowait`.",
                            call_ns ? "" : "open the region around the enclosing loop, ");
 }
 
-static char *describe(G_GNUC_UNUSED const struct findings *findings, const struct region_losses *losses)
+static char *describe(G_GNUC_UNUSED const struct findings *findings,
+                      const struct region_losses *losses)
 {
     g_autofree char *advice = advise(losses);
     double share = (double)losses->overhead_ns / (double)MAX(losses->wall_ns, 1);

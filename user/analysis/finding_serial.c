@@ -62,9 +62,8 @@ static void find_small_teams(struct findings *findings)
 
         if (losses->small_team_ns >= findings_threshold_ns(findings))
             findings_add(findings, "serial", losses->region->region, losses->small_team_ns,
-                         "This region's team has a size of %.3g, and the other threads are idle. "
-                         "Check its `if` and `num_threads` clauses, and omp_set_num_threads().",
-                         losses->region->team_size);
+                         "This region's team leaves other threads idle. Check its `if` and "
+                         "`num_threads` clauses, and calls to omp_set_num_threads().");
     }
 }
 

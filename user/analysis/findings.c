@@ -26,7 +26,7 @@ static void (*const finders[])(struct findings *findings) = {
 /* clang-format on */
 
 /* How many threads share the wall time that a context's thread spends. */
-static double threads_alongside(const struct profile *profile, const struct context *context,
+static double threads_alongside(const struct summary *summary, const struct context *context,
                                 const struct process_summary *process, bool openmp)
 {
     const uint64_t *ns = process->states.ns;
@@ -38,8 +38,10 @@ static double threads_alongside(const struct profile *profile, const struct cont
 
     /* More than one where teams nest, or several threads open regions. */
     double teams = process_threads_in_regions(process) / MAX(process->team_size, 1);
-    bool nested = place_is_nested(profile, context->stack);
-    return (nested ? process->team_size : context->team_size) * MAX(teams, 1);
+    uint32_t size = place_is_nested(summary->profile, context->stack)
+                        ? process->team_size
+                        : summary_region(summary, context->region)->team_size;
+    return MAX(size, context->team_size) * MAX(teams, 1);
 }
 
 uint64_t findings_wall_ns(const struct findings *findings, const struct total *total)
@@ -49,7 +51,7 @@ uint64_t findings_wall_ns(const struct findings *findings, const struct total *t
     bool openmp = profile_thread(findings->profile, total->thread)->openmp;
     double threads = context->measure == MEASURE_WALL
                          ? 1
-                         : threads_alongside(findings->profile, context, process, openmp);
+                         : threads_alongside(findings->summary, context, process, openmp);
 
     if (!process->counts)
         return 0;

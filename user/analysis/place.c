@@ -17,9 +17,11 @@ static bool is_system_header(const char *file)
 
 static bool is_users(const struct profile *profile, const struct frame *frame)
 {
-    return frame->origin == ORIGIN_PROGRAM && !frame->hidden && frame->kind != FRAME_MARKER &&
-           (frame->kind != FRAME_FUNCTION ||
-            !is_system_header(profile_string(profile, frame->file)));
+    if (frame->origin != ORIGIN_PROGRAM || frame->hidden || frame->kind == FRAME_MARKER)
+        return false;
+    return frame->kind != FRAME_FUNCTION ||
+           (!is_system_header(profile_string(profile, frame->file)) &&
+            g_strcmp0(profile_string(profile, frame->function), "_start") != 0);
 }
 
 uint32_t place_user_stack(const struct profile *profile, uint32_t stack)

@@ -2,241 +2,98 @@
 
 #include <math.h>
 
-#include "analysis/place.h"
+#include "analysis/region_ledgers.h"
 
 /* A region that loses less than this part of its own time is as good as regions get. */
 #define TOLERATED_SHARE 0.1
 /* Where overhead is this part of a region, barriers are so close that most waits are jitter. */
 #define FINE_GRAINED_SHARE 0.15
-/* A woken thread takes up to this many times longer to get a CPU than the calls around it take. */
-#define WAKE_UP_FACTOR 5
+/* A woken thread takes up to this many times as long to start as the calls that wake it take. */
+#define WAKE_UP_FACTOR 3
 
-/* All in wall time. */
-struct ledger {
-    uint64_t wall_ns;
-    uint64_t runtime_ns; /* in the runtime, or waiting for a thread that is */
-    uint64_t stalled_ns; /* everyone waits, or workers have yet to join the team */
-    uint64_t uneven_ns;  /* waiting for a thread that works */
-    uint64_t small_team_ns;
-    double late_ns; /* waiting still to come, for threads that were held up */
-    uint64_t work_ns;
-    uint64_t task_work_ns;
-    struct tally *stragglers;
+/* What belongs to no region in particular, for each nanosecond that one is stalled or forking. */
+struct rates {
+    double stalled;
+    double noise;
+    double forking;
 };
-
-struct accounts {
-    const struct findings *findings;
-    struct profile *profile;
-    GHashTable *rows; /* region -> index in the summary's regions, plus one */
-    struct ledger *ledgers;
-    uint64_t serial_runtime_ns; /* forking and joining, just outside the region */
-    uint64_t runnable_ns;       /* thread time of waiters that want a CPU */
-    uint64_t switching_ns;      /* thread time spent waking and going to sleep */
-};
-
-static struct ledger *ledger_of(const struct accounts *accounts, uint32_t region)
-{
-    guint row = GPOINTER_TO_UINT(g_hash_table_lookup(accounts->rows, GUINT_TO_POINTER(region)));
-
-    return row ? &accounts->ledgers[row - 1] : NULL;
-}
-
-static const struct region_summary *region_at(const struct accounts *accounts, size_t row)
-{
-    return &g_array_index(accounts->findings->summary->regions, struct region_summary, row);
-}
-
-static bool is_held_up(enum state state)
-{
-    return state == STATE_BLOCKED || state == STATE_PREEMPTED || state == STATE_LOCK;
-}
-
-static bool is_in_task(const struct profile *profile, uint32_t stack)
-{
-    for (; stack; stack = profile_stack(profile, stack)->parent) {
-        if (profile_frame(profile, profile_stack(profile, stack)->frame)->kind == FRAME_TASK)
-            return true;
-    }
-    return false;
-}
-
-static void enter_time(struct accounts *accounts, const struct total *total, bool claimed)
-{
-    const struct context *context = profile_context(accounts->profile, total->context);
-    struct ledger *ledger = ledger_of(accounts, context->region);
-    uint64_t wall_ns = findings_wall_ns(accounts->findings, total);
-
-    if (!ledger)
-        return;
-    if (is_held_up(context->state))
-        ledger->late_ns += (double)wall_ns * (MAX(context->team_size, 1) - 1);
-    if (context->state == STATE_RUNTIME && !claimed)
-        ledger->runtime_ns += wall_ns;
-    if (context->state == STATE_WORK) {
-        ledger->work_ns += wall_ns;
-        ledger->task_work_ns += is_in_task(accounts->profile, context->stack) ? wall_ns : 0;
-    }
-}
-
-/* An idle worker whose culprit is in a region was left out of the team, or is slow to wake. */
-static void enter_idle_blame(struct accounts *accounts, const struct context *context,
-                             uint64_t wall_ns)
-{
-    struct ledger *ledger = ledger_of(accounts, place_region(accounts->profile, context->stack));
-
-    if (!ledger || is_held_up(context->cause_state))
-        return;
-    if (region_at(accounts, ledger - accounts->ledgers)->team_size > context->team_size - 0.5)
-        ledger->stalled_ns += wall_ns;
-    else if (context->cause_state == STATE_WORK && !(context->flags & CONTEXT_IN_KERNEL))
-        ledger->small_team_ns += wall_ns;
-}
-
-static void enter_blame(struct accounts *accounts, const struct total *total, bool claimed)
-{
-    const struct context *context = profile_context(accounts->profile, total->context);
-    struct ledger *ledger = ledger_of(accounts, context->region);
-    uint64_t wall_ns = findings_wall_ns(accounts->findings, total);
-    bool attributed = !(context->flags & CONTEXT_UNATTRIBUTED);
-
-    if (context->state == STATE_IDLE && !claimed)
-        enter_idle_blame(accounts, context, wall_ns);
-    if (!ledger || context->state == STATE_IDLE || context->state == STATE_LOCK)
-        return;
-    if (attributed && is_held_up(context->cause_state)) {
-        ledger->late_ns -= (double)wall_ns;
-    } else if (claimed) {
-        return;
-    } else if (!attributed) {
-        ledger->stalled_ns += wall_ns;
-    } else if (context->cause_state == STATE_RUNTIME) {
-        ledger->runtime_ns += wall_ns;
-    } else {
-        ledger->uneven_ns += wall_ns;
-        tally_add(ledger->stragglers, place_culprit(accounts->profile, context->stack), wall_ns);
-    }
-}
-
-static void enter_scheduling(struct accounts *accounts, const struct total *total)
-{
-    static const char *const spinning[] = {"sched_yield", NULL};
-    const struct context *context = profile_context(accounts->profile, total->context);
-
-    if (context->state == STATE_LOCK ||
-        !(state_is_wait(context->state) || context->state == STATE_RUNTIME))
-        return;
-    if (context->flags & CONTEXT_RUNNABLE)
-        accounts->runnable_ns += total->amount;
-    else if ((context->flags & CONTEXT_IN_KERNEL) &&
-             !place_calls_any(accounts->profile, context->stack, spinning))
-        accounts->switching_ns += total->amount;
-}
-
-static void enter_totals(struct accounts *accounts)
-{
-    const struct findings *findings = accounts->findings;
-
-    for (guint i = 0; i < findings->summary->selection->totals->len; i++) {
-        const struct total *total = selection_total(findings->summary->selection, i);
-        const struct context *context = profile_context(accounts->profile, total->context);
-
-        if (!profile_thread(accounts->profile, total->thread)->openmp)
-            continue;
-        if (context->measure == MEASURE_TIME) {
-            enter_time(accounts, total, findings->claimed[i]);
-            enter_scheduling(accounts, total);
-        } else if (context->measure == MEASURE_BLAME) {
-            enter_blame(accounts, total, findings->claimed[i]);
-        } else if (!findings->claimed[i]) {
-            accounts->serial_runtime_ns += findings_delay_ns(findings, total, STATE_RUNTIME);
-        }
-    }
-}
 
 /*
  * A waiter that has lost its CPU to another program stalls the team just as a slow wake-up does,
- * and then works while the others wait. This is the wall time that wake-ups cannot explain.
+ * and then works while the others wait. Noise is the part of that which wake-ups cannot explain.
  */
-static double noise_ns(const struct accounts *accounts)
+static struct rates rates_of(const struct region_ledgers *ledgers)
 {
-    double excess = (double)accounts->runnable_ns - WAKE_UP_FACTOR * (double)accounts->switching_ns;
+    double noise_ns = MAX(ledgers->runnable_ns - WAKE_UP_FACTOR * ledgers->switching_ns, 0);
+    double stalled_ns = 1;
+    double absent_ns = 0;
+    double runtime_ns = 0;
 
-    return MAX(excess, 0) / accounts->findings->summary->concurrency;
-}
-
-struct spread {
-    double noise;   /* for each nanosecond that a region is stalled */
-    double runtime; /* serial runtime time, for each nanosecond of a region's overhead */
-};
-
-static struct region_losses settle(const struct ledger *ledger, const struct region_summary *region,
-                                   struct spread spread)
-{
-    double noise = spread.noise * (double)ledger->stalled_ns;
-    double stalled = MAX((double)ledger->stalled_ns - noise, 0);
-    double overhead = (double)ledger->runtime_ns + stalled;
-    double echo = MAX(ledger->late_ns, 0) + MAX(noise - (double)ledger->stalled_ns, 0);
-    /* One thread doing more work over the whole run is neither noise nor jitter. */
-    double lasting = isnan(region->imbalance)
-                         ? 0
-                         : (double)ledger->work_ns * region->imbalance / (1 - region->imbalance);
-    double steady = MIN(lasting, (double)ledger->uneven_ns);
-    double passing = MAX((double)ledger->uneven_ns - echo - steady, 0);
-    bool fine_grained = overhead >= FINE_GRAINED_SHARE * (double)ledger->wall_ns;
-    struct share straggler = tally_largest(ledger->stragglers);
-
-    return (struct region_losses){
-        .region = region,
-        .wall_ns = ledger->wall_ns,
-        .imbalance_ns = (uint64_t)(steady + (fine_grained ? 0 : passing)),
-        .overhead_ns = (uint64_t)(overhead * (1 + spread.runtime) + (fine_grained ? passing : 0)),
-        .scheduling_ns = ledger->runtime_ns,
-        .small_team_ns = ledger->small_team_ns,
-        .straggler = straggler.id,
-        .straggler_share = (double)straggler.amount / (double)MAX(ledger->uneven_ns, 1),
-        .tasks = ledger->task_work_ns > ledger->work_ns / 4,
+    for (guint i = 0; i < ledgers->count; i++) {
+        stalled_ns += ledgers->rows[i].stalled_ns;
+        absent_ns += ledgers->rows[i].absent_ns;
+        runtime_ns += ledgers->rows[i].runtime_ns;
+    }
+    return (struct rates){
+        .stalled = ledgers->stalled_ns / stalled_ns,
+        .noise = noise_ns / (stalled_ns + ledgers->stalled_ns + absent_ns),
+        /* More than the regions' own overhead is not forking: it is the runtime starting up. */
+        .forking = MIN(ledgers->forking_ns / (stalled_ns + runtime_ns), 1),
     };
 }
 
-static struct spread spread_over_regions(const struct accounts *accounts, guint count)
+/* One thread doing more work over the whole run is neither noise nor jitter. */
+static double steady_imbalance_ns(const struct region_ledger *ledger)
 {
-    double stalled_ns = 1;
-    double runtime_ns = 0;
+    double imbalance = ledger->region->imbalance;
 
-    for (guint row = 0; row < count; row++) {
-        stalled_ns += (double)accounts->ledgers[row].stalled_ns;
-        runtime_ns += (double)accounts->ledgers[row].runtime_ns;
-    }
-    /* More than the regions' own overhead is not forking: it is the runtime starting up. */
-    return (struct spread){
-        .noise = noise_ns(accounts) / stalled_ns,
-        .runtime = MIN((double)accounts->serial_runtime_ns / (stalled_ns + runtime_ns), 1),
+    if (isnan(imbalance))
+        return 0;
+    return MIN(ledger->work_ns * imbalance / (1 - imbalance), ledger->uneven_ns);
+}
+
+static struct region_losses settle(const struct region_ledger *ledger, struct rates rates)
+{
+    double stalled = ledger->stalled_ns * (1 + rates.stalled);
+    double noise = rates.noise * (stalled + ledger->absent_ns);
+    /* Workers are late by about as long as forking takes. Any longer, and they were left out. */
+    double late = MIN(ledger->absent_ns, noise + WAKE_UP_FACTOR * (ledger->runtime_ns + stalled));
+    double noisy_stall = MIN(noise, stalled + late);
+    double overhead = ledger->runtime_ns + stalled + late - noisy_stall;
+    double overhead_share = overhead / MAX(overhead + ledger->work_ns + ledger->uneven_ns, 1);
+
+    double steady = steady_imbalance_ns(ledger);
+    double echo = MAX(ledger->echo_ns, 0) + noise - noisy_stall;
+    double passing = MAX(ledger->uneven_ns - steady - echo, 0);
+    double jitter = overhead_share >= FINE_GRAINED_SHARE ? passing : 0;
+    struct share straggler = tally_largest(ledger->stragglers);
+
+    /* Noise stretches overhead as it does work, and that part goes when the overhead does. */
+    overhead += overhead_share * (noisy_stall + ledger->preempted_ns);
+    overhead += rates.forking * (ledger->runtime_ns + ledger->stalled_ns);
+    return (struct region_losses){
+        .region = ledger->region,
+        .wall_ns = (uint64_t)ledger->wall_ns,
+        .imbalance_ns = (uint64_t)(steady + passing - jitter),
+        .overhead_ns = (uint64_t)(overhead + jitter),
+        .small_team_ns = (uint64_t)(ledger->left_out_ns + ledger->absent_ns - late),
+        .straggler = straggler.id,
+        .straggler_share = (double)straggler.amount / MAX(ledger->uneven_ns, 1),
+        .mostly_scheduling = ledger->runtime_ns > 3 * (stalled + late - noisy_stall),
+        .tasks = ledger->task_work_ns > ledger->work_ns / 4,
     };
 }
 
 GArray *region_losses_new(const struct findings *findings)
 {
-    guint count = findings->summary->regions->len;
+    g_autoptr(RegionLedgers) ledgers = region_ledgers_new(findings);
     GArray *losses = g_array_new(FALSE, FALSE, sizeof(struct region_losses));
-    g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
-    g_autofree struct ledger *ledgers = g_new0(struct ledger, count + 1);
-    struct accounts accounts = {findings, findings->profile, rows, ledgers, 0, 0, 0};
+    struct rates rates = rates_of(ledgers);
 
-    for (guint row = 0; row < count; row++) {
-        const struct region_summary *region = region_at(&accounts, row);
-
-        g_hash_table_insert(rows, GUINT_TO_POINTER(region->region), GUINT_TO_POINTER(row + 1));
-        ledgers[row].wall_ns = region->wall_ns * region->concurrency / findings->summary->concurrency;
-        ledgers[row].stragglers = tally_new();
-    }
-    enter_totals(&accounts);
-
-    struct spread spread = spread_over_regions(&accounts, count);
-    for (guint row = 0; row < count; row++) {
-        struct region_losses settled = settle(&ledgers[row], region_at(&accounts, row), spread);
+    for (guint i = 0; i < ledgers->count; i++) {
+        struct region_losses settled = settle(&ledgers->rows[i], rates);
 
         g_array_append_val(losses, settled);
-        tally_free(ledgers[row].stragglers);
     }
     return losses;
 }

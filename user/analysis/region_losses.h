@@ -11,11 +11,11 @@ struct region_losses {
     uint64_t wall_ns; /* the region's, as a mean over all processes, like the losses */
     uint64_t imbalance_ns;
     uint64_t overhead_ns;   /* forking, scheduling and synchronising */
-    uint64_t scheduling_ns; /* the part of that spent running the runtime, or waiting for it */
     uint64_t small_team_ns; /* threads of the pool that the team leaves out */
     uint32_t straggler;     /* the function that the team waits for most, or 0 */
     double straggler_share;
-    bool tasks; /* much of its work is in tasks */
+    bool mostly_scheduling; /* its overhead is running the runtime, rather than waiting */
+    bool tasks;             /* much of its work is in tasks */
 };
 
 /* A new array of struct region_losses, in the order of the summary's regions. */

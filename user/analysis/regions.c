@@ -6,7 +6,7 @@
 
 struct region_sums {
     struct region_summary row;
-    double team_wall_ns; /* wall time, weighted by the team's size */
+    struct tally *wall_by_team_size;
     struct tally *blame;
     struct tally *work_by_thread; /* has each thread that took part, even with no work */
     struct tally *processes;
@@ -19,6 +19,7 @@ static struct region_sums *sums_of(GHashTable *regions, uint32_t region)
     if (!sums) {
         sums = g_new0(struct region_sums, 1);
         sums->row.region = region;
+        sums->wall_by_team_size = tally_new();
         sums->blame = tally_new();
         sums->work_by_thread = tally_new();
         sums->processes = tally_new();
@@ -31,6 +32,7 @@ static void free_sums(void *data)
 {
     struct region_sums *sums = data;
 
+    tally_free(sums->wall_by_team_size);
     tally_free(sums->blame);
     tally_free(sums->work_by_thread);
     tally_free(sums->processes);
@@ -50,7 +52,7 @@ static void add_total(struct profile *profile, struct region_sums *sums, const s
             sums->row.kernel_ns += total->amount;
     } else if (context->measure == MEASURE_WALL) {
         sums->row.wall_ns += total->amount;
-        sums->team_wall_ns += (double)total->amount * context->team_size;
+        tally_add(sums->wall_by_team_size, context->team_size, total->amount);
     } else if (context->measure == MEASURE_BLAME) {
         tally_add(sums->blame, place_culprit(profile, context->stack), total->amount);
     }
@@ -70,7 +72,8 @@ static int64_t count_calls(const struct selection *selection, const struct regio
             counted++;
         }
     }
-    return selection->some_time || counted < tally_count(sums->processes) ? UNKNOWN : (int64_t)calls;
+    return selection->some_time || counted < tally_count(sums->processes) ? UNKNOWN
+                                                                          : (int64_t)calls;
 }
 
 /* Compares threads within each process: differences between ranks are not a team's imbalance. */
@@ -93,18 +96,40 @@ static double measure_imbalance(const struct selection *selection, const struct 
     return 1 - (double)tally_total(sums->work_by_thread) / if_all_worked_most;
 }
 
+static int by_id_downwards(const void *left, const void *right)
+{
+    return largest_first(((const struct share *)left)->id, ((const struct share *)right)->id);
+}
+
+/* Not the mean: a team looks smaller than it is while its workers are on their way. */
+static uint32_t usual_team_size(const struct tally *wall_by_size)
+{
+    g_autoptr(GArray) sizes = tally_sorted(wall_by_size);
+    uint64_t wall_ns = 0;
+
+    g_array_sort(sizes, by_id_downwards);
+    for (guint i = 0; i < sizes->len; i++) {
+        const struct share *size = &g_array_index(sizes, struct share, i);
+
+        wall_ns += size->amount;
+        if (wall_ns >= tally_total(wall_by_size) / 10)
+            return MAX(size->id, 1);
+    }
+    return 1;
+}
+
 static struct region_summary finish_row(const struct selection *selection,
                                         const struct region_sums *sums, uint32_t concurrency)
 {
     struct region_summary row = sums->row;
     uint64_t lost_ns = states_waiting(&row.states) + row.states.ns[STATE_RUNTIME];
 
-    row.team_size = row.wall_ns ? MAX(1, sums->team_wall_ns / (double)row.wall_ns) : 1;
+    row.team_size = usual_team_size(sums->wall_by_team_size);
     row.calls = count_calls(selection, sums);
     row.call_ns = row.calls > 0 ? row.wall_ns / row.calls : 0;
     row.concurrency = MIN(concurrency, tally_count(sums->processes));
     row.wall_ns /= row.concurrency;
-    row.potential_gain_ns = (uint64_t)((double)lost_ns / row.team_size / row.concurrency);
+    row.potential_gain_ns = lost_ns / row.team_size / row.concurrency;
     row.imbalance = measure_imbalance(selection, sums);
     row.blame = tally_sorted(sums->blame);
     return row;

@@ -8,15 +8,15 @@
 struct region_summary {
     uint32_t region;
     uint64_t wall_ns;
-    int64_t calls; /* summed over processes; UNKNOWN also for a time range */
-    uint64_t call_ns; /* mean wall time of a call; 0 if unknown */
+    int64_t calls;        /* summed over processes; UNKNOWN also for a time range */
+    uint64_t call_ns;     /* mean wall time of a call; 0 if unknown */
     uint32_t concurrency; /* what its wall time and gain were divided by */
     struct states states;
     uint64_t kernel_ns; /* the part of work that was in kernel mode */
     uint64_t potential_gain_ns;
-    double team_size; /* mean over its wall time */
-    double imbalance; /* 1 - the threads' mean work / the busiest's; NAN if it cannot be told */
-    GArray *blame;    /* struct share: the user's functions that its threads waited for */
+    uint32_t team_size; /* the largest that it has for a tenth of its time or more */
+    double imbalance;   /* 1 - the threads' mean work / the busiest's; NAN if it cannot be told */
+    GArray *blame;      /* struct share: the user's functions that its threads waited for */
 };
 
 /*

@@ -160,6 +160,18 @@ static GArray *zeroed_array(guint element_size, guint length)
     return g_array_set_size(g_array_new(FALSE, TRUE, element_size), length);
 }
 
+static GHashTable *index_regions(const GArray *regions)
+{
+    GHashTable *rows = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 0; i < regions->len; i++) {
+        struct region_summary *row = &g_array_index(regions, struct region_summary, i);
+
+        g_hash_table_insert(rows, GUINT_TO_POINTER(row->region), row);
+    }
+    return rows;
+}
+
 struct summary *summary_new(const struct selection *selection)
 {
     struct summary *summary = g_new0(struct summary, 1);
@@ -176,6 +188,7 @@ struct summary *summary_new(const struct selection *selection)
     measure_wall_times(summary);
     summary->efficiency = measure_efficiency(&summary->openmp_states);
     summary->regions = regions_summarize(selection, summary->concurrency);
+    summary->region_rows = index_regions(summary->regions);
     return summary;
 }
 
@@ -186,7 +199,13 @@ void summary_free(struct summary *summary)
     g_array_unref(summary->processes);
     g_array_unref(summary->threads);
     g_array_unref(summary->regions);
+    g_hash_table_unref(summary->region_rows);
     g_free(summary);
+}
+
+const struct region_summary *summary_region(const struct summary *summary, uint32_t region)
+{
+    return g_hash_table_lookup(summary->region_rows, GUINT_TO_POINTER(region));
 }
 
 double summary_effective_threads(const struct summary *summary)

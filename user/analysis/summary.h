@@ -51,6 +51,7 @@ struct summary {
     GArray *processes; /* struct process_summary, indexed like the profile's */
     GArray *threads;   /* struct thread_summary, for those with time in the selection */
     GArray *regions;   /* struct region_summary */
+    GHashTable *region_rows;
 };
 
 /* Borrows selection. */
@@ -64,6 +65,9 @@ const struct process *summary_leading_process(const struct summary *summary);
 
 /* How many threads did work, on average over the counted processes' wall time. */
 double summary_effective_threads(const struct summary *summary);
+
+/* The row of a region in the selection, or NULL. */
+const struct region_summary *summary_region(const struct summary *summary, uint32_t region);
 
 /* How many threads are in regions, on average while any is open. */
 double process_threads_in_regions(const struct process_summary *process);

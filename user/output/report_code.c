@@ -13,6 +13,7 @@
 #define CULPRIT_COLUMNS 40
 /* Parts smaller than this are left out of a region's remark. */
 #define SMALLEST_PART 0.01
+#define NEGLIGIBLE_SHARE 0.002
 
 static void add_place_cells(struct table *table, const struct profile *profile, uint32_t frame)
 {
@@ -68,8 +69,7 @@ static void add_region(struct table *table, const struct report_page *page,
     table_duration(table, region->wall_ns);
     table_percent(table, (double)region->wall_ns, (double)page->summary->program_ns);
     table_cell(table, "%s", region->calls == UNKNOWN ? "" : format_count(region->calls).text);
-    table_cell(table, "%.*f", region->team_size < 10 && fmod(region->team_size, 1) != 0,
-               region->team_size);
+    table_cell(table, "%u", region->team_size);
     table_percent(table, (double)region->kernel_ns, (double)region->states.ns[STATE_WORK]);
     table_percent(table, region->imbalance, isnan(region->imbalance) ? 0 : 1);
     table_duration(table, region->potential_gain_ns);
@@ -109,6 +109,14 @@ static int by_self_and_blame(const void *left_row, const void *right_row)
     return largest_first(MAX(left->self_ns, left->blame_ns), MAX(right->self_ns, right->blame_ns));
 }
 
+static bool is_negligible(const struct summary *summary, const struct function_summary *row)
+{
+    const struct states *states = &summary->states;
+
+    return (double)MAX(row->self_ns, row->blame_ns) <
+           NEGLIGIBLE_SHARE * (double)(states->ns[STATE_WORK] + states_waiting(states));
+}
+
 void report_print_functions(const struct report_page *page)
 {
     const struct summary *summary = page->summary;
@@ -119,6 +127,9 @@ void report_print_functions(const struct report_page *page)
     if (!shown)
         return;
     g_array_sort(functions, by_self_and_blame);
+    while (!page->all_rows && shown > 1 &&
+           is_negligible(summary, &g_array_index(functions, struct function_summary, shown - 1)))
+        shown--;
     table_column(table, COLUMN_NUMBER, "self");
     table_column(table, COLUMN_NUMBER, "of work");
     table_column(table, COLUMN_NUMBER, "total");

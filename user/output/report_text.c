@@ -12,6 +12,9 @@
 #define FINDING_ROWS 5
 #define LOCK_ROWS 5
 #define BAR_COLUMNS 50
+/* A higher cap on the speed-up rests on too few ticks, and other limits come first. */
+#define LARGEST_CAP 50
+#define GOOD_EFFICIENCY 0.85
 
 static void print_title(const struct report_page *page, const struct process *process)
 {
@@ -94,7 +97,7 @@ static void print_serial_time(const struct report_page *page)
 {
     const struct summary *summary = page->summary;
     g_autofree char *cap =
-        summary->serial_ns
+        summary->serial_ns > summary->program_ns / LARGEST_CAP
             ? g_strdup_printf(": more threads can make this run at most %.1f times as fast",
                               (double)summary->program_ns / (double)summary->serial_ns)
             : g_strdup("");
@@ -158,8 +161,12 @@ static void print_findings(const struct report_page *page)
         return;
     terminal_heading(page->terminal, "Fix first");
     if (!shown)
-        terminal_paragraph(page->terminal, STYLE_PLAIN, "  ",
-                           "Nothing stands out. To go faster, start with the functions below.");
+        terminal_paragraph(
+            page->terminal, STYLE_PLAIN, "  ", "%s",
+            page->summary->efficiency.parallel < GOOD_EFFICIENCY
+                ? "No single cause is worth 5% of the run. The losses are scattered, or "
+                  "come from other programs on the same CPUs."
+                : "Nothing stands out. To go faster, start with the functions below.");
     for (guint i = 0; i < shown; i++)
         print_finding(page, &g_array_index(findings, struct finding, i), i + 1);
     report_print_rest(page, findings->len, shown);

@@ -1,6 +1,6 @@
 """What the end-to-end tests share. docs/development.md has an example."""
 from .browser import Browser
-from .commands import Job, environment, ompbpf, parse_truth, run, wait_until
+from .commands import ON_TWO_CPUS, Job, environment, ompbpf, parse_truth, run, wait_until
 from .paths import BUILD, OMPBPF, PROGRAMS, ROOT, scratch_folder
 from .programs import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC, GCC_LIBOMP_SHIM, POLICIES,
                        SETUPS, Setup, build, line_of)

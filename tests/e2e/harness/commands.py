@@ -9,6 +9,7 @@ import time
 from .paths import OMPBPF
 
 TIMEOUT_S = 60
+ON_TWO_CPUS = ("taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2])))
 _DROPPED = ("OMP_", "KMP_", "GOMP_", "SUDO_", "LD_", "MAKE", "MFLAGS", "NO_COLOR", "DEBUGINFOD_")
 
 

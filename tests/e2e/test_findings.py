@@ -1,0 +1,73 @@
+"""A fault is the top finding, and fixing it gains what the report said it would."""
+import pytest
+from harness import GCC, ON_TWO_CPUS, Job, parse_truth, record, run
+
+FIXED_RUNS = 2
+ATTEMPTS = 4
+QUIET = 0.05
+
+
+def record_undisturbed(command, setup, policy):
+    """A gain is predicted for CPUs that are the program's own, so this looks for a quiet moment."""
+    recordings = []
+    while len(recordings) < ATTEMPTS and all(map(was_disturbed, recordings)):
+        recordings.append(record(command, setup, policy=policy, hz=2999))
+    return min(recordings, key=lambda recording: recording.state_share("preempted"))
+
+
+def was_disturbed(recording):
+    causes = [finding["kind"] for finding in recording.report["findings"]]
+    return recording.state_share("preempted") > QUIET and "oversubscription" not in causes
+
+
+def fixed_wall(program, fault, rounds, policy):
+    """Noise only ever adds time, so the best run is the truest."""
+    return min(parse_truth(run([program, fault, rounds], policy=policy).stdout)["wall"]
+               for _ in range(FIXED_RUNS))
+
+
+@pytest.mark.parametrize("fault, kind, function", [
+    ("serial", "serial", "prepare"),
+    ("imbalance", "imbalance", "imbalance"),
+    ("granularity", "granularity", "granularity"),
+    ("tiny_regions", "granularity", "tiny_regions"),
+    ("kernel", "kernel", "kernel"),
+    ("blocked", "blocked", "truth_sleep"),
+    ("oversubscription", "oversubscription", "oversubscription"),
+], ids=lambda value: value)
+def test_fixing_the_top_finding_gains_what_it_predicted(setup, policy, fault, kind, function):
+    program = setup.build("faults.c")
+    recording = record_undisturbed([program, fault], setup, policy)
+    top = recording.report["findings"][0]
+    assert (top["kind"], top["function"]) == (kind, function)
+    gain = recording.truth["wall"] - fixed_wall(program, fault, recording.truth["rounds"], policy)
+    assert top["seconds"] == pytest.approx(gain, rel=0.2)
+    assert 0 < top["error_s"] < 0.2 * top["seconds"]
+
+
+def test_a_healthy_program_gets_none(setup, policy):
+    recording = record([setup.build("faults.c"), "healthy"], setup, policy=policy)
+    assert recording.report["findings"] == []
+
+
+def test_nor_does_it_with_a_busy_neighbour(setup, policy):
+    program = setup.build("faults.c")
+    with Job([*ON_TWO_CPUS, "sh", "-c", "while :; do :; done"]):
+        recording = record([*ON_TWO_CPUS, program, "healthy"], setup, policy=policy)
+    assert recording.report["findings"] == []
+    assert any("had no CPU" in note for note in recording.report["notes"])
+
+
+def test_too_many_threads_are_oversubscription(setup, policy):
+    command = [*ON_TWO_CPUS, setup.build("faults.c"), "healthy"]
+    findings = record(command, setup, policy=policy, threads=8).report["findings"]
+    assert [finding["kind"] for finding in findings] == ["oversubscription"]
+    assert "8 threads take turns on 2 CPUs" in findings[0]["text"]
+
+
+def test_a_shell_around_the_program_changes_nothing():
+    recording = record(["sh", "-c", f"sleep 0.2; {GCC.build('faults.c')} serial; true"])
+    report = recording.report
+    assert [finding["kind"] for finding in report["findings"]] == ["serial"]
+    assert report["serial_s"] == pytest.approx(recording.truth["wall"], rel=0.15)
+    assert report["efficiency"]["serialization"] == pytest.approx(0.6, abs=0.06)

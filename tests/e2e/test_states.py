@@ -1,0 +1,165 @@
+"""Every thread is in one state at each tick, and waiting is blamed on its cause."""
+import functools
+import re
+
+import pytest
+from harness import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC_LIBOMP_SHIM, OMPBPF,
+                     ON_TWO_CPUS, POLICIES, SETUPS, Job, attach, line_of, record)
+
+HZ = 4999
+POINTS = 0.03
+WAITS = ("barrier", "taskwait", "lock", "idle")
+RUNTIMES = [(setup, policy) for setup in SETUPS for policy in POLICIES] + [
+    (CLANG19_SHIM, "active"), (CLANG19, "passive"), (GCC_LIBOMP_SHIM, "active")]
+every_runtime = pytest.mark.parametrize("runtime", RUNTIMES, ids=lambda pair: "%s-%s" % pair)
+
+
+@functools.cache
+def recording_of(source, runtime, *arguments):
+    setup, policy = runtime
+    return record([setup.build(source), *arguments], setup, policy=policy, hz=HZ)
+
+
+def assert_states_match(states, truth, name):
+    """Allows three points, and the time whose state the program cannot know.
+
+    It cannot tell when it was preempted, in its work or on its way out of a sleep. Nor can it see
+    into a fork, where a thread may run the runtime, wait for a teammate, or still be idle.
+    """
+    points = POINTS * sum(states.values())
+    forking = truth[f"{name}.runtime"] + truth[f"{name}.arriving"]
+    errors = {state: states[state] - truth[f"{name}.{state}"]
+              for state in ("work", "runtime", "barrier", "taskwait", "lock", "blocked")}
+    for state, error in errors.items():
+        in_doubt = forking if state in ("runtime", "barrier") else 0
+        preempted = states["preempted"] if state in ("work", "blocked", "barrier") else 0
+        assert -points - in_doubt - preempted <= error <= points + in_doubt, (state, states, truth)
+
+
+def assert_regions_match(recording, name, *functions):
+    rows = [row["states"] for row in recording.report["regions"]
+            if row["function"] in (name, *functions)]
+    assert rows, recording.report["regions"]
+    states = {state: sum(row[state] for row in rows) for state in rows[0]}
+    assert_states_match(states, recording.truth, name)
+
+
+def assert_blame_adds_up(recording):
+    waiting = sum(recording.report["states"][state] for state in WAITS)
+    assert sum(row["blame_s"] for row in recording.report["functions"]) == pytest.approx(waiting)
+    assert recording.folded("blame").seconds == pytest.approx(waiting, abs=1e-3)
+
+
+def long_regions(setup, policy):
+    return recording_of("all_states.c", (setup, policy), 0.6, 0.005)
+
+
+@pytest.mark.parametrize("seconds, shortest", [(0.6, 0.005), (1, 0.0001)], ids=["5ms", "100us"])
+def test_each_state_is_within_three_points(setup, policy, seconds, shortest):
+    recording = recording_of("all_states.c", (setup, policy), seconds, shortest)
+    states, truth = recording.report["states"], recording.truth
+    assert_states_match(states, truth, "all")
+    accounted = sum(value for name, value in truth.items() if name.startswith("all."))
+    between_regions = truth["primary_life"] + truth["worker_life"] - accounted
+    points = POINTS * recording.thread_seconds
+    assert -points <= states["idle"] - between_regions <= points + truth["all.arriving"]
+    assert_blame_adds_up(recording)
+
+
+def test_the_straggler_gets_the_barrier_blame(setup, policy):
+    blame = long_regions(setup, policy).row("regions", function="uneven")["blame"]
+    assert blame[0]["function"] == "straggler"
+    assert blame[0]["seconds"] >= 0.9 * sum(row["seconds"] for row in blame)
+
+
+def test_serial_code_gets_the_idle_blame_in_proportion(setup, policy):
+    recording = long_regions(setup, policy)
+    names = ("serial_compute", "serial_sleep", "serial_read")
+    blame = recording.folded("blame")
+    assert {name: blame.through("main", name).seconds for name in names} == \
+        pytest.approx({name: recording.truth[name] for name in names}, rel=0.15)
+
+
+def test_serial_time_and_regions_make_up_the_wall_time(setup, policy):
+    recording = long_regions(setup, policy)
+    report, truth = recording.report, recording.truth
+    serial = truth["serial_compute"] + truth["serial_sleep"] + truth["serial_read"]
+    assert report["serial_s"] == pytest.approx(serial, abs=POINTS * report["wall_s"])
+    assert report["serial_s"] + sum(row["wall_s"] for row in report["regions"]) == \
+        pytest.approx(report["wall_s"], rel=POINTS)
+
+
+@pytest.mark.parametrize("threads", [2, 8])
+def test_states_add_up_to_the_threads_lives(setup, policy, threads):
+    """Attached to a running job, every thread lives as long as the recording."""
+    with_shim = [OMPBPF, "run", "--"] if setup.source == "ompt" else []
+    command = [*ON_TWO_CPUS, *with_shim, setup.build("all_states.c"), 60, 0.0005]
+    with Job(command, threads=threads, policy=policy) as job:
+        job.wait_for("ready")
+        recording = attach(job.pid, 0.4, hz=1999)
+    report = recording.report
+    assert report["processes"][0]["source"] == setup.source
+    assert [sum(row["states"].values()) for row in report["threads"]] == \
+        pytest.approx([report["wall_s"]] * threads, rel=0.01)
+    assert_blame_adds_up(recording)
+
+
+@every_runtime
+@pytest.mark.parametrize("construct", [
+    "join_barrier", "explicit_barrier", "loop_barriers", "reduction_barrier", "sections_barrier",
+    "single_barriers", "cancellable_barrier", "taskwait", "taskgroup", "tasks_in_a_barrier",
+    "untied_tasks", "taskloop"])
+def test_constructs(runtime, construct):
+    assert_regions_match(recording_of("constructs.c", runtime), construct)
+
+
+@every_runtime
+def test_a_tasks_body_is_a_frame(runtime):
+    recording = recording_of("constructs.c", runtime)
+    work = recording.folded("work")
+    for function, comment, share in [("tasks_in_a_barrier", "the tasks in a barrier", 0.85),
+                                     ("untied_tasks", "the untied tasks", 0.95),
+                                     ("taskloop", "the taskloop", 0.95)]:
+        body = f"{function} [task constructs.c:{line_of('constructs.c', comment)}]"
+        assert work.through("main", function).share(body) >= share
+    assert_blame_adds_up(recording)
+
+
+@every_runtime
+@pytest.mark.parametrize("shape, functions", [
+    ("serialized", ()), ("serialized_inside", ()), ("nested", ("inner_team",)), ("resized", ()),
+    ("two_primaries", ("first_primary", "second_primary")), ("exits", ())],
+    ids=lambda value: value if isinstance(value, str) else "")
+def test_team_shapes(runtime, shape, functions):
+    assert_regions_match(recording_of("team_shapes.c", runtime), shape, *functions)
+
+
+@every_runtime
+def test_blame_stays_in_its_team(runtime):
+    recording = recording_of("team_shapes.c", runtime)
+    for function, culprit in [("inner_team", "inner_straggler"), ("first_primary", "first_primary"),
+                              ("second_primary", "second_primary")]:
+        blame = recording.row("regions", function=function)["blame"]
+        own = sum(row["seconds"] for row in blame if row["function"] in (culprit, "truth_sleep"))
+        assert own >= 0.9 * sum(row["seconds"] for row in blame), blame
+    assert recording.folded("work").through("inner_straggler").share(
+        "main", "nested", re.compile(r"^nested \[parallel"), "inner_team") >= 0.95
+    assert_blame_adds_up(recording)
+
+
+@every_runtime
+def test_host_teams_work_under_their_caller(runtime):
+    recording = recording_of("team_shapes.c", runtime)
+    league = recording.folded().through("main", "host_teams")
+    work = league.through("league_member").without("[barrier]").seconds
+    assert work == pytest.approx(recording.truth["host_teams.work"], rel=2 * POINTS)
+
+
+@pytest.mark.parametrize("setup", [CLANG_SHIM, CLANG, CLANG19_SHIM], ids=str)
+def test_hidden_helpers_wait_for_nobody(setup):
+    recording = record([setup.build("hidden_helpers.c")], setup)
+    report = recording.report
+    assert len(report["threads"]) > 8
+    assert sum(row["openmp"] for row in report["threads"]) == 2
+    assert recording.folded("blame").seconds <= 0.1 * recording.truth["all.work"]
+    assert report["efficiency"]["parallel"] >= 0.9
