@@ -51,6 +51,7 @@ static __always_inline bool observe_task(struct observation *observation, struct
     observation->flags = flags;
     observation->kernel_stack = 0;
     observation->walked = 0;
+    observation->first_pooled = 0;
     observation->thread_pointer = thread_pointer_of(task);
     observation->cpu = bpf_get_smp_processor_id();
     observation->allowed_cpus = task->nr_cpus_allowed;
@@ -107,6 +108,18 @@ static __always_inline void observe_slot(struct observation *observation, __u64 
     }
 }
 
+/* Every version of libomp starts a thread's record with its stack's bounds and its pthread_t. */
+static __always_inline void observe_thread_pool(struct observation *observation, __u64 thread_pool)
+{
+    const __u64 pthread_offset = 24;
+    __u64 first = 0;
+
+    bpf_probe_read_user(&first, sizeof(first), (void *)thread_pool);
+    if (first)
+        bpf_probe_read_user(&observation->first_pooled, sizeof(observation->first_pooled),
+                            (void *)(first + pthread_offset));
+}
+
 static __always_inline __u64 unfinished_stack_id(const struct thread_identity *identity, __u64 now)
 {
     return stack_hash_add(stack_hash_add(0, identity->serial), now) | 1;
@@ -130,6 +143,8 @@ __noinline int observe(struct observation *observation, struct thread_identity *
     observe_mutexes(observation, image, identity->own_tid, may_await_mutex);
     if (image && image->table)
         observe_slot(observation, image->table, identity->own_tid);
+    else if (image && image->thread_pool)
+        observe_thread_pool(observation, image->thread_pool);
 
     /* The kernel's own helper threads in a process have no user stack. */
     observation->stack = 0;

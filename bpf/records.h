@@ -61,6 +61,7 @@ struct observation {
     __u64 walked;       /* if unfinished: the frames so far, or 0 */
     __u64 kernel_stack; /* or 0 */
     __u64 thread_pointer;
+    __u64 first_pooled; /* the thread pointer of libomp's first worker with no team, or 0 */
     __u32 flags;
     __u32 cpu;
     __u32 allowed_cpus;
@@ -88,7 +89,8 @@ struct thread_entry {
 
 /* The value of the `images` map. */
 struct image_entry {
-    __u64 table; /* its address, or 0 */
+    __u64 table;       /* its address, or 0 */
+    __u64 thread_pool; /* the address of libomp's list of workers with no team, or 0 */
     __u64 watched_mutexes[WATCHED_MUTEXES];
     __u64 next_watched;
 };

@@ -157,6 +157,20 @@ static void a_worker_that_slept_through_the_fork_is_idle(void **state G_GNUC_UNU
     scene_free(scene);
 }
 
+static void workers_that_a_smaller_team_left_out_are_idle(void **state G_GNUC_UNUSED)
+{
+    struct scene *scene = scene_new(4);
+
+    scene_set(scene, 0, scene_primary(scene, "main;" LOOP))->first_pooled = 2;
+    for (size_t thread = 1; thread < 4; thread++)
+        scene_set(scene, thread, scene_worker(scene, WORKER_BETWEEN, "?"))->thread_pointer = thread;
+    scene_attribute(scene);
+    assert_int_equal(scene->views[1].state, STATE_BARRIER);
+    assert_int_equal(scene->views[2].state, STATE_IDLE);
+    assert_int_equal(scene->views[3].state, STATE_IDLE);
+    scene_free(scene);
+}
+
 static void blocked_and_preempted_teammates_share_the_blame(void **state G_GNUC_UNUSED)
 {
     struct scene *scene = scene_new(5);
@@ -225,6 +239,7 @@ int main(void)
         cmocka_unit_test(a_cut_stack_stays_in_its_region),
         cmocka_unit_test(a_slot_tells_a_join_from_idling),
         cmocka_unit_test(a_worker_that_slept_through_the_fork_is_idle),
+        cmocka_unit_test(workers_that_a_smaller_team_left_out_are_idle),
         cmocka_unit_test(blocked_and_preempted_teammates_share_the_blame),
         cmocka_unit_test(waiting_for_no_one_is_unattributed),
         cmocka_unit_test(a_locks_holder_takes_all_the_blame_if_it_is_known),

@@ -54,7 +54,9 @@ struct thread_view {
     uint64_t observed_ns;
     uint64_t observed_tick; /* the first at which it was where it is */
     struct mutex_view mutex;
-    const void *data; /* the caller's */
+    uint64_t thread_pointer;
+    uint64_t first_pooled; /* the thread pointer of libomp's first worker with no team, or 0 */
+    const void *data;      /* the caller's */
 
     /* Attribution fills the rest. */
     struct team *joined;         /* the team that it works in without showing the fork */

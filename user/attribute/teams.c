@@ -270,14 +270,30 @@ static bool is_forking(const struct team *team)
            team->level + 1 == team->opener->shape->opened_count;
 }
 
+/* A team that shrinks keeps its oldest workers, so the pool's first is followed by the younger. */
+static bool is_pooled(const struct attribution *attribution, const struct thread_view *worker,
+                      const struct thread_view *opener)
+{
+    for (size_t i = 0; opener && opener->first_pooled && i < attribution->count; i++) {
+        const struct thread_view *first = &attribution->views[i];
+
+        if (first->thread_pointer == opener->first_pooled)
+            return worker == first || (worker->memory->serial > first->memory->serial &&
+                                       worker->memory->creator == first->memory->creator);
+    }
+    return false;
+}
+
 /* For a worker whose stack is the same at a join as between regions. */
-static bool seems_to_be_joining(const struct thread_view *worker, const struct team *team)
+static bool seems_to_be_joining(const struct attribution *attribution,
+                                const struct thread_view *worker, const struct team *team)
 {
     bool slept_through_fork = team->fork && team->level == 0 &&
                               worker->observed_tick < team->opener->memory->fork_since_tick;
     bool is_full = team->fork && team->fork->team_size && team->members >= team->fork->team_size;
 
-    return !worker->was_woken && !slept_through_fork && !is_full;
+    return !worker->was_woken && !slept_through_fork && !is_full &&
+           !is_pooled(attribution, worker, team->opener);
 }
 
 static void place_waiting_worker(struct attribution *attribution, struct thread_view *worker)
@@ -292,7 +308,8 @@ static void place_waiting_worker(struct attribution *attribution, struct thread_
     struct team *team = team_of_opener(worker, opener);
     if (!team && opener && opener->shape->hides_fork)
         team = unseen_team(attribution, opener, UNNAMED_REGION, is_sure);
-    if (team && (has_slots || !is_forking(team)) && (is_sure || seems_to_be_joining(worker, team)))
+    if (team && (has_slots || !is_forking(team)) &&
+        (is_sure || seems_to_be_joining(attribution, worker, team)))
         join(worker, team);
 }
 

@@ -112,8 +112,13 @@ static void free_image(struct images *images, struct image *image)
 
 static void publish(struct images *images, const struct image *image)
 {
+    struct image_entry entry = {
+        .table = image->table ? image->table->address : 0,
+        .thread_pool = image->thread_pool,
+    };
+
     if (image->id)
-        programs_set_image(images->programs, image->id, image->table ? image->table->address : 0);
+        programs_set_image(images->programs, image->id, &entry);
 }
 
 static void open_table(struct images *images, struct image *image,
@@ -366,6 +371,19 @@ void images_retire(struct images *images, struct thread_list threads)
     }
 }
 
+static void find_thread_pool(struct images *images, struct image *image,
+                             const struct mapping *mapping)
+{
+    if (image->thread_pool || module_runtime(mapping->module) != RUNTIME_LLVM)
+        return;
+
+    uint64_t address = module_find_export(mapping->module, "__kmp_thread_pool");
+    if (address) {
+        image->thread_pool = mapping->bias + address;
+        publish(images, image);
+    }
+}
+
 enum page_loading images_load_page(struct images *images, struct image *image, uint64_t address)
 {
     uint64_t page = address & -(uint64_t)UNWIND_PAGE_SIZE;
@@ -380,8 +398,10 @@ enum page_loading images_load_page(struct images *images, struct image *image, u
 
     if (mapping && mapping->replaces && now - mapping->mapped_ns < SETTLE_NS)
         return PAGE_NOT_LOADABLE;
-    if (mapping && mapping->module)
+    if (mapping && mapping->module) {
         rows = unwind_rows(mapping->module, page - mapping->bias, &count);
+        find_thread_pool(images, image, mapping);
+    }
     if (!programs_load_page(images->programs, image->id, page, rows, count))
         return PAGE_NOT_LOADABLE;
     g_hash_table_add(image->loaded_pages, GSIZE_TO_POINTER(page));

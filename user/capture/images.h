@@ -26,6 +26,7 @@ struct image {
     uint64_t start_ns;
     uint64_t seen_ns;
     uint64_t described_ns;
+    uint64_t thread_pool;
     bool pid_was_reused;
     unsigned table_searches;
     struct file_view *view;

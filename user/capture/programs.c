@@ -255,11 +255,9 @@ bool programs_thread_sleeps_at(const struct programs *programs, uint64_t key, ui
            entry.off_cpu && entry.last.stack == stack;
 }
 
-void programs_set_image(struct programs *programs, uint32_t image, uint64_t table)
+void programs_set_image(struct programs *programs, uint32_t image, const struct image_entry *entry)
 {
-    struct image_entry entry = {.table = table};
-
-    bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.images), &image, &entry, BPF_ANY);
+    bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.images), &image, entry, BPF_ANY);
 }
 
 void programs_forget_image(struct programs *programs, uint32_t image)

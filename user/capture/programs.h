@@ -48,8 +48,7 @@ bool programs_follows_any(const struct programs *programs);
 struct thread_list programs_read_threads(struct programs *programs);
 bool programs_thread_sleeps_at(const struct programs *programs, uint64_t key, uint64_t stack);
 
-/* table is the address of the image's table, or 0. */
-void programs_set_image(struct programs *programs, uint32_t image, uint64_t table);
+void programs_set_image(struct programs *programs, uint32_t image, const struct image_entry *entry);
 void programs_forget_image(struct programs *programs, uint32_t image);
 
 /* Rows given before, by the same pointer, are shared. False if the maps are full. */

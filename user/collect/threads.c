@@ -64,6 +64,8 @@ void recorded_thread_view(struct recorded_thread *thread, uint64_t tick,
         .cpu_flags = cpu_flags(sample),
         .was_woken = sample->was_woken,
         .call = system_call_kind(observation),
+        .thread_pointer = observation->thread_pointer,
+        .first_pooled = observation->first_pooled,
         .observed_ns = observation->time_ns,
         .observed_tick = thread->observed_tick,
         .mutex =
