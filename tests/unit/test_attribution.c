@@ -118,6 +118,24 @@ static void a_cut_stack_stays_in_its_region(void **state G_GNUC_UNUSED)
     scene_free(scene);
 }
 
+static void a_remembered_path_does_not_feed_on_itself(void **state G_GNUC_UNUSED)
+{
+    struct scene *scene = scene_new(3);
+
+    scene_set(scene, 0, scene_primary(scene, "main;" LOOP));
+    scene_set(scene, 1, busy_worker(scene, LOOP));
+    scene_set(scene, 2, busy_worker(scene, LOOP));
+    scene_attribute(scene);
+    for (int tick = 0; tick < 3; tick++) {
+        scene_set(scene, 0, scene_primary(scene, "[truncated];recurse"));
+        scene_set(scene, 1, busy_worker(scene, LOOP ";again;" LOOP));
+        scene_set(scene, 2, busy_worker(scene, LOOP));
+        scene_attribute(scene);
+        assert_stack(scene, 1, "main;" LOOP ";again;" LOOP);
+    }
+    scene_free(scene);
+}
+
 static void a_slot_tells_a_join_from_idling(void **state G_GNUC_UNUSED)
 {
     struct scene *scene = scene_new(3);
@@ -237,6 +255,7 @@ int main(void)
         cmocka_unit_test(a_nested_team_hangs_under_the_worker_that_opened_it),
         cmocka_unit_test(two_primaries_in_one_region_keep_their_own_workers),
         cmocka_unit_test(a_cut_stack_stays_in_its_region),
+        cmocka_unit_test(a_remembered_path_does_not_feed_on_itself),
         cmocka_unit_test(a_slot_tells_a_join_from_idling),
         cmocka_unit_test(a_worker_that_slept_through_the_fork_is_idle),
         cmocka_unit_test(workers_that_a_smaller_team_left_out_are_idle),

@@ -66,6 +66,14 @@ static uint32_t build_stack(struct attribution *attribution, const struct thread
     return stack;
 }
 
+/* Else the path starts with a remembered one, and would grow at each tick if it were kept. */
+static bool is_seen_to_its_root(const struct team *team)
+{
+    while (team && team->fork)
+        team = team_parent(team);
+    return !team;
+}
+
 uint32_t team_path(struct attribution *attribution, struct team *team)
 {
     void *region = GUINT_TO_POINTER(team->region);
@@ -76,7 +84,9 @@ uint32_t team_path(struct attribution *attribution, struct team *team)
     if (team->fork) {
         team->path =
             build_stack(attribution, team->opener, team->fork->path_length, &team->fork->paths);
-        g_hash_table_insert(attribution->last_path_of_region, region, GUINT_TO_POINTER(team->path));
+        if (is_seen_to_its_root(team))
+            g_hash_table_insert(attribution->last_path_of_region, region,
+                                GUINT_TO_POINTER(team->path));
     } else {
         team->path =
             GPOINTER_TO_UINT(g_hash_table_lookup(attribution->last_path_of_region, region));

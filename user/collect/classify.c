@@ -74,6 +74,16 @@ static struct opened_region *open_region(struct parser *parser, uint32_t region,
     return &g_array_index(parser->opened, struct opened_region, parser->opened->len - 1);
 }
 
+/* Where a stack is cut inside the runtime, the fork or the worker's root went with the rest. */
+static bool follows_cut_run(const struct parser *parser)
+{
+    for (size_t i = 0; i < parser->next; i++) {
+        if (parser->points[i]->role != CODE_RUNTIME)
+            return false;
+    }
+    return !parser->result.shape.is_complete;
+}
+
 /* A body's frame replaces the one that was put in for it, or its wrapper's. */
 static void push_program_frame(struct parser *parser, uint32_t frame)
 {
@@ -85,7 +95,7 @@ static void push_program_frame(struct parser *parser, uint32_t frame)
 
         if (last && profile_region_of(parser->profile, last) == body)
             g_array_set_size(parser->frames, parser->frames->len - 1);
-        else if (kind == FRAME_REGION)
+        else if (kind == FRAME_REGION && !follows_cut_run(parser))
             open_region(parser, body, 1); /* called with no fork: if(false) */
     }
     push(parser, frame);
