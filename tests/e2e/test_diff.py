@@ -30,8 +30,9 @@ def test_two_runs_give_no_significant_change(setup):
     assert "No significant change" in text and "within error" in text, text
     changes = json.loads(diff(old, new, "--json").stdout)
     assert not changes["significant"]
-    assert {(row["was"]["line"], row["line"]) for row in changes["regions"]
-            if row["function"] == "step"} == {(FIRST, FIRST + MOVED_BY), (SECOND, SECOND + MOVED_BY)}
+    moves = {row["was"]["line"]: row["line"] for row in changes["regions"]
+             if row["function"] == "step"}
+    assert moves == {FIRST: FIRST + MOVED_BY, SECOND: SECOND + MOVED_BY}
 
 
 def test_a_region_made_twice_as_slow_is_the_top_line(setup):

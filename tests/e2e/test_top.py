@@ -178,7 +178,7 @@ def test_without_a_pid_it_offers_the_openmp_processes():
         wait_for_top_row(terminal, REGION)
         terminal.send("q")
 
-    script = f"sleep 60 | {job} >/dev/null & until {TOP} -b | grep -q live_job; do :; done; {TOP} -b"
+    script = f"sleep 60 | {job} >/dev/null & until {TOP} | grep -q live_job; do :; done; {TOP} -b"
     listing = run([*namespace, "sh", "-c", script], policy="passive").stdout.splitlines()
     assert len(listing) == 3 and "libomp" in listing[2], listing
 

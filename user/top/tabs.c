@@ -147,7 +147,8 @@ static struct listing *list_locks(const struct window *window)
             continue;
         listing_row(listing, row->id);
         listing_number(listing, (double)lock_wait_ns(row));
-        listing_number(listing, share_of(lock_wait_ns(row), states_total(&window->summary->states)));
+        listing_number(listing,
+                       share_of(lock_wait_ns(row), states_total(&window->summary->states)));
         listing_text(listing, profile_lock_name(window->profile, row->id));
         if (lock_is_inferred(row))
             listing_text(listing, "(inferred)");

@@ -166,12 +166,13 @@ static void print_grid(const struct terminal *terminal, const GArray *threads, i
 
     terminal_print(terminal, STYLE_DIM, "%u threads, %u in each cell", threads->len,
                    grid.threads_in_a_cell);
-    for (guint first = 0; first < threads->len; first += grid.threads_in_a_cell) {
+    for (guint cell = 0; cell * grid.threads_in_a_cell < threads->len; cell++) {
+        guint first = cell * grid.threads_in_a_cell;
         struct states sum = {0};
 
         for (guint i = first; i < MIN(first + grid.threads_in_a_cell, threads->len); i++)
             states_add(&sum, &g_array_index(threads, struct thread_summary, i).states);
-        if (first / grid.threads_in_a_cell % grid.cells_in_a_line == 0) {
+        if (cell % grid.cells_in_a_line == 0) {
             fputc('\n', terminal->out);
             terminal_print(terminal, STYLE_DIM, "%*u ", GRID_LABEL_WIDTH - 1, first);
         } else if (grid.cell_width > 1) {

@@ -1,0 +1,66 @@
+"""Every version must read a profile that the first release recorded, and get these numbers.
+
+The file is a recording of tests/programs/every_table.c. Never regenerate it: add another.
+"""
+import pytest
+
+from harness import ROOT, Recording, check_schema, ompbpf, scratch_folder
+
+KEPT = ROOT / "tests" / "data" / "format-1.data"
+PERIOD_S = 0.002004008
+
+
+@pytest.fixture(params=["as it is", "rewritten by merge"])
+def kept(request):
+    if request.param == "as it is":
+        return Recording(KEPT)
+    path = scratch_folder() / "merged.data"
+    ompbpf("merge", "-o", path, KEPT)
+    return Recording(path)
+
+
+def ticks(states):
+    return {state: round(time / PERIOD_S, 6) for state, time in states.items() if time}
+
+
+def test_the_recording_and_its_totals(kept):
+    report = check_schema(kept.report, "report")
+    assert report["complete"]
+    assert (report["wall_s"], report["frequency_hz"]) == (0.426853704, 499)
+    assert report["samples"]["total"] == 218
+    kept.row("processes", pid=15289, host="node1", rank=None, command="./every_table",
+             runtime="libomp", source="ompt")
+    kept.row("threads", tid=15299, thread_num=1, openmp=True)
+    assert ticks(report["states"]) == {"work": 59, "barrier": 40, "lock": 309, "idle": 155,
+                                       "blocked": 150, "preempted": 5}
+    kept.row("regions", function="main", file="/opt/demo/every_table.c", line=49, calls=20,
+             wall_s=0.108216432)
+    kept.row("functions", function="take_turns", self_s=0.08016032, blame_s=0.08016032)
+    assert (report["event"]["name"], report["event"]["places"][0]["count"]) == ("page-faults", 2046)
+    stacks = kept.folded("work").through("main", "main [parallel every_table.c:49]", "count")
+    assert stacks.seconds == pytest.approx(14 * PERIOD_S, abs=2e-6)
+
+
+def test_the_timeline(kept):
+    states = kept.json("report", "--time", "0.05:0.1")["states"]
+    assert ticks(states) == {"work": 23, "barrier": 22, "lock": 2, "idle": 3}
+
+
+def test_the_locks(kept):
+    locks = kept.json("locks")
+    assert {row["name"]: (row["kind"], row["wait_s"], row["acquisitions"])
+            for row in locks["locks"]} == {
+        "forks[0]": ("mutex", 0.302605208, 1), "forks[1]": ("mutex", 0.302605208, 1),
+        "ledger": ("critical", 0.014028056, 40), "table": ("rwlock", 0, 40)}
+    assert [(row["name"], row["signals"]) for row in locks["condvars"]] == [("bell", 20)]
+    (deadlock,) = locks["deadlocks"]
+    assert {step["name"] for step in deadlock["cycle"]} == {"forks[0]", "forks[1]"}
+
+
+def test_the_code(kept):
+    code = kept.json("annotate", "-s", "count")
+    (add,) = [row for row in code["instructions"] if row["address"] == "0x19d2"]
+    assert add["text"].startswith("lock add")
+    assert (add["seconds"], add["line"], add["reference"]) == (0.004008016, 21, "counter")
+    assert [(row["name"], row["kind"], row["threads"]) for row in code["sharing"]] == \
+        [("counter", "true", 2)]
