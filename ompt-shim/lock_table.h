@@ -43,15 +43,22 @@ struct table_use {
     struct table_duration wait;
 };
 
+/* Every request reads the first cache line, and only the lock's holder writes the second. */
 struct table_record {
     _Alignas(64) __u64 address;
+    __u64 site;    /* the return address of the call that created or first used it */
+    __u64 created; /* when */
+    __u32 flags;
+    __u32 copy;       /* or 0 */
+    __u32 successors; /* later locks at this address that are counted here too */
     __u8 kind;
     __u8 type;     /* a PTHREAD_MUTEX_ type, or a PTHREAD_RWLOCK_PREFER_ kind */
     __u8 protocol; /* a mutex's PTHREAD_PRIO_ */
-    __u32 flags;
-    __u32 owner;      /* the last exclusive holder's tid */
-    __u32 depth;      /* how often it holds the lock; a condition variable's waiters */
-    __u64 held_since; /* 0 while it is free */
+
+    _Alignas(64) __u32 owner; /* the last exclusive holder's tid */
+    __u32 depth;              /* how often it holds the lock; a condition variable's waiters */
+    __u64 partner;            /* the owner's thread pointer; a condition variable's mutex */
+    __u64 held_since;         /* 0 while it is free */
     __u64 last_taken;
     __u64 owner_changes;
     struct table_use use;
@@ -63,11 +70,6 @@ struct table_record {
             __u64 unheard;
         };
     };
-    __u64 site;       /* the return address of the call that created or first used it */
-    __u64 created;    /* when */
-    __u32 copy;       /* or 0 */
-    __u32 successors; /* later locks at this address that are counted here too */
-    __u64 partner;    /* the owner's thread pointer; a condition variable's mutex */
 };
 
 /* Registers, and the bytes from sp up. */

@@ -1,6 +1,6 @@
-/* Locks that threads queue for. The gain is that of never waiting for them. */
+/* Locks that threads queue for. The gain is that of neither waiting for them nor taking them. */
 #include "analysis/finders.h"
-#include "analysis/locks.h"
+#include "analysis/lock_columns.h"
 #include "analysis/place.h"
 #include "base/format.h"
 
@@ -9,10 +9,31 @@
 
 struct cost {
     const struct lock_summary *row;
-    uint64_t wall_ns;
-    uint64_t holder_asleep_ns; /* of the waiting */
+    uint64_t waiting_wall_ns;
+    uint64_t calls_wall_ns; /* inside lock and unlock, without waiting */
+    /* Parts of the waiting. */
+    uint64_t holder_asleep_ns;
+    uint64_t holder_busy_ns; /* with anything but those calls */
     bool deadlocked;
 };
+
+static bool is_in_lock_call(const struct profile *profile, uint32_t stack)
+{
+    static const char *const patterns[] = {"*pthread_*lock*", "*omp_*_lock*",      "__kmpc_*_lock",
+                                           "GOMP_critical_*", "__kmpc_*critical*", "GOMP_atomic_*",
+                                           "GOMP_ordered_*",  "__kmpc_*ordered"};
+    uint32_t user = place_user_stack(profile, stack);
+
+    for (; user && stack != user; stack = profile_stack(profile, stack)->parent) {
+        const char *name = place_function(profile, profile_stack(profile, stack)->frame);
+
+        for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
+            if (g_pattern_match_simple(patterns[i], name))
+                return true;
+        }
+    }
+    return false;
+}
 
 static struct cost *cost_of(const struct findings *findings, GHashTable *costs, uint32_t lock)
 {
@@ -23,7 +44,19 @@ static struct cost *cost_of(const struct findings *findings, GHashTable *costs, 
     return g_hash_table_lookup(costs, GSIZE_TO_POINTER(key));
 }
 
-static void add_totals(struct findings *findings, GHashTable *costs)
+static void add_blame(const struct profile *profile, struct cost *cost,
+                      const struct context *context, uint64_t ns)
+{
+    /* The lock was free, and changing hands. */
+    if (context->flags & CONTEXT_INFERRED && cost->row->evidence == HOLDERS_RECORDED)
+        return;
+    if (context->cause_state == STATE_BLOCKED)
+        cost->holder_asleep_ns += ns;
+    if (!is_in_lock_call(profile, context->stack))
+        cost->holder_busy_ns += ns;
+}
+
+static void add_waiting(struct findings *findings, GHashTable *costs)
 {
     const struct selection *selection = findings->summary->selection;
 
@@ -36,9 +69,53 @@ static void add_totals(struct findings *findings, GHashTable *costs)
             continue;
         findings->claimed[i] = true;
         if (context->measure == MEASURE_TIME)
-            cost->wall_ns += findings_wall_ns(findings, total);
-        else if (context->measure == MEASURE_BLAME && context->cause_state == STATE_BLOCKED)
-            cost->holder_asleep_ns += total->amount;
+            cost->waiting_wall_ns += findings_wall_ns(findings, total);
+        else if (context->measure == MEASURE_BLAME)
+            add_blame(findings->profile, cost, context, total->amount);
+    }
+}
+
+/* A function's lock calls go to the lock that it waits for most. */
+static GHashTable *costs_by_function(struct profile *profile, struct cost *list, guint count)
+{
+    GHashTable *costs = g_hash_table_new(NULL, NULL);
+
+    for (guint i = count; i-- > 0;) {
+        const GArray *waiters = list[i].row->waiters;
+
+        for (guint j = 0; waiters && j < waiters->len; j++) {
+            uint32_t place = g_array_index(waiters, struct share, j).id;
+
+            g_hash_table_insert(costs, GUINT_TO_POINTER(profile_function_of(profile, place)),
+                                &list[i]);
+        }
+    }
+    return costs;
+}
+
+/* Moving a lock between CPUs and waking its waiters would else pass for scheduling or kernel work.
+ */
+static void add_lock_calls(struct findings *findings, struct cost *list, guint count)
+{
+    const struct selection *selection = findings->summary->selection;
+    struct profile *profile = findings->profile;
+    g_autoptr(GHashTable) costs = costs_by_function(profile, list, count);
+
+    for (guint i = 0; g_hash_table_size(costs) && i < selection->totals->len; i++) {
+        const struct total *total = selection_total(selection, i);
+        const struct context *context = profile_context(profile, total->context);
+        uint64_t wall_ns = findings_delay_ns(findings, total, STATE_WORK) +
+                           findings_delay_ns(findings, total, STATE_RUNTIME);
+
+        if (findings->claimed[i] || !wall_ns)
+            continue;
+
+        uint32_t function = profile_function_of(profile, place_of_stack(profile, context->stack));
+        struct cost *cost = g_hash_table_lookup(costs, GUINT_TO_POINTER(function));
+        if (cost && is_in_lock_call(profile, context->stack)) {
+            cost->calls_wall_ns += wall_ns;
+            findings->claimed[i] = true;
+        }
     }
 }
 
@@ -46,11 +123,21 @@ static void add_totals(struct findings *findings, GHashTable *costs)
 static uint64_t gain_of(const struct findings *findings, const struct cost *cost)
 {
     double wait_ns = (double)lock_wait_ns(cost->row);
+    double wall_ns = (double)cost->waiting_wall_ns;
 
-    if (findings->summary->openmp || !cost->wall_ns)
-        return cost->wall_ns;
-    return (uint64_t)(wait_ns /
-                      (wait_ns / (double)cost->wall_ns + (double)cost->holder_asleep_ns / wait_ns));
+    if (!findings->summary->openmp && wall_ns > 0)
+        wall_ns = wait_ns / (wait_ns / wall_ns + (double)cost->holder_asleep_ns / wait_ns);
+    return (uint64_t)wall_ns + cost->calls_wall_ns;
+}
+
+static bool is_held_briefly(const struct cost *cost)
+{
+    int64_t mean_hold_ns = lock_value(cost->row, LOCK_COLUMN_MEAN_HOLD, SIDE_BOTH);
+
+    if (mean_hold_ns != UNKNOWN)
+        return mean_hold_ns < SHORT_HOLD_NS;
+    return cost->calls_wall_ns > cost->waiting_wall_ns / 4 ||
+           cost->holder_busy_ns < lock_wait_ns(cost->row) / 3;
 }
 
 static const char *advice_for(const struct cost *cost)
@@ -67,7 +154,7 @@ static const char *advice_for(const struct cost *cost)
                "reduction.";
     if (cost->holder_asleep_ns > lock_wait_ns(cost->row) / 2)
         return "The holder sleeps or does I/O: release the lock first.";
-    if (lock->counts[COUNT_HOLD] < SHORT_HOLD_NS * (double)lock->counts[COUNT_ACQUISITIONS])
+    if (is_held_briefly(cost))
         return "It is held briefly but taken often: use a reduction or an atomic, or let each "
                "thread gather its updates.";
     if (lock->kind == LOCK_CRITICAL)
@@ -119,7 +206,8 @@ void find_locks(struct findings *findings)
                             GSIZE_TO_POINTER(lock_group_key(findings->profile, &list[i].row->lock)),
                             &list[i]);
     }
-    add_totals(findings, costs);
+    add_waiting(findings, costs);
+    add_lock_calls(findings, list, summary->locks->len);
     for (guint i = 0; i < steps->len; i++) {
         struct cost *cost =
             cost_of(findings, costs, g_array_index(steps, struct deadlock_step, i).lock);

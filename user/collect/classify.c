@@ -357,8 +357,6 @@ static struct entry entry_of_run(const struct parser *parser)
 {
     size_t caller = parser->next;
 
-    while (caller > 0 && parser->points[caller - 1]->role == CODE_SHIM)
-        caller--;
     if (caller == 0)
         return (struct entry){0};
     return entry_of_call(parser->image, parser->points[caller - 1],
@@ -409,6 +407,13 @@ static bool is_return_address(const struct code_point *point)
     return point->has_call || point->location.interrupted || !point->location.module;
 }
 
+static bool wraps_runtime(const struct code_point *point)
+{
+    enum construct_kind kind = point->construct.kind;
+
+    return point->role == CODE_SHIM && kind != CONSTRUCT_NONE && kind != CONSTRUCT_PTHREAD_LOCK;
+}
+
 static void parse(struct parser *parser, bool is_main_thread)
 {
     struct shape *shape = &parser->result.shape;
@@ -426,7 +431,7 @@ static void parse(struct parser *parser, bool is_main_thread)
             parse_mpi_call(parser);
         else if (point->role == CODE_RUNTIME && reads_the_clock(point))
             skip_library(parser, parser->next);
-        else if (point->role == CODE_RUNTIME)
+        else if (point->role == CODE_RUNTIME || wraps_runtime(point))
             parse_run(parser, entry_of_run(parser));
         else
             push_point(parser, parser->points[parser->next++]);
