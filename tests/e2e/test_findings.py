@@ -2,7 +2,6 @@
 import pytest
 from harness import GCC, ON_TWO_CPUS, Job, parse_truth, record, run
 
-FIXED_RUNS = 2
 ATTEMPTS = 4
 QUIET = 0.05
 
@@ -20,10 +19,10 @@ def was_disturbed(recording):
     return recording.state_share("preempted") > QUIET and "oversubscription" not in causes
 
 
-def fixed_wall(program, fault, rounds, policy):
-    """Noise only ever adds time, so the best run is the truest."""
-    return min(parse_truth(run([program, fault, rounds], policy=policy).stdout)["wall"]
-               for _ in range(FIXED_RUNS))
+def real_gain(recording, program, fault, policy):
+    """Noise only ever adds time, so the fixed program's fastest round is the truest."""
+    fixed = parse_truth(run([program, fault, "fixed"], policy=policy).stdout)
+    return recording.truth["wall"] - recording.truth["rounds"] * fixed["fastest"]
 
 
 @pytest.mark.parametrize("fault, kind, function", [
@@ -34,14 +33,13 @@ def fixed_wall(program, fault, rounds, policy):
     ("kernel", "kernel", "kernel"),
     ("blocked", "blocked", "truth_sleep"),
     ("oversubscription", "oversubscription", "oversubscription"),
-], ids=lambda value: value)
+], ids=["serial", "imbalance", "chunks", "tiny_regions", "kernel", "blocked", "one_cpu"])
 def test_fixing_the_top_finding_gains_what_it_predicted(setup, policy, fault, kind, function):
     program = setup.build("faults.c")
     recording = record_undisturbed([program, fault], setup, policy)
     top = recording.report["findings"][0]
     assert (top["kind"], top["function"]) == (kind, function)
-    gain = recording.truth["wall"] - fixed_wall(program, fault, recording.truth["rounds"], policy)
-    assert top["seconds"] == pytest.approx(gain, rel=0.2)
+    assert top["seconds"] == pytest.approx(real_gain(recording, program, fault, policy), rel=0.2)
     assert 0 < top["error_s"] < 0.2 * top["seconds"]
 
 

@@ -1,7 +1,7 @@
 /*
  * One performance fault at a time, and its fix.
- * With the fault's name, it runs for a set time and prints its rounds and their wall time. With
- * that number as well, it does the same rounds without the fault.
+ * Arguments: the fault's name, and then "fixed" for the same work without the fault. It runs rounds
+ * for a set time, and prints their number, their wall time and that of the fastest.
  */
 #include <malloc.h>
 #include <omp.h>
@@ -108,6 +108,25 @@ static void bind_to_one_cpu(void)
     sched_setaffinity(0, sizeof(one), &one);
 }
 
+static void run_rounds(void (*fault)(void))
+{
+    double end = truth_now() + (fixed ? DURATION / 2 : DURATION);
+    double fastest = DURATION;
+
+    while (truth_now() < end) {
+        if (fault != oversubscription)
+            balanced();
+
+        double start = truth_now();
+        fault();
+        double length = truth_now() - start;
+        fastest = length < fastest ? length : fastest;
+        truth_add("wall", length);
+        truth_add("rounds", 1);
+    }
+    truth_add("fastest", fastest);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -132,15 +151,7 @@ int main(int argc, char **argv)
     mallopt(M_TRIM_THRESHOLD, 4 * BUFFER_BYTES);
     if (fault == oversubscription && !fixed)
         bind_to_one_cpu();
-
-    double rounds = truth_argument(argc, argv, 2, 0);
-    double end = truth_now() + DURATION;
-    for (int round = 0; fixed ? round < rounds : truth_now() < end; round++) {
-        truth_add("rounds", 1);
-        if (fault != oversubscription)
-            balanced();
-        TIMED("wall") fault();
-    }
+    run_rounds(fault);
     truth_print();
     return 0;
 }

@@ -51,15 +51,14 @@ NOINLINE static void primary_works_longest(struct team *team)
 
 NOINLINE static void resized(void)
 {
-    WITH_TEAM
-#pragma omp parallel num_threads(1)
-    primary_works_longest(&team);
-    WITH_TEAM
-#pragma omp parallel num_threads(3)
-    primary_works_longest(&team);
-    WITH_TEAM
-#pragma omp parallel num_threads(2)
-    primary_works_longest(&team);
+    static const int sizes[] = {1, 3, 2};
+
+    for (int i = 0; i < 3; i++) {
+        omp_set_num_threads(sizes[i]);
+        WITH_TEAM
+#pragma omp parallel
+        primary_works_longest(&team);
+    }
 }
 
 NOINLINE static void inner_team(void)

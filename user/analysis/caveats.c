@@ -9,7 +9,7 @@
 /* Below this, the timers' skew and the interrupt itself are not small beside a region. */
 #define VERY_SHORT_REGION_NS 10000
 /* Without call counts, the sign of so short a region is a whole team waiting this often. */
-#define ALL_WAITING_SHARE 0.2
+#define ALL_WAITING_SHARE 0.15
 
 G_GNUC_PRINTF(2, 3) static void add(GPtrArray *caveats, const char *format, ...)
 {
@@ -81,6 +81,8 @@ static bool is_very_short(const struct summary *summary, const struct region_sum
         if (g_str_equal(place_function(summary->profile, share->id), "[unattributed]"))
             unattributed_ns += share->amount;
     }
+    /* A waiter with no CPU holds the whole team up too, however long the region. */
+    unattributed_ns -= MIN(unattributed_ns, region->queued_ns * region->team_size);
     return (double)unattributed_ns > ALL_WAITING_SHARE * (double)states_total(&region->states);
 }
 

@@ -19,7 +19,9 @@ static uint64_t kernel_cost(const struct findings *findings, const struct total 
 {
     const struct context *context = profile_context(findings->profile, total->context);
 
-    return context->flags & CONTEXT_IN_KERNEL ? findings_delay_ns(findings, total, STATE_WORK) : 0;
+    if (!(context->flags & CONTEXT_IN_KERNEL))
+        return 0;
+    return findings_with_preemption_ns(findings, findings_delay_ns(findings, total, STATE_WORK));
 }
 
 static uint64_t memory_cost(const struct findings *findings, const struct total *total)

@@ -6,7 +6,8 @@
 
 #include "analysis/finders.h"
 
-/* Threads that mostly sleep need no CPU each: they must queue at least half as much as busy ones. */
+/* Threads that mostly sleep need no CPU each: they must queue at least half as much as busy ones.
+ */
 #define QUEUED_SHARE 0.5
 
 enum cause {
@@ -24,9 +25,9 @@ struct crowding {
     uint32_t unbound_threads;
     struct tally *bound_cpus;
     struct tally *work_by_thread;
-    uint64_t queued_ns; /* thread time */
+    uint64_t queued_ns;  /* thread time */
     uint64_t running_ns; /* thread time on a CPU, in regions */
-    uint64_t asleep_ns; /* thread time, blocked or waiting for a lock */
+    uint64_t asleep_ns;  /* thread time, blocked or waiting for a lock */
     uint64_t serial_preempted_ns;
     bool crowded;
 };
@@ -159,7 +160,7 @@ static void judge(struct findings *findings, struct crowding *crowdings)
         const struct process_summary *process = summary_process(summary, i);
         struct crowding *crowding = &crowdings[i];
 
-        crowding->threads = round(process_threads_in_regions(process));
+        crowding->threads = MAX(round(process_threads_in_regions(process)), process->team_size);
         count_cpus(crowding, profile_process(findings->profile, i), neighbours);
         crowding->crowded = is_crowded(findings, crowding, process);
         if (!crowding->crowded)
@@ -170,6 +171,7 @@ static void judge(struct findings *findings, struct crowding *crowdings)
     }
     if (worst) {
         claim_waits(findings, crowdings);
+        findings->most_preemption = 0;
         report(findings, worst, total_ns);
     }
 }

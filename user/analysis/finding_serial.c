@@ -22,7 +22,7 @@ static uint64_t serial_cost(const struct findings *findings, const struct total 
 
     if (context->measure != MEASURE_WALL || context->region || context->state != STATE_WORK)
         return 0;
-    uint64_t wall_ns = findings_wall_ns(findings, total);
+    uint64_t wall_ns = findings_with_preemption_ns(findings, findings_wall_ns(findings, total));
     return wall_ns - wall_ns / usable_threads(findings, total);
 }
 

@@ -8,6 +8,8 @@
 #define SMALLEST_SHARE 0.05
 /* With fewer ticks than this, the error is more than half of the gain. */
 #define FEWEST_TICKS 16
+/* Beyond this share of the work, preemption is too uneven to be spread over all of it. */
+#define MOST_PREEMPTION 0.5
 
 /* The more specific a cause, the earlier it claims its time. */
 /* clang-format off */
@@ -74,6 +76,14 @@ uint64_t findings_delay_ns(const struct findings *findings, const struct total *
     return delays ? findings_wall_ns(findings, total) : 0;
 }
 
+uint64_t findings_with_preemption_ns(const struct findings *findings, uint64_t gain_ns)
+{
+    const uint64_t *ns = findings->summary->openmp_states.ns;
+    double share = (double)ns[STATE_PREEMPTED] / (double)MAX(ns[STATE_WORK], 1);
+
+    return (uint64_t)((double)gain_ns * (1 + MIN(share, findings->most_preemption)));
+}
+
 uint64_t findings_threshold_ns(const struct findings *findings)
 {
     uint64_t share_ns = (uint64_t)(SMALLEST_SHARE * (double)findings->summary->program_ns);
@@ -121,7 +131,7 @@ GArray *findings_new(const struct summary *summary)
 {
     g_autofree bool *claimed = g_new0(bool, summary->selection->totals->len + 1);
     struct findings findings = {summary, summary->profile, claimed,
-                                g_array_new(FALSE, FALSE, sizeof(struct finding))};
+                                g_array_new(FALSE, FALSE, sizeof(struct finding)), MOST_PREEMPTION};
 
     g_array_set_clear_func(findings.found, clear_finding);
     if (summary->selection->some_threads || !summary->program_ns)

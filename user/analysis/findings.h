@@ -28,6 +28,7 @@ struct findings {
     struct profile *profile;
     bool *claimed; /* by index in the selection's totals */
     GArray *found;
+    double most_preemption; /* 0 once a finder has claimed it */
 };
 
 /*
@@ -43,6 +44,9 @@ uint64_t findings_wall_ns(const struct findings *findings, const struct total *t
  */
 uint64_t findings_delay_ns(const struct findings *findings, const struct total *total,
                            enum state state);
+
+/* Work that is taken away takes its share of preemption with it. This adds that share to a gain. */
+uint64_t findings_with_preemption_ns(const struct findings *findings, uint64_t gain_ns);
 
 /* The smallest gain worth reporting: a twentieth of the wall time, and well above the error. */
 uint64_t findings_threshold_ns(const struct findings *findings);

@@ -144,8 +144,13 @@ char *place_text(const struct profile *profile, uint32_t frame)
     const char *function = place_function(profile, frame);
     const struct frame *place = profile_frame(profile, frame);
     g_autofree char *location = place_location(profile, frame);
-    bool adds_nothing =
-        !(place->file && place->line) && (!place->address || strcmp(function, location) == 0);
+    const char *module = profile_string(profile, place->module);
 
-    return adds_nothing ? g_strdup(function) : g_strdup_printf("%s %s", function, location);
+    if (!(place->file && place->line) && !place->address)
+        return g_strdup(function);
+    /* Of two addresses, the body's is the one that tells regions apart. */
+    if (!place->line && module && g_str_has_prefix(function, module) &&
+        function[strlen(module)] == '+')
+        return g_steal_pointer(&location);
+    return g_strdup_printf("%s %s", function, location);
 }

@@ -50,6 +50,8 @@ static void add_total(struct profile *profile, struct region_sums *sums, const s
         tally_add(sums->work_by_thread, total->thread, works ? total->amount : 0);
         if (works && (context->flags & CONTEXT_IN_KERNEL))
             sums->row.kernel_ns += total->amount;
+        if (state_is_wait(context->state) && (context->flags & CONTEXT_RUNNABLE))
+            sums->row.queued_ns += total->amount;
     } else if (context->measure == MEASURE_WALL) {
         sums->row.wall_ns += total->amount;
         tally_add(sums->wall_by_team_size, context->team_size, total->amount);

@@ -13,6 +13,7 @@ struct region_summary {
     uint32_t concurrency; /* what its wall time and gain were divided by */
     struct states states;
     uint64_t kernel_ns; /* the part of work that was in kernel mode */
+    uint64_t queued_ns; /* the part of the waits in which the waiter wanted a CPU and had none */
     uint64_t potential_gain_ns;
     uint32_t team_size; /* the largest that it has for a tenth of its time or more */
     double imbalance;   /* 1 - the threads' mean work / the busiest's; NAN if it cannot be told */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/place.h"
 #include "base/error.h"
 #include "base/intern.h"
 #include "profile/timeline.h"
@@ -93,8 +94,9 @@ bool selection_names_place(const struct profile *profile, const char *wanted, ui
     const struct frame *place = profile_frame(profile, frame);
     const char *function = profile_string(profile, place->function);
     const char *colon = strrchr(wanted, ':');
+    g_autofree char *location = place_location(profile, frame);
 
-    if (g_strcmp0(function, wanted) == 0)
+    if (g_strcmp0(function, wanted) == 0 || g_str_equal(location, wanted))
         return true;
     if (!colon || !is_number(colon + 1, place->line))
         return false;

@@ -13,7 +13,6 @@
 #define CULPRIT_COLUMNS 40
 /* Parts smaller than this are left out of a region's remark. */
 #define SMALLEST_PART 0.01
-#define NEGLIGIBLE_SHARE 0.002
 
 static void add_place_cells(struct table *table, const struct profile *profile, uint32_t frame)
 {

@@ -122,6 +122,8 @@ static json_t *regions_json(const struct summary *summary)
         json_object_set_new(row, "states", json_states(&sums->states));
         json_object_set_new(row, "potential_gain_s", json_seconds(sums->potential_gain_ns));
         json_object_set_new(row, "blame", shares_json(summary->profile, sums->blame));
+        json_object_set_new(row, "address",
+                            json_address(profile_frame(summary->profile, sums->region)->address));
         json_object_set_new(row, "team_size", json_integer(sums->team_size));
         json_object_set_new(row, "kernel_s", json_seconds(sums->kernel_ns));
         json_object_set_new(row, "imbalance", json_known_real(sums->imbalance));

@@ -3,6 +3,9 @@
 
 #include "output/report.h"
 
+/* What has less than this part of the thread time is shown only with --all. */
+#define NEGLIGIBLE_SHARE 0.002
+
 struct report_page {
     const struct terminal *terminal;
     const struct summary *summary;

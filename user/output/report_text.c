@@ -15,6 +15,7 @@
 /* A higher cap on the speed-up rests on too few ticks, and other limits come first. */
 #define LARGEST_CAP 50
 #define GOOD_EFFICIENCY 0.85
+#define NOTABLE_SHARE 0.05
 
 static void print_title(const struct report_page *page, const struct process *process)
 {
@@ -108,6 +109,21 @@ static void print_serial_time(const struct report_page *page)
                        cap);
 }
 
+/* Workers that do not exist yet are not idle, so the efficiency cannot see that serial time. */
+static bool efficiency_misses_serial_time(const struct summary *summary)
+{
+    double if_all_existed_ns = 0;
+
+    for (guint i = 0; i < summary->processes->len; i++) {
+        const struct process_summary *process = summary_process(summary, i);
+
+        if_all_existed_ns += (double)process->serial_ns * (MAX(process->team_size, 1) - 1);
+    }
+    return !summary->selection->some_threads &&
+           if_all_existed_ns - (double)summary->openmp_states.ns[STATE_IDLE] >
+               NOTABLE_SHARE * (double)states_total(&summary->openmp_states);
+}
+
 static void print_efficiency(const struct report_page *page)
 {
     const struct summary *summary = page->summary;
@@ -130,6 +146,9 @@ static void print_efficiency(const struct report_page *page)
         "%s = serialization %s x load balance %s x scheduling %s",
         format_ratio(efficiency->parallel).text, format_ratio(efficiency->serialization).text,
         format_ratio(efficiency->load_balance).text, format_ratio(efficiency->scheduling).text);
+    if (efficiency_misses_serial_time(summary))
+        terminal_paragraph(page->terminal, STYLE_DIM, "                     ",
+                           "(leaves out the serial time before the workers were created)");
 }
 
 static void print_finding(const struct report_page *page, const struct finding *finding,
@@ -196,7 +215,9 @@ void report_print(const struct terminal *terminal, const struct summary *summary
     print_findings(&page);
     report_print_ranks(&page);
     report_print_regions(&page);
-    locks_print_waiting(terminal, locks, layout);
+    if (all_rows || (double)summary->states.ns[STATE_LOCK] >=
+                        NEGLIGIBLE_SHARE * (double)states_total(&summary->states))
+        locks_print_waiting(terminal, locks, layout);
     report_print_functions(&page);
     report_print_event(&page);
     report_print_processes(&page);
