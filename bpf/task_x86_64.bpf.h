@@ -39,23 +39,23 @@ static __always_inline bool read_user_registers(struct task_struct *task,
                                                 struct unwind_registers *registers,
                                                 struct system_call *call)
 {
-    struct saved_registers saved;
+    /* Read in place: a copy would fill the 512 bytes of stack that a chain of calls may use. */
+    const struct saved_registers *saved = (void *)bpf_task_pt_regs(task);
 
-    bpf_probe_read_kernel(&saved, sizeof(saved), (void *)bpf_task_pt_regs(task));
     *registers = (struct unwind_registers){
-        .value = {saved.ax, saved.dx, saved.cx, saved.bx, saved.si, saved.di, saved.bp, saved.sp,
-                  saved.r8, saved.r9, saved.r10, saved.r11, saved.r12, saved.r13, saved.r14,
-                  saved.r15},
-        .ip = saved.ip,
+        .value = {saved->ax, saved->dx, saved->cx, saved->bx, saved->si, saved->di, saved->bp,
+                  saved->sp, saved->r8, saved->r9, saved->r10, saved->r11, saved->r12, saved->r13,
+                  saved->r14, saved->r15},
+        .ip = saved->ip,
         .known = UNWIND_ALL_REGISTERS,
         .interrupted = true,
     };
 
-    bool is_64_bit = (saved.cs & 0xffff) != USER_32_BIT_SEGMENT;
+    bool is_64_bit = (__u16)saved->cs != USER_32_BIT_SEGMENT;
     *call = (struct system_call){
-        .number = (__s32)saved.system_call,
-        .is_futex = is_64_bit && saved.system_call == SYSTEM_CALL_FUTEX,
-        .arguments = {saved.di, saved.si, saved.dx},
+        .number = (__s32)saved->system_call,
+        .is_futex = is_64_bit && saved->system_call == SYSTEM_CALL_FUTEX,
+        .arguments = {saved->di, saved->si, saved->dx},
     };
     return is_64_bit;
 }
