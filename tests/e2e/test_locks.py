@@ -6,8 +6,8 @@ import re
 import pytest
 from pytest import approx
 
-from harness import (CLANG, CLANG19_SHIM, CLANG_SHIM, GCC, OMPBPF, Job, Recording, attach, build,
-                     line_of, ompbpf, record, run, scratch_folder)
+from harness import (CLANG, CLANG19_SHIM, CLANG_SHIM, GCC, OMPBPF, ROOT, Job, Recording, attach,
+                     build, line_of, ompbpf, record, run, scratch_folder)
 
 EXACT = ["--locks"]
 RECORD_LIMIT = 262_144
@@ -248,6 +248,13 @@ def test_a_recorded_program_behaves_as_it_does_alone_also_with_jemalloc():
     assert recording.stdout == run([program], env=env).stdout
     assert has(named(recording.json("locks")["locks"], "checked"), type="errorcheck",
                acquisitions=6)
+
+
+def test_scribbled_records_do_no_harm():
+    recording = record([build("lock_scribble.c", flags=[f"-I{ROOT}"], openmp=False)], options=EXACT)
+
+    assert recording.report["complete"]
+    assert 0 < len(recording.json("locks")["locks"]) < 5000
 
 
 def has_samples(path):
