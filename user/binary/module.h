@@ -50,6 +50,9 @@ bool module_address_of_offset(const struct module *module, uint64_t offset, uint
 /* The OpenMP runtime that the file is or contains, told by its contents and not by its name. */
 enum runtime_family module_runtime(struct module *module);
 
+/* Whether a runtime is linked in that has been stripped beyond recognition. */
+bool module_hides_runtime(struct module *module);
+
 /* Differs within one file only when a library is linked into it statically. */
 enum code_role module_role(struct module *module, uint64_t address);
 

@@ -90,7 +90,7 @@ static bool exports_mostly_runtime(const struct symbol_table *symbols)
     return of_runtime * 2 > exports;
 }
 
-/* Cold parts and constructors are placed elsewhere, so only entry points mark the extent. */
+/* Cold parts and constructors are placed elsewhere, so an entry point marks the start. */
 static struct range linked_runtime(const struct symbol_table *symbols)
 {
     struct range extent = {0};
@@ -99,6 +99,8 @@ static struct range linked_runtime(const struct symbol_table *symbols)
         const struct symbol *symbol = &g_array_index(symbols->functions, struct symbol, i);
         const char *name = symbol->name;
 
+        if (extent.start && (g_str_has_prefix(name, "gomp_") || g_str_has_prefix(name, "omp_get_")))
+            extent.end = symbol->range.end;
         if (!(g_str_has_prefix(name, "GOMP_") || g_str_has_prefix(name, "__kmpc_")) ||
             g_str_has_prefix(name, "GOMP_PLUGIN") || strchr(name, '.'))
             continue;
@@ -147,6 +149,14 @@ static const struct roles *roles_of(struct module *module)
 enum runtime_family module_runtime(struct module *module)
 {
     return roles_of(module)->family;
+}
+
+bool module_hides_runtime(struct module *module)
+{
+    const struct roles *roles = roles_of(module);
+
+    return roles->whole_file == CODE_PROGRAM && !roles->family &&
+           module_symbols(module)->has_stripped_runtime;
 }
 
 enum code_role module_role(struct module *module, uint64_t address)

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "binary/static_runtime.h"
+
 static void read_symbols(struct symbol_table *table, const struct elf_file *file, const char *name)
 {
     GElf_Shdr header;
@@ -61,6 +63,9 @@ struct symbol_table *symbol_table_read(const struct elf_file *file,
     table->variables = g_array_new(false, false, sizeof(struct symbol));
     read_symbols(table, file, ".dynsym");
     read_symbols(table, debug_has_symbols ? debug_file : file, ".symtab");
+    table->has_stripped_runtime = !debug_has_symbols && static_runtime_is_stripped(file);
+    if (table->has_stripped_runtime)
+        static_runtime_name_functions(file, table->functions);
     g_array_sort(table->functions, compare_symbols);
     g_array_sort(table->variables, compare_symbols);
     return table;

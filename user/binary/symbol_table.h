@@ -14,6 +14,7 @@ struct symbol_table {
     /* Of struct symbol, sorted. Of several names for one address, the most public comes last. */
     GArray *functions;
     GArray *variables;
+    bool has_stripped_runtime; /* linked in; its functions are listed if they could be matched */
 };
 
 /* Borrows both files. debug_file may be NULL. */
