@@ -149,21 +149,34 @@ static void describe(struct image *image, pid_t tid)
     }
 }
 
+/* A launcher such as chroot may have left its files' root by the time that its view was taken. */
+static struct module *open_module(struct images *images, struct image *image,
+                                  const struct process_event *event)
+{
+    for (const struct image *viewer = image; viewer; viewer = viewer->previous) {
+        bool is_lost;
+        struct module *module = modules_open(images->modules, event, viewer->view, &is_lost);
+
+        if (!is_lost)
+            return module;
+    }
+    if (!image->lost_file)
+        image->lost_file = g_strdup(event->path);
+    return NULL;
+}
+
 static void add_mapping(struct images *images, struct image *image,
                         const struct process_event *event)
 {
     struct mapping mapping = {event->start, event->end, .mapped_ns = event->time_ns};
     uint64_t link_address;
-    bool is_lost;
 
     describe(image, event->tid);
     if (g_str_has_prefix(event->path, "/memfd:" TABLE_NAME)) {
         open_table(images, image, event);
         return;
     }
-    mapping.module = modules_open(images->modules, event, image->view, &is_lost);
-    if (is_lost && !image->lost_file)
-        image->lost_file = g_strdup(event->path);
+    mapping.module = open_module(images, image, event);
     if (mapping.module && module_address_of_offset(mapping.module, event->offset, &link_address))
         mapping.bias = event->start - link_address;
     else

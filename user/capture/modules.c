@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file_copy.h"
+#include "base/procfs.h"
 #include "capture/clock.h"
 
 #define DELETED_SUFFIX " (deleted)"
@@ -94,19 +95,20 @@ static int keep_if_mapped(int fd, const struct process_event *mapping)
     return -1;
 }
 
+static int open_through(pid_t tid, const struct process_event *mapping)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+                                            mapping->start, mapping->end);
+
+    return keep_if_mapped(open_regular_file(path), mapping);
+}
+
+/* The thread that mapped it may have exited, and so may the main thread. */
 int open_mapped_file(const struct process_event *mapping)
 {
-    /* Either may have exited, and a main thread that has shows no mappings. */
-    const pid_t threads[] = {mapping->pid, mapping->tid};
-    int fd = -1;
+    int fd = open_through(mapping->tid, mapping);
 
-    for (size_t i = 0; fd < 0 && i < G_N_ELEMENTS(threads); i++) {
-        g_autofree char *path = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-                                                threads[i], mapping->start, mapping->end);
-
-        fd = keep_if_mapped(open_regular_file(path), mapping);
-    }
-    return fd;
+    return fd >= 0 ? fd : open_through(procfs_live_thread(mapping->pid), mapping);
 }
 
 /* A time in the future is a file server's clock, and says nothing. */

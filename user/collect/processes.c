@@ -1,6 +1,5 @@
 #include "collect/processes.h"
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "attribute/deadlocks.h"
@@ -103,6 +102,12 @@ static const char *runtime_name(struct followed_process *process)
 
         if (module)
             has[module_runtime(module)] = true;
+        if (module && module_hides_runtime(module))
+            profile_add_note(process->profile,
+                             "%s has libgomp linked in and stripped, so its regions are not seen "
+                             "and its waiting shows as work. Keep its symbols, or install the "
+                             "libgomp.a that it was linked to.",
+                             module_name(module));
     }
     process->mappings_seen = mappings->len;
     if (has[RUNTIME_GNU])
@@ -171,10 +176,7 @@ void process_free(struct followed_process *process)
 /* Late in exec, the old stack has gone and the new one has not begun. */
 static bool is_between_programs(const struct sample *sample)
 {
-    int32_t call = sample->observation->system_call;
-
-    return (call == SYS_execve || call == SYS_execveat) &&
-           (!sample->stack || sample->stack->outcome != WALK_COMPLETE);
+    return sample_is_in_exec(sample) && (!sample->stack || sample->stack->outcome != WALK_COMPLETE);
 }
 
 static void count_stack(struct followed_process *process, const struct sample *sample)

@@ -1,5 +1,7 @@
 #include "collect/threads.h"
 
+#include <sys/syscall.h>
+
 static void update_name(struct recorded_thread *thread, struct profile *profile,
                         const struct thread_identity *identity)
 {
@@ -30,6 +32,13 @@ struct recorded_thread *recorded_thread_new(struct profile *profile, uint32_t pr
     *profile_thread(profile, index) = row;
     update_name(thread, profile, identity);
     return thread;
+}
+
+bool sample_is_in_exec(const struct sample *sample)
+{
+    int32_t call = sample->observation->system_call;
+
+    return call == SYS_execve || call == SYS_execveat;
 }
 
 static uint8_t cpu_flags(const struct sample *sample)
@@ -115,7 +124,9 @@ bool recorded_thread_update(struct recorded_thread *thread, struct profile *prof
     struct thread *row = profile_thread(profile, thread->index);
     bool is_in_ompt_team = slot && slot->status.state != TABLE_STATE_NONE && view->team;
 
-    if (memcmp(thread->name, identity->name, sizeof(identity->name)) != 0)
+    /* Late in exec it has the next program's name. */
+    if (memcmp(thread->name, identity->name, sizeof(identity->name)) != 0 &&
+        !sample_is_in_exec(sample))
         update_name(thread, profile, identity);
     row->openmp = thread_is_openmp(&thread->memory);
     if (is_in_ompt_team && slot->thread_num < MAX_THREADS)

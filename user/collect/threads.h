@@ -27,3 +27,5 @@ void recorded_thread_view(struct recorded_thread *thread, uint64_t tick,
 /* Updates the row from an attributed view. Returns whether the thread's affinity has changed. */
 bool recorded_thread_update(struct recorded_thread *thread, struct profile *profile,
                             const struct thread_view *view);
+
+bool sample_is_in_exec(const struct sample *sample);
