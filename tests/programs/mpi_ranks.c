@@ -1,0 +1,39 @@
+/*
+ * Rank 0 has little to do, and waits for the others in MPI_Allreduce while its worker idles.
+ * Regions only sleep, so two ranks of two threads fit on two CPUs. The argument is the step count.
+ */
+#include <mpi.h>
+
+#include "truth.h"
+
+static NOINLINE void compute(long steps)
+{
+#pragma omp parallel num_threads(2)
+    truth_sleep(3e-4);
+    COMPUTE(steps);
+}
+
+/* The call is a jump, so this function is on no stack. */
+static NOINLINE int synchronize(void)
+{
+    return PMPI_Barrier(MPI_COMM_WORLD); /* the tail call */
+}
+
+int main(int argc, char **argv)
+{
+    int provided;
+    int rank;
+    double sum = 1;
+
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (int step = 0; step < truth_argument(argc, argv, 1, 20); step++) {
+        TIMED(rank ? "compute 1" : "compute 0") compute(rank ? 8000000 : 800000);
+        TIMED("allreduce")
+        MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD); /* the call */
+        TIMED(rank ? "compute 1" : "compute 0") compute(rank ? 3000000 : 800000);
+        TIMED("barrier") synchronize();
+    }
+    truth_print();
+    return MPI_Finalize();
+}
