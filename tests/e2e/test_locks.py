@@ -250,6 +250,13 @@ def test_a_recorded_program_behaves_as_it_does_alone_also_with_jemalloc():
                acquisitions=6)
 
 
+def test_a_program_with_address_sanitizer_accepts_the_wrappers():
+    program = build("lock_many.c", flags=["-fsanitize=address"], openmp=False)
+
+    assert has(named(record([program], options=EXACT).json("locks")["locks"], "last"),
+               acquisitions=2)
+
+
 def test_scribbled_records_do_no_harm():
     recording = record([build("lock_scribble.c", flags=[f"-I{ROOT}"], openmp=False)], options=EXACT)
 

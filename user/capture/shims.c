@@ -154,6 +154,15 @@ static char *preload_list_with(const char *path)
     return g_string_free(g_string_append(list, path), FALSE);
 }
 
+/* gcc's AddressSanitizer ends a program in which any library is loaded before it. */
+static char **allow_preloading_before_asan(char **environment)
+{
+    g_autofree char *options =
+        g_strjoin(":", "verify_asan_link_order=0", g_getenv("ASAN_OPTIONS"), NULL);
+
+    return g_environ_setenv(environment, "ASAN_OPTIONS", options, TRUE);
+}
+
 char **shim_environment(enum shim shim, char **remark, GError **error)
 {
     *remark = shim == SHIM_NONE ? NULL : why_no_ompt();
@@ -164,5 +173,6 @@ char **shim_environment(enum shim shim, char **remark, GError **error)
     if (!path)
         return NULL;
     g_autofree char *value = shim == SHIM_LOCKS ? preload_list_with(path) : g_strdup(path);
-    return g_environ_setenv(g_get_environ(), shims[shim].variable, value, TRUE);
+    char **environment = g_environ_setenv(g_get_environ(), shims[shim].variable, value, TRUE);
+    return shim == SHIM_LOCKS ? allow_preloading_before_asan(environment) : environment;
 }
