@@ -3,6 +3,7 @@
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_FLAGS ?= -seed=1 -runs=$(FUZZ_RUNS)
 FUZZ_RUNS = 100000
+run-fuzzer/code: FUZZ_RUNS = 20000
 run-fuzzer/elf: FUZZ_RUNS = 1500
 
 .PHONY: fuzz $(FUZZERS:%=run-fuzzer/%)

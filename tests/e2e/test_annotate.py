@@ -126,6 +126,13 @@ def test_mca_gives_cycles_and_their_limit():
     assert re.search(r"\d cycles per iteration", recorded("axpy").text("annotate", "--mca"))
 
 
+def test_mca_is_not_misled_by_a_branch_target_marker():
+    plain, marked = (recorded("scattered", GCC, flags).json("annotate", "--mca=znver3")["loops"][0]
+                     for flags in [(), ("-fcf-protection",)])
+
+    assert marked["cycles_per_iteration"] == pytest.approx(plain["cycles_per_iteration"], rel=0.1)
+
+
 def test_without_mca_it_says_how_to_get_it():
     result = ompbpf("annotate", "--mca", "--json", recorded("axpy").path, env={"PATH": "/nowhere"})
 

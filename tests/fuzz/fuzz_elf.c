@@ -2,12 +2,14 @@
 #include <elf.h>
 #include <string.h>
 
+#include "binary/accesses.h"
 #include "binary/calls.h"
 #include "binary/unwind_rows.h"
 
 /* The seeds keep their code in this part of the file. */
 #define CODE_START 0x1000
 #define CODE_END 0x2000
+#define DATA_DISTANCE 0x3000
 #define SYMBOL_STRIDE 16
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
@@ -67,6 +69,8 @@ static void decode_at(struct module *module, uint64_t address)
     if (address % SYMBOL_STRIDE)
         return;
     calls_in_spin_loop(module, address);
+    access_at(module, address);
+    g_free(symbols_variable(module, address + DATA_DISTANCE));
     calls_tail_jumps(module, address, calls, G_N_ELEMENTS(calls));
     g_assert(symbols_resolve(module, address, frames, G_N_ELEMENTS(frames)) > 0);
     g_assert(frames[0].function);

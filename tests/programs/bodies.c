@@ -47,8 +47,8 @@ NOINLINE void nested(int count)
             }
         }
 #pragma omp taskloop /* task in nested */
-        for (int i = 0; i < count; i++)
-            sink ^= i;
+        for (unsigned long i = 0; i < (unsigned long)count; i++)
+            sink ^= (int)i;
     }
     sink = 0;
 }
@@ -63,7 +63,7 @@ static inline __attribute__((always_inline)) void inlined(int count)
 /* Compilers merge the two forks into one call. */
 NOINLINE void either(int which)
 {
-    if (which) {
+    if (which) {     /* NOLINT(bugprone-branch-clone): it does not look into the regions */
 #pragma omp parallel /* parallel in either */
         sink = 1;
     } else {

@@ -12,7 +12,7 @@
 
 #define MAX_FRAMES 16
 /* A shared library may leave undefined what libomp 14 lacks. */
-#define CLANG_19 "clang-19 -shared -fPIC -L\"$(llvm-config --libdir)\""
+#define CLANG_19(flags) ("clang-19 -shared -fPIC -L\"$(llvm-config --libdir)\" " flags)
 
 enum knowledge {
     KNOWS_LINES,
@@ -123,8 +123,8 @@ static void clang_builds(void **state G_GNUC_UNUSED)
 {
     CHECK_BUILDS("bodies.c", KNOWS_LINES, "clang -g -O2", "clang -g -O0",
                  "clang -g -O2 -flto -fuse-ld=lld", "clang -g -O2 -fno-pie -no-pie",
-                 "clang -g -O2 -fno-plt", "clang -g -O2 -shared -fPIC", CLANG_19 " -g -O2",
-                 CLANG_19 " -g -O0");
+                 "clang -g -O2 -fno-plt", "clang -g -O2 -shared -fPIC", CLANG_19("-g -O2"),
+                 CLANG_19("-g -O0"));
 }
 
 static void kinds_of_debug_information(void **state G_GNUC_UNUSED)
@@ -134,14 +134,14 @@ static void kinds_of_debug_information(void **state G_GNUC_UNUSED)
                  "gcc -O2 -gdwarf-4 -gsplit-dwarf", "clang -O2 -g -gsplit-dwarf",
                  "clang -O2 -gline-tables-only",
                  "gcc -O2 -g; cp program twin; dwz -m shared program twin",
-                 "gcc -O2 -g; objcopy --only-keep-debug program debug;"
-                 "objcopy -S --add-gnu-debuglink=debug program");
+                 "gcc -O2 -g; objcopy --only-keep-debug program d; objcopy -S "
+                 "--add-gnu-debuglink=d program");
 }
 
 static void cpp_builds(void **state G_GNUC_UNUSED)
 {
     CHECK_BUILDS("bodies.cpp", KNOWS_LINES, "g++ -g -O2", "g++ -g -O0", "g++ -g -O2 -flto",
-                 "clang++ -g -O2", "clang++ -g -O0", CLANG_19 " --driver-mode=g++ -g -O2");
+                 "clang++ -g -O2", "clang++ -g -O0", CLANG_19("--driver-mode=g++ -g -O2"));
 }
 
 static void fortran_builds(void **state G_GNUC_UNUSED)

@@ -210,7 +210,8 @@ static void a_thread_that_has_not_run_yet_is_its_own_root(void **state G_GNUC_UN
     while (!calls_after_system_call(libc, address))
         address++;
     struct unwind_registers registers = {.ip = address, .known = UNWIND_ALL_REGISTERS};
-    assert_int_equal(unwind_step(row_at(libc, address), &registers, NULL, NULL), UNWIND_ROOT);
+    assert_int_equal(unwind_step(row_at(libc, address), &registers, peek, &(struct tracee){0}),
+                     UNWIND_ROOT);
 }
 
 static void code_without_tables_gives_no_guess(void **state G_GNUC_UNUSED)

@@ -29,6 +29,15 @@ static bool is_short_for(const char *wanted, const char *name)
     return false;
 }
 
+/* Without lines, the report tells a body by its address. */
+static bool names_body(struct profile *profile, const char *wanted, uint32_t body)
+{
+    g_autofree char *location = place_location(profile, body);
+
+    return selection_names_place(profile, wanted, body) ||
+           (profile_frame(profile, body)->address && g_str_equal(wanted, location));
+}
+
 /* The function or the body of a frame, whichever `wanted` names; or 0. */
 static uint32_t subject_named(struct profile *profile, uint32_t frame, const char *wanted,
                               bool loosely)
@@ -41,7 +50,7 @@ static uint32_t subject_named(struct profile *profile, uint32_t frame, const cha
     if (g_str_equal(wanted, name))
         return function;
     if (profile_frame(profile, frame)->kind != FRAME_FUNCTION &&
-        selection_names_place(profile, wanted, profile_region_of(profile, frame)))
+        names_body(profile, wanted, profile_region_of(profile, frame)))
         return profile_region_of(profile, frame);
     return selection_names_place(profile, wanted, function) ? function : 0;
 }

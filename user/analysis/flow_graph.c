@@ -101,9 +101,9 @@ static void connect(GArray *blocks, uint32_t from, uint32_t to)
 /* Jump tables are data, which the profile lacks: a case is a block that nothing else leads to. */
 static void connect_cases(GArray *blocks, GArray *switches)
 {
-    for (uint32_t i = 1; switches->len && i < blocks->len; i++) {
-        guint nearest = 0;
+    guint nearest = 0;
 
+    for (uint32_t i = 1; switches->len && i < blocks->len; i++) {
         if (block_at(blocks, i)->predecessors->len)
             continue;
         while (nearest + 1 < switches->len && number_at(switches, nearest + 1) < i)

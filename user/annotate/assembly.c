@@ -13,7 +13,8 @@ static void append_instruction(GString *text, const struct listed_instruction *l
     const char *words = listed->disassembly.text;
     const char *target = strrchr(words, ' ');
 
-    if (code->flow == FLOW_CALL || code->flow == FLOW_STOP)
+    /* LLVM takes endbr64 for a hundred micro-operations. */
+    if (code->flow == FLOW_CALL || code->flow == FLOW_STOP || listed->disassembly.does_nothing)
         g_string_append_printf(text, "    # %s\n", words);
     else if (code->target && !code->through_slot && target)
         g_string_append_printf(text, "    %.*s %s\n", (int)(target - words), words,

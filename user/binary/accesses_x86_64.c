@@ -16,9 +16,9 @@ static const ZydisRegister registers_by_number[UNWIND_REGISTER_COUNT] = {
 static bool number_register(ZydisRegister name, int8_t *number)
 {
     *number = name == ZYDIS_REGISTER_RIP ? ACCESS_FROM_IP : ACCESS_NO_REGISTER;
-    for (int8_t i = 0; i < UNWIND_REGISTER_COUNT; i++) {
+    for (int i = 0; i < UNWIND_REGISTER_COUNT; i++) {
         if (registers_by_number[i] == name)
-            *number = i;
+            *number = (int8_t)i;
     }
     return *number != ACCESS_NO_REGISTER || name == ZYDIS_REGISTER_NONE;
 }

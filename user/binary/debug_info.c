@@ -2,9 +2,10 @@
 
 #include <dwarf.h>
 
-/* Malformed DWARF can nest and refer without end. */
+/* Malformed DWARF can nest without end. */
 #define MAX_NESTING 128
-#define MAX_REFERENCES 8
+/* No index leads from data to its unit, and a live recording cannot wait for a longer search. */
+#define MAX_VARIABLE_SEARCH_BYTES (32 << 20)
 
 struct die_range {
     struct range range;
@@ -366,8 +367,10 @@ bool debug_info_find_variable(struct debug_info *info, uint64_t start, uint64_t 
                               Dwarf_Die *variable, uint64_t *variable_address)
 {
     Dwarf *dwarf = info->files->dwarf;
+    Dwarf_Die root;
 
-    for (Dwarf_CU *cu = NULL; !dwarf_get_units(dwarf, cu, &cu, NULL, NULL, NULL, NULL);) {
+    for (Dwarf_CU *cu = NULL; !dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &root, NULL) &&
+                              root.addr && dwarf_dieoffset(&root) < MAX_VARIABLE_SEARCH_BYTES;) {
         struct die_range *found = ranges_floor(unit_of(info, cu)->variables, address);
 
         if (found && found->range.start >= start) {
@@ -377,51 +380,4 @@ bool debug_info_find_variable(struct debug_info *info, uint64_t start, uint64_t 
         }
     }
     return false;
-}
-
-/* A function in several parts lists its entry first. */
-uint64_t die_entry(Dwarf_Die *function)
-{
-    Dwarf_Addr base;
-    Dwarf_Addr start;
-    Dwarf_Addr end;
-
-    return dwarf_ranges(function, 0, &base, &start, &end) > 0 ? start : 0;
-}
-
-const char *die_symbol(Dwarf_Die *die)
-{
-    Dwarf_Attribute attribute;
-
-    if (dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute) ||
-        dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute))
-        return dwarf_formstring(&attribute);
-    return dwarf_diename(die);
-}
-
-Dwarf_Die die_origin(Dwarf_Die *die)
-{
-    Dwarf_Die origin = *die;
-    Dwarf_Attribute attribute;
-    Dwarf_Die next;
-
-    for (int i = 0; i < MAX_REFERENCES; i++) {
-        if (!dwarf_attr(&origin, DW_AT_abstract_origin, &attribute) &&
-            !dwarf_attr(&origin, DW_AT_specification, &attribute))
-            break;
-        if (!dwarf_formref_die(&attribute, &next))
-            break;
-        origin = next;
-    }
-    return origin;
-}
-
-bool die_is_fortran(Dwarf_Die *die)
-{
-    Dwarf_Die origin = die_origin(die);
-    Dwarf_Die unit;
-    Dwarf_Sword first_index;
-
-    return dwarf_diecu(&origin, &unit, NULL, NULL) &&
-           !dwarf_default_lower_bound(dwarf_srclang(&unit), &first_index) && first_index == 1;
 }

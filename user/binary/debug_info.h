@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/debug_files.h"
+#include "binary/dies.h"
 
 struct debug_info;
 
@@ -43,14 +44,3 @@ uint64_t debug_info_entry_of_copy(struct debug_info *info, Dwarf_Die *inlined_ca
 /* The static variable that starts last in [start, address]. */
 bool debug_info_find_variable(struct debug_info *info, uint64_t start, uint64_t address,
                               Dwarf_Die *variable, uint64_t *variable_address);
-
-/* The entry of a function that has code, or 0. */
-uint64_t die_entry(Dwarf_Die *function);
-
-/* The linkage name, or else the plain one, or NULL. */
-const char *die_symbol(Dwarf_Die *die);
-
-/* The entry that an inlined call, a clone or a definition takes its name from. */
-Dwarf_Die die_origin(Dwarf_Die *die);
-
-bool die_is_fortran(Dwarf_Die *die);

@@ -21,7 +21,7 @@ struct disassembly {
     enum arithmetic arithmetic;
     unsigned vector_bits; /* of a vector operation or move */
     bool can_stall;       /* it uses memory, divides or takes a root */
-    bool is_padding;
+    bool does_nothing;
 };
 
 /* The text is "(bad)" for bytes that are no instruction. */

@@ -120,6 +120,7 @@ struct disassembly disassemble(const uint8_t *bytes, size_t size, uint64_t addre
     if (result.arithmetic >= ARITHMETIC_VECTOR)
         result.vector_bits = widest_vector(&decoded);
     result.can_stall = memory || strstr(mnemonic, "div") || strstr(mnemonic, "sqrt");
-    result.is_padding = decoded.instruction.mnemonic == ZYDIS_MNEMONIC_NOP;
+    result.does_nothing = decoded.instruction.mnemonic == ZYDIS_MNEMONIC_NOP ||
+                          decoded.instruction.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
     return result;
 }

@@ -163,7 +163,7 @@ bool elf_file_read_uncached(const struct elf_file *file, uint64_t address, void 
 
 const char *elf_file_soname(const struct elf_file *file)
 {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     GElf_Dyn entry;
     Elf_Data *data = elf_getdata(elf_file_section(file, ".dynamic", &header), NULL);
 
