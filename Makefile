@@ -34,5 +34,5 @@ $(BUILD)/ompbpf: $(CLI_OBJECTS) $(BUILD)/core.a
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard mk/*.mk)
+include $(sort $(wildcard mk/*.mk))
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -77,11 +77,12 @@ def test_the_doctor_accepts_the_kernel(guest):
 @for_each_compiler
 def test_stacks_are_unwound_and_stitched(guest, compiler):
     recording = guest.recording(f"callers-{compiler}")
-    in_region = recording.folded().through(re.compile(r"^solve \[parallel "))
+    worker, = (row["tid"] for row in recording.report["threads"] if row["tid"] != row["pid"])
+    in_region = recording.folded("time", "--thread", worker).without("[barrier]").without("[idle]")
 
     assert recording.report["processes"][0]["source"] == COMPILERS[compiler]
     assert recording.complete_share >= 0.995
-    assert in_region.seconds == pytest.approx(2 * sum(recording.truth.values()), rel=0.05)
+    assert recording.row("regions", function="solve")["wall_s"] == pytest.approx(5, rel=0.05)
     assert in_region.share("main", "often") == \
         pytest.approx(recording.truth["often"] / sum(recording.truth.values()), abs=0.04)
 
@@ -120,14 +121,14 @@ def test_locks_and_an_extra_event(guest):
     assert sum(place["count"] for place in recording.report["event"]["places"]) > 0
 
 
-def test_throttling_is_reported_and_its_loss_counted(guest):
+def test_throttling_is_reported_and_the_time_still_adds_up(guest):
     recording = guest.recording("throttled")
-    report = recording.report
-    lost_seconds = report["samples"]["lost"] / report["frequency_hz"]
+    missed = re.search(r"timers missed (\d+)% .* throttled", recording.stderr)
 
-    assert "throttled" in recording.stderr
-    assert report["complete"] and lost_seconds > 1
-    assert report["regions"][0]["function"] == "solve"
+    # For three seconds of four, the kernel allows 250 of the 999 ticks a second.
+    assert missed and int(missed[1]) >= 40, recording.stderr
+    assert recording.report["complete"]
+    assert recording.row("regions", function="solve")["wall_s"] == pytest.approx(4, rel=0.1)
 
 
 def test_a_low_rate_limit_refuses_the_default_and_allows_less(guest):

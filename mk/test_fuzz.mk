@@ -5,14 +5,15 @@ FUZZ_FLAGS ?= -seed=1 -runs=$(FUZZ_RUNS)
 FUZZ_RUNS = 100000
 run-fuzzer/code: FUZZ_RUNS = 20000
 run-fuzzer/elf: FUZZ_RUNS = 1500
+run-fuzzer/table: FUZZ_RUNS = 30000
 
 .PHONY: fuzz $(FUZZERS:%=run-fuzzer/%)
 fuzz:
 	@$(SANITIZER_OPTIONS) $(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=$(CLANG) \
 		CFLAGS="-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link" $(FUZZERS:%=run-fuzzer/%)
 
-$(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/core.a
-	$(call step,LINK)$(CC) $(CFLAGS) -fsanitize=fuzzer $^ -Wl,--as-needed $(USER_LIBS) -o $@
+$(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(UNIT_SUPPORT) $(BUILD)/core.a
+	$(call step,LINK)$(CC) $(CFLAGS) -fsanitize=fuzzer $^ -Wl,--as-needed $(USER_LIBS) -lcmocka -o $@
 
 $(BUILD)/seeds/%:
 	@mkdir -p $@
@@ -27,6 +28,6 @@ $(BUILD)/seeds/elf: tests/programs/region_names.c
 # What a fuzzer finds is left in $(BUILD), and its log is shown only then.
 $(FUZZERS:%=run-fuzzer/%): run-fuzzer/%: $(BUILD)/fuzz_% $(BUILD)/seeds/%
 	@rm -rf $<.corpus && mkdir $<.corpus
-	$(call step,FUZZ,$*)$< -timeout=10 -artifact_prefix=$<- $(FUZZ_FLAGS) $<.corpus \
+	$(call step,FUZZ,$*)$< -timeout=10 -len_control=0 -artifact_prefix=$<- $(FUZZ_FLAGS) $<.corpus \
 		$(BUILD)/seeds/$* 2>$<.log || { tail -n 60 $<.log; exit 1; }
 	@grep DONE $<.log
