@@ -142,25 +142,35 @@ def test_a_runtime_loaded_late_through_ctypes(setup):
     recording.row("processes", source=setup.source)
 
 
-@pytest.mark.parametrize("second", ["libomp", "libomp-stacks", "bundled-libgomp"])
-def test_two_runtimes_in_one_process(second):
-    first = GCC.build("lopsided.c", LIBRARY, name="libfirst.so")
-    if second == "bundled-libgomp":
-        runtime = renamed_runtime("gcc", "libgomp.so.1", "libgomp-a34b3233.so.1")
-        other = linked_to(first, "libgomp.so.1", runtime)
-    else:
-        other = CLANG.build("lopsided.c", LIBRARY, name="libsecond.so")
-    recording = record_python([first, other], CLANG if second == "libomp-stacks" else None,
-                              policy="passive")
-    region_seconds = sum(row["wall_s"] for row in recording.report["regions"])
-    stacks = recording.folded()
+def library_on(runtime):
+    compiler = GCC if "gomp" in runtime else CLANG
+    soname = "libgomp.so.1" if compiler is GCC else "libomp.so.5"
+    library = compiler.build("lopsided.c", LIBRARY, name="libsolver.so")
+    if runtime == soname:
+        return library
+    return linked_to(library, soname, renamed_runtime(compiler.compiler, soname, runtime))
 
-    assert region_seconds == pytest.approx(recording.truth["solve"], abs=0.1 * SECONDS)
-    assert stacks.through("run_lopsided", lopsided.region_frame(), "heavy").seconds == \
-        pytest.approx(recording.truth["heavy"], abs=0.1 * SECONDS)
+
+@pytest.mark.parametrize("first, second, how", [
+    ("libgomp.so.1", "libomp.so.5", CLANG_SHIM),
+    ("libomp.so.5", "libgomp.so.1", CLANG_SHIM),
+    ("libomp.so.5", "libgomp.so.1", CLANG),
+    ("libgomp.so.1", "libgomp-a34b3233.so.1", GCC),
+    ("libomp.so.5", "libiomp5.so", CLANG_SHIM),
+    ("libomp.so.5", "libiomp5.so", CLANG),
+], ids=str)
+def test_two_runtimes_in_one_process(first, second, how):
+    recording = record_python([library_on(first), library_on(second)], how, policy="passive",
+                              env={"KMP_DUPLICATE_LIB_OK": "true"})
+    truth, margin = recording.truth, 0.1 * SECONDS
+    region_seconds = sum(row["wall_s"] for row in recording.report["regions"])
+
+    assert region_seconds == pytest.approx(truth["solve"], abs=margin)
+    assert recording.folded().through("run_lopsided", lopsided.region_frame(), "heavy").seconds == \
+        pytest.approx(truth["heavy"], abs=margin)
     # The resting runtime's worker belongs to no team of the other's.
-    assert recording.folded("wait").ending_in("[barrier]").seconds <= \
-        2 * region_seconds - recording.truth["heavy"] - recording.truth["light"] + 0.1 * SECONDS
+    assert truth["waited for heavy"] - margin <= recording.report["states"]["barrier"] <= \
+        2 * truth["solve"] - truth["heavy"] - truth["light"] + margin
 
 
 def wall_of_regions(recording, source, marker):
