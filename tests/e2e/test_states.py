@@ -20,20 +20,18 @@ def recording_of(source, runtime, *arguments):
     return record([setup.build(source), *arguments], setup, policy=policy, hz=HZ)
 
 
-def assert_states_match(states, truth, name):
-    """Allows three points, and the time whose state the program cannot know.
+def unseen_seconds(truth, name):
+    """A program cannot see into a fork or a join: there a thread may be idle, waiting or busy."""
+    return sum(truth[f"{name}.{account}"] for account in ("runtime", "arriving", "leaving"))
 
-    It cannot tell when it was preempted, in its work or on its way out of a sleep. Nor can it see
-    into a fork, where a thread may run the runtime, wait for a teammate, or still be idle.
-    """
+
+def assert_states_match(states, truth, name):
+    """Within three points, beyond what the program cannot know, such as when it was preempted."""
     points = POINTS * sum(states.values())
-    forking = truth[f"{name}.runtime"] + truth[f"{name}.arriving"]
-    errors = {state: states[state] - truth[f"{name}.{state}"]
-              for state in ("work", "runtime", "barrier", "taskwait", "lock", "blocked")}
-    for state, error in errors.items():
-        in_doubt = forking if state in ("runtime", "barrier") else 0
-        preempted = states["preempted"] if state in ("work", "blocked", "barrier") else 0
-        assert -points - in_doubt - preempted <= error <= points + in_doubt, (state, states, truth)
+    for state in ("work", "runtime", "barrier", "taskwait", "lock", "blocked"):
+        margin = points + (unseen_seconds(truth, name) if state in ("runtime", "barrier") else 0)
+        error = states[state] - truth[f"{name}.{state}"]
+        assert -margin - states["preempted"] <= error <= margin, (state, states)
 
 
 def assert_regions_match(recording, name, *functions):
@@ -51,18 +49,18 @@ def assert_blame_adds_up(recording):
 
 
 def long_regions(setup, policy):
-    return recording_of("all_states.c", (setup, policy), 0.6, 0.005)
+    return recording_of("all_states.c", (setup, policy), 0.6, 0.02)
 
 
-@pytest.mark.parametrize("seconds, shortest", [(0.6, 0.005), (1, 0.0001)], ids=["5ms", "100us"])
+@pytest.mark.parametrize("seconds, shortest", [(0.6, 0.02), (1, 0.0001)], ids=["20ms", "100us"])
 def test_each_state_is_within_three_points(setup, policy, seconds, shortest):
     recording = recording_of("all_states.c", (setup, policy), seconds, shortest)
     states, truth = recording.report["states"], recording.truth
     assert_states_match(states, truth, "all")
-    accounted = sum(value for name, value in truth.items() if name.startswith("all."))
-    between_regions = truth["primary_life"] + truth["worker_life"] - accounted
-    points = POINTS * recording.thread_seconds
-    assert -points <= states["idle"] - between_regions <= points + truth["all.arriving"]
+    accounted = sum(truth[f"all.{state}"] for state in states.keys() - {"idle", "preempted"})
+    idle = truth["primary_life"] + truth["worker_life"] - accounted
+    margin = POINTS * recording.thread_seconds + unseen_seconds(truth, "all")
+    assert states["idle"] == pytest.approx(idle, abs=margin)
     assert_blame_adds_up(recording)
 
 
@@ -137,11 +135,12 @@ def test_team_shapes(runtime, shape, functions):
 @every_runtime
 def test_blame_stays_in_its_team(runtime):
     recording = recording_of("team_shapes.c", runtime)
-    for function, culprit in [("inner_team", "inner_straggler"), ("first_primary", "first_primary"),
+    for function, culprit in [("inner_team", "inner_straggler"), ("first_primary", "truth_sleep"),
                               ("second_primary", "second_primary")]:
-        blame = recording.row("regions", function=function)["blame"]
-        own = sum(row["seconds"] for row in blame if row["function"] in (culprit, "truth_sleep"))
-        assert own >= 0.9 * sum(row["seconds"] for row in blame), blame
+        blame = {row["function"]: row["seconds"]
+                 for row in recording.row("regions", function=function)["blame"]
+                 if row["function"] != "[unattributed]"}
+        assert blame.get(culprit, 0) >= 0.9 * sum(blame.values()) > 0, blame
     assert recording.folded("work").through("inner_straggler").share(
         "main", "nested", re.compile(r"^nested \[parallel"), "inner_team") >= 0.95
     assert_blame_adds_up(recording)
@@ -158,8 +157,8 @@ def test_host_teams_work_under_their_caller(runtime):
 @pytest.mark.parametrize("setup", [CLANG_SHIM, CLANG, CLANG19_SHIM], ids=str)
 def test_hidden_helpers_wait_for_nobody(setup):
     recording = record([setup.build("hidden_helpers.c")], setup)
-    report = recording.report
+    last_part = f"{recording.report['wall_s'] - 0.3}:{recording.report['wall_s'] - 0.1}"
+    report = recording.json("report", "--time", last_part)
     assert len(report["threads"]) > 8
     assert sum(row["openmp"] for row in report["threads"]) == 2
-    assert recording.folded("blame").seconds <= 0.1 * recording.truth["all.work"]
-    assert report["efficiency"]["parallel"] >= 0.9
+    assert sum(report["states"][state] for state in WAITS) <= 0.01

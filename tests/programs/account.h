@@ -16,6 +16,7 @@ enum account {
     ACCOUNT_LOCK,
     ACCOUNT_BLOCKED,
     ACCOUNT_ARRIVING, /* a worker, from the fork until it starts on the body */
+    ACCOUNT_LEAVING,  /* the part of a join that follows the last work */
     ACCOUNT_COUNT,
 };
 
@@ -32,6 +33,7 @@ struct team {
 };
 
 static int64_t account_ns[ACCOUNT_COUNT];
+static double account_last_close;
 static __thread enum account account_now;
 
 static inline void account_add(enum account account, double seconds)
@@ -54,6 +56,7 @@ __attribute__((unused)) NOINLINE static void account_close(struct account_entry 
 
     account_add(entry->account, now - entry->start);
     account_add(entry->outer, entry->start - now);
+    __atomic_store(&account_last_close, &now, __ATOMIC_RELAXED);
     account_now = entry->outer;
     entry->account = ACCOUNT_NONE;
 }
@@ -83,8 +86,13 @@ static inline void team_enter(struct team *team)
 
 static inline void team_close(struct team *team)
 {
-    double length = truth_now() - team->opener.start;
+    double last_close;
 
+    __atomic_load(&account_last_close, &last_close, __ATOMIC_RELAXED);
+
+    double now = truth_now();
+    double length = now - team->opener.start;
+    account_add(ACCOUNT_LEAVING, team->members * (now - last_close));
     account_add(ACCOUNT_BARRIER, team->members * length - (double)team->entered_ns / 1e9);
     account_add(team->opener.outer, -length);
     account_now = team->opener.outer;
@@ -94,8 +102,8 @@ static inline void team_close(struct team *team)
 /* Prints "truth NAME.STATE SECONDS" for each state, and starts afresh. */
 static inline void account_print(const char *name)
 {
-    static const char *const states[ACCOUNT_COUNT] = {NULL,       "work", "runtime", "barrier",
-                                                      "taskwait", "lock", "blocked", "arriving"};
+    static const char *const states[ACCOUNT_COUNT] = {
+        NULL, "work", "runtime", "barrier", "taskwait", "lock", "blocked", "arriving", "leaving"};
 
     for (int account = ACCOUNT_WORK; account < ACCOUNT_COUNT; account++) {
         printf("truth %s.%s %.9f\n", name, states[account], (double)account_ns[account] / 1e9);

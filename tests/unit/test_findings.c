@@ -66,6 +66,13 @@ static void serial(struct run *run, unsigned ms, enum state state, const char *s
     phase_of(run, ms, 0, (struct made_up_activity){state, stack, flags}, idle);
 }
 
+static void set_calls(struct run *run, uint64_t calls)
+{
+    uint32_t solve = place_region(run->profile, made_up_stack(run->profile, IN_SOLVE));
+
+    profile_set_region_calls(run->profile, 0, solve, calls);
+}
+
 static void expect_findings(struct run *run, guint count)
 {
     g_autoptr(Selection) selection = selection_new(run->profile, NULL, NULL);
@@ -204,10 +211,35 @@ static void runtime_and_common_waits_are_granularity(void **state)
     all(run, 500, working);
     all(run, 200, waiting);
     phase_of(run, 300, 0, (struct made_up_activity){STATE_RUNTIME, IN_SOLVE, 0}, waiting);
-    profile_set_region_calls(
-        run->profile, 0, place_region(run->profile, made_up_stack(run->profile, IN_SOLVE)), 500000);
+    set_calls(run, 500000);
     expect_findings(run, 1);
     assert_non_null(strstr(expect(run, 0, "granularity", "solve a.c:20", 500), "2.00 us each"));
+}
+
+static void unevenness_in_a_tiny_region_is_granularity(void **state)
+{
+    struct run *run = *state;
+
+    all(run, 600, working);
+    phase_of(run, 400, 0, working, waiting);
+    set_calls(run, 100000);
+    expect_findings(run, 1);
+    expect(run, 0, "granularity", "solve a.c:20", 300);
+}
+
+static void a_team_of_one_is_serial(void **state)
+{
+    struct run *run = *state;
+    const char *stack = "main a.c:8;{parallel}small a.c:90";
+
+    all(run, 600, working);
+    MADE_UP(run->profile, .stack = stack, .ms = 400, .team_size = 1);
+    MADE_UP(run->profile, .stack = stack, .ms = 400, .team_size = 1, .measure = MEASURE_WALL);
+    MADE_UP(run->profile, .stack = stack, .ms = 3 * 400, .team_size = TEAM,
+            .measure = MEASURE_BLAME, .state = STATE_IDLE);
+    run->profile->recording.wall_ns = 1000 * MS;
+    expect_findings(run, 1);
+    expect(run, 0, "serial", "small a.c:90", 300);
 }
 
 static void page_faults_are_not_serial_time_as_well(void **state)
@@ -302,6 +334,8 @@ int main(void)
         RUN_TEST(a_neighbours_load_is_not_imbalance),
         RUN_TEST(a_waiter_that_lost_its_cpu_is_not_overhead),
         RUN_TEST(runtime_and_common_waits_are_granularity),
+        RUN_TEST(unevenness_in_a_tiny_region_is_granularity),
+        RUN_TEST(a_team_of_one_is_serial),
         RUN_TEST(page_faults_are_not_serial_time_as_well),
         RUN_TEST(a_sleeper_in_a_region_is_not_imbalance_as_well),
         RUN_TEST(threads_bound_to_one_cpu_would_gain_the_others),

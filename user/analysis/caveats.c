@@ -78,7 +78,7 @@ static bool is_very_short(const struct summary *summary, const struct region_sum
     for (guint i = 0; i < region->blame->len; i++) {
         const struct share *share = &g_array_index(region->blame, struct share, i);
 
-        if (g_str_equal(place_function(summary->profile, share->id), "[unattributed]"))
+        if (place_is_unattributed(summary->profile, share->id))
             unattributed_ns += share->amount;
     }
     /* A waiter with no CPU holds the whole team up too, however long the region. */

@@ -124,6 +124,12 @@ const char *place_function(const struct profile *profile, uint32_t frame)
     return name ? name : "[unknown]";
 }
 
+bool place_is_unattributed(const struct profile *profile, uint32_t frame)
+{
+    return profile_frame(profile, frame)->kind == FRAME_MARKER &&
+           g_str_equal(place_function(profile, frame), "[unattributed]");
+}
+
 char *place_location(const struct profile *profile, uint32_t frame)
 {
     const struct frame *place = profile_frame(profile, frame);

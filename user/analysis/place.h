@@ -44,5 +44,8 @@ char *place_text(const struct profile *profile, uint32_t frame);
 /* "FILE:LINE" alone, or else the module's name, or else "". Free with g_free. */
 char *place_location(const struct profile *profile, uint32_t frame);
 
+/* Whether a frame is the marker that takes the blame when there is no culprit. */
+bool place_is_unattributed(const struct profile *profile, uint32_t frame);
+
 /* The function's name, or "[unknown]". */
 const char *place_function(const struct profile *profile, uint32_t frame);

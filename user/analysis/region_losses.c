@@ -8,6 +8,8 @@
 #define TOLERATED_SHARE 0.1
 /* Where overhead is this part of a region, barriers are so close that most waits are jitter. */
 #define FINE_GRAINED_SHARE 0.15
+/* In a region this short, the head start of the thread that forks looks like imbalance. */
+#define TINY_REGION_NS 25000
 /* A woken thread takes up to this many times as long to start as the calls that wake it take. */
 #define WAKE_UP_FACTOR 3
 
@@ -65,9 +67,11 @@ static struct region_losses settle(const struct region_ledger *ledger, struct ra
     double steady = steady_imbalance_ns(ledger);
     double echo = MAX(ledger->echo_ns, 0) + noise - noisy_stall;
     double passing = MAX(ledger->uneven_ns - steady - echo, 0);
-    double jitter = overhead_share >= FINE_GRAINED_SHARE ? passing : 0;
+    double jitter = overhead_share >= FINE_GRAINED_SHARE ? passing : MIN(passing, 2 * overhead);
     struct share straggler = tally_largest(ledger->stragglers);
 
+    if (ledger->region->call_ns && ledger->region->call_ns < TINY_REGION_NS)
+        jitter = steady + passing;
     /* Noise stretches overhead as it does work, and that part goes when the overhead does. */
     overhead += overhead_share * (noisy_stall + ledger->preempted_ns);
     overhead += rates.forking * (ledger->runtime_ns + ledger->stalled_ns);

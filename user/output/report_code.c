@@ -116,16 +116,31 @@ static bool is_negligible(const struct summary *summary, const struct function_s
            NEGLIGIBLE_SHARE * (double)(states->ns[STATE_WORK] + states_waiting(states));
 }
 
+/* Waiting with no one to blame is no function to look at. */
+static GArray *functions_to_list(const struct report_page *page)
+{
+    GArray *functions = functions_summarize(page->summary->selection, page->visible);
+
+    for (guint i = 0; i < functions->len; i++) {
+        if (place_is_unattributed(page->summary->profile,
+                                  g_array_index(functions, struct function_summary, i).function)) {
+            g_array_remove_index(functions, i);
+            break;
+        }
+    }
+    g_array_sort(functions, by_self_and_blame);
+    return functions;
+}
+
 void report_print_functions(const struct report_page *page)
 {
     const struct summary *summary = page->summary;
-    g_autoptr(GArray) functions = functions_summarize(summary->selection, page->visible);
+    g_autoptr(GArray) functions = functions_to_list(page);
     guint shown = report_rows_shown(page, functions->len, FUNCTION_ROWS);
     g_autoptr(Table) table = table_new();
 
     if (!shown)
         return;
-    g_array_sort(functions, by_self_and_blame);
     while (!page->all_rows && shown > 1 &&
            is_negligible(summary, &g_array_index(functions, struct function_summary, shown - 1)))
         shown--;
@@ -147,6 +162,11 @@ void report_print_functions(const struct report_page *page)
     terminal_heading(page->terminal, "Functions");
     table_print(table, page->terminal);
     report_print_rest(page, functions->len, shown);
+    if ((double)summary->unattributed_ns >
+        NEGLIGIBLE_SHARE * (double)states_total(&summary->states))
+        terminal_paragraph(page->terminal, STYLE_DIM, "  ",
+                           "%s of waiting is unattributed: the whole team was waiting.",
+                           format_duration(summary->unattributed_ns).text);
 }
 
 static struct table *new_share_table(const char *amount_title)
