@@ -304,6 +304,29 @@ static void a_commit_cut_short_is_undone_without_writing(void **state G_GNUC_UNU
     assert_holds("a.old", expected);
 }
 
+/* SQLite deletes the file that a journal's trailer names, once it has rolled the journal back. */
+static void a_journal_cannot_have_another_file_deleted(void **state G_GNUC_UNUSED)
+{
+    /* A page number, the name, its length, the sum of its bytes, and SQLite's magic number. */
+    static const char trailer[] = "\0\0\0\0"
+                                  "b"
+                                  "\0\0\0\1"
+                                  "\0\0\0b"
+                                  "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7";
+    g_autoptr(Profile) profile = sample(1);
+
+    if (fork() == 0)
+        die_inside_a_commit(profile);
+    wait(NULL);
+    g_file_set_contents("b", "precious", -1, NULL);
+
+    int journal = open("a-journal", O_WRONLY | O_APPEND);
+    assert_int_equal(write(journal, trailer, sizeof(trailer) - 1), sizeof(trailer) - 1);
+    close(journal);
+    assert_int_equal(pid_in("a"), 1);
+    assert_true(g_file_test("b", G_FILE_TEST_EXISTS));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -319,6 +342,7 @@ int main(void)
         SCRATCH_TEST(a_dash_is_the_standard_stream),
         SCRATCH_TEST(a_failed_commit_leaves_the_previous_one),
         SCRATCH_TEST(a_commit_cut_short_is_undone_without_writing),
+        SCRATCH_TEST(a_journal_cannot_have_another_file_deleted),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
