@@ -124,9 +124,11 @@ void attribute_snapshot(struct attribution *attribution, uint64_t tick, struct t
         struct context context = context_of(&views[i], MEASURE_TIME);
 
         views[i].context = profile_intern_context(attribution->profile, &context);
+        profile_expect_charge(attribution->profile, views[i].thread, views[i].context);
+    }
+    for (size_t i = 0; i < count; i++)
         profile_charge(attribution->profile, tick, views[i].thread, views[i].context,
                        attribution->period_ns);
-    }
     charge_blame(attribution);
     charge_wall(attribution);
 }

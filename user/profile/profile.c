@@ -200,6 +200,11 @@ void profile_charge(struct profile *profile, uint64_t tick, uint32_t thread, uin
     timeline_charge(profile, tick, &run, totals_add(profile, thread, context, amount));
 }
 
+void profile_expect_charge(const struct profile *profile, uint32_t thread, uint32_t context)
+{
+    totals_prefetch(profile, thread, context);
+}
+
 void profile_set_region_calls(struct profile *profile, uint32_t process, uint32_t region,
                               uint64_t calls)
 {

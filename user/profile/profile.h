@@ -229,6 +229,9 @@ void profile_add(struct profile *profile, uint32_t thread, uint32_t context, uin
 void profile_charge(struct profile *profile, uint64_t tick, uint32_t thread, uint32_t context,
                     uint64_t amount);
 
+/* Says that a total will soon be charged. A large team's totals are far beyond the CPU's caches. */
+void profile_expect_charge(const struct profile *profile, uint32_t thread, uint32_t context);
+
 void profile_set_region_calls(struct profile *profile, uint32_t process, uint32_t region,
                               uint64_t calls);
 void profile_forget_region_calls(struct profile *profile, uint32_t process, uint32_t region);

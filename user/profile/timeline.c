@@ -92,7 +92,7 @@ static bool extend(struct run *run, uint32_t tick, const struct run *charge)
 }
 
 void timeline_charge(struct profile *profile, uint64_t tick, const struct run *run,
-                     uint32_t *latest_run)
+                     struct latest_run *latest)
 {
     struct timeline *timeline = profile->timeline;
     GArray *runs = timeline->runs;
@@ -103,13 +103,16 @@ void timeline_charge(struct profile *profile, uint64_t tick, const struct run *r
 
     uint32_t offset = tick - timeline->first_tick;
     timeline->open.ticks = offset + 1;
+
     /* The note may be from an earlier chunk, which extend() finds out. */
-    if (*latest_run < runs->len &&
-        extend(&g_array_index(runs, struct run, *latest_run), offset, run))
+    bool is_recent = (uint32_t)tick - latest->tick <= 1 && latest->index < runs->len;
+    latest->tick = tick;
+    if (is_recent && extend(&g_array_index(runs, struct run, latest->index), offset, run))
         return;
-    *latest_run = runs->len;
-    g_array_append_vals(runs, run, 1);
-    g_array_index(runs, struct run, *latest_run).first_tick = offset;
+    latest->index = runs->len;
+    g_array_set_size(runs, runs->len + 1);
+    g_array_index(runs, struct run, latest->index) =
+        (struct run){offset, 1, run->thread, run->context, run->amount};
 }
 
 void timeline_read_from(struct profile *profile, struct table_reader *reader)

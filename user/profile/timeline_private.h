@@ -9,10 +9,15 @@ struct table_reader;
 struct timeline *timeline_new(void);
 void timeline_free(struct timeline *timeline);
 
-/* Adds a run of one tick. latest_run is where the timeline notes its last run for the same total.
- */
+/* What the timeline notes beside each total. */
+struct latest_run {
+    uint32_t index;
+    uint32_t tick; /* the low bits of its last */
+};
+
+/* Adds a run of one tick, or extends the latest run of the same total. */
 void timeline_charge(struct profile *profile, uint64_t tick, const struct run *run,
-                     uint32_t *latest_run);
+                     struct latest_run *latest);
 
 /* Adds a chunk that is encoded already, and takes over its bytes. */
 void timeline_append(struct profile *profile, const struct chunk *chunk);

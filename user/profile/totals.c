@@ -6,27 +6,26 @@
  */
 #include "profile/totals.h"
 
-#include "base/intern.h"
 #include "profile/table_writer.h"
 #include "profile/varint.h"
 
 #define BLOCK_ENTRIES 16384
 #define LOG_GROWTH 4
+#define FIRST_SLOT_BITS 6
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
-struct total_key {
-    uint32_t thread_plus_one;
+/* The key is repeated here, as each further step of a look-up would be another cache miss. */
+struct total_slot {
+    uint32_t thread_plus_one; /* 0 if the slot is empty */
     uint32_t context;
-};
-
-struct total_extra {
-    uint64_t unsaved;
-    uint32_t timeline_word;
+    uint32_t row;
+    struct latest_run latest_run;
 };
 
 struct totals_index {
-    struct intern_table *keys;
-    GArray *extras;               /* struct total_extra, beside profile->totals */
-    GArray *changed;              /* indexes of the totals with an unsaved amount */
+    struct total_slot *slots; /* open addressing */
+    unsigned slot_bits;
+    GArray *saved;                /* the file's amounts, beside profile->totals */
     size_t logged;                /* entries in the file */
     bool partial;                 /* the file has totals that the profile has forgotten */
     uint64_t sums[MEASURE_COUNT]; /* of what was read */
@@ -40,36 +39,76 @@ struct totals_index *totals_index_new(void)
 {
     struct totals_index *index = g_new0(struct totals_index, 1);
 
-    index->keys = intern_table_new(sizeof(struct total_key));
-    index->extras = g_array_new(FALSE, TRUE, sizeof(struct total_extra));
-    index->changed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    index->slot_bits = FIRST_SLOT_BITS;
+    index->slots = g_new0(struct total_slot, (size_t)1 << index->slot_bits);
+    index->saved = g_array_new(FALSE, TRUE, sizeof(uint64_t));
     return index;
 }
 
 void totals_index_free(struct totals_index *index)
 {
-    intern_table_free(index->keys);
-    g_array_unref(index->extras);
-    g_array_unref(index->changed);
+    g_free(index->slots);
+    g_array_unref(index->saved);
     g_free(index);
 }
 
-uint32_t *totals_add(struct profile *profile, uint32_t thread, uint32_t context, uint64_t amount)
+static size_t first_probe(const struct totals_index *index, uint32_t thread, uint32_t context)
 {
-    struct totals_index *index = profile->totals_index;
-    uint32_t row = intern(index->keys, &(struct total_key){thread + 1, context}) - 1;
+    uint64_t hash = ((uint64_t)thread << 32 | context) * HASH_MULTIPLIER;
 
-    if (row == profile->totals->len) {
-        g_array_append_vals(profile->totals, &(struct total){thread, context, 0}, 1);
-        g_array_set_size(index->extras, row + 1);
+    return (hash ^ hash >> 32) * HASH_MULTIPLIER >> (64 - index->slot_bits);
+}
+
+/* The total's slot, or the empty one where it belongs. */
+static struct total_slot *slot_of(const struct totals_index *index, uint32_t thread,
+                                  uint32_t context)
+{
+    size_t mask = ((size_t)1 << index->slot_bits) - 1;
+
+    for (size_t at = first_probe(index, thread, context);; at = (at + 1) & mask) {
+        struct total_slot *slot = &index->slots[at];
+
+        if (!slot->thread_plus_one ||
+            (slot->thread_plus_one == thread + 1 && slot->context == context))
+            return slot;
     }
-    g_array_index(profile->totals, struct total, row).amount += amount;
+}
 
-    struct total_extra *extra = &g_array_index(index->extras, struct total_extra, row);
-    if (amount && !extra->unsaved)
-        g_array_append_val(index->changed, row);
-    extra->unsaved += amount;
-    return &extra->timeline_word;
+static void make_room(struct totals_index *index, size_t total_count)
+{
+    size_t slot_count = (size_t)1 << index->slot_bits;
+
+    if (total_count < slot_count / 4 * 3)
+        return;
+
+    g_autofree struct total_slot *old = index->slots;
+    index->slot_bits++;
+    index->slots = g_new0(struct total_slot, 2 * slot_count);
+    for (size_t i = 0; i < slot_count; i++) {
+        if (old[i].thread_plus_one)
+            *slot_of(index, old[i].thread_plus_one - 1, old[i].context) = old[i];
+    }
+}
+
+void totals_prefetch(const struct profile *profile, uint32_t thread, uint32_t context)
+{
+    const struct totals_index *index = profile->totals_index;
+
+    __builtin_prefetch(&index->slots[first_probe(index, thread, context)]);
+}
+
+struct latest_run *totals_add(struct profile *profile, uint32_t thread, uint32_t context,
+                              uint64_t amount)
+{
+    make_room(profile->totals_index, profile->totals->len);
+
+    struct total_slot *slot = slot_of(profile->totals_index, thread, context);
+    if (!slot->thread_plus_one) {
+        *slot = (struct total_slot){thread + 1, context, .row = profile->totals->len};
+        g_array_append_vals(profile->totals, &(struct total){thread, context, 0}, 1);
+    }
+    g_array_index(profile->totals, struct total, slot->row).amount += amount;
+    return &slot->latest_run;
 }
 
 void totals_forget(struct profile *profile)
@@ -80,22 +119,31 @@ void totals_forget(struct profile *profile)
     g_array_set_size(profile->totals, 0);
 }
 
-/* Entries first to end of either all the totals, or the changes. */
-static GBytes *encode_block(const struct profile *profile, bool whole, guint first, guint end)
+static uint64_t unsaved_amount(const struct profile *profile, guint row)
 {
-    const struct totals_index *index = profile->totals_index;
-    uint8_t *bytes = g_malloc_n(end - first, 3 * MAX_VARINT_BYTES);
+    return g_array_index(profile->totals, struct total, row).amount -
+           g_array_index(profile->totals_index->saved, uint64_t, row);
+}
+
+/* Takes either all the totals or the changes, from *row on, until the block is full. */
+static GBytes *encode_block(const struct profile *profile, bool whole, guint *row)
+{
+    struct totals_index *index = profile->totals_index;
+    uint8_t *bytes = g_malloc_n(MIN(BLOCK_ENTRIES, profile->totals->len), 3 * MAX_VARINT_BYTES);
     uint8_t *out = bytes;
 
-    for (guint i = first; i < end; i++) {
-        uint32_t row = whole ? i : g_array_index(index->changed, uint32_t, i);
-        const struct total *total = &g_array_index(profile->totals, struct total, row);
-        struct total_extra *extra = &g_array_index(index->extras, struct total_extra, row);
+    for (guint count = 0; *row < profile->totals->len && count < BLOCK_ENTRIES; ++*row) {
+        const struct total *total = &g_array_index(profile->totals, struct total, *row);
+        uint64_t amount = whole ? total->amount : unsaved_amount(profile, *row);
 
+        if (!amount && !whole)
+            continue;
         out = varint_put(out, total->thread);
         out = varint_put(out, total->context);
-        out = varint_put(out, whole ? total->amount : extra->unsaved);
-        extra->unsaved = 0;
+        out = varint_put(out, amount);
+        g_array_index(index->saved, uint64_t, *row) = total->amount;
+        index->logged++;
+        count++;
     }
     return g_bytes_new_take(bytes, out - bytes);
 }
@@ -104,30 +152,33 @@ static bool should_replace_log(const struct table_writer *writer, const struct p
 {
     const struct totals_index *index = profile->totals_index;
     size_t growth = profile->recording.complete ? 1 : LOG_GROWTH;
+    size_t changed = 0;
 
     if (index->partial)
         return false;
-    return table_writer_is_empty(writer) ||
-           index->logged + index->changed->len > growth * profile->totals->len;
+    for (guint row = 0; row < profile->totals->len; row++)
+        changed += unsaved_amount(profile, row) != 0;
+    return table_writer_is_empty(writer) || index->logged + changed > growth * profile->totals->len;
 }
 
 static bool write_totals(struct table_writer *writer, struct profile *profile, GError **error)
 {
     struct totals_index *index = profile->totals_index;
-    bool whole = should_replace_log(writer, profile);
-    guint count = whole ? profile->totals->len : index->changed->len;
 
+    g_array_set_size(index->saved, profile->totals->len);
+
+    bool whole = should_replace_log(writer, profile);
     if (whole && !table_writer_clear(writer, error))
         return false;
-    for (guint first = 0; first < count; first += BLOCK_ENTRIES) {
-        g_autoptr(GBytes) entries =
-            encode_block(profile, whole, first, MIN(count, first + BLOCK_ENTRIES));
+    if (whole)
+        index->logged = 0;
+    for (guint row = 0; row < profile->totals->len;) {
+        g_autoptr(GBytes) entries = encode_block(profile, whole, &row);
 
-        if (!table_writer_append(writer, &(struct block){entries}, error))
+        if (g_bytes_get_size(entries) &&
+            !table_writer_append(writer, &(struct block){entries}, error))
             return false;
     }
-    index->logged = whole ? count : index->logged + count;
-    g_array_set_size(index->changed, 0);
     return true;
 }
 
