@@ -19,6 +19,7 @@ __u32 wake_for_rows;
 __u32 attach_pid;
 __u32 attach_image;
 __u64 attach_ns;
+__u64 settled_tick; /* it has taken the sleepers' ticks up to here from the `threads` map */
 struct unwind_row rows[MAX_ROWS];
 
 /* Read by the collector. */

@@ -48,6 +48,14 @@ static __always_inline bool send_sample(struct sample_record *sample)
                : send(sample, offsetof(struct sample_record, observation.slot));
 }
 
+static __always_inline void count_loss(__u64 claimed, __u64 tick)
+{
+    __u64 settled = settled_tick > claimed ? settled_tick : claimed;
+
+    if (tick > settled)
+        __sync_fetch_and_add(&lost_ticks, tick - settled);
+}
+
 static __always_inline void claim(struct thread_entry *entry, struct sample_record *sample,
                                   __u64 tick)
 {
@@ -57,7 +65,7 @@ static __always_inline void claim(struct thread_entry *entry, struct sample_reco
     sample->woken = entry->woken;
     sample->identity = entry->identity;
     if (!send_sample(sample))
-        __sync_fetch_and_add(&lost_ticks, tick - entry->claimed);
+        count_loss(entry->claimed, tick);
     barrier();
     entry->claimed = tick;
 }
@@ -140,9 +148,16 @@ int on_event(struct perf_context *context)
     return 0;
 }
 
+static __always_inline __u32 flags_of_state(__u32 state)
+{
+    if (state == TASK_RUNNING)
+        return OBSERVED_RUNNABLE;
+    return state & (TASK_STOPPED_BIT | TASK_TRACED_BIT) ? OBSERVED_STOPPED : 0;
+}
+
 /* The stack has to be read now: when the thread returns, user memory is still another's. */
 static __always_inline void leave_cpu(struct thread_entry *entry, struct scratch *scratch,
-                                      __u64 now, bool runnable)
+                                      __u64 now, __u32 flags)
 {
     __u64 tick = passed_tick(now);
 
@@ -152,7 +167,7 @@ static __always_inline void leave_cpu(struct thread_entry *entry, struct scratch
     bool missed_timer = entry->claimed < tick;
     entry->woken = 0;
     barrier();
-    observe(&entry->last, &entry->identity, &scratch->walk, now, runnable ? OBSERVED_RUNNABLE : 0);
+    observe(&entry->last, &entry->identity, &scratch->walk, now, flags);
     if (entry->last.flags & OBSERVED_UNFINISHED && (missed_timer || !hold_copy(entry)))
         send_stack_now(bpf_get_smp_processor_id(), entry, &entry->last);
     if (missed_timer) {
@@ -186,14 +201,14 @@ int on_switch(struct switch_arguments *arguments)
     __u32 cpu = bpf_get_smp_processor_id();
     struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
     __u64 now = bpf_ktime_get_ns();
-    bool runnable = arguments->preempted || arguments->previous_state == TASK_RUNNING;
+    __u32 state = arguments->preempted ? TASK_RUNNING : arguments->previous_state;
 
     if (!scratch)
         return 0;
 
     struct thread_entry *entry = entry_of(arguments->previous);
     if (entry && entry->identity.image)
-        leave_cpu(entry, scratch, now, runnable);
+        leave_cpu(entry, scratch, now, flags_of_state(state));
     entry = entry_of(arguments->next);
     if (entry && entry->identity.image)
         enter_cpu(entry, scratch, now);
@@ -336,7 +351,7 @@ static __always_inline void observe_sleeper(struct thread_entry *entry, struct t
                                             __u64 now)
 {
     bool may_await_mutex;
-    __u32 flags = OBSERVED_UNFINISHED | (task->__state == TASK_RUNNING ? OBSERVED_RUNNABLE : 0);
+    __u32 flags = OBSERVED_UNFINISHED | flags_of_state(task->__state);
 
     if (!observe_task(&entry->last, task, now, flags, &may_await_mutex))
         entry->last.registers.known = 0;

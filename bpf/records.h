@@ -45,6 +45,7 @@ enum observation_flag {
     OBSERVED_FUTEX_WAIT = 1 << 6,
     OBSERVED_FUTEX_WAKE = 1 << 7,
     OBSERVED_OWNER_UNREAD = 1 << 8, /* found asleep at the attach, perhaps on a mutex */
+    OBSERVED_STOPPED = 1 << 9,      /* by a signal or a debugger */
 };
 
 /* The start of glibc's pthread_mutex_t. */

@@ -35,6 +35,8 @@ enum {
 #define BPF_RB_AVAIL_DATA 0
 
 #define TASK_RUNNING 0
+#define TASK_STOPPED_BIT 0x4
+#define TASK_TRACED_BIT 0x8
 #define PF_EXITING 4
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

@@ -23,7 +23,8 @@ struct attribution {
     GHashTable *last_path_of_region;
     GHashTable *last_region_of_site;
     GHashTable *last_holder_of_lock;
-    uint32_t last_primary; /* a serial */
+    uint32_t last_primary;     /* a serial */
+    uint32_t recursion_marker; /* a frame, or 0 until it is needed */
 
     /* The current snapshot. */
     uint64_t tick;

@@ -1,6 +1,9 @@
 /* Hangs a worker's frames under the stack that opened its region. */
 #include "attribute/attribution.h"
 
+/* Recursion from several places gives a new stack at every tick. Past this many it is folded. */
+#define MAX_UNFOLDED_STACKS (1 << 16)
+
 static uint32_t cached_stack(const struct stack_cache *cache, uint64_t key)
 {
     for (size_t i = 0; i < SHAPE_CACHE_SIZE; i++) {
@@ -40,6 +43,45 @@ static uint32_t region_at(const struct thread_view *view, uint32_t index)
     return view->joined ? view->joined->region : 0;
 }
 
+/* A stack's place is its innermost frame of the program's, so folding ends before that. */
+static uint32_t foldable_length(const struct profile *profile, const uint32_t *frames,
+                                uint32_t length)
+{
+    if (profile_stack_count(profile) < MAX_UNFOLDED_STACKS)
+        return 0;
+    while (length-- > 0) {
+        const struct frame *frame = profile_frame(profile, frames[length]);
+
+        if (frames[length] && frame->origin == ORIGIN_PROGRAM && !frame->hidden && !frame->inlined)
+            return length;
+    }
+    return 0;
+}
+
+static bool is_repeated(const uint32_t *frames, uint32_t index)
+{
+    for (uint32_t i = 0; i < index; i++) {
+        if (frames[i] == frames[index])
+            return frames[i] != UNNAMED_REGION;
+    }
+    return false;
+}
+
+/* Every function stays on the stack, and the leaf its leaf, so their times do not change. */
+static uint32_t fold_into(struct attribution *attribution, uint32_t stack)
+{
+    struct profile *profile = attribution->profile;
+
+    if (!attribution->recursion_marker) {
+        attribution->recursion_marker = profile_intern_marker(profile, "[recursion]");
+        profile_add_note(profile, "There were so many different stacks that, in the later ones, "
+                                  "recursion is folded: [recursion] stands for repeated calls.");
+    }
+    if (profile_stack(profile, stack)->frame == attribution->recursion_marker)
+        return stack;
+    return profile_intern_stack(profile, stack, attribution->recursion_marker);
+}
+
 static uint32_t build_stack(struct attribution *attribution, const struct thread_view *view,
                             uint32_t length, struct stack_cache *cache)
 {
@@ -55,11 +97,14 @@ static uint32_t build_stack(struct attribution *attribution, const struct thread
     if (stack)
         return stack;
 
+    uint32_t foldable = foldable_length(attribution->profile, shape->frames, length);
     stack = prefix;
     for (uint32_t i = 0; i < length; i++) {
         uint32_t frame = shape->frames[i] == UNNAMED_REGION ? region_at(view, i) : shape->frames[i];
 
-        if (frame)
+        if (i < foldable && is_repeated(shape->frames, i))
+            stack = fold_into(attribution, stack);
+        else if (frame)
             stack = profile_intern_stack(attribution->profile, stack, frame);
     }
     cache_stack(cache, key, stack);

@@ -18,6 +18,7 @@
  * the stack. So the wake-ups of a new program, which load its pages, go first.
  */
 #define CLOSING_INTERVAL_NS (200 * NS_PER_MS)
+#define SWEEP_INTERVAL_NS (MAX_LAG_NS + CLOSING_INTERVAL_NS)
 /* Early on, the timers' phase is checked without waiting for the caller's timeout. */
 #define FIRST_CHECK_NS (40 * NS_PER_MS)
 /* Any process's fork, exec or mapping wakes the collector, so it rests after each. */
@@ -35,6 +36,7 @@ struct capture {
     struct extra_event *extra_event;
     uint64_t start_ns;
     uint64_t closed_ns;
+    uint64_t swept_ns;
     uint64_t next_check_ns;
     uint64_t skew_ns;
     bool has_targets;
@@ -178,6 +180,14 @@ static void keep_off_target_cpus(struct capture *capture)
         sched_setaffinity(0, sizeof(capture->spare_cpus), &capture->spare_cpus);
 }
 
+/* Empties the buffers, and gives BPF the rows that it lacked. */
+static void take_records(struct capture *capture)
+{
+    programs_consume(capture->programs);
+    images_update(capture->images);
+    programs_wake_for_rows(capture->programs, stacks_finish_copies(capture->stacks));
+}
+
 bool capture_start(struct capture *capture, GError **error)
 {
     struct thread_list threads = programs_read_threads(capture->programs);
@@ -187,8 +197,10 @@ bool capture_start(struct capture *capture, GError **error)
     if (!timers_maintain(capture->timers, error))
         return false;
     keep_off_target_cpus(capture);
+    take_records(capture);
 
     uint64_t first_tick = monotonic_ns() / capture->period_ns + 1;
+    programs_settle(capture->programs, first_tick - 1);
     ticks_start(capture->ticks, first_tick);
     capture->start_ns = first_tick * capture->period_ns;
     capture->closed_ns = monotonic_ns();
@@ -216,12 +228,13 @@ static uint64_t last_claimed_by_all(const struct capture *capture, struct thread
     return MAX(tick, at_least);
 }
 
-/* Empties the buffers, and gives BPF the rows that it lacked. */
-static void take_records(struct capture *capture)
+/* A recursive program can have a new stack at every tick. */
+static void sweep_stacks(struct capture *capture, uint64_t closing_ns)
 {
-    programs_consume(capture->programs);
-    images_update(capture->images);
-    programs_wake_for_rows(capture->programs, stacks_finish_copies(capture->stacks));
+    if (closing_ns - capture->swept_ns < SWEEP_INTERVAL_NS || !stacks_sweep(capture->stacks))
+        return;
+    programs_resend_stacks(capture->programs);
+    capture->swept_ns = monotonic_ns();
 }
 
 /* The order matters: the buffers then hold all that the map shows, and the mappings cover both. */
@@ -243,7 +256,10 @@ static void close_ticks(struct capture *capture, bool is_last)
             ticks_keep_thread(capture->ticks, &threads.entries[i].identity);
     }
     sleepers_add_ticks(capture->images, capture->ticks, threads, tick);
-    ticks_close(capture->ticks, tick);
+    programs_settle(capture->programs, tick);
+    while (!ticks_close(capture->ticks, tick))
+        programs_consume(capture->programs);
+    sweep_stacks(capture, now);
     images_retire(capture->images, threads);
     capture->has_targets = threads.count > 0;
     capture->closed_ns = now;
@@ -325,7 +341,9 @@ bool capture_has_targets(const struct capture *capture)
 struct capture_quality capture_quality(const struct capture *capture)
 {
     return (struct capture_quality){
-        .lost_ticks = programs_lost_ticks(capture->programs) + ticks_lost(capture->ticks),
+        .dropped_ticks = programs_lost_ticks(capture->programs),
+        .skipped_ticks = ticks_skipped(capture->ticks),
+        .unseen_ticks = ticks_lost(capture->ticks),
         .skew_ns = capture->timers ? timers_skew_ns(capture->timers) : capture->skew_ns,
         .late_share = ticks_late_share(capture->ticks),
         .unfollowed_threads = programs_unfollowed_threads(capture->programs),

@@ -13,7 +13,9 @@ struct capture_options {
 };
 
 struct capture_quality {
-    uint64_t lost_ticks;
+    uint64_t dropped_ticks; /* by full buffers */
+    uint64_t skipped_ticks; /* by a collector that could not keep up */
+    uint64_t unseen_ticks;  /* by any timer */
     uint64_t skew_ns;
     double late_share;
     uint32_t unfollowed_threads;

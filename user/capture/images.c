@@ -365,12 +365,17 @@ void images_retire(struct images *images, struct thread_list threads)
         struct image *image = identity->image ? images_find(images, identity)
                                               : latest_image(images, (pid_t)identity->pid);
 
-        if (image)
+        if (image) {
             image->seen_ns = now;
+            image->absences = 0;
+        }
     }
     for (guint i = images->all->len; i-- > 0;) {
         struct image *image = images->all->pdata[i];
 
+        /* If ompbpf was stopped, it was last seen long ago but may still have ticks open. */
+        if (image->absences++ == 1)
+            image->seen_ns = now;
         if (now - image->seen_ns > RETIRE_AFTER_NS) {
             unlink_image(images, image);
             unload_pages(images, image, 0, UINT64_MAX);

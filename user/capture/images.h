@@ -25,6 +25,7 @@ struct image {
 
     uint64_t start_ns;
     uint64_t seen_ns;
+    unsigned absences; /* lists of threads in a row that lacked it */
     uint64_t described_ns;
     uint64_t thread_pool;
     bool pid_was_reused;

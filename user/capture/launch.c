@@ -19,6 +19,7 @@ struct launch {
     int gate; /* a byte sent releases the child; it answers with errno, or closes by its exec */
     bool ended;
     int status;
+    int fatal_signal;
 };
 
 static bool is_under_sudo(void)
@@ -169,6 +170,7 @@ static void reap(struct launch *launch, int options)
     if (launch->ended || TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, options)) <= 0)
         return;
     launch->ended = true;
+    launch->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     launch->status = WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED_STATUS + WTERMSIG(status);
 }
 
@@ -194,6 +196,11 @@ bool launch_has_ended(struct launch *launch, int *status)
     if (launch->ended)
         *status = launch->status;
     return launch->ended;
+}
+
+int launch_fatal_signal(const struct launch *launch)
+{
+    return launch->fatal_signal;
 }
 
 void launch_free(struct launch *launch)

@@ -34,5 +34,8 @@ bool launch_release(struct launch *launch, GError **error);
 /* Does not block. Once it is true, *status is the exit status, or 128 plus the fatal signal. */
 bool launch_has_ended(struct launch *launch, int *status);
 
+/* The signal that ended the command, or 0. */
+int launch_fatal_signal(const struct launch *launch);
+
 /* A child that is still held ends without running its command. */
 void launch_free(struct launch *launch);

@@ -118,6 +118,7 @@ static bool load(struct programs *programs, GError **error)
     if (profiler__load(programs->bpf) || !publish_rings(programs))
         return fail_to_load(error, "load the BPF programs");
     programs_wake_for_rows(programs, true);
+    programs_settle(programs, UINT64_MAX);
     return !profiler__attach(programs->bpf) || fail_to_load(error, "attach the BPF programs");
 }
 
@@ -323,6 +324,16 @@ bool programs_cpu_is_wanted(const struct programs *programs, unsigned cpu)
 void programs_want_cpu(struct programs *programs, unsigned cpu)
 {
     programs->bpf->bss->cpus[cpu].wanted = true;
+}
+
+void programs_resend_stacks(struct programs *programs)
+{
+    memset(programs->bpf->bss->sent_stacks, 0, sizeof(programs->bpf->bss->sent_stacks));
+}
+
+void programs_settle(struct programs *programs, uint64_t tick)
+{
+    programs->bpf->bss->settled_tick = tick;
 }
 
 uint64_t programs_lost_ticks(const struct programs *programs)

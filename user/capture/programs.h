@@ -64,5 +64,11 @@ unsigned programs_cpu_count(const struct programs *programs);
 bool programs_cpu_is_wanted(const struct programs *programs, unsigned cpu);
 void programs_want_cpu(struct programs *programs, unsigned cpu);
 
+/* Has BPF send each stack again before it next names it. */
+void programs_resend_stacks(struct programs *programs);
+
+/* A record that does not fit loses only its ticks after this one. At first it loses none. */
+void programs_settle(struct programs *programs, uint64_t tick);
+
 uint64_t programs_lost_ticks(const struct programs *programs);
 uint32_t programs_unfollowed_threads(const struct programs *programs);

@@ -4,6 +4,8 @@
 #include "capture/finish_walk.h"
 
 #define KEEP_FINISHED_NS (3000 * NS_PER_MS)
+/* About 5 MB. Sweeping fewer would save less than resolving them again costs. */
+#define FRAMES_WORTH_SWEEPING (1 << 17)
 
 /* Addresses as the target had them. */
 struct raw_stack {
@@ -12,6 +14,7 @@ struct raw_stack {
     enum walk_outcome outcome;
     uint32_t steps_by_bpf;
     uint32_t depth;
+    bool is_used; /* since the last sweep */
     uint64_t frames[];
 };
 
@@ -27,6 +30,7 @@ struct stacks {
     GHashTable *by_image; /* owns the raw stacks, in a GPtrArray for each image id */
     GHashTable *finished; /* by id */
     GPtrArray *copies;
+    size_t frame_count;
     uint64_t now_ns;
 };
 
@@ -68,21 +72,26 @@ void stacks_free(struct stacks *stacks)
     g_free(stacks);
 }
 
-static struct raw_stack *find_raw(const struct stacks *stacks, uint64_t id)
+static struct raw_stack *use_raw(const struct stacks *stacks, uint64_t id)
 {
-    return g_hash_table_lookup(stacks->raw, &id);
+    struct raw_stack *raw = g_hash_table_lookup(stacks->raw, &id);
+
+    if (raw)
+        raw->is_used = true;
+    return raw;
 }
 
 static void add_raw(struct stacks *stacks, const struct stack_record *record, uint32_t steps_by_bpf)
 {
-    if (find_raw(stacks, record->id))
+    if (use_raw(stacks, record->id))
         return;
 
     size_t frame_bytes = record->depth * sizeof(*record->frames);
     struct raw_stack *raw = g_malloc(sizeof(*raw) + frame_bytes);
     GPtrArray *owned = g_hash_table_lookup(stacks->by_image, GUINT_TO_POINTER(record->image));
 
-    *raw = (struct raw_stack){record->id, NULL, record->outcome, steps_by_bpf, record->depth};
+    *raw = (struct raw_stack){record->id, NULL, record->outcome, steps_by_bpf, record->depth, true};
+    stacks->frame_count += raw->depth;
     memcpy(raw->frames, record->frames, frame_bytes);
     if (!owned) {
         owned = g_ptr_array_new_with_free_func(free_raw_stack);
@@ -97,6 +106,36 @@ void stacks_define(struct stacks *stacks, const struct stack_record *record)
     add_raw(stacks, record, record->depth);
 }
 
+static void unlist(struct stacks *stacks, const struct raw_stack *raw)
+{
+    g_hash_table_remove(stacks->raw, raw);
+    stacks->frame_count -= raw->depth;
+}
+
+static void sweep_image(void *image G_GNUC_UNUSED, void *value, void *stacks)
+{
+    GPtrArray *owned = value;
+
+    for (guint i = owned->len; i-- > 0;) {
+        struct raw_stack *raw = owned->pdata[i];
+
+        if (raw->is_used) {
+            raw->is_used = false;
+        } else {
+            unlist(stacks, raw);
+            g_ptr_array_remove_index_fast(owned, i);
+        }
+    }
+}
+
+bool stacks_sweep(struct stacks *stacks)
+{
+    if (stacks->frame_count < FRAMES_WORTH_SWEEPING)
+        return false;
+    g_hash_table_foreach(stacks->by_image, sweep_image, stacks);
+    return true;
+}
+
 void stacks_forget_image(struct stacks *stacks, const struct image *image)
 {
     const GPtrArray *owned = g_hash_table_lookup(stacks->by_image, GUINT_TO_POINTER(image->id));
@@ -104,14 +143,14 @@ void stacks_forget_image(struct stacks *stacks, const struct image *image)
     if (!image->id || !owned)
         return;
     for (guint i = 0; i < owned->len; i++)
-        g_hash_table_remove(stacks->raw, owned->pdata[i]);
+        unlist(stacks, owned->pdata[i]);
     g_hash_table_remove(stacks->by_image, GUINT_TO_POINTER(image->id));
 }
 
 static void finish(struct stacks *stacks, uint64_t id, uint64_t walked,
                    struct walk_request *request)
 {
-    const struct raw_stack *start = find_raw(stacks, walked);
+    const struct raw_stack *start = use_raw(stacks, walked);
     struct stack_record stack = {.image = request->image->id};
 
     if (walked && !start)
@@ -232,6 +271,9 @@ static struct code_stack *resolve(const struct raw_stack *raw, const struct imag
             address_space_find(&image->space, address - !interrupted, time_ns);
 
         stack->frames[i] = location_in(mapping, address, interrupted);
+        stack->hash =
+            stack_hash_add(stack_hash_add(stack->hash, (uintptr_t)stack->frames[i].module),
+                           2 * stack->frames[i].address + interrupted);
         if (mapping && i < raw->steps_by_bpf && time_ns < mapping->stale_until_ns) {
             stack->outcome = WALK_FAILED;
             break;
@@ -287,14 +329,14 @@ struct code_stack *stacks_user(struct stacks *stacks, const struct image *image,
         id = finished ? finished->raw_id : observation->walked;
     }
 
-    struct raw_stack *raw = find_raw(stacks, id);
+    struct raw_stack *raw = use_raw(stacks, id);
     return raw ? version_at(raw, image, observation->time_ns) : NULL;
 }
 
 struct code_stack *stacks_kernel(struct stacks *stacks, const struct observation *observation)
 {
     struct raw_stack *raw =
-        observation->kernel_stack ? find_raw(stacks, observation->kernel_stack) : NULL;
+        observation->kernel_stack ? use_raw(stacks, observation->kernel_stack) : NULL;
 
     if (raw && !raw->versions) {
         raw->versions = new_version(raw);

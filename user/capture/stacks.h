@@ -9,11 +9,12 @@ struct code_location {
     bool interrupted;      /* the next instruction to run, and not a return address */
 };
 
-/* Lives as long as its image. Equal stacks of one image are mostly the same object. */
+/* Lives until stacks_sweep() or its image's end. Equal stacks are mostly the same object. */
 struct code_stack {
     void *data; /* the caller's, freed with g_free */
     struct code_stack *other_version;
     uint64_t resolved_for_ns;
+    uint64_t hash; /* of the frames: a key that outlives the object */
     enum walk_outcome outcome;
     uint32_t depth;
     struct code_location frames[]; /* innermost first */
@@ -47,5 +48,11 @@ struct code_stack *stacks_kernel(struct stacks *stacks, const struct observation
 /* One address of an image, at a given time. */
 struct code_location stacks_locate(const struct image *image, uint64_t address, bool interrupted,
                                    uint64_t time_ns);
+
+/*
+ * If there are many stacks, frees those that were not used since the last sweep, and returns true.
+ * BPF must then send every stack anew. Leave time between calls for all open ticks to close.
+ */
+bool stacks_sweep(struct stacks *stacks);
 
 void stacks_forget_image(struct stacks *stacks, const struct image *image);

@@ -8,12 +8,18 @@
  */
 #define MAX_STALL_NS (100 * NS_PER_MS)
 #define CLOSINGS_TO_END 2
+#define SAMPLES_PER_CALL 8192
+#define TICKS_PER_CALL 256
+/* About a second's work. Without a limit, each closing of an overload would outlast the last. */
+#define SAMPLES_PER_CLOSING (1 << 22)
+#define CACHE_LINE_BYTES 64
 
 struct thread_queue {
     struct followed_thread thread;
     GArray *runs; /* struct sample_record */
     guint next_run;
     bool is_sorted;
+    bool has_stacks; /* those below were looked up during this closing */
     uint64_t given_tick;
     uint64_t given_observation_ns;
     struct code_stack *stack;
@@ -32,7 +38,9 @@ struct ticks {
     GHashTable *queue_of_serial;
     GArray *events;   /* struct sample_record */
     GArray *snapshot; /* struct sample */
+    uint64_t given;   /* during this closing */
     uint64_t lost;
+    uint64_t skipped;
     uint64_t running;
     uint64_t late;
 };
@@ -169,6 +177,16 @@ static void join_image(struct ticks *ticks, struct followed_thread *thread)
         thread->image = images_find(ticks->images, &thread->identity);
 }
 
+/* With many threads the queues outgrow the caches, and are read in an order that no CPU predicts.
+ */
+static void prefetch(const struct sample_record *record)
+{
+    size_t size = offsetof(struct sample_record, observation.slot.open);
+
+    for (size_t offset = 0; offset < size; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)record + offset, 0, 2);
+}
+
 static const struct sample_record *run_at(struct thread_queue *queue, uint64_t tick)
 {
     for (; queue->next_run < queue->runs->len; queue->next_run++) {
@@ -176,6 +194,8 @@ static const struct sample_record *run_at(struct thread_queue *queue, uint64_t t
 
         if (run->last_tick >= tick)
             return run->first_tick <= tick ? run : NULL;
+        if (queue->next_run + 2 < queue->runs->len)
+            prefetch(run + 2);
     }
     return NULL;
 }
@@ -186,7 +206,8 @@ static struct sample sample_of_run(struct ticks *ticks, struct thread_queue *que
     const struct observation *observation = &run->observation;
     bool is_new = observation->time_ns != queue->given_observation_ns;
 
-    if (tick == run->first_tick || is_new) {
+    if (is_new || !queue->has_stacks) {
+        queue->has_stacks = true;
         join_image(ticks, &queue->thread);
         memcpy(queue->thread.identity.name, run->identity.name, sizeof(run->identity.name));
         queue->stack = stacks_user(ticks->stacks, queue->thread.image, observation);
@@ -219,6 +240,26 @@ static void close_tick(struct ticks *ticks, const GPtrArray *busy_queues, uint64
     }
     if (count > 0)
         ticks->sink.snapshot(ticks->sink.data, tick - ticks->first_tick, samples, count);
+    ticks->given += count;
+}
+
+static void skip_ticks(struct ticks *ticks, const GPtrArray *busy_queues, uint64_t last_tick)
+{
+    for (guint i = 0; i < busy_queues->len; i++) {
+        struct thread_queue *queue = busy_queues->pdata[i];
+
+        for (guint next = queue->next_run; next < queue->runs->len; next++) {
+            const struct sample_record *run = record_at(queue->runs, next);
+            uint64_t before = MAX(run->first_tick - 1, MAX(queue->given_tick, ticks->closed_tick));
+            uint64_t last = MIN(run->last_tick, last_tick);
+
+            if (last > before) {
+                ticks->skipped += last - before;
+                queue->given_tick = last;
+            }
+        }
+    }
+    ticks->closed_tick = last_tick;
 }
 
 static void give_event(struct ticks *ticks, const struct sample_record *record, uint64_t tick)
@@ -237,42 +278,66 @@ static void give_event(struct ticks *ticks, const struct sample_record *record, 
     ticks->sink.event(ticks->sink.data, tick - ticks->first_tick, &sample);
 }
 
-static void drop_given_runs(struct ticks *ticks)
+static void drop_given_runs(const struct ticks *ticks, struct thread_queue *queue)
+{
+    run_at(queue, ticks->closed_tick + 1);
+    g_array_remove_range(queue->runs, 0, queue->next_run);
+    queue->next_run = 0;
+}
+
+static void end_closing(struct ticks *ticks)
 {
     guint kept = 0;
 
     for (guint i = 0; i < ticks->queues->len; i++) {
         struct thread_queue *queue = ticks->queues->pdata[i];
 
-        run_at(queue, ticks->closed_tick + 1);
-        g_array_remove_range(queue->runs, 0, queue->next_run);
-        queue->next_run = 0;
+        drop_given_runs(ticks, queue);
+        queue->has_stacks = false;
         if (queue->runs->len == 0 && ++queue->silent_closings > CLOSINGS_TO_END)
             end_thread(ticks, queue);
         else
             ticks->queues->pdata[kept++] = queue;
     }
     g_ptr_array_set_size(ticks->queues, (gint)kept);
+    ticks->given = 0;
 }
 
-void ticks_close(struct ticks *ticks, uint64_t last_tick)
+/* Sorts the queues, and lists those with a run that starts by the given tick. */
+static GPtrArray *find_busy_queues(struct ticks *ticks, uint64_t tick)
 {
-    g_autoptr(GPtrArray) busy_queues = g_ptr_array_new();
-    GArray *events = ticks->events;
-    guint next_event = 0;
+    GPtrArray *busy_queues = g_ptr_array_new();
 
     for (guint i = 0; i < ticks->queues->len; i++) {
         struct thread_queue *queue = ticks->queues->pdata[i];
 
-        if (!queue->is_sorted)
+        if (!queue->is_sorted) {
+            drop_given_runs(ticks, queue);
             g_array_sort(queue->runs, by_first_tick);
-        queue->is_sorted = true;
-        if (queue->runs->len > 0)
+            queue->is_sorted = true;
+        }
+        if (queue->next_run < queue->runs->len &&
+            record_at(queue->runs, queue->next_run)->first_tick <= tick)
             g_ptr_array_add(busy_queues, queue);
     }
+    return busy_queues;
+}
+
+bool ticks_close(struct ticks *ticks, uint64_t last_tick)
+{
+    uint64_t pause_tick = MIN(last_tick, ticks->closed_tick + TICKS_PER_CALL);
+    uint64_t pause_given = ticks->given + SAMPLES_PER_CALL;
+    bool is_overloaded = ticks->given >= SAMPLES_PER_CLOSING;
+    g_autoptr(GPtrArray) busy_queues =
+        find_busy_queues(ticks, is_overloaded ? last_tick : pause_tick);
+    GArray *events = ticks->events;
+    guint next_event = 0;
+
+    if (is_overloaded)
+        skip_ticks(ticks, busy_queues, last_tick);
     g_array_sort(events, by_first_tick);
     g_array_set_size(ticks->snapshot, busy_queues->len);
-    while (ticks->closed_tick < last_tick) {
+    while (ticks->closed_tick < pause_tick && ticks->given < pause_given) {
         uint64_t tick = ++ticks->closed_tick;
 
         close_tick(ticks, busy_queues, tick);
@@ -280,7 +345,15 @@ void ticks_close(struct ticks *ticks, uint64_t last_tick)
             give_event(ticks, record_at(events, next_event++), tick);
     }
     g_array_remove_range(events, 0, next_event);
-    drop_given_runs(ticks);
+    if (ticks->closed_tick < last_tick)
+        return false;
+    end_closing(ticks);
+    return true;
+}
+
+uint64_t ticks_skipped(const struct ticks *ticks)
+{
+    return ticks->skipped;
 }
 
 uint64_t ticks_lost(const struct ticks *ticks)

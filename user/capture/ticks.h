@@ -44,11 +44,17 @@ void ticks_add(struct ticks *ticks, const struct sample_record *record, size_t s
 /* Says that a thread is alive. One that is not mentioned for two closings in a row has ended. */
 void ticks_keep_thread(struct ticks *ticks, const struct thread_identity *identity);
 
-/* Gives the sink every tick up to this one. */
-void ticks_close(struct ticks *ticks, uint64_t last_tick);
+/*
+ * Gives the sink every tick up to this one. Returns false after each few milliseconds' work, to be
+ * called again once the buffers have been emptied.
+ */
+bool ticks_close(struct ticks *ticks, uint64_t last_tick);
 
 /* Thread-ticks that came too late, or that no timer saw. */
 uint64_t ticks_lost(const struct ticks *ticks);
+
+/* Thread-ticks that were left out, as there were more than the sink could take in time. */
+uint64_t ticks_skipped(const struct ticks *ticks);
 
 /* The share of running threads' ticks that were taken from a later interrupt. */
 double ticks_late_share(const struct ticks *ticks);

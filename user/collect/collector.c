@@ -152,6 +152,22 @@ static void follow_if_it_used_locks(void *collector, struct image *image)
         process_of(collector, image);
 }
 
+static void explain_losses(struct profile *profile, const struct capture_quality *quality)
+{
+    if (quality->dropped_ticks)
+        profile_add_note(profile,
+                         "The buffers were full for a time, as ompbpf was stopped or short "
+                         "of CPU. The samples that did not fit are counted as lost.");
+    if (quality->skipped_ticks)
+        profile_add_note(profile, "ompbpf could not keep up with so many threads at this rate, and "
+                                  "left out whole ticks. Their samples are counted as lost.");
+    if (quality->unfollowed_threads)
+        profile_add_note(profile,
+                         "More than %d threads were alive at once. The rest, and what they "
+                         "started, are not in this profile.",
+                         MAX_THREADS);
+}
+
 static void update_profile(struct collector *collector)
 {
     struct recording *recording = &collector->profile->recording;
@@ -160,14 +176,10 @@ static void update_profile(struct collector *collector)
     capture_visit_images(collector->capture, follow_if_it_used_locks, collector);
     for (guint i = 0; i < collector->processes->len; i++)
         process_update(collector->processes->pdata[i]);
-    recording->lost = quality.lost_ticks;
+    recording->lost = quality.dropped_ticks + quality.skipped_ticks + quality.unseen_ticks;
     recording->skew_ns = quality.skew_ns;
     recording->collector_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - collector->cpu_at_start_ns;
-    if (quality.unfollowed_threads)
-        profile_add_note(collector->profile,
-                         "More than %d threads were alive at once. The rest, and what they "
-                         "started, are not in this profile.",
-                         MAX_THREADS);
+    explain_losses(collector->profile, &quality);
 }
 
 bool collector_run(struct collector *collector, int wake_fd, int timeout_ms, GError **error)
@@ -190,13 +202,15 @@ bool collector_finish(struct collector *collector, GError **error G_GNUC_UNUSED)
     code_keeper_update(collector->code, true);
     update_profile(collector);
 
-    double late_share = capture_quality(collector->capture).late_share;
-    if (late_share > NOTEWORTHY_LATE_SHARE)
+    struct capture_quality quality = capture_quality(collector->capture);
+    if (quality.unfollowed_threads)
+        profile_add_note(collector->profile, "Threads left out: %u.", quality.unfollowed_threads);
+    if (quality.late_share > NOTEWORTHY_LATE_SHARE)
         profile_add_note(collector->profile,
                          "The timers missed %.0f%% of their ticks, which were filled in from the "
                          "next sample: the kernel throttled them, or the machine stalled. A lower "
                          "-F may help.",
-                         100 * late_share);
+                         100 * quality.late_share);
     collector->profile->recording.complete = true;
     return true;
 }

@@ -67,7 +67,8 @@ struct lock_scopes {
 struct inquiry {
     struct lock_scopes *scopes;
     struct question question;
-    struct module *module; /* whose calls are being judged */
+    struct module *module;          /* whose calls are being judged */
+    const struct code_stack *stack; /* if the question is of one */
 };
 
 struct lock_scopes *lock_scopes_new(struct code_points *points)
@@ -175,7 +176,7 @@ static uint32_t site_in_frame(const struct inquiry *outer, struct code_location 
 {
     struct code_points *points = outer->scopes->points;
     struct profile *profile = code_points_profile(points);
-    struct inquiry inquiry = {outer->scopes, outer->question, frame.module};
+    struct inquiry inquiry = {outer->scopes, outer->question, frame.module, NULL};
     uint64_t address = frame.address - !frame.interrupted;
     uint64_t start;
     uint64_t end;
@@ -196,7 +197,7 @@ static uint32_t site_in_frame(const struct inquiry *outer, struct code_location 
 
 static uint32_t site_in_stack(const struct inquiry *inquiry)
 {
-    const struct code_stack *stack = (const struct code_stack *)inquiry->question.subject;
+    const struct code_stack *stack = inquiry->stack;
     uint32_t site = 0;
 
     for (uint32_t i = 0; i < stack->depth && !site; i++)
@@ -209,7 +210,8 @@ uint32_t lock_scopes_find(struct lock_scopes *scopes, const struct code_stack *s
 {
     struct inquiry inquiry = {
         .scopes = scopes,
-        .question = {(uintptr_t)stack, NULL, lock->object ? lock->module : NULL, lock->object, kind,
+        .stack = stack,
+        .question = {stack->hash, NULL, lock->object ? lock->module : NULL, lock->object, kind,
                      is_for_unnamed_section(lock->callee), 0},
     };
 

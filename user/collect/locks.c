@@ -249,8 +249,10 @@ static uint32_t identify(void *data, const struct thread_view *waiter)
     if (id)
         return id;
 
-    struct lock_key key = {address ? address : (uintptr_t)waiter->shape, NULL,
-                           address ? BY_ADDRESS : BY_STACK, kind};
+    const struct code_stack *stack = ((const struct sample *)waiter->data)->stack;
+    uint64_t stack_hash = stack ? stack->hash : 0;
+    struct lock_key key = {address ? address : stack_hash, NULL, address ? BY_ADDRESS : BY_STACK,
+                           kind};
     struct known_lock *known = known_lock(tracker, key);
     if (known->naming_attempts)
         try_naming(tracker, known, waiter);

@@ -28,6 +28,8 @@ struct followed_process {
     guint mappings_seen;
     bool has_runtime[RUNTIME_LLVM + 1];
     bool has_partial_stack;
+    bool was_stopped;
+    bool table_is_overwritten;
 
     uint32_t thread_count;
     int64_t main_thread; /* its row, or UNKNOWN */
@@ -115,6 +117,22 @@ static const char *runtime_name(struct followed_process *process)
     return has[RUNTIME_LLVM] ? "libomp" : NULL;
 }
 
+/* A stray write can hit anything. One that hits the header is at least seen. */
+static bool is_table_overwritten(struct followed_process *process,
+                                 const struct table_header *header)
+{
+    const struct image *image = process->image;
+
+    if (image->table && (header->magic != TABLE_MAGIC || header->address != image->table->address))
+        process->table_is_overwritten = true;
+    if (process->table_is_overwritten)
+        profile_add_note(process->profile,
+                         "Process %d has overwritten the shim's table, so its states, locks and "
+                         "counts may be wrong. Look for a stray write, or record with --no-shim.",
+                         image->pid);
+    return process->table_is_overwritten;
+}
+
 static void note_table_limits(struct followed_process *process, const struct table_header *header)
 {
     const struct image *image = process->image;
@@ -148,10 +166,18 @@ void process_update(struct followed_process *process)
                          "%s was gone, overwritten or unreadable when ompbpf came to read it, so "
                          "its code shows as [unknown].",
                          image->lost_file);
+    if (process->was_stopped)
+        profile_add_note(
+            process->profile,
+            "Process %d was stopped for a time, by a signal or a debugger. That counts "
+            "as blocked or waiting time, wherever its threads were.",
+            image->pid);
     if (image->command)
         row->command = profile_intern_string(process->profile, image->command);
     row->rank = image->rank;
     row->runtime = profile_intern_string(process->profile, runtime_name(process));
+    if (is_table_overwritten(process, &header))
+        return;
     if (header.features & TABLE_HAS_OMPT)
         row->source = SOURCE_OMPT;
     row->exact_locks |= (header.features & TABLE_HAS_LOCKS) != 0;
@@ -249,6 +275,7 @@ bool process_add_sample(struct followed_process *process, uint64_t tick,
     g_array_set_size(views, views->len + 1);
     fill_view(process, &g_array_index(views, struct thread_view, views->len - 1), tick, sample);
     count_stack(process, sample);
+    process->was_stopped |= (sample->observation->flags & OBSERVED_STOPPED) != 0;
     return views->len == 1;
 }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/format.h"
 #include "capture/launch.h"
 #include "capture/prerequisites.h"
 #include "capture/table_mailbox.h"
@@ -32,6 +33,7 @@ struct recorder {
     int signals;
     enum shim offered; /* the shim that the target is expected to run with */
     int status;
+    uint64_t saved_ns; /* how much of the recording the file has */
 };
 
 /* Else a map or the profile could become descriptor 2, and receive our messages. */
@@ -143,6 +145,7 @@ static bool collect(struct recorder *recorder, struct status_line *line, GError 
             next_commit = now + COMMIT_INTERVAL_US;
             if (!profile_writer_commit(recorder->writer, error))
                 return false;
+            recorder->saved_ns = recorder->profile->recording.wall_ns;
             status_line_draw(line, recorder->profile);
         }
         gint64 wait_us = MAX(MIN(end, next_commit) - g_get_monotonic_time(), 0);
@@ -164,6 +167,10 @@ static bool finish(struct recorder *recorder, GError **error)
         profile_add_note(recorder->profile,
                          "the command left processes running, and the recording ended with the "
                          "command; to follow them, have it wait for them, or attach with -p");
+    if (command_has_ended && launch_fatal_signal(recorder->launch))
+        profile_add_note(recorder->profile, "the command was ended by signal %d (%s)",
+                         launch_fatal_signal(recorder->launch),
+                         strsignal(launch_fatal_signal(recorder->launch)));
     closing_words_add_notes(recorder->profile, recorder->offered);
     return true;
 }
@@ -219,6 +226,9 @@ static bool run(struct recorder *recorder)
                             is_streamed(recorder->request) ? NULL : recorder->path);
     else
         print_failure(error);
+    if (!recorded && recorder->saved_ns && !is_streamed(recorder->request))
+        print_warning("%s has the first %s", recorder->path,
+                      format_duration(recorder->saved_ns).text);
     wait_for_command(recorder);
     return recorded;
 }
