@@ -1,22 +1,6 @@
 """A fault is the top finding, and fixing it gains what the report said it would."""
 import pytest
-from harness import GCC, ON_TWO_CPUS, Job, parse_truth, record, run
-
-ATTEMPTS = 4
-QUIET = 0.05
-
-
-def record_undisturbed(command, setup, policy):
-    """A gain is predicted for CPUs that are the program's own, so this looks for a quiet moment."""
-    recordings = []
-    while len(recordings) < ATTEMPTS and all(map(was_disturbed, recordings)):
-        recordings.append(record(command, setup, policy=policy, hz=2999))
-    return min(recordings, key=lambda recording: recording.state_share("preempted"))
-
-
-def was_disturbed(recording):
-    causes = [finding["kind"] for finding in recording.report["findings"]]
-    return recording.state_share("preempted") > QUIET and "oversubscription" not in causes
+from harness import GCC, ON_TWO_CPUS, Job, parse_truth, record, record_undisturbed, run
 
 
 def real_gain(recording, program, fault, policy):
@@ -36,7 +20,8 @@ def real_gain(recording, program, fault, policy):
 ], ids=["serial", "imbalance", "chunks", "tiny_regions", "kernel", "blocked", "one_cpu"])
 def test_fixing_the_top_finding_gains_what_it_predicted(setup, policy, fault, kind, function):
     program = setup.build("faults.c")
-    recording = record_undisturbed([program, fault], setup, policy)
+    make_recording = record if fault == "oversubscription" else record_undisturbed
+    recording = make_recording([program, fault], setup, policy=policy, hz=2999)
     top = recording.report["findings"][0]
     assert (top["kind"], top["function"]) == (kind, function)
     assert top["seconds"] == pytest.approx(real_gain(recording, program, fault, policy), rel=0.2)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from harness import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC_LIBOMP_SHIM, OMPBPF,
-                     ON_TWO_CPUS, POLICIES, SETUPS, Job, attach, line_of, record)
+                     ON_TWO_CPUS, POLICIES, SETUPS, Job, attach, line_of, record, record_undisturbed)
 
 HZ = 4999
 POINTS = 0.03
@@ -15,9 +15,9 @@ every_runtime = pytest.mark.parametrize("runtime", RUNTIMES, ids=lambda pair: "%
 
 
 @functools.cache
-def recording_of(source, runtime, *arguments):
+def recording_of(source, runtime):
     setup, policy = runtime
-    return record([setup.build(source), *arguments], setup, policy=policy, hz=HZ)
+    return record([setup.build(source)], setup, policy=policy, hz=HZ)
 
 
 def unseen_seconds(truth, name):
@@ -48,13 +48,18 @@ def assert_blame_adds_up(recording):
     assert recording.folded("blame").seconds == pytest.approx(waiting, abs=1e-3)
 
 
+@functools.cache
 def long_regions(setup, policy):
-    return recording_of("all_states.c", (setup, policy), 0.6, 0.02)
+    return record_undisturbed([setup.build("all_states.c"), 0.6, 0.02], setup, policy=policy, hz=HZ)
 
 
-@pytest.mark.parametrize("seconds, shortest", [(0.6, 0.02), (1, 0.0001)], ids=["20ms", "100us"])
-def test_each_state_is_within_three_points(setup, policy, seconds, shortest):
-    recording = recording_of("all_states.c", (setup, policy), seconds, shortest)
+def short_regions(setup, policy):
+    return record([setup.build("all_states.c"), 1, 0.0001], setup, policy=policy, hz=HZ)
+
+
+@pytest.mark.parametrize("regions", [long_regions, short_regions])
+def test_each_state_is_within_three_points(setup, policy, regions):
+    recording = regions(setup, policy)
     states, truth = recording.report["states"], recording.truth
     assert_states_match(states, truth, "all")
     accounted = sum(truth[f"all.{state}"] for state in states.keys() - {"idle", "preempted"})
@@ -149,9 +154,11 @@ def test_blame_stays_in_its_team(runtime):
 @every_runtime
 def test_host_teams_work_under_their_caller(runtime):
     recording = recording_of("team_shapes.c", runtime)
-    league = recording.folded().through("main", "host_teams")
-    work = league.through("league_member").without("[barrier]").seconds
-    assert work == pytest.approx(recording.truth["host_teams.work"], rel=2 * POINTS)
+    path = ("main", "host_teams", re.compile(r"^league_member \[parallel"))
+    work = recording.folded("work").through(*path).seconds
+    preempted = recording.folded().through(*path, "[preempted]").seconds
+    truth = recording.truth["host_teams.work"]
+    assert (1 - POINTS) * truth - preempted <= work <= (1 + POINTS) * truth
 
 
 @pytest.mark.parametrize("setup", [CLANG_SHIM, CLANG, CLANG19_SHIM], ids=str)

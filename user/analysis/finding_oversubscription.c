@@ -29,6 +29,7 @@ struct crowding {
     uint64_t running_ns; /* thread time on a CPU, in regions */
     uint64_t asleep_ns;  /* thread time, blocked or waiting for a lock */
     uint64_t serial_preempted_ns;
+    uint64_t idle_spinning_ns;
     bool crowded;
 };
 
@@ -43,6 +44,8 @@ static void add_total(const struct profile *profile, struct crowding *crowding,
         return;
     if (context->state == STATE_PREEMPTED || (context->flags & CONTEXT_RUNNABLE))
         crowding->queued_ns += total->amount;
+    if (context->state == STATE_IDLE && (context->flags & CONTEXT_ON_CPU))
+        crowding->idle_spinning_ns += total->amount;
     if (context->region && (context->flags & CONTEXT_ON_CPU))
         crowding->running_ns += total->amount;
     if (context->region && context->state == STATE_WORK)
@@ -96,7 +99,9 @@ static uint64_t gain_ns(const struct crowding *crowding, const struct process_su
     double needed_ns = MAX(shared_ns, busiest_ns) + (double)crowding->asleep_ns / crowding->threads;
     double open_ns = (double)(process->wall_ns - process->serial_ns);
 
-    return (uint64_t)MAX(open_ns - needed_ns, 0) + crowding->serial_preempted_ns;
+    /* Serial code loses its CPU to the workers only if they spin. */
+    return (uint64_t)MAX(open_ns - needed_ns, 0) +
+           MIN(crowding->serial_preempted_ns, crowding->idle_spinning_ns);
 }
 
 static bool is_crowded(const struct findings *findings, const struct crowding *crowding,

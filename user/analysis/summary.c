@@ -85,6 +85,7 @@ static void finish_threads(struct summary *summary)
         g_array_index(summary->threads, struct thread_summary, kept++) = row;
         longest_ns[thread->process] = MAX(longest_ns[thread->process], states_total(&row.states));
         summary_process(summary, thread->process)->threads++;
+        summary_process(summary, thread->process)->openmp_threads += thread->openmp;
         if (thread->openmp)
             summary->openmp = summary_process(summary, thread->process)->counts = true;
     }
@@ -212,6 +213,8 @@ double summary_effective_threads(const struct summary *summary)
 {
     uint64_t work_ns = 0;
 
+    if (summary->openmp)
+        return ratio(summary->openmp_states.ns[STATE_WORK], summary->program_ns);
     for (guint i = 0; i < summary->processes->len; i++) {
         if (summary_process(summary, i)->counts)
             work_ns += summary_process(summary, i)->states.ns[STATE_WORK];

@@ -26,6 +26,7 @@ struct process_summary {
     uint64_t mpi_ns;      /* thread time inside MPI calls */
     uint64_t mpi_work_ns; /* the part of that in the state work */
     uint32_t threads;
+    uint32_t openmp_threads;
     uint32_t team_size; /* of its largest team; 0 with no region */
 };
 
@@ -63,7 +64,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)
 /* The counted process that did most work, which stands for the run. NULL if there is none. */
 const struct process *summary_leading_process(const struct summary *summary);
 
-/* How many threads did work, on average over the counted processes' wall time. */
+/* How many threads, OpenMP's if there are any, did work, on average over the counted processes'
+ * wall time. */
 double summary_effective_threads(const struct summary *summary);
 
 /* The row of a region in the selection, or NULL. */

@@ -17,6 +17,15 @@
 #define GOOD_EFFICIENCY 0.85
 #define NOTABLE_SHARE 0.05
 
+static guint count_processes(const struct summary *summary)
+{
+    guint count = 0;
+
+    for (guint i = 0; i < summary->processes->len; i++)
+        count += summary_process(summary, i)->threads > 0;
+    return count;
+}
+
 static void print_title(const struct report_page *page, const struct process *process)
 {
     const struct summary *summary = page->summary;
@@ -29,6 +38,9 @@ static void print_title(const struct report_page *page, const struct process *pr
         g_string_append_printf(line, " from %.3f s on", (double)selection->from_ns / NS_PER_SECOND);
     g_string_append_printf(line, ", %s thread%s", format_count(summary->threads->len).text,
                            summary->threads->len == 1 ? "" : "s");
+    if (count_processes(summary) > 1)
+        g_string_append_printf(line, " in %s processes",
+                               format_count(count_processes(summary)).text);
     if (process->runtime)
         g_string_append_printf(line, ", %s with states from %s",
                                profile_string(summary->profile, process->runtime),
@@ -132,8 +144,12 @@ static void print_efficiency(const struct report_page *page)
 
     if (!summary->program_ns)
         return;
-    for (guint i = 0; i < summary->processes->len; i++)
-        threads += summary_process(summary, i)->counts ? summary_process(summary, i)->threads : 0;
+    for (guint i = 0; i < summary->processes->len; i++) {
+        const struct process_summary *process = summary_process(summary, i);
+
+        if (process->counts)
+            threads += summary->openmp ? process->openmp_threads : process->threads;
+    }
     fputc('\n', page->terminal->out);
     terminal_paragraph(page->terminal, STYLE_PLAIN, "  Effective threads  ", "%.2f of %s",
                        summary_effective_threads(summary), format_count(threads).text);

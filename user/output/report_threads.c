@@ -5,6 +5,7 @@
 
 #define PROCESS_ROWS 10
 #define THREAD_ROWS 16
+#define NOTABLE_WORK 0.01
 
 static const char *string_or_blank(const struct profile *profile, uint32_t id)
 {
@@ -116,17 +117,20 @@ static void add_thread(struct table *table, const struct summary *summary,
     table_style(table, thread->openmp || !summary->openmp ? STYLE_PLAIN : STYLE_DIM);
 }
 
-/* The threads that matter most are OpenMP's, where there are any. */
+/* Beside OpenMP's threads, those of launchers and libraries are listed only if they do something.
+ */
 static GPtrArray *threads_to_list(const struct report_page *page)
 {
     const struct summary *summary = page->summary;
-    bool fit = report_rows_shown(page, summary->threads->len, THREAD_ROWS) == summary->threads->len;
+    double notable_ns = NOTABLE_WORK * (double)summary->states.ns[STATE_WORK];
     GPtrArray *rows = g_ptr_array_new();
 
     for (guint i = 0; i < summary->threads->len; i++) {
         struct thread_summary *sums = &g_array_index(summary->threads, struct thread_summary, i);
 
-        if (fit || !summary->openmp || profile_thread(summary->profile, sums->thread)->openmp)
+        if (page->all_rows || !summary->openmp ||
+            profile_thread(summary->profile, sums->thread)->openmp ||
+            (double)sums->states.ns[STATE_WORK] >= notable_ns)
             g_ptr_array_add(rows, sums);
     }
     return rows;

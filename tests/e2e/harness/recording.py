@@ -120,6 +120,20 @@ def record(command, setup=None, hz=1999, options=(), **run_options):
     return _record([*setup_options, *options, "--", *command], hz, **run_options)
 
 
+def record_undisturbed(*arguments, **options):
+    """Like record(), for a claim that holds only while the program has its CPUs to itself.
+
+    If other programs took them, it tries again a few times, and gives the quietest recording.
+    """
+    def disturbance(recording):
+        return recording.state_share("preempted")
+
+    recordings = [record(*arguments, **options)]
+    while len(recordings) < 4 and disturbance(recordings[-1]) > 0.04:
+        recordings.append(record(*arguments, **options))
+    return min(recordings, key=disturbance)
+
+
 def attach(pids, seconds, hz=1999, options=(), **run_options):
     """Records a running process, or a list of them."""
     pids = ",".join(map(str, pids if isinstance(pids, list) else [pids]))
