@@ -25,6 +25,9 @@ $(BUILD)/seeds/elf: tests/programs/region_names.c
 		$$compiler -O2 -s -fopenmp $< -o $@/$$(basename $$compiler)-stripped || exit; \
 	done
 
+$(BUILD)/seeds/table:
+	@mkdir -p $@ && head -c 4096 /dev/zero >$@/zeros
+
 # What a fuzzer finds is left in $(BUILD), and its log is shown only then.
 $(FUZZERS:%=run-fuzzer/%): run-fuzzer/%: $(BUILD)/fuzz_% $(BUILD)/seeds/%
 	@rm -rf $<.corpus && mkdir $<.corpus
