@@ -95,6 +95,25 @@ def test_several_pids(bpf):
         lopsided.check(recording, "main", truth=truth, pid=job.pid)
 
 
+def test_attaching_to_a_launcher_takes_in_what_it_has_started(bpf):
+    program = GCC.build("lopsided.c")
+    with Job(["timeout", 60, "sh", "-c", f"{program} {SECONDS} wait; true"]) as job:
+        job.wait_for()
+        recording, (truth,) = record_running([job])
+
+    assert len(recording.report["processes"]) == 3
+    lopsided.check(recording, "main", truth=truth, pid=rows_of(recording, program)[0]["pid"])
+
+
+def test_a_script_can_attach_a_recorder_to_itself(bpf):
+    path = scratch_folder() / "ompbpf.data"
+    # `timeout` waits for the recorder as sudo does, so it must not be recorded.
+    result = run(["sh", "-c", f"""timeout 20 {OMPBPF} record -F {HZ} -o {path} -p $$ &
+                                  exec {GCC.build("lopsided.c")} 1"""], timeout=10)
+
+    assert Recording(path, result).row("processes")["runtime"] == "libgomp"
+
+
 def test_a_main_thread_that_exits_first(setup):
     recording = record([setup.build("family.c"), "main-exits", SECONDS], setup, hz=HZ)
 

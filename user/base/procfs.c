@@ -54,6 +54,23 @@ pid_t procfs_live_thread(pid_t pid)
     return -1;
 }
 
+GArray *procfs_children(pid_t pid)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) tasks = g_dir_open(folder, 0, NULL);
+    GArray *children = g_array_new(FALSE, FALSE, sizeof(pid_t));
+
+    for (const char *tid; tasks && (tid = g_dir_read_name(tasks));) {
+        g_autofree char *name = g_strdup_printf("task/%s/children", tid);
+        g_autofree char *list = procfs_read(pid, name, NULL);
+        char *at = list;
+
+        for (pid_t child; at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
+            g_array_append_val(children, child);
+    }
+    return children;
+}
+
 static const char *find_variable(const char *environment, size_t size, const char *name)
 {
     size_t length = strlen(name);

@@ -1,6 +1,7 @@
 /* Reading /proc/PID. A thread's id works as a pid. Strings are freed with g_free. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,6 +22,9 @@ char *procfs_status(pid_t pid, const char *key);
 
 /* A thread that still has the process's memory, which a main thread that exited has not; or -1. */
 pid_t procfs_live_thread(pid_t pid);
+
+/* The pids of the children of all its threads, as pid_t. */
+GArray *procfs_children(pid_t pid);
 
 /* The MPI rank that Open MPI, MPICH or Slurm put in the process's environment, or -1. */
 int32_t procfs_mpi_rank(pid_t pid);

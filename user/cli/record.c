@@ -18,7 +18,7 @@ static const struct argp_option options[] = {
     {"frequency", 'F', "HZ", 0,
      "Sample HZ times a second (default " G_STRINGIFY(DEFAULT_FREQUENCY_HZ) ")", 0},
     {"duration", 'd', "SECONDS", 0, "Stop recording after SECONDS; the target runs on", 0},
-    {"pid", 'p', "PID[,PID...]", 0, "Attach to running processes", 0},
+    {"pid", 'p', "PID[,PID...]", 0, "Attach to running processes, and their children", 0},
     {"locks", OPTION_LOCKS, NULL, 0, "Also count every lock operation of CMD", 0},
     {"no-shim", OPTION_NO_SHIM, NULL, 0, "Infer OpenMP's state from stacks alone", 0},
     {"event", 'e', "EVENT", 0, "Also sample a perf event, such as page-faults", 0},

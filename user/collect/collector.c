@@ -1,5 +1,9 @@
 #include "collect/collector.h"
 
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/procfs.h"
 #include "capture/capture.h"
 #include "capture/clock.h"
 #include "capture/lock_records.h"
@@ -125,6 +129,34 @@ bool collector_attach(struct collector *collector, pid_t pid, GError **error)
     if (image)
         g_ptr_array_add(collector->attached, image);
     return image;
+}
+
+static bool is_own_ancestor(pid_t pid)
+{
+    pid_t ancestor = getppid();
+
+    while (ancestor > 0 && ancestor != pid) {
+        g_autofree char *parent = procfs_status(ancestor, "PPid");
+
+        ancestor = parent ? (pid_t)strtol(parent, NULL, 10) : 0;
+    }
+    return ancestor == pid;
+}
+
+/* A parent first, so that what it starts meanwhile is followed. Some may have exited by now. */
+void collector_attach_descendants(struct collector *collector, pid_t pid)
+{
+    /* Then sudo, or the reader of a pipe, would wait for the recording, and it for them. */
+    if (is_own_ancestor(pid))
+        return;
+
+    g_autoptr(GArray) children = procfs_children(pid);
+    for (guint i = 0; i < children->len; i++) {
+        pid_t child = g_array_index(children, pid_t, i);
+
+        if (procfs_live_thread(child) > 0 && collector_attach(collector, child, NULL))
+            collector_attach_descendants(collector, child);
+    }
 }
 
 bool collector_attach_at_exec(struct collector *collector, pid_t pid, GError **error)

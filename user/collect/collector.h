@@ -22,7 +22,11 @@ struct collector *collector_open(const struct collector_options *options, struct
 /* Follows a running process, and every thread and process that it starts from now on. */
 bool collector_attach(struct collector *collector, pid_t pid, GError **error);
 
-/* The same, from its next exec on: for a child that is held before it runs its command. */
+/* Adds what an attached process has started already, unless ompbpf itself is among that. */
+void collector_attach_descendants(struct collector *collector, pid_t pid);
+
+/* As collector_attach(), from its next exec on: for a child that is held before it runs its
+ * command. */
 bool collector_attach_at_exec(struct collector *collector, pid_t pid, GError **error);
 
 /* Starts the timers. Call it once, after attaching. */

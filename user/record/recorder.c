@@ -87,6 +87,7 @@ static bool attach(struct recorder *recorder, GError **error)
     for (guint i = 0; i < pids->len; i++) {
         if (!collector_attach(recorder->collector, g_array_index(pids, pid_t, i), error))
             return false;
+        collector_attach_descendants(recorder->collector, g_array_index(pids, pid_t, i));
     }
     return true;
 }
