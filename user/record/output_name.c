@@ -5,10 +5,25 @@
 #include "base/error.h"
 #include "base/procfs.h"
 
+#define RANK_ATTEMPTS 25
+#define RANK_PAUSE_US 10000
+
+/* A process that has just been started may be in exec, where it shows no environment. */
+static int32_t rank_of(pid_t target)
+{
+    int32_t rank = procfs_mpi_rank(target);
+
+    for (int attempt = 1; rank < 0 && attempt < RANK_ATTEMPTS; attempt++) {
+        g_usleep(RANK_PAUSE_US);
+        rank = procfs_mpi_rank(target);
+    }
+    return rank;
+}
+
 char *output_name_expand(const char *pattern, pid_t target, GError **error)
 {
     g_autoptr(GString) path = g_string_new(NULL);
-    int32_t rank = procfs_mpi_rank(target);
+    int32_t rank = strstr(pattern, "%r") ? rank_of(target) : -1;
 
     for (const char *at = pattern; *at; at++) {
         if (at[0] != '%' || !at[1] || !strchr("hpr%", at[1])) {
