@@ -1,4 +1,5 @@
 """Code that is soon gone, or hard to unwind, gives a right stack or a marked partial one."""
+import os
 import re
 import shutil
 
@@ -13,6 +14,13 @@ def test_a_50_ms_process_has_whole_stacks(setup):
 
     lopsided.check(recording, "main")
     recording.row("processes", source=setup.source)
+
+
+def test_a_process_that_has_gone_before_the_collector_looks():
+    script = lopsided.behind_the_collectors_back('"$@"')
+    recording = record([*script, GCC.build("lopsided.c"), 0.01])
+
+    lopsided.check(recording, "main", pid=recording.row("processes", runtime="libgomp")["pid"])
 
 
 def test_many_short_processes(setup):
@@ -41,7 +49,8 @@ def check_turns(recording):
         at_work = in_region.without(re.compile(r"^\[(barrier|runtime|idle)\]"))
         assert at_work.seconds == pytest.approx(truth[caller], rel=0.1), stacks
         assert not stacks.without("[truncated]").through(f"call_{caller}", other).weights
-    assert recording.complete_share >= 0.99
+    # Between the first swap and the collector's hearing of it, stacks are cut at the plugin.
+    assert recording.complete_share >= 0.95
     for row in recording.report["regions"]:
         assert row["function"] == "main" or row["calls"] in (None, truth["turns"] / 2)
 
@@ -68,6 +77,16 @@ def test_a_binary_keeps_its_own_symbols(script):
     recording = record(["sh", "-c", script, program, GCC.build("two_callers.c")], hz=HZ)
 
     lopsided.check(recording, "main")
+
+
+def test_an_old_binary_that_is_overwritten_gets_no_other_names():
+    program = shutil.copy(GCC.build("lopsided.c"), scratch_folder())
+    os.utime(program, (0, 0))
+    recording = record(["sh", "-c", "$0 0.05; cp $1 $0", program,
+                        GCC.build("two_callers.c")])
+
+    assert f"{program} was overwritten" in recording.stderr
+    assert not {"often", "seldom"} & recording.folded().frames
 
 
 def record_odd(which, flags=()):

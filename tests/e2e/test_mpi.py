@@ -1,4 +1,5 @@
 """Real ranks of Open MPI, on this machine's shared memory and loopback alone."""
+import re
 import shlex
 
 import pytest
@@ -7,6 +8,8 @@ from harness import (CLANG_SHIM, GCC, OMPBPF, Recording, build, line_of, ompbpf,
                      record, require_tool, run, scratch_folder)
 
 HZ = 1999
+MPI_CALL = re.compile("^MPI_")
+REGION = re.compile(r"\[parallel ")
 LOCAL = {
     "OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1,
     "OMPI_MCA_plm": "isolated", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader",
@@ -41,7 +44,10 @@ def check_ranks(recording, outputs):
     assert {stack[-2:] for stack in blame.through("MPI_Allreduce").weights} == \
         {("main", "MPI_Allreduce")}
     assert (spread["computing"]["min_rank"], spread["computing"]["max_rank"]) == (0, 1)
-    assert spread["mpi"]["max_s"] - spread["mpi"]["min_s"] > 0
+    assert spread["mpi"]["max_rank"] == 0
+    assert spread["mpi"]["max_s"] == pytest.approx(stacks.through("main", MPI_CALL).seconds, rel=0.05)
+    assert recording.folded().through("main", REGION, "MPI_Scan", "slow_sum").seconds == \
+        pytest.approx(sum(truth.get("operator", 0) for truth in truths), rel=0.25)
     assert "Spread across 2 ranks" in recording.text("report")
     finding = recording.row("findings", line=line_of("mpi_ranks.c", "/* the call */"))
     assert "MPI_Allreduce" in finding["text"]
@@ -75,6 +81,20 @@ def test_a_file_for_each_rank_and_their_merge(bpf):
          for state in parts[0].report["states"]}, abs=1e-9)
     # The ranks were loaded at different addresses.
     merged[0].row("regions", function="compute")
+
+
+def test_a_wrapper_can_attach_a_recorder_to_each_rank(bpf):
+    outputs, program = scratch_folder(), CLANG_SHIM.build("mpi_ranks.c", mpi_flags("mpicc"))
+    # The wrapper of docs/deployment.md.
+    script = f"""{OMPBPF} run -- "$@" & rank=$!
+                 {OMPBPF} record -o {outputs}/%r.data -p $rank
+                 wait $rank"""
+    run(mpirun(outputs, "sh", "-c", script, "sh", program, 40), env=LOCAL, policy="passive")
+
+    for rank in (0, 1):
+        recording = Recording(outputs / f"{rank}.data")
+        recording.row("processes", rank=rank, source="ompt")
+        assert 1 <= recording.row("regions", function="compute")["calls"] <= 2 * 40
 
 
 def test_collectors_on_one_node_share_the_grid(bpf):

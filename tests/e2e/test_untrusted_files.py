@@ -72,3 +72,15 @@ def test_a_mapped_path(bpf, user, make):
 
     lopsided.check(recording, "main", truth=truth)
     assert b"two_callers" not in recording.path.read_bytes()
+
+
+@pytest.mark.parametrize("make", TRAPS, ids=lambda make: make.__name__)
+def test_the_path_of_a_process_that_has_gone(bpf, user, make):
+    program = own_copy(user, GCC.build("lopsided.c"))
+    make(f"{program}.trap", GCC.build("two_callers.c"))
+    script = lopsided.behind_the_collectors_back(f'"$@"; mv {program}.trap {program}')
+    recording = record([*script, *as_user(user, program, 0.03)], timeout=10)
+
+    assert f"{program} was gone, overwritten or unreadable" in recording.stderr
+    assert recording.folded().through("[unknown]").seconds >= recording.truth["heavy"] * 0.9
+    assert b"two_callers" not in recording.path.read_bytes()

@@ -19,6 +19,26 @@ static NOINLINE int synchronize(void)
     return PMPI_Barrier(MPI_COMM_WORLD); /* the tail call */
 }
 
+static void slow_sum(void *in, void *in_out, int *count, MPI_Datatype *type)
+{
+    (void)count, (void)type;
+    TIMED("operator") COMPUTE(1000000);
+    *(double *)in_out += *(double *)in;
+}
+
+/* MPI calls the program back, while a teammate waits at a barrier. */
+static NOINLINE void reduce_in_region(void)
+{
+    double value = 1;
+    MPI_Op operation;
+
+    MPI_Op_create(slow_sum, 1, &operation);
+#pragma omp parallel num_threads(2)
+#pragma omp master
+    MPI_Scan(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, operation, MPI_COMM_WORLD);
+    MPI_Op_free(&operation);
+}
+
 int main(int argc, char **argv)
 {
     int provided;
@@ -33,6 +53,7 @@ int main(int argc, char **argv)
         MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD); /* the call */
         TIMED(rank ? "compute 1" : "compute 0") compute(rank ? 3000000 : 800000);
         TIMED("barrier") synchronize();
+        reduce_in_region();
     }
     truth_print();
     return MPI_Finalize();

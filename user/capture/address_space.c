@@ -75,19 +75,13 @@ struct mapping *address_space_add(struct address_space *space, const struct mapp
     return mapping_at(space, space->mappings->len - 1);
 }
 
-bool address_space_forget(struct address_space *space, const struct module *module)
+bool address_space_has(const struct address_space *space, const struct module *module)
 {
-    bool had_any = false;
-
     for (guint i = 0; i < space->mappings->len; i++) {
-        struct mapping *mapping = mapping_at(space, i);
-
-        if (mapping->module == module) {
-            mapping->module = NULL;
-            had_any = true;
-        }
+        if (mapping_at(space, i)->module == module)
+            return true;
     }
-    return had_any;
+    return false;
 }
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address,

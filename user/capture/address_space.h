@@ -25,8 +25,7 @@ void address_space_clear(struct address_space *space);
 /* Returns the new mapping, valid until the next is added, or NULL if it changes nothing. */
 struct mapping *address_space_add(struct address_space *space, const struct mapping *mapping);
 
-/* Leaves a module's addresses undescribed. Returns whether it had any. */
-bool address_space_forget(struct address_space *space, const struct module *module);
+bool address_space_has(const struct address_space *space, const struct module *module);
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
                                          uint64_t time_ns);

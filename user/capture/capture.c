@@ -255,6 +255,7 @@ static void close_ticks(struct capture *capture, bool is_last)
         if (threads.entries[i].identity.image)
             ticks_keep_thread(capture->ticks, &threads.entries[i].identity);
     }
+    images_check_files(capture->images);
     sleepers_add_ticks(capture->images, capture->ticks, threads, tick);
     programs_settle(capture->programs, tick);
     while (!ticks_close(capture->ticks, tick))

@@ -9,7 +9,6 @@
 #define RETIRE_AFTER_NS (2000 * NS_PER_MS)
 /* BPF cannot see code being replaced, so an address that changes hands is left to user space. */
 #define SETTLE_NS (1000 * NS_PER_MS)
-#define FILE_CHECK_INTERVAL_NS (100 * NS_PER_MS)
 #define TABLE_SEARCHES 3
 
 struct images {
@@ -21,7 +20,6 @@ struct images {
     GHashTable *by_id;
     GHashTable *latest_by_pid;
     struct images_options options;
-    uint64_t files_checked_ns;
 };
 
 static struct image *latest_image(const struct images *images, pid_t pid)
@@ -284,14 +282,14 @@ int images_fd(const struct images *images)
     return process_events_fd(images->events);
 }
 
-static void forget_overwritten_files(struct images *images)
+void images_check_files(struct images *images)
 {
     for (const struct module *module; (module = modules_next_overwritten(images->modules));) {
         for (guint i = 0; i < images->all->len; i++) {
             struct image *image = images->all->pdata[i];
 
-            if (address_space_forget(&image->space, module) && !image->lost_file)
-                image->lost_file = g_strdup(module_path(module));
+            if (address_space_has(&image->space, module))
+                image->overwritten = module;
         }
     }
 }
@@ -299,10 +297,6 @@ static void forget_overwritten_files(struct images *images)
 void images_update(struct images *images)
 {
     process_events_read(images->events, handle_event, images);
-    if (monotonic_ns() - images->files_checked_ns > FILE_CHECK_INTERVAL_NS) {
-        forget_overwritten_files(images);
-        images->files_checked_ns = monotonic_ns();
-    }
 }
 
 void images_visit(struct images *images, image_handler *visit, void *data)

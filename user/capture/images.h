@@ -16,12 +16,13 @@ struct image {
     int rank;      /* or -1 */
     bool was_attached;
     struct address_space space;
-    struct shim_table *table; /* or NULL */
-    GError *table_error;      /* why its table was refused, or NULL */
-    char *lost_file;          /* one whose code could not be read, or NULL */
-    bool began_with_exec;     /* in place of `previous` */
-    struct image *previous;   /* with the same pid, or NULL */
-    void *data;               /* the caller's */
+    struct shim_table *table;         /* or NULL */
+    GError *table_error;              /* why its table was refused, or NULL */
+    char *lost_file;                  /* one whose code could not be read, or NULL */
+    const struct module *overwritten; /* one whose file has changed since, or NULL */
+    bool began_with_exec;             /* in place of `previous` */
+    struct image *previous;           /* with the same pid, or NULL */
+    void *data;                       /* the caller's */
 
     uint64_t start_ns;
     uint64_t seen_ns;
@@ -51,6 +52,9 @@ void images_free(struct images *images);
 /* Readable when there is something for images_update(). Files vanish if it is kept waiting. */
 int images_fd(const struct images *images);
 void images_update(struct images *images);
+
+/* Call it before looking up samples' names, which could otherwise come from a file's successor. */
+void images_check_files(struct images *images);
 
 void images_visit(struct images *images, image_handler *visit, void *data);
 

@@ -1,6 +1,7 @@
 #include "capture/modules.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
@@ -200,6 +201,16 @@ struct module *modules_open(struct modules *modules, const struct process_event 
     return NULL;
 }
 
+static void empty_descriptor(int fd)
+{
+    int empty = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+    if (empty >= 0) {
+        dup3(empty, fd, O_CLOEXEC);
+        close(empty);
+    }
+}
+
 struct module *modules_next_overwritten(struct modules *modules)
 {
     for (guint i = 0; i < modules->watched->len; i++) {
@@ -209,6 +220,7 @@ struct module *modules_next_overwritten(struct modules *modules)
 
         if (pread(file->fd, head, HEAD_BYTES, 0) < 0 || !memcmp(head, file->head, HEAD_BYTES))
             continue;
+        empty_descriptor(file->fd);
         g_array_remove_index_fast(modules->watched, i);
         return module;
     }

@@ -19,7 +19,7 @@ void modules_free(struct modules *modules);
 struct module *modules_open(struct modules *modules, const struct process_event *mapping,
                             struct file_view *last_view, bool *is_lost);
 
-/* A module whose file now holds other code, and must not be read again. Each is returned once. */
+/* Finds a module whose file now holds other code, and leaves it with what it has read so far. */
 struct module *modules_next_overwritten(struct modules *modules);
 
 /* Opens the very file that is mapped, through /proc, whatever has become of its path. Or -1. */

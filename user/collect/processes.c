@@ -27,7 +27,7 @@ struct followed_process {
     GArray *views; /* struct thread_view, whose data is its struct sample */
     guint mappings_seen;
     bool has_runtime[RUNTIME_LLVM + 1];
-    bool has_partial_stack;
+    bool ran_unknown_code; /* while one of its files was lost */
     bool was_stopped;
     bool table_is_overwritten;
 
@@ -152,6 +152,22 @@ static void note_table_limits(struct followed_process *process, const struct tab
                          image->pid);
 }
 
+static void note_unread_files(struct followed_process *process)
+{
+    const struct image *image = process->image;
+
+    if (process->ran_unknown_code)
+        profile_add_note(process->profile,
+                         "%s was gone, overwritten or unreadable when ompbpf came to read it, so "
+                         "its code shows as [unknown].",
+                         image->lost_file);
+    if (image->overwritten)
+        profile_add_note(process->profile,
+                         "%s was overwritten during the recording, so some of its names and lines "
+                         "may be missing.",
+                         module_path(image->overwritten));
+}
+
 void process_update(struct followed_process *process)
 {
     const struct image *image = process->image;
@@ -161,17 +177,7 @@ void process_update(struct followed_process *process)
 
     if (process->gave_rows_away)
         return;
-    if (image->lost_file && process->has_partial_stack)
-        profile_add_note(process->profile,
-                         "%s was gone, overwritten or unreadable when ompbpf came to read it, so "
-                         "its code shows as [unknown].",
-                         image->lost_file);
-    if (process->was_stopped)
-        profile_add_note(
-            process->profile,
-            "Process %d was stopped for a time, by a signal or a debugger. That counts "
-            "as blocked or waiting time, wherever its threads were.",
-            image->pid);
+    note_unread_files(process);
     if (image->command)
         row->command = profile_intern_string(process->profile, image->command);
     row->rank = image->rank;
@@ -215,7 +221,7 @@ static void count_stack(struct followed_process *process, const struct sample *s
     bool is_complete = sample->stack && sample->stack->outcome == WALK_COMPLETE;
     recording->samples++;
     recording->complete_stacks += is_complete;
-    process->has_partial_stack |= !is_complete;
+    process->ran_unknown_code |= process->image->lost_file && !is_complete;
     if (sample->stack && sample->stack->outcome == WALK_32_BIT)
         profile_add_note(process->profile,
                          "Process %d runs 32-bit code, which ompbpf cannot unwind: its time is "

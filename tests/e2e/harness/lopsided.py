@@ -25,6 +25,11 @@ def strip(program):
     return program
 
 
+def behind_the_collectors_back(script):
+    """A command for `record` that stops the recorder while a shell script runs."""
+    return ["sh", "-c", f"kill -STOP $PPID; {script}; kill -CONT $PPID", "sh"]
+
+
 def record_running(jobs, pids=None):
     """Attaches to jobs that wait for a line, and lets each run to its end in turn."""
     require_bpf()
