@@ -76,4 +76,4 @@ def test_the_flame_graph_colours_what_grew(browser):
     colours = {line: colour for title, colour in frames.items() for line in (FIRST, SECOND)
                if title.startswith(f"step [parallel two_loops.c:{line + MOVED_BY}]")}
     assert colours[FIRST] == GREY and colours[SECOND] in ORANGES
-    assert "is an input" in diff(old, new, "--flamegraph", old.path, status=1).stderr
+    assert "being read" in diff(old, new, "--flamegraph", old.path, status=1).stderr

@@ -136,9 +136,11 @@ static void a_busy_machine_widens_what_counts_as_small(void **state G_GNUC_UNUSE
 
     compare(program(LOOPS({10, 10000, NULL})), program(LOOPS({10, 10800, NULL})));
     assert_rows(DIFF_REGIONS, "10>10!");
-    MADE_UP(disturbed, .stack = "main a.c:3", .state = STATE_PREEMPTED, .ms = 1000);
+    MADE_UP(disturbed, .stack = "main a.c:3", .state = STATE_PREEMPTED, .ms = 5000);
     compare(program(LOOPS({10, 10000, NULL})), disturbed);
     assert_rows(DIFF_REGIONS, "10>10");
+    assert_int_equal(diff->states[STATE_PREEMPTED].verdict, VERDICT_SMALL);
+    assert_false(diff_is_significant(diff));
 }
 
 static void a_real_change_comes_before_a_larger_one_that_is_not(void **state G_GNUC_UNUSED)

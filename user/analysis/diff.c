@@ -69,6 +69,11 @@ static GArray *compare_table(const struct diff *diff, enum diff_table table, uin
     return list.changes;
 }
 
+static void demote(struct change *change)
+{
+    change->verdict = MIN(change->verdict, VERDICT_SMALL);
+}
+
 /* A neighbour on the machine moves time between the states: to preempted, and to waiting for that.
  */
 static struct change compare_state(const struct diff *diff, enum state state, uint64_t whole_ns)
@@ -78,7 +83,7 @@ static struct change compare_state(const struct diff *diff, enum state state, ui
 
     if ((double)change_size_ns(&change) <
         (SMALL_SHARE_OF_WHOLE + diff->disturbance) * (double)whole_ns)
-        change.verdict = MIN(change.verdict, VERDICT_SMALL);
+        demote(&change);
     return change;
 }
 
@@ -87,7 +92,7 @@ bool diff_is_significant(const struct diff *diff)
     bool found = false;
 
     for (int state = 0; state < STATE_COUNT; state++)
-        found |= diff->states[state].verdict == VERDICT_SIGNIFICANT;
+        found |= state != STATE_PREEMPTED && diff->states[state].verdict == VERDICT_SIGNIFICANT;
     for (int table = 0; table < DIFF_TASKS; table++)
         found |=
             diff->changes[table]->len &&
@@ -118,9 +123,12 @@ struct diff *diff_new(const struct summary *old, struct visible_stacks *old_visi
         diff->changes[table] =
             compare_table(diff, table, table == DIFF_REGIONS ? wall_ns : thread_ns);
     diff->wall = diff_judge(diff, diff->old.wall, diff->new.wall, wall_ns);
-    /* A clock has next to no error, so short runs would differ by chance alone. */
-    if (!diff_is_significant(diff))
-        diff->wall.verdict = MIN(diff->wall.verdict, VERDICT_SMALL);
+    /* A clock has next to no error, and preemption alone says more of the machine than the program.
+     */
+    if (!diff_is_significant(diff)) {
+        demote(&diff->wall);
+        demote(&diff->states[STATE_PREEMPTED]);
+    }
     return diff;
 }
 

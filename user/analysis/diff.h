@@ -42,7 +42,7 @@ struct change diff_judge(const struct diff *diff, struct estimate old, struct es
 /* Whether the wall time grew by more than percent, and by more than its error. */
 bool diff_is_regression(const struct diff *diff, double percent);
 
-/* Whether any row's change is significant. If none is, neither is that of the wall time. */
+/* Whether any change is significant. The wall time's and `preempted`'s are only if another is. */
 bool diff_is_significant(const struct diff *diff);
 
 static inline uint64_t change_size_ns(const struct change *change)

@@ -135,7 +135,7 @@ static int open_path(struct output_file *file, const char *path)
 
 static bool fail_to_write(const struct output_file *file, int number, GError **error)
 {
-    return fail(error, "cannot write %s: %s\nchoose another place with -o", file->name,
+    return fail(error, "cannot write %s: %s\nchoose another place for the output", file->name,
                 g_strerror(number));
 }
 
@@ -150,7 +150,8 @@ struct output_file *output_file_open(const char *path, const char *const *inputs
 
     file->name = g_strdup(is_dash(path) ? "standard output" : path);
     if (exists && is_input(&output, inputs)) {
-        fail(error, "%s is the profile being read\nchoose another place with -o", file->name);
+        fail(error, "%s is the profile being read\nchoose another place for the output",
+             file->name);
         return NULL;
     }
     /* A file size limit should fail a write, not end the process and leave a temporary file. */
