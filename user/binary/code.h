@@ -15,6 +15,7 @@ enum flow {
 struct instruction {
     struct range range;
     uint64_t target; /* of a direct call or jump, or with through_slot the pointer's address */
+    uint64_t data;   /* the fixed address of a memory operand, or 0 */
     uint8_t flow;    /* enum flow */
     bool through_slot;
     bool spin_hint;

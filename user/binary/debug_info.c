@@ -18,6 +18,7 @@ struct unit {
     GArray *variables;   /* struct die_range, with empty ranges */
     GArray *functions;   /* Dwarf_Die, declarations included */
     GHashTable *parents; /* the address of a DIE -> the address of its scope's DIE */
+    GHashTable *paths;   /* libdw's string for a file -> the full path */
 };
 
 struct debug_info {
@@ -26,6 +27,7 @@ struct debug_info {
     GArray *unit_ranges; /* struct die_range */
     GPtrArray *units;
     GHashTable *unit_of; /* Dwarf_CU -> struct unit, which a split unit shares with its skeleton */
+    GHashTable *inlined_calls; /* the address of a DIE -> read_inlined_calls() */
 };
 
 static void add_ranges(GArray *ranges, Dwarf_Die *die)
@@ -118,6 +120,7 @@ static void free_unit(void *data)
     g_array_unref(unit->variables);
     g_array_unref(unit->functions);
     g_hash_table_unref(unit->parents);
+    g_hash_table_unref(unit->paths);
     g_free(unit);
 }
 
@@ -134,6 +137,7 @@ static struct unit *unit_of(struct debug_info *info, Dwarf_CU *cu)
     unit->variables = g_array_new(false, false, sizeof(struct die_range));
     unit->functions = g_array_new(false, false, sizeof(Dwarf_Die));
     unit->parents = g_hash_table_new(NULL, NULL);
+    unit->paths = g_hash_table_new(NULL, NULL);
     g_ptr_array_add(info->units, unit);
     g_hash_table_insert(info->unit_of, cu, unit);
     if (dwarf_cu_info(cu, NULL, &type, &unit->root, NULL, NULL, NULL, NULL))
@@ -164,6 +168,7 @@ struct debug_info *debug_info_new(struct dwarf_files *files, GStringChunk *strin
     info->unit_ranges = g_array_new(false, false, sizeof(struct die_range));
     info->units = g_ptr_array_new_with_free_func(free_unit);
     info->unit_of = g_hash_table_new(NULL, NULL);
+    info->inlined_calls = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     /* clang writes no .debug_aranges. */
     for (Dwarf_CU *cu = NULL; !dwarf_get_units(files->dwarf, cu, &cu, NULL, NULL, &root, NULL);) {
         if (root.addr)
@@ -177,6 +182,7 @@ void debug_info_free(struct debug_info *info)
 {
     if (!info)
         return;
+    g_hash_table_unref(info->inlined_calls);
     g_hash_table_unref(info->unit_of);
     g_ptr_array_unref(info->units);
     g_array_unref(info->unit_ranges);
@@ -189,9 +195,10 @@ Dwarf *debug_info_dwarf(const struct debug_info *info)
     return info->files->dwarf;
 }
 
-/* A block without addresses of its own may still hold code. */
-static bool find_inlined_call(Dwarf_Die *scope, uint64_t address, Dwarf_Die *call)
+/* Of struct die_range: the calls inlined into a function or a call, through any blocks. */
+static GArray *read_inlined_calls(Dwarf_Die *scope)
 {
+    GArray *calls = g_array_new(false, false, sizeof(struct die_range));
     Dwarf_Die path[MAX_NESTING];
     int depth = dwarf_child(scope, &path[0]) ? -1 : 0;
 
@@ -199,10 +206,8 @@ static bool find_inlined_call(Dwarf_Die *scope, uint64_t address, Dwarf_Die *cal
         Dwarf_Die *die = &path[depth];
         int tag = dwarf_tag(die);
 
-        if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(die, address) > 0) {
-            *call = *die;
-            return true;
-        }
+        if (tag == DW_TAG_inlined_subroutine)
+            add_ranges(calls, die);
         if (tag == DW_TAG_lexical_block && depth + 1 < MAX_NESTING &&
             !dwarf_child(die, &path[depth + 1])) {
             depth++;
@@ -210,6 +215,27 @@ static bool find_inlined_call(Dwarf_Die *scope, uint64_t address, Dwarf_Die *cal
         }
         while (depth >= 0 && dwarf_siblingof(&path[depth], &path[depth]))
             depth--;
+    }
+    return calls;
+}
+
+/* Compilers let the ranges of siblings overlap at times, which rules out a binary search. */
+static bool find_inlined_call(struct debug_info *info, Dwarf_Die *scope, uint64_t address,
+                              Dwarf_Die *call)
+{
+    GArray *calls = g_hash_table_lookup(info->inlined_calls, scope->addr);
+
+    if (!calls) {
+        calls = read_inlined_calls(scope);
+        g_hash_table_insert(info->inlined_calls, scope->addr, calls);
+    }
+    for (guint i = 0; i < calls->len; i++) {
+        const struct die_range *inlined = &g_array_index(calls, struct die_range, i);
+
+        if (range_holds(&inlined->range, address)) {
+            *call = inlined->die;
+            return true;
+        }
     }
     return false;
 }
@@ -223,7 +249,7 @@ size_t debug_info_calls_at(struct debug_info *info, uint64_t address, Dwarf_Die 
     if (!function)
         return 0;
     calls[count++] = function->die;
-    while (count < max && find_inlined_call(&calls[count - 1], address, &calls[count]))
+    while (count < max && find_inlined_call(info, &calls[count - 1], address, &calls[count]))
         count++;
     return count;
 }
@@ -231,17 +257,19 @@ size_t debug_info_calls_at(struct debug_info *info, uint64_t address, Dwarf_Die 
 /* One spelling for each file, however the units came by it. */
 static const char *full_path(struct debug_info *info, struct unit *unit, const char *path)
 {
+    const char *known = g_hash_table_lookup(unit->paths, path);
     Dwarf_Attribute attribute;
-    const char *folder = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &attribute));
 
-    if (!path)
-        return NULL;
+    if (known || !path)
+        return known;
+    const char *folder = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &attribute));
     if (folder && !g_path_is_absolute(folder))
         folder = NULL;
-    if (!folder && !g_path_is_absolute(path))
-        return g_string_chunk_insert_const(info->strings, path);
-    g_autofree char *full = g_canonicalize_filename(path, folder);
-    return g_string_chunk_insert_const(info->strings, full);
+    g_autofree char *full =
+        folder || g_path_is_absolute(path) ? g_canonicalize_filename(path, folder) : g_strdup(path);
+    char *kept = g_string_chunk_insert_const(info->strings, full);
+    g_hash_table_insert(unit->paths, (void *)path, kept);
+    return kept;
 }
 
 static struct source_line line_of_row(struct debug_info *info, struct unit *unit, Dwarf_Line *row)

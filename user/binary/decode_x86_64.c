@@ -47,6 +47,10 @@ struct instruction decode_instruction(const uint8_t *bytes, size_t size, uint64_
     if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_STOP &&
         zydis_fixed_address(&decoded, &decoded.operands[0], &instruction.target))
         instruction.through_slot = decoded.operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY;
+    for (size_t i = 0; i < decoded.instruction.operand_count_visible; i++) {
+        if (decoded.operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+            zydis_fixed_address(&decoded, &decoded.operands[i], &instruction.data);
+    }
     return instruction;
 }
 

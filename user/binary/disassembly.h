@@ -17,7 +17,6 @@ enum arithmetic {
 
 struct disassembly {
     char text[128]; /* a branch's target is the last word, as an address */
-    uint64_t data;  /* the fixed address that it refers to, or 0 */
     enum arithmetic arithmetic;
     unsigned vector_bits; /* of a vector operation or move */
     bool can_stall;       /* it uses memory, divides or takes a root */

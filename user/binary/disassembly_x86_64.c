@@ -112,10 +112,6 @@ struct disassembly disassemble(const uint8_t *bytes, size_t size, uint64_t addre
     const ZydisDecodedOperand *memory = zydis_memory_operand(&decoded);
     const char *mnemonic = ZydisMnemonicGetString(decoded.instruction.mnemonic);
     format(&decoded, result.text, sizeof(result.text));
-    for (size_t i = 0; i < decoded.instruction.operand_count_visible; i++) {
-        if (decoded.operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
-            zydis_fixed_address(&decoded, &decoded.operands[i], &result.data);
-    }
     result.arithmetic = arithmetic_of(&decoded, memory ? memory->size : 0);
     if (result.arithmetic >= ARITHMETIC_VECTOR)
         result.vector_bits = widest_vector(&decoded);

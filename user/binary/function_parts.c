@@ -2,7 +2,6 @@
 
 #include "binary/bodies.h"
 #include "binary/callee.h"
-#include "binary/disassembly.h"
 #include "binary/imports.h"
 #include "binary/names.h"
 
@@ -57,8 +56,7 @@ static char *name_of_data(struct module *module, uint64_t address)
 
 char *function_reference(struct module *module, const struct code *code, uint32_t index)
 {
-    const struct range *range = &code_instruction(code, index)->range;
-    size_t size = range->end - range->start;
+    uint64_t data = code_instruction(code, index)->data;
 
     if (leaves_function(code, index)) {
         struct callee callee = callee_of(module, code, index);
@@ -67,7 +65,5 @@ char *function_reference(struct module *module, const struct code *code, uint32_
             return name_of_code(module, callee.address);
         return callee.name ? name_in_source(callee.name) : NULL;
     }
-    const uint8_t *bytes = module_bytes(module, range->start, &size);
-    uint64_t data = bytes ? disassemble(bytes, size, range->start).data : 0;
     return data ? name_of_data(module, data) : NULL;
 }

@@ -13,6 +13,7 @@ enum module_cache {
     CACHE_CODE,
     CACHE_FORK_SITES,
     CACHE_BODIES,
+    CACHE_SOURCE_FUNCTIONS,
     CACHE_COUNT,
 };
 

@@ -68,7 +68,7 @@ static char *qualified_name(struct debug_info *info, Dwarf_Die *function)
     return g_string_free(name, false);
 }
 
-struct source_function source_function_of_die(struct module *module, Dwarf_Die *die)
+static struct source_function describe(struct module *module, Dwarf_Die *die)
 {
     struct debug_info *info = module_debug_info(module);
     struct source_function function = {
@@ -84,6 +84,29 @@ struct source_function source_function_of_die(struct module *module, Dwarf_Die *
             function.declaration.file = debug_info_declaration(info, &closure).file;
     }
     return function;
+}
+
+static void *new_function_cache(struct module *module G_GNUC_UNUSED)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, g_free);
+}
+
+struct source_function source_function_of_die(struct module *module, Dwarf_Die *die)
+{
+    GHashTable *cache = module_cache(module, CACHE_SOURCE_FUNCTIONS, new_function_cache,
+                                     (GDestroyNotify)g_hash_table_unref);
+    Dwarf_Attribute attribute;
+    Dwarf_Die shared; /* by all the copies of a function */
+
+    if (!dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &shared))
+        shared = *die;
+    struct source_function *function = g_hash_table_lookup(cache, shared.addr);
+    if (!function) {
+        function = g_new(struct source_function, 1);
+        *function = describe(module, die);
+        g_hash_table_insert(cache, shared.addr, function);
+    }
+    return *function;
 }
 
 uint64_t source_function_entry(struct module *module, uint64_t address)

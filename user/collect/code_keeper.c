@@ -6,7 +6,7 @@
 
 /* Describing code takes time, which a running target may miss: only the clearly hot is kept early.
  */
-#define EARLY_SHARE 0.02
+#define EARLY_SHARE 0.05
 #define EARLY_SAMPLES 20
 #define FINAL_SHARE 0.001
 #define MAX_KEPT_BYTES (1 << 20)
