@@ -44,7 +44,10 @@ def holders(way):
     setup, options = WAYS[way]
     recording = record([setup.build("lock_holders.c"), ROUNDS], setup, hz=4999, options=options,
                        env={"OMP_PROC_BIND": "true"})
-    return recording, recording.json("locks")["locks"]
+    locks = recording.json("locks", "--group")["locks"]
+    # libomp has an ordered lock for each team.
+    assert all(lock["instances"] == 1 for lock in locks if lock["kind"] != "ordered")
+    return recording, locks
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -77,7 +80,7 @@ def test_what_is_not_known_is_inferred_or_null(way):
         assert lock["holders_from"] == ("shim" if listed else "code"), name
         assert lock["address"] is None or not lock["inferred"], name
         assert lock["acquisitions"] == (
-            ROUNDS * (4 if name == "nested" else 2) if options else None), name
+            (2 * ROUNDS + 1) * (2 if name == "nested" else 1) if options else None), name
 
 
 @pytest.mark.parametrize("way", [way for way in WAYS if way.endswith("exact")])
@@ -87,7 +90,7 @@ def test_the_wrappers_measure_each_wait_and_count_regions(way):
     assert {lock["name"] for lock in locks} == set(KINDS)
     for lock in locks:
         assert lock["measured_wait_s"] == approx(recording.truth[lock["name"]], rel=0.05)
-    assert recording.row("regions", function="take_turns")["calls"] == len(KINDS)
+    assert recording.row("regions", function="take_turns")["calls"] == 2 * len(KINDS)
 
 
 def test_a_mutex_is_slept_on_and_a_spinlock_is_not():

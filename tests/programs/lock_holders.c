@@ -15,6 +15,7 @@
 void GOMP_atomic_start(void);
 void GOMP_atomic_end(void);
 
+static bool is_timing;
 static omp_lock_t simple;
 static omp_nest_lock_t nested;
 static struct {
@@ -24,18 +25,20 @@ static struct {
 static pthread_rwlock_t shared = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_spinlock_t spinning;
 
-#define HOLDER(function, name, enter, leave, seconds) \
-    NOINLINE static void function(void)               \
-    {                                                 \
-        double asked = truth_now();                   \
-        enter                                         \
-        {                                             \
-            truth_add(name, truth_now() - asked);     \
-            BURN(seconds);                            \
-        }                                             \
-        leave;                                        \
-        KEEP_FRAME();                                 \
+/* NOLINTBEGIN(bugprone-macro-parentheses): enter and leave are statements. */
+#define HOLDER(function, name, enter, leave, seconds)          \
+    NOINLINE static void function(void)                        \
+    {                                                          \
+        double asked = truth_now();                            \
+        enter                                                  \
+        {                                                      \
+            truth_add(name, is_timing *(truth_now() - asked)); \
+            BURN(seconds);                                     \
+        }                                                      \
+        leave;                                                 \
+        KEEP_FRAME();                                          \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define HOLDERS(kind, name, enter, leave)              \
     HOLDER(kind##_long, name, enter, leave, LONG_HOLD) \
@@ -59,13 +62,13 @@ HOLDER(rwlock_brief, "shared", pthread_rwlock_wrlock(&shared);, pthread_rwlock_u
 /* clang-format on */
 
 /* Each round ends in a barrier, so that the long holder comes first however a lock picks. */
-static void take_turns(void (*hold_long)(void), void (*hold_briefly)(void), int rounds)
+static void take_turns(void (*hold_long)(void), void (*hold_briefly)(void), int threads, int rounds)
 {
-#pragma omp parallel num_threads(2)
+#pragma omp parallel num_threads(threads)
     for (int round = 0; round < rounds; round++) {
         if (hold_long == ordered_long) {
 #pragma omp for ordered schedule(static, 1)
-            for (int i = 0; i < 2; i++)
+            for (int i = 0; i < threads; i++)
                 (i ? hold_briefly : hold_long)();
         } else {
             BURN(omp_get_thread_num() * HEAD_START);
@@ -98,9 +101,13 @@ int main(int argc, char **argv)
     omp_init_nest_lock(&nested);
     pthread_spin_init(&spinning, PTHREAD_PROCESS_PRIVATE);
     for (size_t i = 0; i < sizeof(kinds) / sizeof(*kinds); i++) {
-        double start = truth_now();
+        /* A lock's first use faults pages in, which is no wait but would be timed as one. */
+        is_timing = false;
+        take_turns(kinds[i].hold_long, kinds[i].hold_briefly, 1, 1);
+        is_timing = true;
 
-        take_turns(kinds[i].hold_long, kinds[i].hold_briefly, rounds);
+        double start = truth_now();
+        take_turns(kinds[i].hold_long, kinds[i].hold_briefly, 2, rounds);
         truth_add(kinds[i].turn, 2 * (truth_now() - start));
     }
     truth_print();

@@ -40,8 +40,10 @@ NOINLINE static void reuse_address()
 {
     alignas(std::mutex) char storage[sizeof(std::mutex)];
 
-    std::lock_guard<std::mutex>(*new (storage) std::mutex); // the first at this address
-    std::lock_guard<std::mutex>(*new (storage) std::mutex); // the second at this address
+    {
+        std::lock_guard<std::mutex> held(*new (storage) std::mutex); // the first at this address
+    }
+    std::lock_guard<std::mutex> held(*new (storage) std::mutex); // the second at this address
 }
 
 static void repeat(void (*update)())

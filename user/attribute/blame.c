@@ -147,8 +147,9 @@ static bool blame_last_holder(struct attribution *attribution, const struct wait
     const struct last_holder *last =
         g_hash_table_lookup(attribution->last_holder_of_lock, GUINT_TO_POINTER(wait->waiter->lock));
     struct context context = blame_context(attribution, wait->waiter);
+    bool awaits_cpu = wait->waiter->cpu_flags & CONTEXT_RUNNABLE;
 
-    if (!last || attribution->tick - last->tick > MAX_HANDOVER_TICKS)
+    if (!last || (attribution->tick - last->tick > MAX_HANDOVER_TICKS && !awaits_cpu))
         return false;
     context.stack = last->context.stack;
     context.lock_site = last->context.lock_site;
