@@ -42,7 +42,7 @@ def file_and_report(repeats=3):
 def _replay(compiler):
     """The collector's percentage of a core. See wide_team.c."""
     path = scratch_folder() / "profile"
-    run([BUILD / "ompbpf-wide-team", "record", "-o", path, "--", *_solver(4, compiler).command])
+    run([BUILD / "ompbpf-wide-team", "record", "-o", path, "--", *_solver(6, compiler).command])
     recording = Recording(path)
     full_seconds = recording.thread_seconds / WIDE_TEAM
     assert full_seconds > 0.9 * recording.report["wall_s"], "the team was not widened"

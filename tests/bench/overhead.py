@@ -105,17 +105,18 @@ def real_programs(repeats=3):
     return [table(TARGETS, rows), *details]
 
 
-def _on_one_cpu(workload):
-    return Workload(["taskset", "-c", max(os.sched_getaffinity(0)), *workload.command],
-                    workload.options)
+def _ping_pongs(seconds):
+    free = own_workload("ping-pong", seconds, policy="passive")
+    return {
+        "on two CPUs": own_workload("ping-pong", seconds, env=BOUND, policy="passive"),
+        "on one CPU": Workload(["taskset", "-c", max(os.sched_getaffinity(0)), *free.command],
+                               free.options),
+    }
 
 
 def ping_pong(repeats=5):
     """Two threads that hand a futex back and forth, at the default rate."""
-    results, details = _compare_all({
-        "on two CPUs": own_workload("ping-pong", 0.3, env=BOUND, policy="passive"),
-        "on one CPU": _on_one_cpu(own_workload("ping-pong", 0.3, policy="passive")),
-    }, repeats, DEFAULT_HZ)
+    results, details = _compare_all(_ping_pongs(0.3), repeats, DEFAULT_HZ)
     return [table(TARGETS, [judged(f"slowdown {name}", slowdowns(rounds), 1.5)
                             for name, rounds in results.items()]), *details]
 
@@ -130,10 +131,7 @@ def _beside_recorder(action):
     return result
 
 
-def unrelated(repeats=21):
-    """A futex hand-off on one CPU, or one context switch, in a process that is not recorded."""
-    workload = _on_one_cpu(own_workload("ping-pong", 0.15, policy="passive"))
-
+def _unrelated_rows(name, workload, repeats):
     def hand_off_ns(_=None):
         return parse_truth(run(workload.command, **workload.options).stdout)["step_ns"]
 
@@ -145,11 +143,15 @@ def unrelated(repeats=21):
                         repeats)
     with kernel_costs.bpf_statistics():
         bpf = _beside_recorder(run_times)
-    return [
-        table(TARGETS, [judged("time added to an unrelated switch",
-                               [100 * (each["beside"] / each["bare"] - 1) for each in rounds],
-                               3, 1, "%")]),
-        table(["bare hand-off", "BPF, a switch", "BPF, a wake-up"],
-              [[figure([each["bare"] for each in rounds], 0, " ns"),
-                _nanoseconds_a_run(bpf, "on_switch"), _nanoseconds_a_run(bpf, "on_wakeup")]]),
-    ]
+    added = [100 * (each["beside"] / each["bare"] - 1) for each in rounds]
+    return (judged(f"time added {name}", added, 3, 1, "%"),
+            [name, figure([each["bare"] for each in rounds], 0, " ns"),
+             _nanoseconds_a_run(bpf, "on_switch"), _nanoseconds_a_run(bpf, "on_wakeup")])
+
+
+def unrelated(repeats=15):
+    """The same hand-off in a process that is not recorded, while another is."""
+    verdicts, costs = zip(*(_unrelated_rows(name, workload, repeats)
+                            for name, workload in _ping_pongs(0.15).items()))
+    return [table(TARGETS, verdicts),
+            table(["hand-off", "bare", "BPF, a switch", "BPF, a wake-up"], costs)]

@@ -77,8 +77,9 @@ def test_two_recorders_and_a_top_agree(bpf):
 
     with Job([OMPBPF, "run", "--", CLANG_SHIM.build("steady_job.c")]) as target:
         target.wait_for("ready")
-        with Job([OMPBPF, "record", "-F", 1999, "-d", 2, "-o", paths[0], "-p", target.pid]) as one, \
-             Job([OMPBPF, "record", "-F", 997, "-d", 2, "-o", paths[1], "-p", target.pid]) as other, \
+        recorder = [OMPBPF, "record", "-d", 2, "-p", target.pid]
+        with Job([*recorder, "-F", 1999, "-o", paths[0]]) as one, \
+             Job([*recorder, "-F", 997, "-o", paths[1]]) as other, \
              Job([OMPBPF, "top", "-b", "-n", 2, "-d", 1, "-p", target.pid]) as top:
             recordings = [Recording(paths[0], one.finish()), Recording(paths[1], other.finish())]
             assert "checksum" in top.finish().stdout

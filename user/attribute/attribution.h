@@ -36,6 +36,7 @@ struct attribution {
     struct thread_view *last_found;
     GArray *waits;
     GPtrArray *culprits;
+    GArray *charges; /* struct total: for the profile, once the snapshot is done */
 };
 
 /* teams.c: sets each view's teams and primary. */
@@ -60,11 +61,17 @@ bool slot_shows_lock_wait(const struct table_thread *slot);
 /* blame.c */
 void charge_blame(struct attribution *attribution);
 
+static inline void add_charge(const struct attribution *attribution, uint32_t thread,
+                              uint32_t context, uint64_t amount)
+{
+    g_array_append_vals(attribution->charges, &(struct total){thread, context, amount}, 1);
+}
+
 static inline void charge(const struct attribution *attribution, const struct thread_view *view,
                           const struct context *context, uint64_t amount)
 {
-    profile_charge(attribution->profile, attribution->tick, view->thread,
-                   profile_intern_context(attribution->profile, context), amount);
+    add_charge(attribution, view->thread, profile_intern_context(attribution->profile, context),
+               amount);
 }
 
 /* The slot, if OMPT has described the thread in it. */

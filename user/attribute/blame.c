@@ -155,8 +155,8 @@ static bool blame_last_holder(struct attribution *attribution, const struct wait
     context.lock_site = last->context.lock_site;
     context.cause_state = last->context.cause_state;
     context.flags |= last->context.flags;
-    profile_charge(attribution->profile, attribution->tick, last->thread,
-                   profile_intern_context(attribution->profile, &context), wait->amount);
+    add_charge(attribution, last->thread, profile_intern_context(attribution->profile, &context),
+               wait->amount);
     return true;
 }
 

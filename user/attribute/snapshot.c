@@ -11,6 +11,7 @@ struct attribution *attribution_new(struct profile *profile, const struct lock_n
     attribution->last_region_of_site = g_hash_table_new(NULL, NULL);
     attribution->last_holder_of_lock = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     attribution->culprits = g_ptr_array_new();
+    attribution->charges = g_array_new(FALSE, FALSE, sizeof(struct total));
     return attribution;
 }
 
@@ -22,6 +23,7 @@ void attribution_free(struct attribution *attribution)
     g_hash_table_unref(attribution->last_region_of_site);
     g_hash_table_unref(attribution->last_holder_of_lock);
     g_ptr_array_unref(attribution->culprits);
+    g_array_unref(attribution->charges);
     g_clear_pointer(&attribution->waits, g_array_unref);
     g_free(attribution->teams);
     g_free(attribution);
@@ -115,6 +117,15 @@ static void charge_wall(struct attribution *attribution)
     }
 }
 
+static void settle_charges(struct attribution *attribution)
+{
+    GArray *charges = attribution->charges;
+
+    profile_charge_all(attribution->profile, attribution->tick, (struct total *)charges->data,
+                       charges->len);
+    g_array_set_size(charges, 0);
+}
+
 void attribute_snapshot(struct attribution *attribution, uint64_t tick, struct thread_view *views,
                         size_t count)
 {
@@ -124,13 +135,11 @@ void attribute_snapshot(struct attribution *attribution, uint64_t tick, struct t
         struct context context = context_of(&views[i], MEASURE_TIME);
 
         views[i].context = profile_intern_context(attribution->profile, &context);
-        profile_expect_charge(attribution->profile, views[i].thread, views[i].context);
+        add_charge(attribution, views[i].thread, views[i].context, attribution->period_ns);
     }
-    for (size_t i = 0; i < count; i++)
-        profile_charge(attribution->profile, tick, views[i].thread, views[i].context,
-                       attribution->period_ns);
     charge_blame(attribution);
     charge_wall(attribution);
+    settle_charges(attribution);
 }
 
 void attribute_event(struct attribution *attribution, uint64_t tick, struct thread_view *view,
@@ -146,5 +155,6 @@ void attribute_event(struct attribution *attribution, uint64_t tick, struct thre
     struct context context = context_of(view, MEASURE_EVENT);
     context.team_size = 0;
     charge(attribution, view, &context, occurrences);
+    settle_charges(attribution);
     view->memory = memory;
 }

@@ -18,6 +18,9 @@
  * the stack. So the wake-ups of a new program, which load its pages, go first.
  */
 #define CLOSING_INTERVAL_NS (200 * NS_PER_MS)
+/* A large team's ticks are closed sooner, while their records are still in the CPU's caches. */
+#define SAMPLES_IN_CACHE 4096
+#define MIN_CLOSING_INTERVAL_NS (20 * NS_PER_MS)
 #define SWEEP_INTERVAL_NS (MAX_LAG_NS + CLOSING_INTERVAL_NS)
 /* Early on, the timers' phase is checked without waiting for the caller's timeout. */
 #define FIRST_CHECK_NS (40 * NS_PER_MS)
@@ -36,6 +39,8 @@ struct capture {
     struct extra_event *extra_event;
     uint64_t start_ns;
     uint64_t closed_ns;
+    uint64_t next_closing_ns; /* at the latest */
+    uint64_t running_at_closing;
     uint64_t swept_ns;
     uint64_t next_check_ns;
     uint64_t skew_ns;
@@ -204,6 +209,7 @@ bool capture_start(struct capture *capture, GError **error)
     ticks_start(capture->ticks, first_tick);
     capture->start_ns = first_tick * capture->period_ns;
     capture->closed_ns = monotonic_ns();
+    capture->next_closing_ns = capture->closed_ns + CLOSING_INTERVAL_NS;
     capture->next_check_ns = capture->start_ns + FIRST_CHECK_NS;
     return true;
 }
@@ -237,6 +243,17 @@ static void sweep_stacks(struct capture *capture, uint64_t closing_ns)
     capture->swept_ns = monotonic_ns();
 }
 
+static void plan_next_closing(struct capture *capture, uint64_t closing_ns)
+{
+    uint64_t running = ticks_running(capture->ticks);
+    uint64_t interval_ns = (closing_ns - capture->closed_ns) * SAMPLES_IN_CACHE /
+                           (running - capture->running_at_closing + 1);
+
+    capture->next_closing_ns = closing_ns + MAX(interval_ns, MIN_CLOSING_INTERVAL_NS);
+    capture->running_at_closing = running;
+    capture->closed_ns = closing_ns;
+}
+
 /* The order matters: the buffers then hold all that the map shows, and the mappings cover both. */
 static void close_ticks(struct capture *capture, bool is_last)
 {
@@ -263,7 +280,7 @@ static void close_ticks(struct capture *capture, bool is_last)
     sweep_stacks(capture, now);
     images_retire(capture->images, threads);
     capture->has_targets = threads.count > 0;
-    capture->closed_ns = now;
+    plan_next_closing(capture, now);
 }
 
 enum wakening {
@@ -303,14 +320,15 @@ bool capture_run(struct capture *capture, int wake_fd, int timeout_ms, GError **
     uint64_t deadline_ns = monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS;
 
     for (bool is_over = false; !is_over;) {
-        enum wakening wakening =
-            wait_until(capture, wake_fd, MIN(deadline_ns, capture->next_check_ns));
+        uint64_t next_task_ns = MIN(capture->next_check_ns, capture->next_closing_ns);
+        enum wakening wakening = wait_until(capture, wake_fd, MIN(deadline_ns, next_task_ns));
         uint64_t now = monotonic_ns();
 
         take_records(capture);
         is_over = wakening == WOKEN_FOR_CALLER || now >= deadline_ns ||
                   !programs_follows_any(capture->programs);
-        if (is_over || now - capture->closed_ns >= CLOSING_INTERVAL_NS)
+        if (is_over ||
+            now >= MIN(capture->closed_ns + CLOSING_INTERVAL_NS, capture->next_closing_ns))
             close_ticks(capture, false);
         if (!timers_maintain(capture->timers, error))
             return false;

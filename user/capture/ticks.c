@@ -361,6 +361,11 @@ uint64_t ticks_lost(const struct ticks *ticks)
     return ticks->lost;
 }
 
+uint64_t ticks_running(const struct ticks *ticks)
+{
+    return ticks->running;
+}
+
 double ticks_late_share(const struct ticks *ticks)
 {
     return ticks->running ? (double)ticks->late / (double)ticks->running : 0;

@@ -56,5 +56,8 @@ uint64_t ticks_lost(const struct ticks *ticks);
 /* Thread-ticks that were left out, as there were more than the sink could take in time. */
 uint64_t ticks_skipped(const struct ticks *ticks);
 
+/* Thread-ticks so far at which a thread was running, each of which takes a record to queue. */
+uint64_t ticks_running(const struct ticks *ticks);
+
 /* The share of running threads' ticks that were taken from a later interrupt. */
 double ticks_late_share(const struct ticks *ticks);

@@ -200,9 +200,13 @@ void profile_charge(struct profile *profile, uint64_t tick, uint32_t thread, uin
     timeline_charge(profile, tick, &run, totals_add(profile, thread, context, amount));
 }
 
-void profile_expect_charge(const struct profile *profile, uint32_t thread, uint32_t context)
+void profile_charge_all(struct profile *profile, uint64_t tick, const struct total *charges,
+                        size_t count)
 {
-    totals_prefetch(profile, thread, context);
+    for (size_t i = 0; i < count; i++) {
+        totals_prefetch(profile, charges + i, count - i);
+        profile_charge(profile, tick, charges[i].thread, charges[i].context, charges[i].amount);
+    }
 }
 
 void profile_set_region_calls(struct profile *profile, uint32_t process, uint32_t region,

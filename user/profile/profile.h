@@ -229,8 +229,9 @@ void profile_add(struct profile *profile, uint32_t thread, uint32_t context, uin
 void profile_charge(struct profile *profile, uint64_t tick, uint32_t thread, uint32_t context,
                     uint64_t amount);
 
-/* Says that a total will soon be charged. A large team's totals are far beyond the CPU's caches. */
-void profile_expect_charge(const struct profile *profile, uint32_t thread, uint32_t context);
+/* The same for several, and faster: a large team's totals lie far beyond the CPU's caches. */
+void profile_charge_all(struct profile *profile, uint64_t tick, const struct total *charges,
+                        size_t count);
 
 void profile_set_region_calls(struct profile *profile, uint32_t process, uint32_t region,
                               uint64_t calls);

@@ -12,6 +12,8 @@
 #define BLOCK_ENTRIES 16384
 #define LOG_GROWTH 4
 #define FIRST_SLOT_BITS 6
+#define FAR_AHEAD 16
+#define NEAR_AHEAD 8
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
 /* The key is repeated here, as each further step of a look-up would be another cache miss. */
@@ -90,11 +92,22 @@ static void make_room(struct totals_index *index, size_t total_count)
     }
 }
 
-void totals_prefetch(const struct profile *profile, uint32_t thread, uint32_t context)
+/* First the slot, and the total once the slot has arrived. */
+void totals_prefetch(const struct profile *profile, const struct total *coming, size_t count)
 {
     const struct totals_index *index = profile->totals_index;
 
-    __builtin_prefetch(&index->slots[first_probe(index, thread, context)]);
+    if (count > FAR_AHEAD) {
+        const struct total *far = &coming[FAR_AHEAD];
+
+        __builtin_prefetch(&index->slots[first_probe(index, far->thread, far->context)]);
+    }
+    if (count > NEAR_AHEAD && profile->totals->len) {
+        const struct total *near = &coming[NEAR_AHEAD];
+        uint32_t row = slot_of(index, near->thread, near->context)->row;
+
+        __builtin_prefetch(&g_array_index(profile->totals, struct total, row));
+    }
 }
 
 struct latest_run *totals_add(struct profile *profile, uint32_t thread, uint32_t context,
