@@ -113,14 +113,16 @@ static void push_jumps(struct parser *parser, const struct entry *entry)
         push_point(parser, code_point_at(parser->code_points, entry->jumps[i]));
 }
 
-/* The program's own file again, as for a reduction's operator; or a signal's handler. */
+/* One of the program's own files again, as for a reduction's operator; or a signal's handler. */
 static bool is_called_back(const struct parser *parser, size_t first, size_t index)
 {
     const struct module *module = parser->points[index]->location.module;
 
-    return parser->points[index - 1]->location.interrupted ||
-           (first > 0 && module == parser->points[first - 1]->location.module &&
-            module != parser->points[first]->location.module);
+    for (size_t i = 0; i < first && module != parser->points[first]->location.module; i++) {
+        if (parser->points[i]->role == CODE_PROGRAM && parser->points[i]->location.module == module)
+            return true;
+    }
+    return parser->points[index - 1]->location.interrupted;
 }
 
 /* Hides what happens inside a library, of which only the call matters. */
