@@ -52,14 +52,16 @@ def test_instruction_times_add_up_to_self_time(setup):
 
 @BOTH_COMPILERS
 def test_lines_get_the_time_that_the_program_spent_on_them(setup):
-    lines = {row["line"]: row for row in recorded("three_places", setup).json("annotate")["lines"]}
+    recording = recorded("three_places", setup)
+    lines = {row["line"]: row for row in recording.json("annotate")["lines"]}
     total = seconds(lines.values()) + seconds(lines.values(), "inlined_s")
+    true_total = sum(recording.truth[phase] for phase in ("before", "region", "helper"))
 
-    # One thread for a fifth of the time; then two, for three fifths and for one.
-    for marker, key, share in [("before the region", "seconds", 1 / 9),
-                               ("in the region", "seconds", 6 / 9),
-                               ("calls the helper", "inlined_s", 2 / 9)]:
-        assert lines[line_of(SOURCE, marker)][key] / total == pytest.approx(share, abs=0.06)
+    for phase, marker, key in [("before", "before the region", "seconds"),
+                               ("region", "in the region", "seconds"),
+                               ("helper", "calls the helper", "inlined_s")]:
+        assert lines[line_of(SOURCE, marker)][key] / total == pytest.approx(
+            recording.truth[phase] / true_total, abs=0.04)
 
 
 def test_a_region_or_an_inlined_function_can_be_chosen():
@@ -154,12 +156,28 @@ def test_skid_is_explained():
     assert re.search(r"Skid: .* belongs to `divsd", text)
 
 
-def test_the_profile_alone_is_enough_and_only_unchanged_source_is_shown():
-    folder = scratch_folder()
+def build_from_a_copy(folder):
     source, program = folder / "first" / SOURCE, folder / "program"
     source.parent.mkdir()
     shutil.copy(PROGRAMS / SOURCE, source)
     run(["gcc", "-O2", "-g", "-fopenmp", f"-I{PROGRAMS}", source, "-o", program])
+    return source, program
+
+
+def test_a_source_that_the_programs_user_cannot_read_is_not_shown(bpf, user):
+    source, program = build_from_a_copy(user.home)
+    source.chmod(0o600)
+    path = user.home / "ompbpf.data"
+    run([user.ompbpf, "record", "-o", path, program, "recurrence", 0.1], env=user.sudo_env)
+    text = ompbpf("annotate", path).stdout
+
+    assert "divsd" in text and "/* the division */" not in text
+    assert "could not be read during the recording" in " ".join(text.split())
+
+
+def test_the_profile_alone_is_enough_and_only_unchanged_source_is_shown():
+    folder = scratch_folder()
+    source, program = build_from_a_copy(folder)
     recording = record([program, "recurrence", 0.1])
     program.unlink()
 

@@ -69,18 +69,34 @@ static NOINLINE double recurrence(double value)
     return value;
 }
 
-static inline __attribute__((always_inline)) void helper(double seconds)
+static inline __attribute__((always_inline)) void helper(uint64_t steps)
 {
-    BURN(seconds); /* in the helper */
+    COMPUTE(steps); /* in the helper */
 }
 
-static NOINLINE void three_places(double seconds)
+/* Adds the thread's CPU time since the last call to a total. */
+static NOINLINE void end_phase(const char *name)
 {
-    BURN(seconds / 5); /* before the region */
-#pragma omp parallel   /* the region */
+    static __thread double start;
+    struct timespec now;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    double end = (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    truth_add(name, end - start);
+    start = end;
+}
+
+static NOINLINE void three_places(uint64_t steps)
+{
+    end_phase("start");
+    COMPUTE(steps); /* before the region */
+    end_phase("before");
+#pragma omp parallel /* the region */
     {
-        BURN(seconds * 3 / 5); /* in the region */
-        helper(seconds / 5);   /* calls the helper */
+        COMPUTE(3 * steps); /* in the region */
+        end_phase("region");
+        helper(steps); /* calls the helper */
+        end_phase("helper");
     }
 }
 
@@ -132,7 +148,7 @@ int main(int argc, char **argv)
     for (int i = 0; i < LENGTH; i++)
         xs[i] = i;
     if (strcmp(argv[1], "three_places") == 0)
-        three_places(seconds);
+        three_places((uint64_t)(seconds * 2e8));
     else if (strcmp(argv[1], "faults") == 0)
         fault_pages();
     else
