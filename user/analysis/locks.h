@@ -67,10 +67,11 @@ static inline uint64_t lock_wait_ns(const struct lock_summary *row)
     return row->spin_ns + row->sleep_ns;
 }
 
-/* Whether the holder was mostly unknown. */
+/* Whether the holder could not be known. A busy lock can have none for most of its waiting. */
 static inline bool lock_is_inferred(const struct lock_summary *row)
 {
-    return row->inferred_ns > lock_wait_ns(row) / 2;
+    return row->evidence != HOLDERS_RECORDED &&
+           row->inferred_ns > lock_wait_ns(row) - lock_wait_ns(row) / 10;
 }
 
 static inline const struct lock_summary *lock_row(const GArray *rows, guint index)
