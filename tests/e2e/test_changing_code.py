@@ -98,9 +98,17 @@ def test_stacks_go_through_signal_frames(which):
     recording = record_odd(which)
     stacks = recording.folded()
 
-    assert stacks.through("main", "under_signals", "interrupted", "handler").seconds == \
+    assert stacks.through("main", "under_signals", "interrupted", "[signal]", "handler").seconds == \
         pytest.approx(recording.truth["handler"], rel=0.1), stacks
     assert recording.complete_share >= 0.99
+
+
+def test_a_handler_on_an_idle_worker_is_in_no_region(setup):
+    recording = record([setup.build("idle_signal.c")], setup, hz=HZ)
+    handled = recording.folded().through("[signal]", "handler")
+
+    assert handled.seconds == pytest.approx(recording.truth["handler"], rel=0.1)
+    assert handled.share(re.compile(r"\[parallel")) == 0
 
 
 def test_stacks_go_through_the_vdso():

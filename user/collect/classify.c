@@ -6,149 +6,11 @@
  */
 #include "collect/classify.h"
 
-#include "collect/entries.h"
-#include "collect/mpi_calls.h"
+#include "collect/library_frames.h"
 #include "collect/runtime_frames.h"
 
 /* clone and start_thread, and at times a preloaded library's wrapper. */
 #define THREAD_ROOT_FRAMES 2
-
-struct parser {
-    struct code_points *code_points;
-    struct profile *profile;
-    const struct image *image;
-    const struct code_point **points; /* root first */
-    size_t count;
-    size_t next;
-    GArray *frames;
-    GArray *opened;
-    struct classified_stack result;
-};
-
-static uint32_t last_frame(const struct parser *parser)
-{
-    return parser->frames->len ? g_array_index(parser->frames, uint32_t, parser->frames->len - 1)
-                               : 0;
-}
-
-static void push(struct parser *parser, uint32_t frame)
-{
-    g_array_append_val(parser->frames, frame);
-}
-
-static void push_hidden(struct parser *parser, size_t end)
-{
-    for (; parser->next < end; parser->next++) {
-        const struct code_point *point = parser->points[parser->next];
-
-        for (uint32_t i = 0; i < point->frame_count; i++)
-            push(parser, code_points_hidden(parser->code_points, point->frames[i]));
-    }
-}
-
-/* A region named after the place of its fork. */
-static uint32_t region_at_last_frame(struct parser *parser)
-{
-    struct frame region = *profile_frame(parser->profile, last_frame(parser));
-
-    if (!region.function)
-        region.function = profile_intern_string(parser->profile, "[unknown]");
-    region.kind = FRAME_REGION;
-    region.pragma_line = region.line;
-    region.inlined = region.hidden = false;
-    return profile_intern_frame(parser->profile, &region);
-}
-
-static struct opened_region *open_region(struct parser *parser, uint32_t region, uint32_t team_size)
-{
-    const struct code_point *caller = parser->next ? parser->points[parser->next - 1] : NULL;
-    struct opened_region opened = {
-        .site = GPOINTER_TO_SIZE(caller) + 1,
-        .region = region,
-        .fallback = region ? region : region_at_last_frame(parser),
-        .path_length = parser->frames->len,
-        .team_size = team_size,
-    };
-
-    g_array_append_val(parser->opened, opened);
-    return &g_array_index(parser->opened, struct opened_region, parser->opened->len - 1);
-}
-
-/* Where a stack is cut inside the runtime, the fork or the worker's root went with the rest. */
-static bool follows_cut_run(const struct parser *parser)
-{
-    for (size_t i = 0; i < parser->next; i++) {
-        if (parser->points[i]->role != CODE_RUNTIME)
-            return false;
-    }
-    return !parser->result.shape.is_complete;
-}
-
-/* A body's frame replaces the one that was put in for it, or its wrapper's. */
-static void push_program_frame(struct parser *parser, uint32_t frame)
-{
-    enum frame_kind kind = profile_frame(parser->profile, frame)->kind;
-
-    if (kind == FRAME_REGION || kind == FRAME_TASK) {
-        uint32_t body = profile_region_of(parser->profile, frame);
-        uint32_t last = last_frame(parser);
-
-        if (last && profile_region_of(parser->profile, last) == body)
-            g_array_set_size(parser->frames, parser->frames->len - 1);
-        else if (kind == FRAME_REGION && !follows_cut_run(parser))
-            open_region(parser, body, 1); /* called with no fork: if(false) */
-    }
-    push(parser, frame);
-}
-
-static void push_point(struct parser *parser, const struct code_point *point)
-{
-    for (uint32_t i = 0; i < point->frame_count; i++)
-        push_program_frame(parser, point->frames[i]);
-}
-
-static void push_jumps(struct parser *parser, const struct entry *entry)
-{
-    for (uint32_t i = 0; i < entry->jump_count; i++)
-        push_point(parser, code_point_at(parser->code_points, entry->jumps[i]));
-}
-
-/* One of the program's own files again, as for a reduction's operator; or a signal's handler. */
-static bool is_called_back(const struct parser *parser, size_t first, size_t index)
-{
-    const struct module *module = parser->points[index]->location.module;
-
-    for (size_t i = 0; i < first && module != parser->points[first]->location.module; i++) {
-        if (parser->points[i]->role == CODE_PROGRAM && parser->points[i]->location.module == module)
-            return true;
-    }
-    return parser->points[index - 1]->location.interrupted;
-}
-
-/* Hides what happens inside a library, of which only the call matters. */
-static void skip_library(struct parser *parser, size_t first)
-{
-    size_t end = first + 1;
-
-    while (end < parser->count && !is_called_back(parser, first, end))
-        end++;
-    push_hidden(parser, end);
-    parser->result.hides_kernel = end == parser->count;
-}
-
-static void parse_mpi_call(struct parser *parser)
-{
-    size_t first = parser->next;
-    struct mpi_call call =
-        mpi_call_at(parser->code_points, parser->image, parser->points, first, parser->count);
-
-    push_jumps(parser, &call.entry);
-    if (call.frame)
-        push(parser, call.frame);
-    else
-        push_point(parser, parser->points[parser->next++]);
-    skip_library(parser, first);
-}
 
 static size_t end_of_run(const struct parser *parser)
 {
@@ -185,7 +47,7 @@ static uint32_t push_called_body(struct parser *parser, enum body_kind kind)
         return UNNAMED_REGION;
 
     uint32_t frame = code_points_body_frame(parser->code_points, module, body);
-    push(parser, frame);
+    parser_push(parser, frame);
     return frame;
 }
 
@@ -202,7 +64,7 @@ static uint32_t push_region(struct parser *parser, uint32_t forked, bool is_work
         if (region != UNNAMED_REGION)
             return region;
     }
-    push(parser, forked);
+    parser_push(parser, forked);
     return forked;
 }
 
@@ -222,7 +84,7 @@ static void finish_run(struct parser *parser, size_t end, const struct entry *en
     struct run run = {parser->points + parser->next, end - parser->next};
     const struct code_point *last = parser->points[end - 1];
 
-    push_hidden(parser, end);
+    parser_push_hidden(parser, end);
     if (end == parser->count)
         describe_leaf(parser, run, entry);
     else if (!last->location.interrupted && entry->construct.kind != CONSTRUCT_REDUCE)
@@ -244,39 +106,13 @@ static struct entry entry_after_body(const struct parser *parser, const struct e
 static bool parse_body_call(struct parser *parser, size_t length, size_t end, uint32_t *region,
                             bool is_workers)
 {
-    push_hidden(parser, parser->next + length);
+    parser_push_hidden(parser, parser->next + length);
     if (parser->next == parser->count)
         return false;
 
     bool goes_on = parser->next < end;
     *region = push_region(parser, *region, is_workers);
     return goes_on;
-}
-
-/*
- * gcc gives a fork's call no place of its own, so it can seem to be in whatever was inlined just
- * before. It is in the function that holds the pragma.
- */
-static void mend_fork_site(struct parser *parser, const struct entry *entry, uint32_t region)
-{
-    struct frame holder = *profile_frame(parser->profile, region);
-    guint length = parser->frames->len;
-
-    if (!g_str_has_prefix(entry->call.callee ?: "", "GOMP_") || !holder.function_line)
-        return;
-    for (; parser->frames->len > 0; g_array_set_size(parser->frames, parser->frames->len - 1)) {
-        const struct frame *last = profile_frame(parser->profile, last_frame(parser));
-
-        if (last->function == holder.function || last->function_line == holder.function_line)
-            return;
-        if (!last->inlined || last->kind != FRAME_FUNCTION)
-            break;
-    }
-    holder.kind = FRAME_FUNCTION;
-    holder.pragma_line = 0;
-    holder.inlined = true;
-    if (parser->frames->len < length)
-        push(parser, profile_intern_frame(parser->profile, &holder));
 }
 
 static void parse_run(struct parser *parser, struct entry entry)
@@ -288,7 +124,7 @@ static void parse_run(struct parser *parser, struct entry entry)
 
         if (!entry.construct.kind)
             entry.construct = run.points[0]->construct;
-        push_jumps(parser, &entry);
+        parser_push_jumps(parser, &entry);
         if (entry.construct.kind < CONSTRUCT_JOIN) {
             finish_run(parser, end, &entry);
             return;
@@ -301,12 +137,12 @@ static void parse_run(struct parser *parser, struct entry entry)
             body ? code_points_body_frame(parser->code_points, entry.module, body) : 0;
 
         if (region)
-            mend_fork_site(parser, &entry, region);
+            parser_mend_fork_site(parser, &entry, region);
 
         struct opened_region *opened =
-            open_region(parser, region, runs_in_turn ? 1 : entry.call.team_size);
+            parser_open_region(parser, region, runs_in_turn ? 1 : entry.call.team_size);
         if (!body_call) {
-            push(parser, opened->region);
+            parser_push(parser, opened->region);
             finish_run(parser, end, &entry);
             return;
         }
@@ -334,9 +170,11 @@ static void parse_worker_root(struct parser *parser)
     }
     if (is_helper)
         shape->worker = WORKER_HELPER;
+    else if (end < parser->count && !parser->points[end - 1]->location.interrupted)
+        shape->worker = WORKER_IN_REGION;
     else
-        shape->worker = end < parser->count ? WORKER_IN_REGION : run_worker_phase(run);
-    push(parser, UNNAMED_REGION);
+        shape->worker = run_worker_phase(run);
+    parser_push(parser, UNNAMED_REGION);
     finish_run(parser, end, &(struct entry){.construct = {CONSTRUCT_JOIN, TABLE_LOCK_NONE}});
 }
 
@@ -365,37 +203,6 @@ static struct entry entry_of_run(const struct parser *parser)
                          parser->points[parser->next]->construct.kind);
 }
 
-/* A leaf in libc, or in a lock wrapper, that the program called. */
-static void describe_library_leaf(struct parser *parser)
-{
-    struct shape *shape = &parser->result.shape;
-    size_t first = parser->count;
-    struct entry entry = {0};
-
-    while (first > 0 && (parser->points[first - 1]->role == CODE_SYSTEM ||
-                         parser->points[first - 1]->role == CODE_SHIM))
-        first--;
-    if (first == parser->count)
-        return;
-    shape->leaf = LEAF_SYSTEM;
-    if (first > 0)
-        entry = entry_of_call(parser->image, parser->points[first - 1], CONSTRUCT_PTHREAD_LOCK);
-
-    /* A condition variable's or a join's futex is no lock, whatever else the caller jumps to. */
-    const struct code_point *called = parser->points[first];
-    if (called->symbol && entry.jump_count > 0)
-        entry.construct = called->construct;
-    for (size_t i = first; i < parser->count && entry.construct.kind != CONSTRUCT_PTHREAD_LOCK; i++)
-        entry = (struct entry){.construct = parser->points[i]->construct};
-    if (entry.construct.kind != CONSTRUCT_PTHREAD_LOCK)
-        return;
-    shape->wait = STATE_LOCK;
-    shape->lock_kind = entry.construct.lock;
-    shape->is_waiting = parser->points[parser->count - 1]->is_spinning;
-    parser->result.lock_module = entry.module;
-    parser->result.lock_address = entry.call.lock;
-}
-
 /* That is the program's work, and no overhead of OpenMP's. */
 static bool reads_the_clock(const struct code_point *point)
 {
@@ -416,12 +223,19 @@ static bool wraps_runtime(const struct code_point *point)
     return point->role == CODE_SHIM && kind != CONSTRUCT_NONE && kind != CONSTRUCT_PTHREAD_LOCK;
 }
 
+/* The kernel makes a handler return to a stub in libc, which has no name. */
+static void parse_signal_frame(struct parser *parser)
+{
+    parser_push(parser, profile_intern_marker(parser->profile, "[signal]"));
+    parser->next++;
+}
+
 static void parse(struct parser *parser, bool is_main_thread)
 {
     struct shape *shape = &parser->result.shape;
 
     if (!shape->is_complete) {
-        push(parser, profile_intern_marker(parser->profile, "[truncated]"));
+        parser_push(parser, profile_intern_marker(parser->profile, "[truncated]"));
         parser->next = parser->count > 0 && !is_return_address(parser->points[0]);
     } else if (!is_main_thread && (parser->next = find_worker_root(parser))) {
         parse_worker_root(parser);
@@ -429,17 +243,19 @@ static void parse(struct parser *parser, bool is_main_thread)
     while (parser->next < parser->count) {
         const struct code_point *point = parser->points[parser->next];
 
-        if (point->role == CODE_MPI)
-            parse_mpi_call(parser);
+        if (parser->next > 0 && parser->points[parser->next - 1]->location.interrupted)
+            parse_signal_frame(parser);
+        else if (point->role == CODE_MPI)
+            library_parse_mpi_call(parser);
         else if (point->role == CODE_RUNTIME && reads_the_clock(point))
-            skip_library(parser, parser->next);
+            library_skip(parser, parser->next);
         else if (point->role == CODE_RUNTIME || wraps_runtime(point))
             parse_run(parser, entry_of_run(parser));
         else
-            push_point(parser, parser->points[parser->next++]);
+            parser_push_point(parser, parser->points[parser->next++]);
     }
     if (shape->leaf != LEAF_RUNTIME)
-        describe_library_leaf(parser);
+        library_describe_leaf(parser);
     parser->result.hides_kernel |= shape->leaf == LEAF_RUNTIME;
 }
 
