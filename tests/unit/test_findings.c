@@ -253,6 +253,18 @@ static void page_faults_are_not_serial_time_as_well(void **state)
     assert_non_null(strstr(expect(*state, 0, "kernel", "fill a.c:70", 240), "MALLOC_TRIM"));
 }
 
+static void a_system_call_takes_its_wrapper_with_it(void **state)
+{
+    const char *in_write = IN_SOLVE ";dump a.c:80;{system}write";
+    g_autofree char *in_kernel = g_strconcat(in_write, ";{kernel}vfs_write", NULL);
+
+    all(*state, 700, working);
+    all(*state, 250, (struct made_up_activity){STATE_WORK, in_kernel, CONTEXT_IN_KERNEL});
+    all(*state, 50, (struct made_up_activity){STATE_WORK, in_write, 0});
+    expect_findings(*state, 1);
+    assert_non_null(strstr(expect(*state, 0, "kernel", "dump a.c:80", 300), "behalf of write"));
+}
+
 static void a_sleeper_in_a_region_is_not_imbalance_as_well(void **state)
 {
     all(*state, 700, working);
@@ -337,6 +349,7 @@ int main(void)
         RUN_TEST(unevenness_in_a_tiny_region_is_granularity),
         RUN_TEST(a_team_of_one_is_serial),
         RUN_TEST(page_faults_are_not_serial_time_as_well),
+        RUN_TEST(a_system_call_takes_its_wrapper_with_it),
         RUN_TEST(a_sleeper_in_a_region_is_not_imbalance_as_well),
         RUN_TEST(threads_bound_to_one_cpu_would_gain_the_others),
         RUN_TEST(too_many_threads_gain_only_their_waiting),

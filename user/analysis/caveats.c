@@ -54,7 +54,8 @@ static uint32_t largest_team(const struct summary *summary)
 static void check_threads(GPtrArray *caveats, const struct summary *summary)
 {
     uint64_t preempted_ns = summary->states.ns[STATE_PREEMPTED];
-    uint64_t ready_ns = preempted_ns + summary->states.ns[STATE_WORK];
+    uint64_t ready_ns =
+        preempted_ns + summary->states.ns[STATE_WORK] + summary->states.ns[STATE_RUNTIME];
 
     if (summary->selection->some_threads)
         add(caveats, "Findings are about whole teams, so --thread leaves them out.");

@@ -83,6 +83,30 @@ static void find_page_faults(struct findings *findings)
                   (double)release_ns >= RELEASE_SHARE * (double)tally_total(places));
 }
 
+/* A system call's wrapper goes when the call does, and the way back is sampled in it. */
+static uint64_t claim_wrapper_ns(struct findings *findings, const struct culprit *culprit)
+{
+    const struct selection *selection = findings->summary->selection;
+    struct profile *profile = findings->profile;
+    uint64_t wall_ns = 0;
+
+    for (guint i = 0; culprit->callee && i < selection->totals->len; i++) {
+        const struct total *total = selection_total(selection, i);
+        uint32_t stack = profile_context(profile, total->context)->stack;
+        const struct frame *leaf = profile_frame(profile, profile_stack(profile, stack)->frame);
+
+        if (findings->claimed[i] ||
+            leaf->function != profile_frame(profile, culprit->callee)->function ||
+            place_of_stack(profile, stack) != culprit->place)
+            continue;
+
+        uint64_t cost_ns = findings_delay_ns(findings, total, STATE_WORK);
+        findings->claimed[i] = cost_ns > 0;
+        wall_ns += cost_ns;
+    }
+    return findings_with_preemption_ns(findings, wall_ns);
+}
+
 static void find_system_calls(struct findings *findings)
 {
     g_autoptr(GArray) culprits = culprits_claim(findings, system_call_cost, CULPRITS_BY_LINE);
@@ -90,7 +114,8 @@ static void find_system_calls(struct findings *findings)
     for (guint i = 0; i < culprits->len; i++) {
         const struct culprit *culprit = &g_array_index(culprits, struct culprit, i);
 
-        findings_add(findings, "kernel", culprit->place, culprit->wall_ns,
+        findings_add(findings, "kernel", culprit->place,
+                     culprit->wall_ns + claim_wrapper_ns(findings, culprit),
                      "The kernel is busy on behalf of %s. Make fewer system calls, with more data "
                      "in each, or move less data.",
                      culprit->callee ? place_function(findings->profile, culprit->callee)

@@ -99,11 +99,15 @@ static void enter_switching(struct region_ledgers *ledgers, const struct entry *
     if (context->state == STATE_LOCK ||
         !(state_is_wait(context->state) || context->state == STATE_RUNTIME))
         return;
-    if (context->flags & CONTEXT_RUNNABLE)
-        ledgers->runnable_ns += (double)ns / entry->summary->concurrency;
-    else if ((context->flags & CONTEXT_IN_KERNEL) &&
-             !place_calls_any(entry->summary->profile, context->stack, spinning))
-        ledgers->switching_ns += (double)ns / entry->summary->concurrency;
+
+    bool queued = context->flags & CONTEXT_RUNNABLE;
+    if (!queued && (!(context->flags & CONTEXT_IN_KERNEL) ||
+                    place_calls_any(entry->summary->profile, context->stack, spinning)))
+        return;
+    *(queued ? &ledgers->runnable_ns : &ledgers->switching_ns) +=
+        (double)ns / entry->summary->concurrency;
+    ledgers->waking_ns += queued ? 0 : entry->wall_ns;
+    ledgers->idle_queued_ns += queued && context->state == STATE_IDLE ? entry->wall_ns : 0;
 }
 
 static void enter_total(struct region_ledgers *ledgers, const struct findings *findings,

@@ -24,8 +24,10 @@ struct region_ledgers {
     guint count;
 
     /* Wall time that belongs to some region, with no telling which. */
-    double forking_ns; /* the primary thread is in the runtime, just outside a region */
-    double stalled_ns; /* idle while the team waits, for these very workers */
+    double forking_ns;     /* the primary thread is in the runtime, just outside a region */
+    double stalled_ns;     /* idle while the team waits, for these very workers */
+    double idle_queued_ns; /* idle and wanting a CPU */
+    double waking_ns;      /* switching_ns, as wall time */
 
     /* Thread time at barriers, idle or in the runtime, as a mean over processes. */
     double runnable_ns;  /* wanting a CPU */

@@ -10,14 +10,18 @@
 #define FINE_GRAINED_SHARE 0.15
 /* In a region this short, the head start of the thread that forks looks like imbalance. */
 #define TINY_REGION_NS 25000
+/* Threads drift apart by up to this many times what synchronising them costs. */
+#define JITTER_FACTOR 2
 /* A woken thread takes up to this many times as long to start as the calls that wake it take. */
 #define WAKE_UP_FACTOR 3
 
-/* What belongs to no region in particular, for each nanosecond that one is stalled or forking. */
+/* Spreads what belongs to no region in particular, in proportion to their stalls and overhead. */
 struct rates {
     double stalled;
     double noise;
     double forking;
+    double queued;   /* the part of workers' absence in which they wanted a CPU */
+    double spinning; /* the part of the overhead that is not waking and going to sleep */
 };
 
 /*
@@ -39,6 +43,10 @@ static struct rates rates_of(const struct region_ledgers *ledgers)
     return (struct rates){
         .stalled = ledgers->stalled_ns / stalled_ns,
         .noise = noise_ns / (stalled_ns + ledgers->stalled_ns + absent_ns),
+        .queued = ledgers->idle_queued_ns / MAX(absent_ns, 1),
+        .spinning = MAX(1 - WAKE_UP_FACTOR * ledgers->waking_ns /
+                                (stalled_ns + ledgers->stalled_ns + runtime_ns),
+                        0),
         /* More than the regions' own overhead is not forking: it is the runtime starting up. */
         .forking = MIN(ledgers->forking_ns / (stalled_ns + runtime_ns), 1),
     };
@@ -54,12 +62,33 @@ static double steady_imbalance_ns(const struct region_ledger *ledger)
     return MIN(ledger->work_ns * imbalance / (1 - imbalance), ledger->uneven_ns);
 }
 
+static bool runs_tasks(const struct region_ledger *ledger)
+{
+    return ledger->task_work_ns > ledger->work_ns / 4;
+}
+
+/* The part of the unevenness that only reflects the overhead, and would go with it. */
+static double jitter_ns(const struct region_ledger *ledger, double steady, double passing,
+                        double overhead, struct rates rates)
+{
+    if (ledger->region->call_ns && ledger->region->call_ns < TINY_REGION_NS)
+        return steady + passing;
+    if (overhead < FINE_GRAINED_SHARE * (overhead + ledger->work_ns + ledger->uneven_ns))
+        return MIN(passing, JITTER_FACTOR * overhead);
+    if (runs_tasks(ledger))
+        return steady + passing;
+    /* Waking up is slow enough to be a large part of a region that is truly uneven. */
+    return passing + MIN(steady, JITTER_FACTOR * rates.spinning * overhead);
+}
+
 static struct region_losses settle(const struct region_ledger *ledger, struct rates rates)
 {
     double stalled = ledger->stalled_ns * (1 + rates.stalled);
     double noise = rates.noise * (stalled + ledger->absent_ns);
-    /* Workers are late by about as long as forking takes. Any longer, and they were left out. */
-    double late = MIN(ledger->absent_ns, noise + WAKE_UP_FACTOR * (ledger->runtime_ns + stalled));
+    /* Workers with a CPU are late by about as long as forking takes. Others were left out. */
+    double late =
+        MIN(ledger->absent_ns, rates.queued * ledger->absent_ns +
+                                   WAKE_UP_FACTOR * (ledger->runtime_ns + MAX(stalled - noise, 0)));
     double noisy_stall = MIN(noise, stalled + late);
     double overhead = ledger->runtime_ns + stalled + late - noisy_stall;
     double overhead_share = overhead / MAX(overhead + ledger->work_ns + ledger->uneven_ns, 1);
@@ -67,24 +96,22 @@ static struct region_losses settle(const struct region_ledger *ledger, struct ra
     double steady = steady_imbalance_ns(ledger);
     double echo = MAX(ledger->echo_ns, 0) + noise - noisy_stall;
     double passing = MAX(ledger->uneven_ns - steady - echo, 0);
-    double jitter = overhead_share >= FINE_GRAINED_SHARE ? passing : MIN(passing, 2 * overhead);
+    double jitter = jitter_ns(ledger, steady, passing, overhead, rates);
     struct share straggler = tally_largest(ledger->stragglers);
 
-    if (ledger->region->call_ns && ledger->region->call_ns < TINY_REGION_NS)
-        jitter = steady + passing;
     /* Noise stretches overhead as it does work, and that part goes when the overhead does. */
     overhead += overhead_share * (noisy_stall + ledger->preempted_ns);
     overhead += rates.forking * (ledger->runtime_ns + ledger->stalled_ns);
     return (struct region_losses){
         .region = ledger->region,
         .wall_ns = (uint64_t)ledger->wall_ns,
-        .imbalance_ns = (uint64_t)(steady + passing - jitter),
+        .imbalance_ns = (uint64_t)MAX(steady + passing - jitter, 0),
         .overhead_ns = (uint64_t)(overhead + jitter),
-        .small_team_ns = (uint64_t)(ledger->left_out_ns + ledger->absent_ns - late),
+        .small_team_ns = (uint64_t)(ledger->left_out_ns + (ledger->absent_ns - late)),
         .straggler = straggler.id,
         .straggler_share = (double)straggler.amount / MAX(ledger->uneven_ns, 1),
         .mostly_scheduling = ledger->runtime_ns > 3 * (stalled + late - noisy_stall),
-        .tasks = ledger->task_work_ns > ledger->work_ns / 4,
+        .tasks = runs_tasks(ledger),
     };
 }
 
