@@ -60,8 +60,8 @@ def _added_against(rounds, rival):
 def barrier(repeats=9):
     """Time added to a loop with a barrier every 3 µs, at 4999 Hz."""
     results, details = _compare_all({
-        "gcc": own_workload("barriers", 0.5, env=BOUND),
-        "clang with the shim": own_workload("barriers", 0.5, "clang", env=BOUND),
+        "gcc": own_workload("barriers", 0.6, env=BOUND),
+        "clang with the shim": own_workload("barriers", 0.6, "clang", env=BOUND),
     }, repeats, HIGH_HZ)
     return [table(TARGETS, [
         judged(f"{name}: time added, against {rival}", _added_against(rounds, rival), target)
@@ -74,12 +74,12 @@ def own_workloads(repeats=3):
     """The project's other workloads, at 4999 Hz, so that their slowdown can be told from noise."""
     cpus = len(os.sched_getaffinity(0))
     return _compare_all({
-        "tiny regions": own_workload("regions", 0.3, env=BOUND),
-        "tasks": own_workload("tasks", 0.3, "clang", env=BOUND),
-        "a contended lock": own_workload("locks", 0.3, "clang", env=BOUND),
-        "stacks of 60 frames": own_workload("deep", 0.3, env=BOUND),
-        "passive waiting": own_workload("barriers", 0.3, env=BOUND, policy="passive"),
-        "oversubscription": own_workload("barriers", 0.3, "clang", threads=2 * cpus),
+        "tiny regions": own_workload("regions", 0.5, env=BOUND),
+        "tasks": own_workload("tasks", 0.5, "clang", env=BOUND),
+        "a contended lock": own_workload("locks", 0.5, "clang", env=BOUND),
+        "stacks of 60 frames": own_workload("deep", 0.5, env=BOUND),
+        "passive waiting": own_workload("barriers", 0.5, env=BOUND, policy="passive"),
+        "oversubscription": own_workload("barriers", 0.5, "clang", threads=2 * cpus),
     }, repeats, HIGH_HZ)[1]
 
 
@@ -116,7 +116,7 @@ def _ping_pongs(seconds):
 
 def ping_pong(repeats=5):
     """Two threads that hand a futex back and forth, at the default rate."""
-    results, details = _compare_all(_ping_pongs(0.3), repeats, DEFAULT_HZ)
+    results, details = _compare_all(_ping_pongs(0.5), repeats, DEFAULT_HZ)
     return [table(TARGETS, [judged(f"slowdown {name}", slowdowns(rounds), 1.5)
                             for name, rounds in results.items()]), *details]
 

@@ -7,7 +7,6 @@
 #include "truth.h"
 
 #define STEPS 200
-#define WARM_UP_S 0.15
 #define THREE_MICROSECONDS 2200
 #define DEPTH 60
 
@@ -103,9 +102,11 @@ int main(int argc, char **argv)
     for (size_t i = 0; argc == 3 && i < sizeof(workloads) / sizeof(*workloads); i++) {
         if (strcmp(argv[1], workloads[i].name) != 0)
             continue;
-        seconds_per_step(workloads[i].take_steps, WARM_UP_S);
-        truth_add("step_ns",
-                  seconds_per_step(workloads[i].take_steps, strtod(argv[2], NULL)) * 1e9);
+        double seconds = strtod(argv[2], NULL);
+
+        /* Unmeasured, while a profiler first looks up the code. */
+        seconds_per_step(workloads[i].take_steps, seconds / 2);
+        truth_add("step_ns", seconds_per_step(workloads[i].take_steps, seconds) * 1e9);
         truth_print();
         return 0;
     }

@@ -1,7 +1,6 @@
 #include "collect/code_points.h"
 
 #include "base/intern.h"
-#include "binary/kernel_symbols.h"
 
 #define MAX_INLINED 64
 
@@ -18,15 +17,14 @@ struct code_points {
     struct kernel_symbols *kernel;
 };
 
-struct code_points *code_points_new(struct profile *profile)
+struct code_points *code_points_new(struct profile *profile, struct kernel_symbols *kernel)
 {
     struct code_points *points = g_new0(struct code_points, 1);
 
     points->profile = profile;
     points->keys = intern_table_new(sizeof(struct point_key));
     points->points = g_ptr_array_new_with_free_func(g_free);
-    /* Now, as it takes long enough to disturb a running target. */
-    points->kernel = kernel_symbols_load();
+    points->kernel = kernel;
     return points;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/calls.h"
+#include "binary/kernel_symbols.h"
 #include "capture/stacks.h"
 #include "collect/constructs.h"
 #include "profile/profile.h"
@@ -21,7 +22,8 @@ struct code_point {
 
 struct code_points;
 
-struct code_points *code_points_new(struct profile *profile);
+/* Takes over the kernel's symbols. */
+struct code_points *code_points_new(struct profile *profile, struct kernel_symbols *kernel);
 void code_points_free(struct code_points *points);
 
 const struct code_point *code_point_at(struct code_points *points, struct code_location location);

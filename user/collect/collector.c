@@ -78,6 +78,11 @@ static void on_image_ended(void *data, struct image *image)
     process_free(image->data);
 }
 
+static void *load_kernel_symbols(void *unused G_GNUC_UNUSED)
+{
+    return kernel_symbols_load();
+}
+
 struct collector *collector_open(const struct collector_options *options, struct profile *profile,
                                  GError **error)
 {
@@ -96,12 +101,16 @@ struct collector *collector_open(const struct collector_options *options, struct
     collector->attached = g_ptr_array_new();
     collector->processes = g_ptr_array_new();
     collector->sampled = g_ptr_array_new();
+
+    /* Later, this would disturb the target. It takes as long as loading the BPF programs. */
+    GThread *reader = g_thread_try_new("kallsyms", load_kernel_symbols, NULL, NULL);
     collector->capture = capture_open(&capture, error);
+    collector->points =
+        code_points_new(profile, reader ? g_thread_join(reader) : kernel_symbols_load());
     if (!collector->capture) {
         collector_free(collector);
         return NULL;
     }
-    collector->points = code_points_new(profile);
     collector->code = code_keeper_new(collector->points);
     collector->sharing = sharing_watch_new(collector->points);
     return collector;
