@@ -62,11 +62,12 @@ static int compare_addresses(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static bool is_target(GArray *targets, uint64_t address)
+static inline bool is_target(GArray *targets, uint64_t address)
 {
     const uint64_t *sorted = &g_array_index(targets, uint64_t, 0);
 
-    return address >= sorted[0] && address <= sorted[targets->len - 1] &&
+    /* One comparison, as either of two would go both ways at random. */
+    return address - sorted[0] <= sorted[targets->len - 1] - sorted[0] &&
            bsearch(&address, sorted, targets->len, sizeof(address), compare_addresses);
 }
 

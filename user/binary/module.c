@@ -215,22 +215,33 @@ bool module_function(struct module *module, uint64_t address, uint64_t *start, u
     return true;
 }
 
-static uint64_t find_export(GArray *symbols, const char *name)
+/* Backwards, so that the first of several namesakes stays. */
+static void add_exports(GHashTable *exports, GArray *symbols)
 {
-    for (size_t i = 0; i < symbols->len; i++) {
-        const struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
+    for (size_t i = symbols->len; i-- > 0;) {
+        struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
 
-        if (symbol->exported && strcmp(symbol->name, name) == 0)
-            return symbol->range.start;
+        if (symbol->exported)
+            g_hash_table_insert(exports, (char *)symbol->name, symbol);
     }
-    return 0;
+}
+
+static void *index_exports(struct module *module)
+{
+    GHashTable *exports = g_hash_table_new(g_str_hash, g_str_equal);
+
+    add_exports(exports, module_symbols(module)->variables);
+    add_exports(exports, module_symbols(module)->functions);
+    return exports;
 }
 
 uint64_t module_find_export(struct module *module, const char *name)
 {
-    const struct symbol_table *symbols = module_symbols(module);
+    GHashTable *exports =
+        module_cache(module, CACHE_EXPORTS, index_exports, (GDestroyNotify)g_hash_table_unref);
+    const struct symbol *symbol = g_hash_table_lookup(exports, name);
 
-    return find_export(symbols->functions, name) ?: find_export(symbols->variables, name);
+    return symbol ? symbol->range.start : 0;
 }
 
 const uint8_t *module_bytes(struct module *module, uint64_t address, size_t *size)

@@ -10,6 +10,7 @@ enum module_cache {
     CACHE_ROLES,
     CACHE_UNWIND_ROWS,
     CACHE_IMPORTS,
+    CACHE_EXPORTS,
     CACHE_CODE,
     CACHE_FORK_SITES,
     CACHE_BODIES,

@@ -6,6 +6,7 @@
 /* Enough for std::lock_guard at -O0. */
 #define MAX_WRAPPER_DEPTH 4
 #define MAX_WRAPPER_CALLS 12
+#define MAX_WRAPPER_BYTES 2048
 
 enum effect {
     TAKES = 1 << 0,
@@ -134,6 +135,15 @@ static uint32_t effects_within(const struct inquiry *inquiry, uint64_t function,
     return ask_once(&inner, effects_of_function);
 }
 
+/* Known without decoding it, which is what costs. */
+static bool is_too_long_for_wrapper(struct module *module, uint64_t function)
+{
+    uint64_t start;
+    uint64_t end;
+
+    return module_function(module, function, &start, &end) && end - start > MAX_WRAPPER_BYTES;
+}
+
 /* A function that both takes and releases the lock leaves it as it was. */
 static uint32_t effect_of_call(const struct inquiry *inquiry, const struct call *call)
 {
@@ -147,7 +157,8 @@ static uint32_t effect_of_call(const struct inquiry *inquiry, const struct call 
     uint64_t target = call->target || !call->callee
                           ? call->target
                           : module_find_export(inquiry->module, call->callee);
-    if (!target || inquiry->question.depth >= MAX_WRAPPER_DEPTH)
+    if (!target || inquiry->question.depth >= MAX_WRAPPER_DEPTH ||
+        is_too_long_for_wrapper(inquiry->module, target))
         return 0;
 
     uint32_t effects = effects_within(inquiry, target, inquiry->question.depth + 1);
