@@ -52,6 +52,16 @@ def test_threads_past_the_limit_are_counted():
     assert recording.folded().through("doze").seconds >= 0.28 * MAX_THREADS
 
 
+def test_a_collector_that_cannot_keep_up_skips_ticks_and_counts_them():
+    threads, seconds, hz = 2000, 1, 9973
+    recording = record([build("crowd.c"), threads, seconds], hz=hz)
+
+    lost_s = recording.report["samples"]["lost"] / hz
+    assert "could not keep up" in recording.stderr
+    # The kernel takes a while to end them all.
+    assert seconds < (recording.thread_seconds + lost_s) / threads < recording.truth["all"] + 0.25
+
+
 def test_stacks_stay_complete_when_bpf_has_no_room_for_more_rows():
     recording = record([build("many_rows.c"), 1.5])
 
@@ -60,10 +70,10 @@ def test_stacks_stay_complete_when_bpf_has_no_room_for_more_rows():
 
 
 def test_recursion_is_folded_once_there_are_too_many_stacks():
-    recording = record([build("ever_new.c"), "stacks", 5], hz=4999)
+    recording = record([build("ever_new.c"), "stacks", 4], hz=4999)
 
     work = recording.folded("work")
-    late = recording.folded("work", "--time", "3:5")
+    late = recording.folded("work", "--time", "2:4")
     assert "recursion is folded" in recording.stderr
     assert recording.complete_share > 0.99
     assert work.share("main", "descend") > 0.95

@@ -14,6 +14,7 @@ static NOINLINE void *doze(void *unused)
 
 int main(int argc, char **argv)
 {
+    double start = truth_now();
     pthread_attr_t attributes;
     pthread_t thread;
 
@@ -24,5 +25,7 @@ int main(int argc, char **argv)
             return 1;
     }
     truth_sleep(truth_argument(argc, argv, 2, 1));
+    truth_add("all", truth_now() - start);
+    truth_print();
     return 0;
 }
