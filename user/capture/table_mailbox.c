@@ -25,10 +25,10 @@ struct table_mailbox {
     GArray *letters;
 };
 
+static char *name;
+
 const char *table_mailbox_name(void)
 {
-    static char *name;
-
     if (!name) {
         g_autofree char *random = g_uuid_string_random();
 
@@ -50,10 +50,14 @@ static void clear_letter(void *data)
 struct table_mailbox *table_mailbox_open(void)
 {
     struct table_mailbox *mailbox = g_new0(struct table_mailbox, 1);
-    struct sockaddr_un address = mailbox_address(table_mailbox_name());
 
     mailbox->letters = g_array_new(FALSE, FALSE, sizeof(struct letter));
     g_array_set_clear_func(mailbox->letters, clear_letter);
+    mailbox->listener = -1;
+    if (!name)
+        return mailbox;
+
+    struct sockaddr_un address = mailbox_address(name);
     mailbox->listener = socket(AF_UNIX, MAILBOX_SOCKET_TYPE, 0);
     if (bind(mailbox->listener, (struct sockaddr *)&address, sizeof(address)) == 0)
         listen(mailbox->listener, MAX_WAITING);
@@ -116,7 +120,7 @@ static void accept_letters(struct table_mailbox *mailbox)
 
 int table_mailbox_take(struct table_mailbox *mailbox, uint64_t inode)
 {
-    if (!mailbox->is_abused)
+    if (mailbox->listener >= 0 && !mailbox->is_abused)
         accept_letters(mailbox);
     for (guint i = 0; i < mailbox->letters->len && !mailbox->is_abused; i++) {
         struct letter *letter = &g_array_index(mailbox->letters, struct letter, i);

@@ -8,10 +8,10 @@
 
 struct table_mailbox;
 
-/* The value for TABLE_MAILBOX_VARIABLE. It is the same before the mailbox is opened. */
+/* The value for TABLE_MAILBOX_VARIABLE. Ask before the mailbox is opened. */
 const char *table_mailbox_name(void);
 
-/* Never fails: a mailbox that could not be opened is always empty. */
+/* Never fails. If no one has its name, or there can be no socket, the mailbox stays empty. */
 struct table_mailbox *table_mailbox_open(void);
 void table_mailbox_free(struct table_mailbox *mailbox);
 
