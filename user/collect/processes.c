@@ -178,6 +178,11 @@ void process_update(struct followed_process *process)
     if (process->gave_rows_away)
         return;
     note_unread_files(process);
+    if (process->was_stopped)
+        profile_add_note(process->profile,
+                         "Process %d was stopped for a time, by a signal or a debugger. That "
+                         "counts as blocked or waiting time, wherever its threads were.",
+                         image->pid);
     if (image->command)
         row->command = profile_intern_string(process->profile, image->command);
     row->rank = image->rank;
