@@ -129,13 +129,14 @@ static void clang_builds(void **state G_GNUC_UNUSED)
 
 static void kinds_of_debug_information(void **state G_GNUC_UNUSED)
 {
+    const char *separated = "gcc -O2 -g; objcopy --only-keep-debug program debug;"
+                            "objcopy -S --add-gnu-debuglink=debug program";
+
     CHECK_BUILDS("bodies.c", KNOWS_LINES, "gcc -O2 -gdwarf-4", "clang -O2 -gdwarf-4",
                  "gcc -O2 -g -gz", "gcc -O2 -g -gz=zlib-gnu", "gcc -O2 -g -gsplit-dwarf",
                  "gcc -O2 -gdwarf-4 -gsplit-dwarf", "clang -O2 -g -gsplit-dwarf",
                  "clang -O2 -gline-tables-only",
-                 "gcc -O2 -g; cp program twin; dwz -m shared program twin",
-                 "gcc -O2 -g; objcopy --only-keep-debug program d; objcopy -S "
-                 "--add-gnu-debuglink=d program");
+                 "gcc -O2 -g; cp program twin; dwz -m shared program twin", separated);
 }
 
 static void cpp_builds(void **state G_GNUC_UNUSED)
