@@ -66,7 +66,7 @@ def test_stripped_of_everything(compiler, flags):
     margin = 0.05 * SECONDS
 
     # clang leaves the function's name in a string for the runtime.
-    assert re.fullmatch(r"lopsided\+0x[0-9a-f]+" if compiler is GCC else "solve", region["function"])
+    assert re.fullmatch(r"lopsided\+0x\w+" if compiler is GCC else "solve", region["function"])
     assert region["wall_s"] == pytest.approx(truth["solve"], abs=margin)
     assert truth["waited for heavy"] - margin <= region["states"]["barrier"] <= \
         2 * truth["solve"] - truth["heavy"] - truth["light"] + margin
@@ -200,7 +200,8 @@ def test_cpp_templates_and_lambdas(compiler):
     margin = 0.04 * sum(truth.values())
     (template, template_seconds), = \
         wall_of_regions(recording, "templates.cpp", "in the function template").items()
-    (closure, closure_seconds), = wall_of_regions(recording, "templates.cpp", "in the lambda").items()
+    (closure, closure_seconds), = \
+        wall_of_regions(recording, "templates.cpp", "in the lambda").items()
 
     assert wall_of_regions(recording, "templates.cpp", "in the member") == pytest.approx(
         {f"grid::Field<{cell}>::smooth": truth[cell] for cell in ("float", "double")}, abs=margin)

@@ -55,14 +55,14 @@ def check_turns(recording):
         assert row["function"] == "main" or row["calls"] in (None, truth["turns"] / 2)
 
 
-@pytest.mark.parametrize("turn", [700000, 15000000])
-def test_two_plugins_at_one_address_are_told_apart(setup, turn):
-    check_turns(record([setup.build("turn_host.c"), *turn_plugins(setup), turn, 0.2], setup, hz=HZ,
-                       policy="active"))
+@pytest.mark.parametrize("turn, seconds", [(700000, 0.2), (15000000, 0.8)], ids=["1ms", "20ms"])
+def test_two_plugins_at_one_address_are_told_apart(setup, turn, seconds):
+    check_turns(record([setup.build("turn_host.c"), *turn_plugins(setup), turn, seconds], setup,
+                       hz=HZ, policy="active"))
 
 
 def test_two_plugins_written_over_each_other_are_told_apart():
-    check_turns(record([GCC.build("turn_host.c"), *turn_plugins(GCC), 20000000, 0.2,
+    check_turns(record([GCC.build("turn_host.c"), *turn_plugins(GCC), 20000000, 0.8,
                         scratch_folder() / "plugin.so"], hz=HZ, policy="active"))
 
 
@@ -96,10 +96,9 @@ def record_odd(which, flags=()):
 @pytest.mark.parametrize("which", ["signal", "signal-stack"])
 def test_stacks_go_through_signal_frames(which):
     recording = record_odd(which)
-    stacks = recording.folded()
+    handled = recording.folded().through("main", "interrupted", "[signal]", "handler")
 
-    assert stacks.through("main", "under_signals", "interrupted", "[signal]", "handler").seconds == \
-        pytest.approx(recording.truth["handler"], rel=0.1), stacks
+    assert handled.seconds == pytest.approx(recording.truth["handler"], rel=0.1)
     assert recording.complete_share >= 0.99
 
 

@@ -15,7 +15,7 @@ NEW_PIDS = ["unshare", "--pid", "--fork", "--kill-child"]
 
 
 def make_root(program):
-    """A root with the program, stripped, as /app/solver, its debug file, its libraries and a shim."""
+    """A root with the stripped program as /app/solver, its debug file, libraries and a shim."""
     root = scratch_folder()
     for folder in ("app", "proc", "old", "dev/shm"):
         (root / folder).mkdir(parents=True)
@@ -45,7 +45,8 @@ def only_child(pid):
 
 
 @pytest.mark.parametrize("compiler, enter", [(CLANG_SHIM, in_container), (GCC, in_container),
-                                             (CLANG_SHIM, in_chroot)], ids=["shim", "gcc", "chroot"])
+                                             (CLANG_SHIM, in_chroot)],
+                         ids=["shim", "gcc", "chroot"])
 def test_attaching_from_the_host(bpf, compiler, enter):
     command = enter(make_root(compiler.build("lopsided.c")), ["/app/solver", SECONDS, "wait"])
     with Job(command, env={"OMP_TOOL_LIBRARIES": "/lib/libompbpf.so"}) as job:

@@ -129,7 +129,8 @@ def test_attaching_after_the_main_thread_has_exited(bpf):
         job.wait_for()
         recording, (truth,) = record_running([job])
 
-    assert recording.row("processes", pid=job.pid, source="ompt")["command"].startswith(str(program))
+    recording.row("processes", pid=job.pid, source="ompt",
+                  command=f"{program} main-exits {SECONDS} wait")
     lopsided.check(recording, "outlive_main", truth=truth)
 
 

@@ -1,4 +1,4 @@
-"""The paths that a target names are opened with its own rights, and only if they are plain files."""
+"""Paths that a target names are opened with its own rights, and only if they are plain files."""
 import os
 import shutil
 import stat

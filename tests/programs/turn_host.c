@@ -33,6 +33,8 @@ static inline __attribute__((always_inline)) void call(const char *name, const c
     void *plugin = dlopen(staged(path), RTLD_NOW);
     double (*take_turn)(long) = (double (*)(long))dlsym(plugin, "take_turn");
 
+    if (!take_turn)
+        abort();
     truth_add("same address", take_turn == last_address);
     truth_add("turns", 1);
     last_address = take_turn;

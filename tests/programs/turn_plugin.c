@@ -2,6 +2,10 @@
  */
 #include "truth.h"
 
+#ifndef FRAME_BYTES
+#define FRAME_BYTES 1000
+#endif
+
 static NOINLINE double NAME(long steps)
 {
     double seconds = 0;
