@@ -28,8 +28,6 @@ void tool_lock_requested(struct slot *slot, struct table_lock lock)
 
     *request = request_begin_in(slot, slot->thread.tid, lock, ACCESS_REPORTED);
     request_may_wait(request);
-    if (!request->wait_start)
-        slot_begin_wait(slot, request->lock);
 }
 
 /* A test that succeeds was never requested. */

@@ -63,6 +63,8 @@ void request_may_wait(struct request *request)
     request->contended = LOAD(record->held_since) && LOAD(record->owner) != request->tid;
     if (request->contended || LOAD(record->use.contended))
         start_waiting(request);
+    else if (request->slot) /* It can still lose a race, but that is not worth a clock read. */
+        slot_begin_wait(request->slot, request->lock);
 }
 
 static struct table_use *use_of(const struct request *request)

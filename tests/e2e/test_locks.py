@@ -93,6 +93,14 @@ def test_the_wrappers_measure_each_wait_and_count_regions(way):
     assert recording.row("regions", function="take_turns")["calls"] == 2 * len(KINDS)
 
 
+def test_who_loses_the_first_race_for_a_lock_waits_for_a_known_holder():
+    recording = record([GCC.build("lock_races.c")], GCC, hz=4999, options=EXACT,
+                       env={"OMP_PROC_BIND": "true"})
+    locks = recording.json("locks", "--group")["locks"]
+
+    assert named(locks, "fresh[*]")["wait_s"] > 0.95 * sum(lock["wait_s"] for lock in locks)
+
+
 def test_a_mutex_is_slept_on_and_a_spinlock_is_not():
     locks = holders("gcc")[1]
 
