@@ -75,6 +75,17 @@ def test_a_region_or_an_inlined_function_can_be_chosen():
     assert seconds(helper["instructions"]) == pytest.approx(region["inlined_s"], abs=1e-6)
 
 
+def test_a_name_can_be_spelled_as_in_the_flame_graph_or_the_source():
+    recording = recorded("three_places")
+    place = f"{SOURCE}:{line_of(SOURCE, '/* the region')}"
+    region = recording.json("annotate", "-s", place)
+    helper = recording.json("annotate", "-s", "helper")
+
+    assert recording.json("annotate", "-s", f"{region['function']} [parallel {place}]") == region
+    assert recording.json("annotate", "-s", "helper(double)") == helper
+    assert recording.json("annotate", "-s", "HELPER") == helper
+
+
 @BOTH_COMPILERS
 @pytest.mark.parametrize("mode, kind, hot", [
     ("scattered", "path", {"0x101", "0x102", "0x103", "0x104"}),

@@ -16,11 +16,17 @@ static const struct code_mark *mark_at(const struct profile *profile, guint inde
     return &g_array_index(profile_code_marks(profile), struct code_mark, index);
 }
 
-/* "solve" also names "ns::Grid::solve<double>". */
+/* "solve" and "solve(int)" also name "ns::Grid::solve<double>". */
 static bool is_short_for(const char *wanted, const char *name)
 {
-    for (const char *at = strstr(name, wanted); at && *wanted; at = strstr(at + 1, wanted)) {
-        char next = at[strlen(wanted)];
+    const char *parameters = g_str_has_suffix(wanted, ")") ? strchr(wanted, '(') : NULL;
+    size_t length = parameters && !g_str_has_suffix(wanted, "operator()")
+                        ? (size_t)(parameters - wanted)
+                        : strlen(wanted);
+    g_autofree char *bare = g_strndup(wanted, length);
+
+    for (const char *at = strstr(name, bare); at && length; at = strstr(at + 1, bare)) {
+        char next = at[length];
 
         if ((at == name || at[-1] == ':') && !memchr(name, '<', at - name) &&
             (!next || next == '<'))
@@ -35,6 +41,7 @@ static bool names_body(struct profile *profile, const char *wanted, uint32_t bod
     g_autofree char *location = place_location(profile, body);
 
     return selection_names_place(profile, wanted, body) ||
+           g_str_equal(wanted, frame_label(profile, body)) ||
            (profile_frame(profile, body)->address && g_str_equal(wanted, location));
 }
 
@@ -70,6 +77,15 @@ static uint32_t hottest_named(struct profile *profile, const char *wanted, bool 
             tally_add(subjects, subject, mark->work_ns);
     }
     return tally_largest(subjects).id;
+}
+
+/* Fortran's names are in lower case in the program, however its source spells them. */
+static uint32_t best_match(struct profile *profile, const char *wanted)
+{
+    g_autofree char *lower = g_ascii_strdown(wanted, -1);
+
+    return hottest_named(profile, wanted, false)
+               ?: hottest_named(profile, wanted, true) ?: hottest_named(profile, lower, true);
 }
 
 /* What a system header inlines counts for the user's function around it. */
@@ -194,9 +210,7 @@ static int hottest_path_first(const void *left, const void *right)
 
 static uint32_t choose_subject(struct profile *profile, const char *wanted, GError **error)
 {
-    uint32_t subject =
-        wanted ? hottest_named(profile, wanted, false) ?: hottest_named(profile, wanted, true)
-               : hottest(profile);
+    uint32_t subject = wanted ? best_match(profile, wanted) : hottest(profile);
 
     if (!subject && wanted)
         fail(error,
