@@ -79,8 +79,8 @@ static void report(struct findings *findings, const struct cause *cause, uint64_
     const struct shared_line *worst = cause->worst;
     const char *name =
         cause->lines > 1 ? profile_string(findings->profile, worst->cause) : worst->name;
-    g_autofree char *what =
-        worst->name ? g_strdup_printf("`%s`", name) : g_strdup("data on the heap or a stack");
+    g_autofree char *what = worst->name ? g_strdup_printf("`%s`", name)
+                                        : g_strdup("unnamed data (heap, stack or stripped)");
     unsigned threads = MAX(g_hash_table_size(cause->threads), 2);
 
     if (cause->true_ns > cause->false_ns)

@@ -18,7 +18,7 @@ struct line_use {
 struct shared_line {
     uint32_t process;
     uint64_t address;
-    char *name;   /* of its variables; NULL on the heap or a stack */
+    char *name;   /* of its variables; NULL on the heap or a stack, or if stripped */
     bool is_true; /* the threads use the same bytes, and are not just neighbours */
     uint32_t threads;
     uint32_t place; /* where most of the time went */

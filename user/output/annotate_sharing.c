@@ -68,7 +68,7 @@ void annotate_print_sharing(const struct annotation_page *page, GArray *sharing)
         terminal_paragraph(&page->terminal, STYLE_PLAIN, "  ",
                            "%s sharing of %s: %s in %" PRIu32 " threads, on line 0x%" PRIx64
                            " of process %" PRId32,
-                           line->is_true ? "True" : "False", line->name ?: "heap or stack data",
+                           line->is_true ? "True" : "False", line->name ?: "unnamed data",
                            format_duration(line->work_ns).text, line->threads, line->address,
                            profile_process(profile, line->process)->pid);
         print_uses(page, line);
