@@ -4,7 +4,8 @@ import re
 
 import pytest
 from harness import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC_LIBOMP_SHIM, OMPBPF,
-                     ON_TWO_CPUS, POLICIES, SETUPS, Job, attach, line_of, record, record_undisturbed)
+                     ON_TWO_CPUS, POLICIES, SETUPS, Job, attach, line_of, record,
+                     record_undisturbed)
 
 HZ = 4999
 POINTS = 0.03

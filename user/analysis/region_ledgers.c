@@ -37,7 +37,7 @@ static void enter_time(struct region_ledger *ledger, const struct entry *entry)
     enum state state = entry->context->state;
 
     if (is_held_up(state))
-        ledger->echo_ns += entry->wall_ns * (ledger->region->team_size - 1);
+        ledger->echo_ns += entry->wall_ns * (ledger->team_size - 1);
     if (state == STATE_PREEMPTED)
         ledger->preempted_ns += entry->wall_ns;
     if (state == STATE_RUNTIME && !entry->claimed)
@@ -82,7 +82,7 @@ static void enter_idle(struct region_ledgers *ledgers, const struct entry *entry
     if (!ledger)
         return;
 
-    bool has_room = ledger->region->team_size >= context->team_size;
+    bool has_room = ledger->team_size >= context->team_size;
     if (context->cause_state == STATE_PREEMPTED && has_room)
         ledger->preempted_ns += entry->wall_ns;
     else if (context->cause_state == STATE_RUNTIME && has_room)
@@ -149,6 +149,7 @@ struct region_ledgers *region_ledgers_new(const struct findings *findings)
     ledgers->rows = g_new0(struct region_ledger, ledgers->count + 1);
     for (guint i = 0; i < ledgers->count; i++) {
         ledgers->rows[i].region = &g_array_index(summary->regions, struct region_summary, i);
+        ledgers->rows[i].team_size = ledgers->rows[i].region->team_size;
         ledgers->rows[i].stragglers = tally_new();
     }
     for (guint i = 0; i < summary->selection->totals->len; i++)

@@ -6,6 +6,7 @@
 /* All in wall time, as findings_wall_ns() gives it. Claimed waits and runtime are left out. */
 struct region_ledger {
     const struct region_summary *region;
+    uint32_t team_size;
     double wall_ns;
     double work_ns;
     double task_work_ns; /* the part of that in tasks */
