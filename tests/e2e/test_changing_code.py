@@ -89,13 +89,14 @@ def test_an_old_binary_that_is_overwritten_gets_no_other_names():
     assert not {"often", "seldom"} & recording.folded().frames
 
 
-def record_odd(which, flags=()):
-    return record([build("odd_code.c", flags=flags, openmp=False), which, 0.15], hz=HZ)
+def record_odd(which, flags=(), seconds=0.15):
+    return record([build("odd_code.c", flags=flags, openmp=False), which, seconds], hz=HZ)
 
 
 @pytest.mark.parametrize("which", ["signal", "signal-stack"])
 def test_stacks_go_through_signal_frames(which):
-    recording = record_odd(which)
+    # On an alternate stack, samples are cut until BPF has the rows for the handler's frames.
+    recording = record_odd(which, seconds=0.8)
     handled = recording.folded().through("main", "interrupted", "[signal]", "handler")
 
     assert handled.seconds == pytest.approx(recording.truth["handler"], rel=0.1)
