@@ -265,6 +265,15 @@ static void a_system_call_takes_its_wrapper_with_it(void **state)
     assert_non_null(strstr(expect(*state, 0, "kernel", "dump a.c:80", 300), "behalf of write"));
 }
 
+static void interrupts_are_not_the_programs_doing(void **state)
+{
+    serial(*state, 200, STATE_WORK, "main a.c:5;fill a.c:70;{kernel}asm_common_interrupt",
+           CONTEXT_IN_KERNEL);
+    all(*state, 800, working);
+    expect_findings(*state, 1);
+    expect(*state, 0, "serial", "fill a.c:70", 150);
+}
+
 static void a_sleeper_in_a_region_is_not_imbalance_as_well(void **state)
 {
     all(*state, 700, working);
@@ -350,6 +359,7 @@ int main(void)
         RUN_TEST(a_team_of_one_is_serial),
         RUN_TEST(page_faults_are_not_serial_time_as_well),
         RUN_TEST(a_system_call_takes_its_wrapper_with_it),
+        RUN_TEST(interrupts_are_not_the_programs_doing),
         RUN_TEST(a_sleeper_in_a_region_is_not_imbalance_as_well),
         RUN_TEST(threads_bound_to_one_cpu_would_gain_the_others),
         RUN_TEST(too_many_threads_gain_only_their_waiting),

@@ -14,12 +14,15 @@ static const char *const release_words[] = {"munmap", "madvise", "brk", NULL};
 /* These fault pages in too, but no change to the heap would make them go away. */
 static const char *const transfer_words[] = {"sys_read", "sys_pread", "sys_write", "sys_pwrite",
                                              "execve",   "do_exit",   NULL};
+/* The machine's business, which lands on whatever line is running. */
+static const char *const interrupt_words[] = {"common_interrupt", "sysvec_", NULL};
 
 static uint64_t kernel_cost(const struct findings *findings, const struct total *total)
 {
     const struct context *context = profile_context(findings->profile, total->context);
 
-    if (!(context->flags & CONTEXT_IN_KERNEL))
+    if (!(context->flags & CONTEXT_IN_KERNEL) ||
+        place_calls_any(findings->profile, context->stack, interrupt_words))
         return 0;
     return findings_with_preemption_ns(findings, findings_delay_ns(findings, total, STATE_WORK));
 }
