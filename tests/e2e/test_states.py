@@ -170,3 +170,9 @@ def test_hidden_helpers_wait_for_nobody(setup):
     assert len(report["threads"]) > 8
     assert sum(row["openmp"] for row in report["threads"]) == 2
     assert sum(report["states"][state] for state in WAITS) <= 0.01
+
+
+@pytest.mark.parametrize("setup", [CLANG_SHIM, CLANG], ids=str)
+def test_a_helper_is_blamed_only_for_the_task_that_it_runs(setup):
+    blame = record([setup.build("helper_task.c")], setup, policy="active").folded("blame")
+    assert blame.without("[unattributed]").share(re.compile(r"^main \[task")) >= 0.95

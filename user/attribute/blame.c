@@ -62,6 +62,15 @@ static bool is_holder(const struct attribution *attribution, const struct thread
            attribution->locks.locate(attribution->locks.data, thread, waiter, NULL);
 }
 
+/* Hidden helpers run the deferred target tasks of every team. */
+static bool is_busy_helper(const struct attribution *attribution G_GNUC_UNUSED,
+                           const struct thread_view *thread,
+                           const struct thread_view *waiter G_GNUC_UNUSED)
+{
+    return thread->memory->is_helper && thread->shape->leaf != LEAF_RUNTIME &&
+           !state_is_wait(thread->state);
+}
+
 static bool is_busy_teammate(const struct attribution *attribution G_GNUC_UNUSED,
                              const struct thread_view *thread, const struct thread_view *waiter)
 {
@@ -72,7 +81,7 @@ static bool is_busy_teammate(const struct attribution *attribution G_GNUC_UNUSED
     if (waiter->state == STATE_IDLE)
         return thread->primary == waiter->primary;
     /* With no team to go by, threads that merely sleep, as in a join, are left out. */
-    return thread->state != STATE_BLOCKED;
+    return thread->state != STATE_BLOCKED && !thread->memory->is_helper;
 }
 
 static bool find_culprits(struct attribution *attribution, const struct wait *wait,
@@ -168,7 +177,8 @@ static void blame(struct attribution *attribution, const struct wait *wait)
         share_out(attribution, wait, true);
     else if (is_for_lock && blame_last_holder(attribution, wait))
         return;
-    else if (find_culprits(attribution, wait, is_busy_teammate))
+    else if (find_culprits(attribution, wait, is_busy_teammate) ||
+             find_culprits(attribution, wait, is_busy_helper))
         share_out(attribution, wait, false);
     else
         blame_no_one(attribution, wait);
