@@ -109,6 +109,9 @@ struct table_thread {
     struct table_lock held[TABLE_MAX_HELD];
 };
 
+/* As a row's body: it counts the regions that the body forked at its site opens by a tail call. */
+#define TABLE_TAIL_CALLED_FORK 1
+
 /* Counts entries into a region. A row with no site is unused; equal rows add up. */
 struct table_region {
     __u64 site; /* the return address of the fork call */

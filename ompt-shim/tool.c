@@ -71,6 +71,16 @@ static bool leads_helpers(const struct slot *slot, const void *site)
            slot->thread.tid != published.pid;
 }
 
+/* A tail call's own site tells nothing, so it is counted by that of the region around it. */
+static __u64 open_region(struct slot *slot, const void *site, unsigned requested_size)
+{
+    struct table_header *table = published_table();
+
+    if (tool_is_runtime_code(site) && slot->thread.region_address)
+        region_count(table, slot->thread.region_address, TABLE_TAIL_CALLED_FORK);
+    return region_open(table, slot, (__u64)site, requested_size);
+}
+
 static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *parallel,
                               unsigned requested_size, int flags, const void *site)
 {
@@ -85,7 +95,7 @@ static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt
     else if (leads_helpers(slot, site))
         parallel->value = HELPERS_REGION;
     else
-        parallel->value = region_open(published_table(), slot, (__u64)site, requested_size);
+        parallel->value = open_region(slot, site, requested_size);
     slot->starts_team = false;
 }
 

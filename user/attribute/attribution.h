@@ -34,6 +34,7 @@ struct attribution {
     size_t team_count;
     size_t team_capacity;
     struct thread_view *last_found;
+    struct shape unforked; /* see defer_unnamed_fork() */
     GArray *waits;
     GPtrArray *culprits;
     GArray *charges; /* struct total: for the profile, once the snapshot is done */
@@ -43,6 +44,10 @@ struct attribution {
 void form_teams(struct attribution *attribution);
 struct team *team_parent(const struct team *team);
 struct thread_view *view_with_tid(struct attribution *attribution, uint32_t own_tid);
+
+/* fork_names.c: for forks whose call does not say which body they run. */
+void defer_unnamed_fork(struct attribution *attribution);
+void name_region(struct attribution *attribution, struct team *team);
 
 /* stitch.c */
 uint32_t team_path(struct attribution *attribution, struct team *team);

@@ -341,21 +341,6 @@ static void place_workers(struct attribution *attribution)
     }
 }
 
-static void name_region(struct attribution *attribution, struct team *team)
-{
-    if (!team->fork || team->fork->region != UNNAMED_REGION)
-        return;
-
-    void *site = GSIZE_TO_POINTER(team->fork->site);
-    if (team->region != UNNAMED_REGION)
-        g_hash_table_insert(attribution->last_region_of_site, site, GUINT_TO_POINTER(team->region));
-    else
-        team->region =
-            GPOINTER_TO_UINT(g_hash_table_lookup(attribution->last_region_of_site, site));
-    if (team->region == UNNAMED_REGION)
-        team->region = team->fork->fallback;
-}
-
 static struct thread_view *find_primary(struct attribution *attribution, struct thread_view *view)
 {
     for (int depth = 0; view->memory->is_worker && depth < MAX_NESTING; depth++) {
@@ -400,6 +385,7 @@ static void finish_view(struct attribution *attribution, struct thread_view *vie
 void form_teams(struct attribution *attribution)
 {
     attribution->last_found = NULL;
+    defer_unnamed_fork(attribution);
     reserve_teams(attribution);
     for (size_t i = 0; i < attribution->count; i++) {
         learn_role(attribution, &attribution->views[i]);

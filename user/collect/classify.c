@@ -230,6 +230,14 @@ static void parse_signal_frame(struct parser *parser)
     parser->next++;
 }
 
+static void parse_program_point(struct parser *parser)
+{
+    const struct code_point *point = parser->points[parser->next++];
+
+    parser_push_point(parser, point);
+    parser_push_called_body(parser, point);
+}
+
 static void parse(struct parser *parser, bool is_main_thread)
 {
     struct shape *shape = &parser->result.shape;
@@ -252,7 +260,7 @@ static void parse(struct parser *parser, bool is_main_thread)
         else if (point->role == CODE_RUNTIME || wraps_runtime(point))
             parse_run(parser, entry_of_run(parser));
         else
-            parser_push_point(parser, parser->points[parser->next++]);
+            parse_program_point(parser);
     }
     if (shape->leaf != LEAF_RUNTIME)
         library_describe_leaf(parser);

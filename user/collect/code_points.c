@@ -1,6 +1,7 @@
 #include "collect/code_points.h"
 
 #include "base/intern.h"
+#include "binary/bodies.h"
 
 #define MAX_INLINED 64
 
@@ -109,6 +110,8 @@ static struct code_point *look_up(struct code_points *points, struct code_locati
     point->role = module_role(module, inside);
     point->body = sources[count - 1].body;
     point->has_call = !location.interrupted && calls_decode(module, location.address, &point->call);
+    if (point->has_call && point->call.target)
+        point->called_body = body_of_function(module, point->call.target);
     if (point->role != CODE_PROGRAM) {
         point->symbol = symbols_name(module, inside);
         point->construct = construct_of(point->symbol);

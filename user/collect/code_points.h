@@ -16,6 +16,8 @@ struct code_point {
     struct call call;        /* that the frame is making */
     bool is_spinning;        /* outside the program's own code */
     const struct body *body; /* if the function is one */
+    /* If the call goes straight to one, as clang's does where an `if` clause is false. */
+    const struct body *called_body;
     uint32_t frame_count;
     uint32_t frames[]; /* in the profile, outermost first */
 };

@@ -82,6 +82,15 @@ void parser_push_point(struct parser *parser, const struct code_point *point)
         push_program_frame(parser, point->frames[i]);
 }
 
+void parser_push_called_body(struct parser *parser, const struct code_point *caller)
+{
+    const struct body *body = caller->called_body;
+
+    if (body && parser->next < parser->count && parser->points[parser->next]->body != body)
+        push_program_frame(
+            parser, code_points_body_frame(parser->code_points, caller->location.module, body));
+}
+
 void parser_push_jumps(struct parser *parser, const struct entry *entry)
 {
     for (uint32_t i = 0; i < entry->jump_count; i++)

@@ -21,6 +21,8 @@ void parser_push_hidden(struct parser *parser, size_t end);
 struct opened_region *parser_open_region(struct parser *parser, uint32_t region,
                                          uint32_t team_size);
 void parser_push_point(struct parser *parser, const struct code_point *point);
+/* A body that the program calls itself may have left the stack by a tail call. */
+void parser_push_called_body(struct parser *parser, const struct code_point *caller);
 void parser_push_jumps(struct parser *parser, const struct entry *entry);
 
 /*

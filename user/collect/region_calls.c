@@ -51,16 +51,27 @@ static uint32_t serialized_region(struct profile *profile, const struct code_poi
     return region.line ? profile_region_of(profile, profile_intern_frame(profile, &region)) : 0;
 }
 
+static bool has_body(const struct table_region *row)
+{
+    return row->body > TABLE_TAIL_CALLED_FORK;
+}
+
 static uint32_t region_at(struct region_counter *counter, const struct table_region *row,
                           struct code_location location)
 {
     const struct code_point *point = code_point_at(counter->points, location);
 
-    if (row->body)
+    if (has_body(row))
         return point->body ? code_points_body_frame(counter->points, location.module, point->body)
                            : 0;
 
     struct entry entry = entry_of_call(counter->image, point, CONSTRUCT_FORK);
+    if (row->body == TABLE_TAIL_CALLED_FORK) {
+        if (!entry.call.body)
+            return 0;
+        entry = entry_of_function(counter->image, entry.module, entry.call.body->address,
+                                  CONSTRUCT_FORK);
+    }
     if (entry.construct.kind == CONSTRUCT_SERIALIZED)
         return serialized_region(code_points_profile(counter->points), point);
     return entry.call.body ? code_points_body_frame(counter->points, entry.module, entry.call.body)
@@ -72,12 +83,12 @@ static void resolve(struct region_counter *counter, const struct table_region *r
                     struct counted_row *counted)
 {
     const struct address_space *space = &counter->image->space;
-    uint64_t address = row->body ? row->body : row->site;
+    uint64_t address = has_body(row) ? row->body : row->site;
 
     counted->resolved_for_ns = space->settled_ns + 1;
     for (guint i = 0; i < space->mappings->len; i++) {
         const struct mapping *mapping = &g_array_index(space->mappings, struct mapping, i);
-        struct code_location location = {mapping->module, address - mapping->bias, row->body};
+        struct code_location location = {mapping->module, address - mapping->bias, has_body(row)};
         bool holds = mapping->module && address >= mapping->start && address < mapping->end;
         uint32_t region = holds ? region_at(counter, row, location) : 0;
 
