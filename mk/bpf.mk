@@ -4,7 +4,8 @@ SKELETON = $(BUILD)/generated/profiler.skel.h
 
 $(BUILD)/bpf/profiler.bpf.o: bpf/profiler.bpf.c
 	@mkdir -p $(@D)
-	$(call step,BPF,$<)$(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. $(WARNINGS) -MD -MP -c $< -o $@
+	$(call step,BPF,$<)$(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map="$(CURDIR)"=. \
+		$(WARNINGS) -MD -MP -c $< -o $@
 
 # Linking drops the DWARF and keeps the BTF.
 $(SKELETON): $(BUILD)/bpf/profiler.bpf.o
