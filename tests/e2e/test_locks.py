@@ -101,6 +101,16 @@ def test_who_loses_the_first_race_for_a_lock_waits_for_a_known_holder():
     assert named(locks, "fresh[*]")["wait_s"] > 0.95 * sum(lock["wait_s"] for lock in locks)
 
 
+@pytest.mark.parametrize("setup", [GCC, CLANG_SHIM], ids=["gcc", "clang"])
+def test_polling_a_lock_is_a_lock_finding(setup):
+    recording = record([setup.build("lock_polling.c")], setup, hz=1999,
+                       env={"OMP_PROC_BIND": "true"})
+    places = {finding["kind"]: where(finding) for finding in recording.json("report")["findings"]}
+
+    assert places["lock"] == ("main", line_of("lock_polling.c", "omp_test_lock"))
+    assert "granularity" not in places
+
+
 def test_a_mutex_is_slept_on_and_a_spinlock_is_not():
     locks = holders("gcc")[1]
 

@@ -17,22 +17,29 @@ struct cost {
     bool deadlocked;
 };
 
-static bool is_in_lock_call(const struct profile *profile, uint32_t stack)
+/* Whether a frame below the user's code matches one of the patterns, which end in NULL. */
+static bool is_in_call(const struct profile *profile, uint32_t stack, const char *const *patterns)
 {
-    static const char *const patterns[] = {"*pthread_*lock*", "*omp_*_lock*",      "__kmpc_*_lock",
-                                           "GOMP_critical_*", "__kmpc_*critical*", "GOMP_atomic_*",
-                                           "GOMP_ordered_*",  "__kmpc_*ordered"};
     uint32_t user = place_user_stack(profile, stack);
 
     for (; user && stack != user; stack = profile_stack(profile, stack)->parent) {
         const char *name = place_function(profile, profile_stack(profile, stack)->frame);
 
-        for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
-            if (g_pattern_match_simple(patterns[i], name))
+        for (const char *const *pattern = patterns; *pattern; pattern++) {
+            if (g_pattern_match_simple(*pattern, name))
                 return true;
         }
     }
     return false;
+}
+
+static bool is_in_lock_call(const struct profile *profile, uint32_t stack)
+{
+    static const char *const patterns[] = {"*pthread_*lock*", "*omp_*_lock*",      "__kmpc_*_lock",
+                                           "GOMP_critical_*", "__kmpc_*critical*", "GOMP_atomic_*",
+                                           "GOMP_ordered_*",  "__kmpc_*ordered",   NULL};
+
+    return is_in_call(profile, stack, patterns);
 }
 
 static struct cost *cost_of(const struct findings *findings, GHashTable *costs, uint32_t lock)
@@ -193,6 +200,32 @@ static void add_finding(struct findings *findings, const struct cost *cost)
                  format_duration(lock_wait_ns(row)).text, title, holder, advice_for(cost));
 }
 
+/* A thread that polls never waits, and its time in the runtime would pass for scheduling. */
+static void find_polling(struct findings *findings)
+{
+    static const char *const tests[] = {"*omp_test_*lock*", "__kmpc_test_*lock", NULL};
+    const struct selection *selection = findings->summary->selection;
+    g_autoptr(Tally) places = tally_new();
+
+    for (guint i = 0; i < selection->totals->len; i++) {
+        const struct total *total = selection_total(selection, i);
+        uint32_t stack = profile_context(findings->profile, total->context)->stack;
+        uint64_t wall_ns = findings_delay_ns(findings, total, STATE_RUNTIME);
+
+        if (wall_ns && !findings->claimed[i] && is_in_call(findings->profile, stack, tests)) {
+            tally_add(places, place_of_stack(findings->profile, stack), wall_ns);
+            findings->claimed[i] = true;
+        }
+    }
+
+    struct share worst = tally_largest(places);
+    if (worst.id && worst.amount >= findings_threshold_ns(findings))
+        findings_add(findings, "lock", worst.id, worst.amount,
+                     "Threads poll a lock here with omp_test_lock. Hold the lock for less time, or "
+                     "do other work between the tests. With omp_set_lock, `ompbpf locks` would "
+                     "show who holds it.");
+}
+
 void find_locks(struct findings *findings)
 {
     g_autoptr(LocksSummary) summary = locks_summarize(findings->summary->selection, LOCKS_GROUPED);
@@ -219,4 +252,5 @@ void find_locks(struct findings *findings)
         if (list[i].row->waiters && gain_of(findings, &list[i]) >= findings_threshold_ns(findings))
             add_finding(findings, &list[i]);
     }
+    find_polling(findings);
 }
