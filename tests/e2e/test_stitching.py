@@ -31,7 +31,8 @@ def test_workers_land_under_each_caller(setup, region_seconds):
     for caller in ("often", "seldom"):
         expected = recording.truth[caller] / sum(recording.truth.values())
         assert in_body.share("main", caller, region) == pytest.approx(expected, abs=0.04), workers
-    assert workers.without("[idle]").share("main", CALLER, region) >= 0.99
+    # On a busy machine a new thread waits for its first CPU, and until then has no stack.
+    assert workers.without("[idle]").without("[thread start]").share("main", CALLER, region) >= 0.99
     assert recording.complete_share >= 0.995
 
 
