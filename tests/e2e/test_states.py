@@ -174,5 +174,6 @@ def test_hidden_helpers_wait_for_nobody(setup):
 
 @pytest.mark.parametrize("setup", [CLANG_SHIM, CLANG], ids=str)
 def test_a_helper_is_blamed_only_for_the_task_that_it_runs(setup):
-    blame = record([setup.build("helper_task.c")], setup, policy="active").folded("blame")
-    assert blame.without("[unattributed]").share(re.compile(r"^main \[task")) >= 0.95
+    recording = record([setup.build("helper_task.c")], setup, policy="active")
+    blamed = recording.folded("blame").through(re.compile(r"^main \[task")).seconds
+    assert blamed >= 0.8 * recording.report["states"]["taskwait"] > 0

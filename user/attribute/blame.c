@@ -62,26 +62,33 @@ static bool is_holder(const struct attribution *attribution, const struct thread
            attribution->locks.locate(attribution->locks.data, thread, waiter, NULL);
 }
 
+static bool is_busy(const struct thread_view *thread)
+{
+    bool helps_no_one =
+        thread->memory->is_helper && !thread->team && thread->shape->leaf == LEAF_RUNTIME;
+
+    return !state_is_wait(thread->state) && !helps_no_one;
+}
+
 /* Hidden helpers run the deferred target tasks of every team. */
 static bool is_busy_helper(const struct attribution *attribution G_GNUC_UNUSED,
                            const struct thread_view *thread,
                            const struct thread_view *waiter G_GNUC_UNUSED)
 {
-    return thread->memory->is_helper && thread->shape->leaf != LEAF_RUNTIME &&
-           !state_is_wait(thread->state);
+    return thread->memory->is_helper && is_busy(thread);
 }
 
 static bool is_busy_teammate(const struct attribution *attribution G_GNUC_UNUSED,
                              const struct thread_view *thread, const struct thread_view *waiter)
 {
-    if (state_is_wait(thread->state))
+    if (!is_busy(thread))
         return false;
     if (waiter->team)
         return is_within(thread->team, waiter->team);
     if (waiter->state == STATE_IDLE)
         return thread->primary == waiter->primary;
     /* With no team to go by, threads that merely sleep, as in a join, are left out. */
-    return thread->state != STATE_BLOCKED && !thread->memory->is_helper;
+    return thread->state != STATE_BLOCKED;
 }
 
 static bool find_culprits(struct attribution *attribution, const struct wait *wait,
