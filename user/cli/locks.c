@@ -99,9 +99,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->whole_stacks = true;
         return 0;
     case ARGP_KEY_ARG:
-        if (state->arg_num > 0)
-            argp_error(state, "give one profile; `ompbpf merge` combines several");
-        options->input = argument;
+        options->input = option_profile(state, argument);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

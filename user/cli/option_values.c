@@ -23,3 +23,10 @@ double option_seconds(struct argp_state *state, const char *option, const char *
         argp_error(state, "%s needs a positive number of seconds, not '%s'", option, text);
     return seconds;
 }
+
+const char *option_profile(struct argp_state *state, const char *path)
+{
+    if (state->arg_num > 0)
+        argp_error(state, "give one profile; `ompbpf merge` combines several");
+    return path;
+}

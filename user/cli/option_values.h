@@ -1,4 +1,4 @@
-/* Numbers given to options. A bad one ends the program with a usage error that names the option. */
+/* Values on the command line. A bad one ends the program with a usage error that says why. */
 #pragma once
 
 #include <argp.h>
@@ -9,3 +9,6 @@ uint32_t option_count(struct argp_state *state, const char *option, const char *
 
 /* A positive length of time. */
 double option_seconds(struct argp_state *state, const char *option, const char *text);
+
+/* The argument of a command that reads a single profile. */
+const char *option_profile(struct argp_state *state, const char *path);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/filter_options.h"
+#include "cli/option_values.h"
 #include "output/json.h"
 #include "output/output_file.h"
 #include "output/report.h"
@@ -52,9 +53,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->runtime_frames = true;
         return 0;
     case ARGP_KEY_ARG:
-        if (state->arg_num > 0)
-            argp_error(state, "give one profile; `ompbpf merge` combines several");
-        options->input = argument;
+        options->input = option_profile(state, argument);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/filter_options.h"
+#include "cli/option_values.h"
 #include "output/output_file.h"
 #include "profile/store.h"
 
@@ -43,9 +44,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->runtime_frames = true;
         return 0;
     case ARGP_KEY_ARG:
-        if (state->arg_num > 0)
-            argp_error(state, "give one profile; `ompbpf merge` combines several");
-        options->input = argument;
+        options->input = option_profile(state, argument);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
