@@ -10,7 +10,7 @@ static NOINLINE void kernel(void)
 
 static NOINLINE void either(bool first)
 {
-    if (first) {
+    if (first) { // NOLINT(bugprone-branch-clone): it does not look inside regions
 #pragma omp parallel /* taken */
         BURN(0.002);
     } else {
