@@ -10,7 +10,8 @@ static NOINLINE void kernel(void)
 
 static NOINLINE void either(bool first)
 {
-    if (first) { // NOLINT(bugprone-branch-clone): it does not look inside regions
+    /* NOLINTNEXTLINE(bugprone-branch-clone): it does not look inside regions */
+    if (first) {
 #pragma omp parallel /* taken */
         BURN(0.002);
     } else {
