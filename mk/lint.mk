@@ -13,6 +13,7 @@ tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 tidy/examples/%: TIDY_FLAGS = -fopenmp
 tidy/tests/programs/%: TIDY_FLAGS = -fopenmp -D_GNU_SOURCE -I. -Itests/programs
 tidy/tests/programs/mpi_ranks.c: TIDY_FLAGS += $(addprefix -isystem ,$(shell mpicc --showme:incdirs))
+tidy/tests/bench/wide_team.c: TIDY_FLAGS = $(USER_FLAGS)
 
 .PHONY: lint check-format flake8 shellcheck format $(TIDY_GOALS)
 lint: check-format flake8 shellcheck $(TIDY_GOALS)

@@ -1,11 +1,17 @@
 """What the collector and its file need, and how that grows."""
+import functools
+import operator
+import statistics
 import time
 
 from figures import TARGETS, figure, interleave, judged, table
 from harness import BUILD, Job, Recording, build, ompbpf, run, scratch_folder
-from profilers import DEFAULT_HZ, HERE, RECORDERS, Workload, compare, measure, timed
+from profilers import HERE, RECORDERS, Workload, compare, measure, timed
 
 SHORT_S = 1.5
+LONG_S = 10 * SHORT_S
+GROWTHS = [("memory", "memory_bytes", 1e-6, "MB", 1.2), ("`report`", "report_s", 1e3, "ms", 1.2),
+           ("file", "file_bytes", 1e-3, "kB", 10)]
 WIDE_TEAM = 256
 
 
@@ -23,7 +29,7 @@ def _time_to_report(result):
 
 def file_and_report(repeats=3):
     """The file for 5 s at 997 Hz, and the time from the target's exit to the printed report."""
-    rounds = compare(_solver(5), repeats, RECORDERS, hz=997, with_report=True)
+    rounds = compare(_solver(5), repeats, RECORDERS, hz=997, reports=1)
     sizes = [100 * ratio for ratio in _ratios(rounds, lambda each: each.file_bytes, "perf DWARF")]
     return [
         table(TARGETS, [
@@ -63,13 +69,14 @@ def _ever_new(kind):
 
 def _growth_rows(name, workload, repeats):
     rounds = interleave({
-        seconds: lambda seconds=seconds: measure(workload(seconds), "ompbpf", DEFAULT_HZ, True)
-        for seconds in (SHORT_S, 10 * SHORT_S)}, repeats)
-    return [judged(f"{name}: {what}", [getattr(each[10 * SHORT_S], field) /
-                                       getattr(each[SHORT_S], field) for each in rounds], target)
-            for what, field, target in (("memory", "memory_bytes", 1.2),
-                                        ("time of `report`", "report_s", 1.2),
-                                        ("file size", "file_bytes", 10))]
+        seconds: functools.partial(measure, workload(seconds), "ompbpf", reports=9)
+        for seconds in (SHORT_S, LONG_S)}, repeats)
+    for what, field, scale, unit, target in GROWTHS:
+        short, long = ([getattr(each[seconds], field) for each in rounds]
+                       for seconds in (SHORT_S, LONG_S))
+        start, end = (f"{statistics.median(values) * scale:.0f}" for values in (short, long))
+        yield judged(f"{name}: {what}, {start} to {end} {unit}",
+                     map(operator.truediv, long, short), target)
 
 
 def long_run(repeats=1):
