@@ -2,12 +2,20 @@
 import collections
 import contextlib
 import os
+import signal
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402 (after the line above, so that its assertions explain themselves)
+
+
+def pytest_configure():
+    """A shell's background job ignores some signals, and so would every program started here."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session", params=harness.SETUPS, ids=str)
