@@ -9,9 +9,10 @@
 #define FILTER_BUCKETS 4096
 #define SENT_STACKS (1 << 16)
 
+/* Set before loading. */
 const volatile __u64 period_ns = 1;
 const volatile __u32 cpu_count = 1;
-const volatile __u32 ring_bytes = 1;
+const volatile __u32 ring_bytes = 4096;
 
 /* Written by the collector. */
 __u64 timer_latency_ns;

@@ -206,7 +206,7 @@ static struct team *team_with_region(struct attribution *attribution,
             continue;
 
         int score = 1 + (team == likely) + 2 * is_openers + 4 * (team->region == region);
-        if (score > best_score || (score == best_score && team->members < best->members)) {
+        if (!best || score > best_score || (score == best_score && team->members < best->members)) {
             best = team;
             best_score = score;
         }

@@ -148,8 +148,8 @@ void run_describe_leaf(struct run run, struct construct construct, struct shape 
     shape->is_waiting = run_is_gnu(run) ? is_spinning(run) : llvm_is_waiting(run, construct.kind);
     shape->wait_is_a_guess = construct.kind == CONSTRUCT_NONE;
     /* A thread can have a slot from LLVM's runtime while it waits in libgomp. */
-    shape->wait_is_unreported =
-        run_is_gnu(run) || construct.kind == CONSTRUCT_DEPEND || construct.kind == CONSTRUCT_DOACROSS;
+    shape->wait_is_unreported = run_is_gnu(run) || construct.kind == CONSTRUCT_DEPEND ||
+                                construct.kind == CONSTRUCT_DOACROSS;
 }
 
 /* LLVM's runtime reaches a team's microtask through the team's function pointer. */
