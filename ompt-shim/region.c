@@ -18,12 +18,6 @@ union region_id {
     };
 };
 
-struct outer_region {
-    __u64 id;
-    __u64 address;
-    __u32 team_size;
-};
-
 static __u32 opener_tids[TABLE_SLOT_COUNT];
 static __u64 row_sites[REGION_NO_ROW + 1];
 static _Alignas(64) struct outer_region outer_regions[TABLE_SLOT_COUNT][MAX_NESTING];
@@ -57,64 +51,100 @@ __u32 region_count(struct table_header *table, __u64 site, __u64 body)
     return REGION_NO_ROW;
 }
 
-static union region_id new_id(struct table_header *table, struct slot *slot, __u64 site)
+static __u64 new_id(struct slot *slot, __u32 opener, __u32 row)
 {
     union region_id id = {
         .serial = slot->regions_opened++,
         .nonzero = 1,
-        .row = site ? region_count(table, site, 0) : REGION_NO_ROW,
-        .opener = slot_index(table, slot),
+        .row = row,
+        .opener = opener,
     };
 
-    if (opener_tids[id.opener] != slot->thread.tid)
-        opener_tids[id.opener] = slot->thread.tid;
-    if (id.row != REGION_NO_ROW && row_sites[id.row] != site)
-        row_sites[id.row] = site;
-    return id;
+    return id.word;
+}
+
+static void enter(struct table_thread *thread, struct outer_region *outer, __u64 id, __u64 site,
+                  __u32 team_size)
+{
+    *outer = (struct outer_region){thread->parallel_id, thread->region_address, thread->team_size};
+    thread->parallel_id = id;
+    thread->region_address = site;
+    thread->team_size = team_size;
+}
+
+static void leave(struct table_thread *thread, const struct outer_region *outer)
+{
+    thread->parallel_id = outer->id;
+    thread->region_address = outer->address;
+    thread->team_size = outer->team_size;
+}
+
+static struct outer_region *outer_region(struct table_header *table, struct slot *slot, __u32 depth)
+{
+    return LIKELY(depth == 0) ? &slot->outermost : &outer_regions[slot_index(table, slot)][depth];
 }
 
 __u64 region_open(struct table_header *table, struct slot *slot, __u64 site, __u32 team_size)
 {
     struct table_thread *thread = &slot->thread;
     union table_status status = thread->status;
-    union region_id id = new_id(table, slot, site);
+    __u32 opener = slot_index(table, slot);
+    __u32 row = site ? region_count(table, site, 0) : REGION_NO_ROW;
+    __u64 id = new_id(slot, opener, row);
 
+    if (opener_tids[opener] != thread->tid)
+        opener_tids[opener] = thread->tid;
+    if (row != REGION_NO_ROW && row_sites[row] != site)
+        row_sites[row] = site;
     if (status.open_count < TABLE_MAX_OPEN)
-        thread->open[status.open_count] = id.word;
-    if (status.open_count < MAX_NESTING) {
-        outer_regions[id.opener][status.open_count] =
-            (struct outer_region){thread->parallel_id, thread->region_address, thread->team_size};
-        thread->parallel_id = id.word;
-        thread->region_address = site;
-        thread->team_size = team_size;
-    }
+        thread->open[status.open_count] = id;
+    if (status.open_count < MAX_NESTING)
+        enter(thread, outer_region(table, slot, status.open_count), id, site, team_size);
     if (status.role == TABLE_ROLE_PLAIN)
         status.role = TABLE_ROLE_PRIMARY;
     status.state = TABLE_STATE_WORK;
     status.awaits_lock = false;
     status.open_count++;
     slot_publish(slot, status);
-    return id.word;
+    return id;
+}
+
+__u64 region_reopen(struct table_header *table, struct slot *slot, __u64 site, __u32 team_size)
+{
+    union table_status status = {.role = TABLE_ROLE_PRIMARY, .state = TABLE_STATE_WORK};
+    struct table_thread *thread = &slot->thread;
+    struct table_region *rows = table_at(table, TABLE_REGIONS_OFFSET);
+    __u32 row = table_hash(site, TABLE_REGION_BITS);
+    __u32 opener = slot_index(table, slot);
+
+    if (UNLIKELY(thread->status.word != status.word || opener_tids[opener] != thread->tid))
+        return 0;
+    /* A fork child inherits row_sites[], but not the rows. */
+    if (UNLIKELY(!site || row_sites[row] != site || LOAD(rows[row].site) != site ||
+                 LOAD(rows[row].body)))
+        return 0;
+    INCREMENT(rows[row].calls);
+
+    __u64 id = new_id(slot, opener, row);
+    thread->open[0] = id;
+    enter(thread, &slot->outermost, id, site, team_size);
+    status.open_count = 1;
+    slot_publish(slot, status);
+    return id;
 }
 
 void region_close(struct table_header *table, struct slot *slot)
 {
-    struct table_thread *thread = &slot->thread;
-    union table_status status = thread->status;
+    union table_status status = slot->thread.status;
 
     /* A fork child can leave a region that its parent opened. */
-    if (status.open_count == 0)
+    if (UNLIKELY(status.open_count == 0))
         return;
     status.open_count--;
     status.state = TABLE_STATE_WORK;
     slot_publish(slot, status);
-    if (status.open_count < MAX_NESTING) {
-        struct outer_region *outer = &outer_regions[slot_index(table, slot)][status.open_count];
-
-        thread->parallel_id = outer->id;
-        thread->region_address = outer->address;
-        thread->team_size = outer->team_size;
-    }
+    if (LIKELY(status.open_count < MAX_NESTING))
+        leave(&slot->thread, outer_region(table, slot, status.open_count));
 }
 
 void region_join(struct table_header *table, struct slot *slot, __u64 id, __u32 thread_num,
@@ -123,8 +153,8 @@ void region_join(struct table_header *table, struct slot *slot, __u64 id, __u32 
     struct table_thread *thread = &slot->thread;
     union region_id parts = {.word = id};
 
-    if (id && parts.opener == slot_index(table, slot)) {
-        if (id == thread->parallel_id)
+    if (LIKELY(id) && parts.opener == slot_index(table, slot)) {
+        if (LIKELY(id == thread->parallel_id))
             thread->team_size = team_size;
         return;
     }

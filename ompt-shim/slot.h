@@ -2,13 +2,23 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdint.h>
 
 #include "ompt-shim/publish.h"
+
+/* What a slot said before its thread opened a region, and says again afterwards. */
+struct outer_region {
+    __u64 id;
+    __u64 address;
+    __u32 team_size;
+};
 
 struct slot {
     _Alignas(TABLE_SLOT_SIZE) struct table_thread thread;
     __u64 regions_opened; /* outlasts the thread, so that region ids stay unique */
     bool starts_team;     /* it has just joined a league of teams */
+    bool runs_team;       /* it is in the region around its team's share of the league */
+    struct outer_region outermost;
 };
 
 _Static_assert(sizeof(struct slot) == TABLE_SLOT_SIZE, "a slot has outgrown its place");
@@ -20,7 +30,7 @@ static inline struct slot *slot_at(struct table_header *table, __u32 index)
 
 static inline __u32 slot_index(struct table_header *table, const struct slot *slot)
 {
-    return slot - slot_at(table, 0);
+    return ((uintptr_t)slot - (uintptr_t)slot_at(table, 0)) / sizeof(*slot);
 }
 
 struct slot *slot_probe(struct table_header *table, __u64 thread_pointer);
@@ -35,11 +45,14 @@ static inline struct slot *slot_find(struct table_header *table, __u64 thread_po
 }
 
 /* For a thread that has called slot_claim_own(). NULL if it got none, or the shim is dormant. */
+static inline struct slot *slot_own_in(struct table_header *table)
+{
+    return LIKELY(table) ? slot_find(table, (__u64)__builtin_thread_pointer()) : NULL;
+}
+
 static inline struct slot *slot_own(void)
 {
-    struct table_header *table = published_table();
-
-    return table ? slot_find(table, (__u64)__builtin_thread_pointer()) : NULL;
+    return slot_own_in(published_table());
 }
 
 /*

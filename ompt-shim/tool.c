@@ -3,6 +3,9 @@
  *
  * A task's ompt_data_t holds the state that its thread had when it last left that task, or 0
  * for work. That is how a thread gets back to its barrier after running a task inside it.
+ *
+ * A region makes seven calls that do something, nearly all while the whole team waits for them. So
+ * its usual path is marked, and kept free of further calls.
  */
 #include "ompt-shim/tool.h"
 
@@ -81,8 +84,8 @@ static __u64 open_region(struct slot *slot, const void *site, unsigned requested
     return region_open(table, slot, (__u64)site, requested_size);
 }
 
-static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *parallel,
-                              unsigned requested_size, int flags, const void *site)
+OUT_OF_LINE static void begin_any_region(ompt_data_t *parallel, const void *site,
+                                         unsigned requested_size)
 {
     /* libomp 14 announces neither a fork child's first thread nor the helpers' leader. */
     struct slot *slot = slot_claim_own();
@@ -96,15 +99,38 @@ static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt
         parallel->value = HELPERS_REGION;
     else
         parallel->value = open_region(slot, site, requested_size);
+    slot->runs_team |= parallel->value == TEAM_REGION;
     slot->starts_team = false;
 }
 
+INLINES_CALLS static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame,
+                                            ompt_data_t *parallel, unsigned requested_size,
+                                            int flags, const void *site)
+{
+    struct table_header *table = published_table();
+    struct slot *slot = slot_own_in(table);
+    __u64 id = 0;
+
+    if (LIKELY(slot && !tool_is_runtime_code(site)))
+        id = region_reopen(table, slot, (__u64)site, requested_size);
+    if (LIKELY(id))
+        parallel->value = id;
+    else
+        begin_any_region(parallel, site, requested_size);
+}
+
+/* Reads `parallel` only if it must, as the workers have had its cache line since the fork. */
 static void on_parallel_end(ompt_data_t *parallel, ompt_data_t *task, int flags, const void *site)
 {
-    struct slot *slot = slot_own();
+    struct table_header *table = published_table();
+    struct slot *slot = slot_own_in(table);
 
-    if (slot && !(parallel && parallel->value == TEAM_REGION))
-        region_close(published_table(), slot);
+    if (UNLIKELY(!slot))
+        return;
+    if (UNLIKELY(slot->runs_team && parallel && parallel->value == TEAM_REGION))
+        slot->runs_team = false;
+    else
+        region_close(table, slot);
 }
 
 static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parallel,
@@ -113,42 +139,54 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parall
     if (endpoint != ompt_scope_begin)
         return;
 
-    struct slot *slot = slot_own();
-    __u64 id = parallel ? parallel->value : 0;
-    if (!slot || id == TEAM_REGION)
+    struct table_header *table = published_table();
+    struct slot *slot = slot_own_in(table);
+    __u64 id = LIKELY(parallel) ? parallel->value : 0;
+    if (UNLIKELY(!slot || id == TEAM_REGION))
         return;
     slot->starts_team = id && (flags & ompt_task_initial);
-    if (id == HELPERS_REGION)
+    if (UNLIKELY(id == HELPERS_REGION))
         announce(slot, TABLE_ROLE_HELPER, TABLE_STATE_IDLE);
-    else if (id || slot->thread.status.role == TABLE_ROLE_WORKER)
-        region_join(published_table(), slot, id, thread_num, team_size);
+    else if (LIKELY(id) || slot->thread.status.role == TABLE_ROLE_WORKER)
+        region_join(table, slot, id, thread_num, team_size);
 }
 
 /* The kinds of barrier differ between versions of libomp; the other kinds do not. */
-static enum table_state state_of_wait(union table_status status, ompt_sync_region_t kind)
+static void begin_wait(struct slot *slot, ompt_sync_region_t kind)
 {
+    union table_status status = slot->thread.status;
+
     if (kind == ompt_sync_region_taskwait || kind == ompt_sync_region_taskgroup)
-        return TABLE_STATE_TASKWAIT;
-    if (status.role == TABLE_ROLE_HELPER && status.open_count == 0)
-        return TABLE_STATE_IDLE;
-    return TABLE_STATE_BARRIER;
+        slot_set_state(slot, TABLE_STATE_TASKWAIT);
+    else if (UNLIKELY(status.role == TABLE_ROLE_HELPER) && status.open_count == 0)
+        slot_set_state(slot, TABLE_STATE_IDLE);
+    else
+        slot_set_state(slot, TABLE_STATE_BARRIER);
+}
+
+/* A worker's join ends only at the next fork, so that says nothing about when its region ended. */
+static void end_wait(struct slot *slot, bool is_join)
+{
+    union table_status status = slot->thread.status;
+
+    if (!is_join || status.open_count > 0 || status.role == TABLE_ROLE_PRIMARY)
+        slot_set_state(slot, TABLE_STATE_WORK);
 }
 
 static void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint, ompt_data_t *parallel,
                     ompt_data_t *task, const void *site)
 {
-    struct slot *slot = slot_own();
-
-    if (!slot)
+    /* The end of nearly every worker's join is known without a look at the slot. */
+    if (endpoint != ompt_scope_begin && !parallel && !site)
         return;
 
-    union table_status status = slot->thread.status;
-    enum table_state state = TABLE_STATE_WORK;
+    struct slot *slot = slot_own();
+    if (UNLIKELY(!slot))
+        return;
     if (endpoint == ompt_scope_begin)
-        state = state_of_wait(status, kind);
-    else if (!parallel && status.open_count == 0 && status.role != TABLE_ROLE_PRIMARY)
-        return; /* The end of a worker's join, which says nothing about when its region ended. */
-    slot_set_state(slot, state);
+        begin_wait(slot, kind);
+    else
+        end_wait(slot, !parallel);
 }
 
 /* A task's state is saved as it is left: a taskgroup's wait is given only a copy of its data. */

@@ -1,26 +1,117 @@
-/* Prints the nanoseconds that an empty parallel region and a barrier take. */
+/*
+ * Times empty regions and barriers under the tool in OMP_TOOL_LIBRARIES, and with each callback
+ * that it registers replaced by an empty one. The two take short turns in one process, because the
+ * heap's layout and the cores that a virtual machine is given move the times by more than a tool.
+ *
+ * Prints a line a turn: the construct, and its nanoseconds with empty callbacks and with the tool.
+ */
+#include <dlfcn.h>
+#include <err.h>
+#include <omp-tools.h>
+
 #include "truth.h"
 
-#define REPEATS 100000
+#define TURNS 30
+#define WARM_UP 100
+#define REPEATS 500
+#define EVENTS 64
+#define PAGE_SIZE 4096
 
-int main(void)
+static void *volatile heap_padding;
+static ompt_start_tool_result_t *tool;
+static ompt_function_lookup_t lookup;
+static ompt_callback_t callbacks[EVENTS];
+
+static int initialize(ompt_function_lookup_t runtime_lookup, int device, ompt_data_t *data)
 {
-#pragma omp parallel
-    KEEP_FRAME();
+    lookup = runtime_lookup;
+    return tool->initialize(lookup, device, data);
+}
 
-    double start = truth_now();
-    for (int i = 0; i < REPEATS; i++) {
+/* The runtime prefers this to OMP_TOOL_LIBRARIES. It starts the same tool, and keeps `lookup`. */
+ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
+{
+    static ompt_start_tool_result_t wrapper;
+    void *library = dlopen(getenv("OMP_TOOL_LIBRARIES") ?: "?", RTLD_NOW);
+    __typeof__(&ompt_start_tool) start = library ? dlsym(library, "ompt_start_tool") : NULL;
+
+    tool = start ? start(version, runtime) : NULL;
+    if (!tool)
+        errx(1, "OMP_TOOL_LIBRARIES names no tool that starts");
+    /* Otherwise the lengths of paths and variables would pick one layout for every process. */
+    heap_padding = malloc(PAGE_SIZE + __builtin_ia32_rdtsc() / 64 % PAGE_SIZE);
+    wrapper = *tool;
+    wrapper.initialize = initialize;
+    return &wrapper;
+}
+
+static void save_callbacks(void)
+{
+    ompt_get_callback_t get = (ompt_get_callback_t)lookup("ompt_get_callback");
+    int count = 0;
+
+    for (int event = 0; event < EVENTS; event++)
+        count += get(event, &callbacks[event]);
+    if (count == 0)
+        errx(1, "the tool has registered no callback");
+}
+
+static void ignore(void)
+{
+}
+
+static void set_callbacks(bool empty)
+{
+    ompt_set_callback_t set = (ompt_set_callback_t)lookup("ompt_set_callback");
+
+    for (int event = 0; event < EVENTS; event++) {
+        if (callbacks[event])
+            set(event, empty ? ignore : callbacks[event]);
+    }
+}
+
+static NOINLINE void regions(int count)
+{
+    for (int i = 0; i < count; i++) {
 #pragma omp parallel
         KEEP_FRAME();
     }
-    truth_add("region", (truth_now() - start) / REPEATS * 1e9);
+}
 
-    start = truth_now();
+static NOINLINE void barriers(int count)
+{
 #pragma omp parallel
-    for (int i = 0; i < REPEATS; i++) {
+    for (int i = 0; i < count; i++) {
 #pragma omp barrier
     }
-    truth_add("barrier", (truth_now() - start) / REPEATS * 1e9);
-    truth_print();
+}
+
+static double nanoseconds(void (*construct)(int), bool empty)
+{
+    set_callbacks(empty);
+    construct(WARM_UP);
+
+    double start = truth_now();
+    construct(REPEATS);
+    return (truth_now() - start) / REPEATS * 1e9;
+}
+
+static void compare(const char *name, void (*construct)(int))
+{
+    for (int turn = 0; turn < TURNS; turn++) {
+        bool empty_first = turn % 2;
+        double first = nanoseconds(construct, empty_first);
+        double second = nanoseconds(construct, !empty_first);
+
+        printf("%s %.1f %.1f\n", name, empty_first ? first : second, empty_first ? second : first);
+    }
+}
+
+int main(void)
+{
+    regions(1);
+    save_callbacks();
+    compare("region", regions);
+    compare("barrier", barriers);
     return 0;
 }

@@ -1,7 +1,9 @@
 """What the shims add to regions, barriers and locks. No profiler runs."""
+import collections
 import functools
+from statistics import median
 
-from figures import TARGETS, interleave, judged, table
+from figures import TARGETS, figure, interleave, judged, table
 from harness import BUILD, build, parse_truth, run
 from profilers import HERE
 
@@ -18,14 +20,30 @@ def _compare(program, before, after, repeats):
             for name in rounds[0]["before"]}
 
 
-def empty_constructs(repeats=31):
+def _turns(program):
+    """For each construct, one process's median time with empty callbacks, and median ratio."""
+    output = run([program], env={"OMP_TOOL_LIBRARIES": BUILD / "libompbpf.so",
+                                 "OMP_PROC_BIND": "true"}).stdout
+    turns = collections.defaultdict(list)
+    for name, empty, shim in map(str.split, output.splitlines()):
+        turns[name].append((float(empty), float(shim) / float(empty)))
+    return {name: tuple(map(median, zip(*each))) for name, each in turns.items()}
+
+
+def empty_constructs(repeats=101):
     """The shim on empty regions and barriers, against an OMPT tool with empty callbacks."""
-    tools = [build("empty_tool.c", "clang", ["-shared", "-fPIC"], openmp=False),
-             BUILD / "libompbpf.so"]
-    environments = [{"OMP_TOOL_LIBRARIES": tool, "OMP_PROC_BIND": "true"} for tool in tools]
-    results = _compare(build(HERE / "empty_constructs.c", "clang"), *environments, repeats)
-    return [table(TARGETS, [judged(f"a {name}", [shim / empty for empty, shim in pairs], 1.05)
-                            for name, pairs in results.items()])]
+    program = build(HERE / "empty_constructs.c", "clang")
+    processes = [_turns(program) for _ in range(repeats)]
+    targets, times = [], []
+    for name in processes[0]:
+        runs = sorted(process[name] for process in processes)
+        targets.append(judged(f"a {name}", [ratio for _, ratio in runs], 1.05, 3))
+        quarter = max(1, repeats // 4)
+        for speed, part in ("fastest", runs[:quarter]), ("slowest", runs[-quarter:]):
+            empty, ratios = zip(*part)
+            times.append([f"a {name}, in the {speed} quarter of the processes",
+                          f"{median(empty):.0f} ns", figure(ratios, 3)])
+    return [table(TARGETS, targets), table(["what", "empty callbacks", "the shim"], times)]
 
 
 def lock_pairs(repeats=7):

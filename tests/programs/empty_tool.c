@@ -1,4 +1,4 @@
-/* An OMPT tool whose callbacks do nothing: a user's own, and the least that any tool costs. */
+/* An OMPT tool whose callbacks do nothing, to stand for a user's own. */
 #include <omp-tools.h>
 #include <stdio.h>
 

@@ -117,6 +117,52 @@ static void a_worker_learns_its_region_from_the_id(void **state)
     assert_int_equal(worker->thread.joined_id, opener->thread.open[0]);
 }
 
+static struct table_region *row_of(__u64 site)
+{
+    struct table_region *rows = table_at(table, TABLE_REGIONS_OFFSET);
+
+    return &rows[table_hash(site, TABLE_REGION_BITS)];
+}
+
+static void reopening_a_region_is_the_same_as_opening_it(void **state)
+{
+    struct slot *slot = slot_claim(table, 0x10000, 7);
+
+    (void)state;
+    region_open(table, slot, 0x400100, 2);
+    region_close(table, slot);
+
+    struct slot before = *slot;
+    __u64 id = region_open(table, slot, 0x400100, 3);
+    struct slot opened = *slot;
+    *slot = before;
+    assert_int_equal(region_reopen(table, slot, 0x400100, 3), id);
+    assert_memory_equal(&slot->thread, &opened.thread, sizeof(slot->thread));
+    assert_int_equal(row_of(0x400100)->calls, 3);
+    region_close(table, slot);
+    assert_int_equal(slot->thread.status.word, before.thread.status.word);
+    assert_int_equal(slot->thread.parallel_id, 0);
+}
+
+static void only_a_known_site_and_opener_outside_regions_reopen(void **state)
+{
+    struct slot *slot = slot_claim(table, 0x10000, 7);
+
+    (void)state;
+    region_open(table, slot, 0x400100, 2);
+    assert_int_equal(region_reopen(table, slot, 0x400100, 2), 0);
+    region_close(table, slot);
+    assert_int_equal(region_reopen(table, slot, 0x400200, 2), 0);
+    assert_int_equal(region_reopen(table, slot, 0, 2), 0);
+    slot->thread.tid = 8;
+    assert_int_equal(region_reopen(table, slot, 0x400100, 2), 0);
+    slot->thread.tid = 7;
+    assert_int_equal(row_of(0x400100)->calls, 1);
+    *row_of(0x400100) = (struct table_region){0}; /* as in a fork child */
+    assert_int_equal(region_reopen(table, slot, 0x400100, 2), 0);
+    assert_int_equal(slot->thread.status.open_count, 0);
+}
+
 static void every_region_entry_is_counted_or_reported_as_lost(void **state)
 {
     struct table_region *rows = table_at(table, TABLE_REGIONS_OFFSET);
@@ -143,6 +189,8 @@ int main(void)
         TABLE_TEST(a_reused_thread_pointer_inherits_nothing_and_repeats_no_id),
         TABLE_TEST(locks_released_out_of_order_keep_their_entries),
         TABLE_TEST(a_worker_learns_its_region_from_the_id),
+        TABLE_TEST(reopening_a_region_is_the_same_as_opening_it),
+        TABLE_TEST(only_a_known_site_and_opener_outside_regions_reopen),
         TABLE_TEST(every_region_entry_is_counted_or_reported_as_lost),
     };
 
