@@ -6,6 +6,7 @@
  */
 #include "bpf/copy.bpf.h"
 #include "bpf/observe.bpf.h"
+#include "bpf/wake_up.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -62,7 +63,6 @@ static __always_inline void claim(struct thread_entry *entry, struct sample_reco
     sample->type = RECORD_SAMPLE;
     sample->first_tick = entry->claimed + 1;
     sample->last_tick = tick;
-    sample->woken = entry->woken;
     sample->identity = entry->identity;
     if (!send_sample(sample))
         count_loss(entry->claimed, tick);
@@ -72,13 +72,14 @@ static __always_inline void claim(struct thread_entry *entry, struct sample_reco
 
 /* Claims the ticks that the thread has slept through, up to the given one. */
 static __always_inline void end_sleep(struct thread_entry *entry, struct scratch *scratch,
-                                      __u64 tick)
+                                      __u64 now, __u64 tick)
 {
     bool slept_through_tick = entry->off_cpu && entry->claimed < tick;
 
     release_copy(entry, slept_through_tick);
     if (slept_through_tick) {
         scratch->sample.observation = entry->last;
+        scratch->sample.woken = tick_of_wake_up(entry, now);
         claim(entry, &scratch->sample, tick);
     }
     entry->off_cpu = false;
@@ -119,7 +120,7 @@ int on_tick(struct perf_context *context)
     /* Now and then a switch is not traced; and the attach can take a waking thread for asleep. */
     struct scratch *scratch = entry->off_cpu ? bpf_map_lookup_elem(&scratches, &cpu) : NULL;
     if (scratch)
-        end_sleep(entry, scratch, tick - 1);
+        end_sleep(entry, scratch, now, tick - 1);
 
     struct sample_record *sample = sample_current(context, entry, cpu, now);
     if (sample)
@@ -156,17 +157,16 @@ static __always_inline __u32 flags_of_state(__u32 state)
 }
 
 /* The stack has to be read now: when the thread returns, user memory is still another's. */
-static __always_inline void leave_cpu(struct thread_entry *entry, struct scratch *scratch,
-                                      __u64 now, __u32 flags)
+static __always_inline void leave_cpu(struct thread_entry *entry, const struct task_struct *task,
+                                      struct scratch *scratch, __u64 now, __u32 flags)
 {
     __u64 tick = passed_tick(now);
 
     if (entry->off_cpu)
-        end_sleep(entry, scratch, tick);
+        end_sleep(entry, scratch, now, tick);
 
     bool missed_timer = entry->claimed < tick;
-    entry->woken = 0;
-    barrier();
+    entry->wait_before_sleep_ns = counted_wait_ns(task);
     observe(&entry->last, &entry->identity, &scratch->walk, now, flags);
     if (entry->last.flags & OBSERVED_UNFINISHED && (missed_timer || !hold_copy(entry)))
         send_stack_now(bpf_get_smp_processor_id(), entry, &entry->last);
@@ -184,8 +184,7 @@ static __always_inline void enter_cpu(struct thread_entry *entry, struct scratch
 {
     struct cpu_state *cpu = this_cpu();
 
-    end_sleep(entry, scratch, passed_tick(now));
-    entry->cpu = bpf_get_smp_processor_id();
+    end_sleep(entry, scratch, now, passed_tick(now));
     if (!cpu->wanted) {
         cpu->wanted = true;
         wake_collector();
@@ -208,20 +207,30 @@ int on_switch(struct switch_arguments *arguments)
 
     struct thread_entry *entry = entry_of(arguments->previous);
     if (entry && entry->identity.image)
-        leave_cpu(entry, scratch, now, flags_of_state(state));
+        leave_cpu(entry, arguments->previous, scratch, now, flags_of_state(state));
     entry = entry_of(arguments->next);
     if (entry && entry->identity.image)
         enter_cpu(entry, scratch, now);
     return 0;
 }
 
-SEC("tp_btf/sched_wakeup")
-int on_wakeup(struct task_struct **arguments)
+static long note_wake_up(void *map __attribute__((unused)), const __u64 *address,
+                         struct thread_entry *entry, const __u64 *now)
 {
-    struct thread_entry *entry = entry_of(arguments[0]);
+    const struct task_struct *task = (void *)*address;
+    bool is_queued = entry->off_cpu && BPF_CORE_READ(task, __state) == TASK_RUNNING;
 
-    if (entry && entry->off_cpu && !entry->woken)
-        entry->woken = passed_tick(bpf_ktime_get_ns());
+    entry->woken = is_queued ? tick_of_wake_up(entry, *now) : 0;
+    return 0;
+}
+
+/* The collector runs this before it reads the `threads` map. */
+SEC("raw_tp")
+int note_wake_ups(void)
+{
+    __u64 now = bpf_ktime_get_ns();
+
+    bpf_for_each_map_elem(&threads, note_wake_up, &now, 0);
     return 0;
 }
 
@@ -264,6 +273,7 @@ static __always_inline struct thread_entry *follow(const struct task_struct *tas
         __sync_fetch_and_add(&unfollowed_threads, 1);
         return NULL;
     }
+    entry->task = key;
     entry->claimed = passed_tick(now);
     identify(&entry->identity, task);
     return entry;
@@ -341,12 +351,6 @@ int on_task_exit(struct task_struct **arguments)
     return 0;
 }
 
-/* The field's size differs between kernels. */
-static __always_inline bool is_on_cpu(const struct task_struct *task)
-{
-    return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
-}
-
 static __always_inline void observe_sleeper(struct thread_entry *entry, struct task_struct *task,
                                             __u64 now)
 {
@@ -358,6 +362,7 @@ static __always_inline void observe_sleeper(struct thread_entry *entry, struct t
     if (may_await_mutex)
         entry->last.flags |= OBSERVED_OWNER_UNREAD;
     entry->last.stack = unfinished_stack_id(&entry->identity, now);
+    entry->wait_before_sleep_ns = counted_wait_ns(task);
     barrier();
     entry->off_cpu = true;
 }

@@ -79,11 +79,11 @@ struct observation {
 struct thread_entry {
     /* First, and written last: a reader who sees it set sees the whole of `last`. */
     __u32 off_cpu;
-    __u32 cpu;
-    __u64 claimed;
-    __u64 woken; /* the last tick before it was woken, or 0 while it sleeps */
     __u32 held_copy;
-    __u32 unused;
+    __u64 task; /* its address, which is also the key */
+    __u64 claimed;
+    __u64 wait_before_sleep_ns;
+    __u64 woken; /* for the collector: the last tick before it was woken, or 0 while it sleeps */
     struct thread_identity identity;
     struct observation last; /* as it left its CPU */
 };

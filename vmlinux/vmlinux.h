@@ -66,11 +66,31 @@ struct thread_struct {
     unsigned long fsbase;
 };
 
+struct rq {
+    __u64 clock;
+};
+
+struct cfs_rq {
+    struct rq *rq;
+};
+
+struct sched_entity {
+    struct cfs_rq *cfs_rq;
+};
+
+struct sched_info {
+    unsigned long long run_delay;
+    unsigned long long last_arrival;
+    unsigned long long last_queued;
+};
+
 struct task_struct {
     unsigned int __state;
     unsigned int flags;
     int on_cpu;
     int nr_cpus_allowed;
+    struct sched_entity se;
+    struct sched_info sched_info;
     int tgid;
     struct mm_struct *mm;
     struct task_struct *group_leader;

@@ -12,8 +12,8 @@ from profilers import (DEFAULT_HZ, RECORDERS, Workload, compare, measure_with_bp
 HIGH_HZ = 4999
 BOUND = {"OMP_PROC_BIND": "true"}
 SLOWDOWNS = ["slowdown", "bare", *RECORDERS]
-BPF_PROGRAMS = ["on_tick", "on_switch", "on_wakeup"]
-COSTS = ["ompbpf's own cost", "BPF, a tick", "BPF, a switch", "BPF, a wake-up", "collector",
+BPF_PROGRAMS = ["on_tick", "on_switch"]
+COSTS = ["ompbpf's own cost", "BPF, a tick", "BPF, a switch", "collector",
          "all, of thread time"]
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from harness import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC_LIBOMP_SHIM, OMPBPF,
-                     ON_TWO_CPUS, POLICIES, SETUPS, Job, attach, line_of, record,
+                     ON_TWO_CPUS, POLICIES, SETUPS, Job, attach, build, line_of, record,
                      record_undisturbed)
 
 HZ = 4999
@@ -177,3 +177,14 @@ def test_a_helper_is_blamed_only_for_the_task_that_it_runs(setup):
     recording = record([setup.build("helper_task.c")], setup, policy="active")
     blamed = recording.folded("blame").through(re.compile(r"^main \[task")).seconds
     assert blamed >= 0.8 * recording.report["states"]["taskwait"] > 0
+
+
+@pytest.mark.parametrize("step", [0.01, 0.45], ids=["within a closing", "across closings"])
+def test_a_woken_thread_that_waits_for_its_cpu_is_preempted(step):
+    recording = record([build("late_riser.c", openmp=False), 0.8, step], hz=HZ)
+    sleeps = recording.folded().through("oversleep")
+    margin = POINTS * sleeps.seconds
+    assert sleeps.ending_in("[blocked]").seconds == \
+        pytest.approx(recording.truth["asleep"], abs=margin)
+    assert sleeps.ending_in("[preempted]").seconds == \
+        pytest.approx(recording.truth["queued"], abs=margin)

@@ -232,7 +232,9 @@ struct thread_list programs_read_threads(struct programs *programs)
     int fd = bpf_map__fd(programs->bpf->maps.threads);
     uint32_t total = 0;
     uint32_t bucket = 0;
+    LIBBPF_OPTS(bpf_test_run_opts, run);
 
+    bpf_prog_test_run_opts(bpf_program__fd(programs->bpf->progs.note_wake_ups), &run);
     for (bool more = true; more;) {
         if (programs->thread_capacity - total < FIRST_THREAD_CAPACITY / 2)
             grow_thread_list(programs);
@@ -245,15 +247,15 @@ struct thread_list programs_read_threads(struct programs *programs)
         if (more || errno == ENOENT)
             total += count;
     }
-    return (struct thread_list){programs->thread_keys, programs->thread_entries, total};
+    return (struct thread_list){programs->thread_entries, total};
 }
 
-bool programs_thread_sleeps_at(const struct programs *programs, uint64_t key, uint64_t stack)
+bool programs_thread_still_sleeps(const struct programs *programs, const struct thread_entry *was)
 {
-    struct thread_entry entry;
+    struct thread_entry is;
 
-    return bpf_map_lookup_elem(bpf_map__fd(programs->bpf->maps.threads), &key, &entry) == 0 &&
-           entry.off_cpu && entry.last.stack == stack;
+    return bpf_map_lookup_elem(bpf_map__fd(programs->bpf->maps.threads), &was->task, &is) == 0 &&
+           is.off_cpu && is.last.stack == was->last.stack;
 }
 
 void programs_set_image(struct programs *programs, uint32_t image, const struct image_entry *entry)

@@ -22,7 +22,6 @@ struct programs_options {
 
 /* A copy of the `threads` map, valid until the next one is taken. */
 struct thread_list {
-    const uint64_t *keys;
     const struct thread_entry *entries;
     uint32_t count;
 };
@@ -46,7 +45,7 @@ bool programs_follow(struct programs *programs, pid_t pid, uint32_t image, uint6
 
 bool programs_follows_any(const struct programs *programs);
 struct thread_list programs_read_threads(struct programs *programs);
-bool programs_thread_sleeps_at(const struct programs *programs, uint64_t key, uint64_t stack);
+bool programs_thread_still_sleeps(const struct programs *programs, const struct thread_entry *was);
 
 void programs_set_image(struct programs *programs, uint32_t image, const struct image_entry *entry);
 void programs_forget_image(struct programs *programs, uint32_t image);

@@ -30,7 +30,7 @@ void sleepers_finish_stacks(struct programs *programs, struct stacks *stacks,
             continue;
         stacks_finish_sleeper(stacks, entry, memory_fd);
         close(memory_fd);
-        if (!programs_thread_sleeps_at(programs, threads.keys[i], entry->last.stack))
+        if (!programs_thread_still_sleeps(programs, entry))
             stacks_discard(stacks, &entry->last);
     }
 }

@@ -45,6 +45,7 @@ for compiler in gcc clang; do
     attach "attach-$compiler" ompbpf run -- "steady_job-$compiler"
 done
 attach asleep sh -c 'echo ready; read -r _'
+record woken -- late_riser 3 0.15
 record extras --locks -e page-faults -- naps-gcc 1
 
 # The kernel lowers its limit like this by itself, when sampling takes too long.

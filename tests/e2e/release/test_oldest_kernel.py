@@ -29,6 +29,7 @@ def make_initramfs(folder):
     files.update({f"/lib/ompbpf/{shim.name}": shim for shim in BUILD.glob("libompbpf*.so")})
     files.update({f"/bin/{name}-{compiler}": build(f"{name}.c", compiler)
                   for name in ("two_callers", "naps", "steady_job") for compiler in COMPILERS})
+    files["/bin/late_riser"] = build("late_riser.c", openmp=False)
     libraries = re.findall(r"(/\S+) \(0x", run(["ldd", *files.values()], status=None).stdout)
     files.update({library: library for library in libraries})
     for place, source in files.items():
@@ -112,6 +113,14 @@ def test_attach_finds_a_thread_that_never_wakes(guest):
 
     assert recording.state_share("blocked") >= 0.99
     assert recording.thread_seconds == pytest.approx(recording.report["wall_s"], rel=0.02)
+
+
+def test_a_woken_thread_that_waits_for_its_cpu_is_preempted(guest):
+    recording = guest.recording("woken")
+    queued = recording.truth["queued"] / sum(recording.truth.values())
+
+    assert recording.folded().through("oversleep").share("[preempted]") == \
+        pytest.approx(queued, abs=0.03)
 
 
 def test_locks_and_an_extra_event(guest):
