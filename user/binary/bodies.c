@@ -13,9 +13,9 @@
 #include <string.h>
 
 #include "binary/callee.h"
-#include "binary/decode.h"
 #include "binary/fork_sites.h"
 #include "binary/names.h"
+#include "binary/references.h"
 
 #define MAX_NESTED_BODIES 16
 #define MAX_LOCATION_LENGTH 4096
@@ -87,7 +87,7 @@ static bool transfers_to(struct module *module, uint64_t from, uint64_t to, bool
         return false;
     /* A call of an exported function goes through its stub, which no search for `to` finds. */
     const struct symbol *symbol = module_function_symbol(module, to);
-    decode_find_references(module, range, g_array_append_val(targets, to), references);
+    references_find(module, range, g_array_append_val(targets, to), references);
     const struct code *code =
         references->len || (symbol && symbol->exported) ? code_of_function(module, from) : NULL;
     for (uint32_t i = 0; code && i < code->instructions->len; i++) {

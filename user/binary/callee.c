@@ -3,7 +3,6 @@
 #include "binary/decode.h"
 #include "binary/imports.h"
 #include "binary/module_private.h"
-#include "binary/names.h"
 
 static struct callee imported(const struct import *import)
 {
@@ -31,7 +30,7 @@ struct callee callee_of(struct module *module, const struct code *code, uint32_t
         return imported(import);
     const struct symbol *symbol = module_function_symbol(module, instruction->target);
     return (struct callee){
-        .name = symbol ? module_keep(module, name_undecorated(symbol->name)) : NULL,
+        .name = symbol ? module_plain_name(module, symbol) : NULL,
         .address = instruction->target,
     };
 }

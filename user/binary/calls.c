@@ -6,6 +6,7 @@
 #include "binary/callee.h"
 #include "binary/decode.h"
 #include "binary/fork_sites.h"
+#include "binary/names.h"
 
 /* In instructions. libomp's loops test for oversubscription and yield, which makes them long. */
 #define MAX_SPIN_LOOP_LENGTH 48
@@ -36,7 +37,7 @@ static uint64_t lock_argument(struct module *module, const struct code *code, ui
                               const char *callee)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(lock_takers); i++) {
-        if (g_pattern_match_simple(lock_takers[i].pattern, callee))
+        if (name_matches(callee, lock_takers[i].pattern))
             return constant_argument(module, code, index, lock_takers[i].argument);
     }
     return 0;
@@ -133,16 +134,19 @@ size_t calls_tail_jumps(struct module *module, uint64_t function, struct call *j
 GArray *calls_of_function(struct module *module, uint64_t function, size_t max)
 {
     const struct code *code = code_of_function(module, function);
+    g_autoptr(GArray) indices = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct call));
 
-    for (uint32_t i = 0; code && i < code->instructions->len && calls->len <= max; i++) {
-        if (code_instruction(code, i)->flow == FLOW_CALL || is_tail_call(module, code, i)) {
-            struct call call = describe(module, code, i);
-
-            g_array_append_val(calls, call);
-        }
+    for (uint32_t i = 0; code && i < code->instructions->len && indices->len <= max; i++) {
+        if (code_instruction(code, i)->flow == FLOW_CALL || is_tail_call(module, code, i))
+            g_array_append_val(indices, i);
     }
-    return calls->len <= max ? calls : g_array_set_size(calls, 0);
+    for (guint i = 0; indices->len <= max && i < indices->len; i++) {
+        struct call call = describe(module, code, g_array_index(indices, uint32_t, i));
+
+        g_array_append_val(calls, call);
+    }
+    return calls;
 }
 
 static enum call_verdict judge_instruction(struct module *module, const struct code *code,
@@ -186,9 +190,22 @@ bool calls_on_every_path(struct module *module, uint64_t address, call_judge *ju
     return *wanted;
 }
 
+static bool may_spin(struct module *module, uint64_t address)
+{
+    uint64_t start;
+    uint64_t end;
+
+    if (!module_function(module, address, &start, &end) || end - start > MAX_FUNCTION_SIZE)
+        return false;
+
+    size_t size = end - start;
+    const uint8_t *bytes = module_bytes(module, start, &size);
+    return bytes && decode_may_have_spin_hint(bytes, size);
+}
+
 bool calls_in_spin_loop(struct module *module, uint64_t address)
 {
-    const struct code *code = code_of_function(module, address);
+    const struct code *code = may_spin(module, address) ? code_of_function(module, address) : NULL;
     uint32_t index;
 
     return code && code_find(code, address, &index) &&

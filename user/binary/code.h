@@ -4,6 +4,9 @@
 #include "binary/module.h"
 #include "binary/ranges.h"
 
+/* A larger one is not decoded. */
+#define MAX_FUNCTION_SIZE (2 << 20)
+
 enum flow {
     FLOW_NEXT,
     FLOW_CALL,

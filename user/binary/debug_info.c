@@ -190,11 +190,6 @@ void debug_info_free(struct debug_info *info)
     g_free(info);
 }
 
-Dwarf *debug_info_dwarf(const struct debug_info *info)
-{
-    return info->files->dwarf;
-}
-
 /* Of struct die_range: the calls inlined into a function or a call, through any blocks. */
 static GArray *read_inlined_calls(Dwarf_Die *scope)
 {

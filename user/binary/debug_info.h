@@ -15,8 +15,6 @@ struct source_line {
 struct debug_info *debug_info_new(struct dwarf_files *files, GStringChunk *strings);
 void debug_info_free(struct debug_info *info);
 
-Dwarf *debug_info_dwarf(const struct debug_info *info);
-
 /* Fills calls with the function at address and then the calls inlined there, outermost first. */
 size_t debug_info_calls_at(struct debug_info *info, uint64_t address, Dwarf_Die *calls, size_t max);
 

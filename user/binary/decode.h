@@ -9,6 +9,9 @@
 /* Bytes that do not decode give a FLOW_STOP of length 1. */
 struct instruction decode_instruction(const uint8_t *bytes, size_t size, uint64_t address);
 
+/* Decodes nothing, so it can say yes wrongly. */
+bool decode_may_have_spin_hint(const uint8_t *bytes, size_t size);
+
 /* The constants that reach an instruction in one register, over all paths through its function. */
 struct values {
     size_t count;
@@ -26,10 +29,3 @@ struct values decode_argument(struct module *module, const struct code *code, ui
 
 /* Where a call or jump through a register goes. */
 struct values decode_target(struct module *module, const struct code *code, uint32_t index);
-
-/*
- * Appends the addresses in `range` at which an instruction may refer to one of the targets, which
- * it sorts. It decodes nothing, so it is fast and finds too much.
- */
-void decode_find_references(struct module *module, struct range range, GArray *targets,
-                            GArray *addresses);

@@ -1,14 +1,12 @@
 #include "binary/decode.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "binary/module_private.h"
 #include "binary/zydis_x86_64.h"
 
-#define SCAN_BLOCK_SIZE (1 << 16)
-#define SHORT_JUMP 0xeb
-#define SHORT_BRANCHES 0x70
+#define PAUSE "\xf3\x90"
+/* tpause and umwait, among others. */
+#define WAIT_OPCODE "\x0f\xae"
 
 static enum flow flow_of(const ZydisDecodedInstruction *instruction)
 {
@@ -54,51 +52,8 @@ struct instruction decode_instruction(const uint8_t *bytes, size_t size, uint64_
     return instruction;
 }
 
-static int compare_addresses(const void *left, const void *right)
+bool decode_may_have_spin_hint(const uint8_t *bytes, size_t size)
 {
-    uint64_t a = *(const uint64_t *)left;
-    uint64_t b = *(const uint64_t *)right;
-
-    return (a > b) - (a < b);
-}
-
-static inline bool is_target(GArray *targets, uint64_t address)
-{
-    const uint64_t *sorted = &g_array_index(targets, uint64_t, 0);
-
-    /* One comparison, as either of two would go both ways at random. */
-    return address - sorted[0] <= sorted[targets->len - 1] - sorted[0] &&
-           bsearch(&address, sorted, targets->len, sizeof(address), compare_addresses);
-}
-
-/* Calls, jumps and loads of a slot all end in a distance from their own end. */
-static bool may_refer(const uint8_t *bytes, uint64_t address, GArray *targets)
-{
-    int32_t distance;
-
-    memcpy(&distance, bytes, sizeof(distance));
-    if (is_target(targets, address + sizeof(distance) + distance))
-        return true;
-    return (bytes[0] == SHORT_JUMP || (bytes[0] & 0xf0) == SHORT_BRANCHES) &&
-           is_target(targets, address + 2 + (int8_t)bytes[1]);
-}
-
-void decode_find_references(struct module *module, struct range range, GArray *targets,
-                            GArray *addresses)
-{
-    if (!targets->len)
-        return;
-    g_array_sort(targets, compare_addresses);
-    g_autofree uint8_t *block = g_malloc(SCAN_BLOCK_SIZE + sizeof(int32_t));
-    for (uint64_t start = range.start; start < range.end; start += SCAN_BLOCK_SIZE) {
-        size_t size = MIN(SCAN_BLOCK_SIZE + sizeof(int32_t), range.end - start);
-
-        if (!elf_file_read_uncached(module_file(module), start, block, size))
-            return;
-        memset(block + size, 0, MIN(sizeof(int32_t), SCAN_BLOCK_SIZE + sizeof(int32_t) - size));
-        for (uint64_t at = start; at < start + MIN(size, SCAN_BLOCK_SIZE); at++) {
-            if (may_refer(block + (at - start), at, targets))
-                g_array_append_val(addresses, at);
-        }
-    }
+    return memmem(bytes, size, PAUSE, strlen(PAUSE)) ||
+           memmem(bytes, size, WAIT_OPCODE, strlen(WAIT_OPCODE));
 }

@@ -32,6 +32,8 @@ static void read_segments(struct elf_file *file)
     uint64_t file_size = status.st_size;
     for (int i = 0; i < PN_XNUM && gelf_getphdr(file->elf, i, &header); i++) {
         file->has_interpreter |= header.p_type == PT_INTERP;
+        if (header.p_type == PT_GNU_EH_FRAME)
+            file->frame_index = (struct range){header.p_vaddr, header.p_vaddr + header.p_filesz};
         if (header.p_type != PT_LOAD || !header.p_filesz || header.p_offset >= file_size)
             continue;
         uint64_t size = MIN(header.p_filesz, file_size - header.p_offset);

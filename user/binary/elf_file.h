@@ -19,7 +19,8 @@ struct segment {
 struct elf_file {
     int fd;
     Elf *elf;
-    GArray *segments; /* struct segment */
+    GArray *segments;         /* struct segment */
+    struct range frame_index; /* .eh_frame_hdr */
     bool has_interpreter;
 };
 

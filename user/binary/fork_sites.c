@@ -4,6 +4,8 @@
 #include "binary/decode.h"
 #include "binary/imports.h"
 #include "binary/module_private.h"
+#include "binary/names.h"
+#include "binary/references.h"
 
 /* In bytes: the length of one instruction that loads an address. */
 #define NEIGHBOURING_LOADS 7
@@ -35,7 +37,7 @@ static const struct entry_point *entry_point_named(const char *name)
     if (!name || !(g_str_has_prefix(name, "GOMP_") || g_str_has_prefix(name, "__kmpc_")))
         return NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(entry_points); i++) {
-        if (g_pattern_match_simple(entry_points[i].pattern, name))
+        if (name_matches(name, entry_points[i].pattern))
             return &entry_points[i];
     }
     return NULL;
@@ -131,7 +133,13 @@ static void add_call(struct module *module, const struct code *code, uint32_t in
     }
 }
 
-static void add_functions(struct module *module, GArray *references, GArray *sites)
+static bool may_go_to(const struct instruction *instruction, const GArray *targets)
+{
+    return !instruction->target || references_has_target(targets, instruction->target);
+}
+
+static void add_functions(struct module *module, const GArray *targets, GArray *references,
+                          GArray *sites)
 {
     uint64_t searched_until = 0;
 
@@ -144,7 +152,7 @@ static void add_functions(struct module *module, GArray *references, GArray *sit
         if (!code)
             continue;
         for (uint32_t index = 0; index < code->instructions->len; index++) {
-            if (leaves_function(code, index))
+            if (leaves_function(code, index) && may_go_to(code_instruction(code, index), targets))
                 add_call(module, code, index, sites);
         }
         searched_until = code->range.end;
@@ -171,9 +179,9 @@ static void *find_sites(struct module *module)
         const struct segment *segment = &g_array_index(segments, struct segment, i);
 
         if (segment->executable)
-            decode_find_references(module, segment->range, targets, references);
+            references_find(module, segment->range, targets, references);
     }
-    add_functions(module, references, sites);
+    add_functions(module, targets, references, sites);
     g_array_sort(sites, compare_bodies);
     return sites;
 }

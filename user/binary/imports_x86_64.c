@@ -9,11 +9,6 @@
 #define BND_PREFIX 0xf2
 #define JUMP_THROUGH_SLOT "\xff\x25"
 
-struct imports {
-    GArray *slots;
-    GArray *stub_sections;
-};
-
 static void add_relocation(struct module *module, GArray *slots, const GElf_Rela *relocation,
                            Elf_Data *symbols, size_t names)
 {
@@ -66,48 +61,39 @@ static int compare_slots(const void *left, const void *right)
 
 static void *read_imports(struct module *module)
 {
-    static const char *const stub_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
-    struct imports *imports = g_new(struct imports, 1);
-    GElf_Shdr header;
+    GArray *slots = g_array_new(false, false, sizeof(struct import));
 
-    imports->slots = g_array_new(false, false, sizeof(struct import));
-    read_relocations(module, imports->slots, ".rela.plt");
-    read_relocations(module, imports->slots, ".rela.dyn");
-    g_array_sort(imports->slots, compare_slots);
-
-    imports->stub_sections = g_array_new(false, false, sizeof(struct range));
-    for (size_t i = 0; i < G_N_ELEMENTS(stub_sections); i++) {
-        if (!elf_file_section(module_file(module), stub_sections[i], &header))
-            continue;
-        struct range range = {header.sh_addr, header.sh_addr + header.sh_size};
-        g_array_append_val(imports->stub_sections, range);
-    }
-    ranges_sort(imports->stub_sections);
-    return imports;
-}
-
-static void free_imports(void *data)
-{
-    struct imports *imports = data;
-
-    g_array_unref(imports->slots);
-    g_array_unref(imports->stub_sections);
-    g_free(imports);
-}
-
-static struct imports *imports_of(struct module *module)
-{
-    return module_cache(module, CACHE_IMPORTS, read_imports, free_imports);
+    read_relocations(module, slots, ".rela.plt");
+    read_relocations(module, slots, ".rela.dyn");
+    g_array_sort(slots, compare_slots);
+    return slots;
 }
 
 GArray *imports_all(struct module *module)
 {
-    return imports_of(module)->slots;
+    return module_cache(module, CACHE_IMPORTS, read_imports, (GDestroyNotify)g_array_unref);
+}
+
+static void *find_stub_sections(struct module *module)
+{
+    static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    GArray *sections = g_array_new(false, false, sizeof(struct range));
+    GElf_Shdr header;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (!elf_file_section(module_file(module), names[i], &header))
+            continue;
+        struct range range = {header.sh_addr, header.sh_addr + header.sh_size};
+        g_array_append_val(sections, range);
+    }
+    ranges_sort(sections);
+    return sections;
 }
 
 GArray *imports_stub_sections(struct module *module)
 {
-    return imports_of(module)->stub_sections;
+    return module_cache(module, CACHE_STUB_SECTIONS, find_stub_sections,
+                        (GDestroyNotify)g_array_unref);
 }
 
 const struct import *import_in_slot(struct module *module, uint64_t slot)

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "binary/function_ranges.h"
+#include "binary/names.h"
 
 #define MAPPING_ALIGNMENT 4096
 
@@ -23,7 +23,7 @@ struct module {
     bool debug_info_sought;
     struct debug_info *debug_info;
     struct symbol_table *symbols;
-    GArray *function_ranges;
+    struct call_frames *call_frames;
     struct {
         void *data;
         GDestroyNotify destroy;
@@ -65,7 +65,7 @@ void module_free(struct module *module)
         if (module->caches[i].data)
             module->caches[i].destroy(module->caches[i].data);
     }
-    g_clear_pointer(&module->function_ranges, g_array_unref);
+    call_frames_free(module->call_frames);
     symbol_table_free(module->symbols);
     debug_info_free(module->debug_info);
     elf_file_free(module->debug_file);
@@ -84,6 +84,11 @@ void *module_cache(struct module *module, enum module_cache which,
         module->caches[which].data = create(module);
         module->caches[which].destroy = destroy;
     }
+    return module->caches[which].data;
+}
+
+bool module_has_cache(const struct module *module, enum module_cache which)
+{
     return module->caches[which].data;
 }
 
@@ -110,6 +115,12 @@ const char *module_keep(struct module *module, char *text)
     return kept;
 }
 
+const char *module_plain_name(struct module *module, const struct symbol *symbol)
+{
+    return name_is_decorated(symbol->name) ? module_keep(module, name_undecorated(symbol->name))
+                                           : symbol->name;
+}
+
 static bool has_dwarf(const struct elf_file *file)
 {
     return elf_file_section(file, ".debug_info", NULL) ||
@@ -124,10 +135,12 @@ static const struct elf_file *separate_debug_file(struct module *module)
     return module->debug_file;
 }
 
-bool module_has_section(struct module *module, const char *name)
+Elf_Scn *module_section(struct module *module, const char *name)
 {
-    return elf_file_section(module->file, name, NULL) ||
-           (separate_debug_file(module) && elf_file_section(module->debug_file, name, NULL));
+    Elf_Scn *own = elf_file_section(module->file, name, NULL);
+
+    return own || !separate_debug_file(module) ? own
+                                               : elf_file_section(module->debug_file, name, NULL);
 }
 
 const struct symbol_table *module_symbols(struct module *module)
@@ -183,11 +196,18 @@ bool module_address_of_offset(const struct module *module, uint64_t offset, uint
     return found;
 }
 
+struct call_frames *module_call_frames(struct module *module)
+{
+    if (!module->call_frames)
+        module->call_frames = call_frames_of_file(module->file);
+    return module->call_frames;
+}
+
 static const struct range *unwind_range(struct module *module, uint64_t address)
 {
-    if (!module->function_ranges)
-        module->function_ranges = function_ranges_read(module->file);
-    return ranges_find(module->function_ranges, address);
+    const struct call_frame *frame = call_frames_find(module_call_frames(module), address);
+
+    return frame ? &frame->range : NULL;
 }
 
 const struct symbol *module_function_symbol(struct module *module, uint64_t address)
@@ -213,35 +233,6 @@ bool module_function(struct module *module, uint64_t address, uint64_t *start, u
     *start = range->start;
     *end = range->end;
     return true;
-}
-
-/* Backwards, so that the first of several namesakes stays. */
-static void add_exports(GHashTable *exports, GArray *symbols)
-{
-    for (size_t i = symbols->len; i-- > 0;) {
-        struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
-
-        if (symbol->exported)
-            g_hash_table_insert(exports, (char *)symbol->name, symbol);
-    }
-}
-
-static void *index_exports(struct module *module)
-{
-    GHashTable *exports = g_hash_table_new(g_str_hash, g_str_equal);
-
-    add_exports(exports, module_symbols(module)->variables);
-    add_exports(exports, module_symbols(module)->functions);
-    return exports;
-}
-
-uint64_t module_find_export(struct module *module, const char *name)
-{
-    GHashTable *exports =
-        module_cache(module, CACHE_EXPORTS, index_exports, (GDestroyNotify)g_hash_table_unref);
-    const struct symbol *symbol = g_hash_table_lookup(exports, name);
-
-    return symbol ? symbol->range.start : 0;
 }
 
 const uint8_t *module_bytes(struct module *module, uint64_t address, size_t *size)

@@ -50,6 +50,12 @@ bool module_address_of_offset(const struct module *module, uint64_t offset, uint
 /* The OpenMP runtime that the file is or contains, told by its contents and not by its name. */
 enum runtime_family module_runtime(struct module *module);
 
+/*
+ * False for a file that exports no runtime's entry points, and whose code nothing has asked about.
+ * Unlike module_runtime(), it reads no symbols.
+ */
+bool module_may_run_openmp(struct module *module);
+
 /* Whether a runtime is linked in that has been stripped beyond recognition. */
 bool module_hides_runtime(struct module *module);
 

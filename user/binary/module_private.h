@@ -1,6 +1,7 @@
 /* The inside of a module, for the files of binary/ only. */
 #pragma once
 
+#include "binary/call_frames.h"
 #include "binary/debug_info.h"
 #include "binary/module.h"
 #include "binary/symbol_table.h"
@@ -10,6 +11,7 @@ enum module_cache {
     CACHE_ROLES,
     CACHE_UNWIND_ROWS,
     CACHE_IMPORTS,
+    CACHE_STUB_SECTIONS,
     CACHE_EXPORTS,
     CACHE_CODE,
     CACHE_FORK_SITES,
@@ -21,18 +23,23 @@ enum module_cache {
 /* Calls create on first use. The module calls destroy when it is freed. */
 void *module_cache(struct module *module, enum module_cache which,
                    void *(*create)(struct module *module), GDestroyNotify destroy);
+bool module_has_cache(const struct module *module, enum module_cache which);
 
 struct elf_file *module_file(struct module *module);
 const struct symbol_table *module_symbols(struct module *module);
+struct call_frames *module_call_frames(struct module *module);
 
 /* NULL if there is none. */
 struct debug_info *module_debug_info(struct module *module);
 
-/* Whether the file or its debug file has the section. Reads no DWARF. */
-bool module_has_section(struct module *module, const char *name);
+/* A section of the file or else of its debug file, or NULL. */
+Elf_Scn *module_section(struct module *module, const char *name);
 
 /* The function symbol that covers address, or NULL. */
 const struct symbol *module_function_symbol(struct module *module, uint64_t address);
+
+/* A symbol's undecorated name, which lives as long as the module. */
+const char *module_plain_name(struct module *module, const struct symbol *symbol);
 
 /* Takes ownership of text, and returns a copy that lives as long as the module. */
 const char *module_keep(struct module *module, char *text);

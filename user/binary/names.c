@@ -55,6 +55,33 @@ char *name_undecorated(const char *symbol)
     return g_strndup(symbol, strcspn(symbol, *symbol == '.' ? "@" : ".@"));
 }
 
+bool name_is_decorated(const char *symbol)
+{
+    return strpbrk(symbol, ".@") || g_str_has_prefix(symbol, "__GI_");
+}
+
+bool name_matches(const char *name, const char *pattern)
+{
+    const char *after_star = NULL;
+    const char *retry = NULL;
+
+    while (*name) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry = name;
+        } else if (*pattern == *name || *pattern == '?') {
+            pattern++;
+            name++;
+        } else if (after_star) {
+            pattern = after_star;
+            name = ++retry;
+        } else {
+            return false;
+        }
+    }
+    return !pattern[strspn(pattern, "*")];
+}
+
 static bool is_identifier_character(char character)
 {
     return g_ascii_isalnum(character) || character == '_';

@@ -19,6 +19,12 @@ enum outlining name_outlining(const char *symbol);
  */
 char *name_undecorated(const char *symbol);
 
+/* Whether name_undecorated() would change it. */
+bool name_is_decorated(const char *symbol);
+
+/* As g_pattern_match_simple(), which compiles its pattern at every call. */
+bool name_matches(const char *name, const char *pattern);
+
 /* As in the source: qualified, with no return type or parameter list. Free with g_free. */
 char *name_in_source(const char *symbol);
 

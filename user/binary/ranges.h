@@ -15,6 +15,11 @@ static inline bool range_holds(const struct range *range, uint64_t address)
     return address >= range->start && address < range->end;
 }
 
+static inline bool ranges_overlap(const struct range *a, const struct range *b)
+{
+    return a->start < b->end && b->start < a->end;
+}
+
 /* Records with one start keep their order. */
 void ranges_sort(GArray *records);
 

@@ -151,6 +151,12 @@ enum runtime_family module_runtime(struct module *module)
     return roles_of(module)->family;
 }
 
+bool module_may_run_openmp(struct module *module)
+{
+    return module_has_cache(module, CACHE_ROLES) || module_find_export(module, "GOMP_parallel") ||
+           module_find_export(module, "__kmpc_fork_call");
+}
+
 bool module_hides_runtime(struct module *module)
 {
     const struct roles *roles = roles_of(module);

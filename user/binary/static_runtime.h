@@ -7,4 +7,4 @@
 bool static_runtime_is_stripped(const struct elf_file *file);
 
 /* Appends libgomp's functions, if this machine has the very archive that the file was linked to. */
-void static_runtime_name_functions(const struct elf_file *file, GArray *functions);
+void static_runtime_name_functions(struct elf_file *file, GArray *functions);

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "binary/function_ranges.h"
+#include "binary/call_frames.h"
 
 #define ARCHIVES "/usr/lib/gcc/x86_64-*/*/libgomp.a"
 /* It begins each of libgomp's error messages. */
@@ -189,9 +189,9 @@ static bool has_core(const GArray *functions)
     return true;
 }
 
-void static_runtime_name_functions(const struct elf_file *file, GArray *functions)
+void static_runtime_name_functions(struct elf_file *file, GArray *functions)
 {
-    g_autoptr(GArray) candidates = function_ranges_read(file);
+    g_autoptr(GArray) candidates = call_frames_ranges(file);
     guint count = functions->len;
     glob_t archives;
 

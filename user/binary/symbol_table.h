@@ -17,9 +17,12 @@ struct symbol_table {
     bool has_stripped_runtime; /* linked in; its functions are listed if they could be matched */
 };
 
+/* Whether the file defines such a thing under this symbol. */
+bool symbol_is_function(const Elf64_Sym *entry);
+bool symbol_is_variable(const Elf64_Sym *entry);
+
 /* Borrows both files. debug_file may be NULL. */
-struct symbol_table *symbol_table_read(const struct elf_file *file,
-                                       const struct elf_file *debug_file);
+struct symbol_table *symbol_table_read(struct elf_file *file, const struct elf_file *debug_file);
 void symbol_table_free(struct symbol_table *table);
 
 /* The function with exactly this name, or NULL. Among namesakes, the neighbour of `near` wins. */

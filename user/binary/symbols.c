@@ -1,7 +1,6 @@
 #include "binary/symbols.h"
 
 #include "binary/bodies.h"
-#include "binary/names.h"
 
 static struct source_frame frame_of_function(struct source_function function)
 {
@@ -96,5 +95,5 @@ const char *symbols_name(struct module *module, uint64_t address)
     const struct symbol *symbol = module_function_symbol(module, address)
                                       ?: ranges_find(module_symbols(module)->variables, address);
 
-    return symbol ? module_keep(module, name_undecorated(symbol->name)) : NULL;
+    return symbol ? module_plain_name(module, symbol) : NULL;
 }

@@ -1,9 +1,9 @@
 #include "binary/unwind_rows.h"
 
 #include <dwarf.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "binary/frame_rules.h"
 #include "binary/imports.h"
 #include "binary/module_private.h"
 
@@ -29,9 +29,9 @@ struct page {
 };
 
 struct unwind_tables {
-    Dwarf_CFI *eh_frame;
-    bool has_debug_frame;  /* as with -g -fno-asynchronous-unwind-tables */
-    struct range hooks[2]; /* .init and .fini */
+    struct call_frames *debug_frames; /* as with -g -fno-asynchronous-unwind-tables */
+    struct range hooks[2];            /* .init and .fini */
+    struct range entry_code;
     GHashTable *pages;
 };
 
@@ -41,110 +41,98 @@ static const struct unwind_row no_frame = {
     .cfa_offset = -RETURN_ADDRESS_OFFSET,
 };
 
-static bool is_register_offset(const Dwarf_Op *operation, uint64_t *number, int64_t *offset)
+/* Reads DW_OP_bregN from the start of an expression. */
+static bool read_register_offset(struct dwarf_reader *expression, uint64_t *number, int64_t *offset)
 {
-    bool extended = operation->atom == DW_OP_bregx;
+    uint64_t operation = read_fixed(expression, 1);
 
-    *number = extended ? operation->number : (uint64_t)operation->atom - DW_OP_breg0;
-    *offset = (int64_t)(extended ? operation->number2 : operation->number);
-    return *number < UNWIND_REGISTER_COUNT && *offset == (int32_t)*offset;
+    *number = operation == DW_OP_bregx ? read_unsigned(expression) : operation - DW_OP_breg0;
+    *offset = read_signed(expression);
+    return !expression->failed && *number < UNWIND_REGISTER_COUNT;
+}
+
+static bool is_rest(struct dwarf_reader expression, const uint8_t *bytes, size_t size)
+{
+    return (size_t)(expression.end - expression.at) == size && !memcmp(expression.at, bytes, size);
 }
 
 /* rsp + 8 + ((rip & 15) >= N) * 8 */
-static bool is_plt_expression(const Dwarf_Op *operations, size_t count)
+static bool read_plt_expression(struct dwarf_reader expression, struct unwind_row *row)
 {
-    return count == 9 && operations[0].atom == DW_OP_breg7 && operations[1].atom == DW_OP_breg16 &&
-           operations[2].atom == DW_OP_lit15 && operations[4].atom >= DW_OP_lit0 &&
-           operations[4].atom <= DW_OP_lit15 && operations[5].atom == DW_OP_ge;
-}
+    static const uint8_t before[] = {DW_OP_breg7, 8, DW_OP_breg16, 0, DW_OP_lit15, DW_OP_and};
+    static const uint8_t after[] = {DW_OP_ge, DW_OP_lit3, DW_OP_shl, DW_OP_plus};
+    struct dwarf_reader start = read_block(&expression, sizeof(before));
+    uint64_t threshold = read_fixed(&expression, 1);
 
-static bool read_cfa_rule(Dwarf_Frame *frame, struct unwind_row *row)
-{
-    Dwarf_Op *operations;
-    size_t count;
-    uint64_t number;
-    int64_t offset;
-
-    if (dwarf_frame_cfa(frame, &operations, &count) || !count)
+    if (!is_rest(start, before, sizeof(before)) || threshold < DW_OP_lit0 ||
+        threshold > DW_OP_lit15 || !is_rest(expression, after, sizeof(after)))
         return false;
-    if (is_plt_expression(operations, count)) {
-        row->cfa_rule = CFA_PLT;
-        row->cfa_offset = operations[4].atom - DW_OP_lit0;
-        return true;
-    }
-    bool dereferences = count == 2 && operations[1].atom == DW_OP_deref;
-    if ((count != 1 && !dereferences) || !is_register_offset(operations, &number, &offset))
-        return false;
-    row->cfa_rule = dereferences ? CFA_DEREF : CFA_REGISTER;
-    row->cfa_register = number;
-    row->cfa_offset = (int32_t)offset;
+    row->cfa_rule = CFA_PLT;
+    row->cfa_offset = (__s32)(threshold - DW_OP_lit0);
     return true;
 }
 
-/* libdw reports "undefined" for a callee-saved register that the tables do not mention. */
-static enum saved_rule read_saved_rule(Dwarf_Frame *frame, int number, __s16 *saved_at)
+static bool read_cfa_rule(struct frame_rule cfa, struct unwind_row *row)
 {
-    Dwarf_Op storage[3];
-    Dwarf_Op *operations;
-    size_t count;
-    uint64_t base;
-    int64_t offset;
-    enum saved_rule rule;
+    bool dereferences = false;
 
-    if (dwarf_frame_register(frame, number, storage, &operations, &count))
-        return SAVED_LOST;
-    if (!count)
-        return SAVED_UNCHANGED;
-    if (count > 2 || (count == 2 && operations[0].atom != DW_OP_call_frame_cfa))
-        return SAVED_LOST;
-    const Dwarf_Op *last = &operations[count - 1];
-    if (last->atom == DW_OP_plus_uconst) {
-        rule = SAVED_AT_CFA;
-        offset = (int64_t)last->number;
-    } else if (is_register_offset(last, &base, &offset) && base == UNWIND_RBP) {
-        rule = SAVED_AT_RBP;
-    } else {
-        return SAVED_LOST;
+    if (cfa.kind == RULE_EXPRESSION) {
+        if (read_plt_expression(cfa.expression, row))
+            return true;
+        if (!read_register_offset(&cfa.expression, &cfa.number, &cfa.offset))
+            return false;
+        dereferences = is_rest(cfa.expression, (uint8_t[]){DW_OP_deref}, 1);
+        if (!dereferences && cfa.expression.at != cfa.expression.end)
+            return false;
     }
-    if (offset != (int16_t)offset)
+    if (cfa.kind == RULE_NONE || cfa.number >= UNWIND_REGISTER_COUNT ||
+        cfa.offset != (int32_t)cfa.offset)
+        return false;
+    row->cfa_rule = dereferences ? CFA_DEREF : CFA_REGISTER;
+    row->cfa_register = cfa.number;
+    row->cfa_offset = (int32_t)cfa.offset;
+    return true;
+}
+
+static enum saved_rule read_saved_rule(struct frame_rule rule, __s16 *saved_at)
+{
+    if (rule.kind == RULE_NONE)
+        return SAVED_UNCHANGED;
+
+    bool is_at_rbp = rule.kind == RULE_EXPRESSION &&
+                     read_register_offset(&rule.expression, &rule.number, &rule.offset) &&
+                     rule.number == UNWIND_RBP && rule.expression.at == rule.expression.end;
+    if ((rule.kind != RULE_AT_OFFSET && !is_at_rbp) || rule.offset != (int16_t)rule.offset)
         return SAVED_LOST;
-    *saved_at = (__s16)offset;
-    return rule;
+    *saved_at = (__s16)rule.offset;
+    return is_at_rbp ? SAVED_AT_RBP : SAVED_AT_CFA;
 }
 
-static bool is_in_rdi(Dwarf_Frame *frame, int number)
+static struct unwind_row row_of_rules(const struct rule_cursor *cursor)
 {
-    Dwarf_Op storage[3];
-    Dwarf_Op *operations;
-    size_t count;
-
-    return !dwarf_frame_register(frame, number, storage, &operations, &count) && count == 1 &&
-           operations->atom == DW_OP_regx && operations->number == UNWIND_RDI;
-}
-
-static struct unwind_row row_of_frame(Dwarf_Frame *frame)
-{
+    const struct frame_rules *rules = &cursor->rules;
     struct unwind_row row = {0};
-    bool is_signal_frame;
-    int return_register = dwarf_frame_info(frame, NULL, NULL, &is_signal_frame);
-    __s16 return_offset = 0;
 
-    if (is_signal_frame)
+    if (cursor->frame.is_signal_frame)
         return (struct unwind_row){.cfa_rule = CFA_SIGNAL};
-    if (is_in_rdi(frame, return_register) && read_cfa_rule(frame, &row)) {
+    if (cursor->frame.return_register >= RULE_REGISTER_COUNT)
+        return row;
+
+    const struct frame_rule *returns = &rules->registers[cursor->frame.return_register];
+    if (returns->kind == RULE_NONE)
+        return (struct unwind_row){.cfa_rule = CFA_ROOT};
+    if (returns->kind == RULE_IN_REGISTER && returns->number == UNWIND_RDI &&
+        read_cfa_rule(rules->cfa, &row)) {
         bool is_vfork = row.cfa_rule == CFA_REGISTER && row.cfa_register == UNWIND_RSP;
 
         row.cfa_rule = is_vfork ? CFA_VFORK : CFA_UNKNOWN;
         return row;
     }
-    enum saved_rule return_rule = read_saved_rule(frame, return_register, &return_offset);
-    if (return_rule == SAVED_UNCHANGED)
-        return (struct unwind_row){.cfa_rule = CFA_ROOT};
-    if (return_rule != SAVED_AT_CFA || return_offset != RETURN_ADDRESS_OFFSET ||
-        !read_cfa_rule(frame, &row))
+    if (returns->kind != RULE_AT_OFFSET || returns->offset != RETURN_ADDRESS_OFFSET ||
+        !read_cfa_rule(rules->cfa, &row))
         return row;
-    row.rbp_rule = read_saved_rule(frame, UNWIND_RBP, &row.rbp_offset);
-    row.rbx_rule = read_saved_rule(frame, UNWIND_RBX, &row.rbx_offset);
+    row.rbp_rule = read_saved_rule(rules->registers[UNWIND_RBP], &row.rbp_offset);
+    row.rbx_rule = read_saved_rule(rules->registers[UNWIND_RBX], &row.rbx_offset);
     return row;
 }
 
@@ -196,30 +184,21 @@ static void mend_context_switch(struct module *module, uint64_t start, uint64_t 
 }
 
 /* glibc leaves these instructions of clone and clone3 out, as parent and child both run them. */
-static bool is_in_clone_gap(struct module *module, uint64_t address)
+static bool has_clone_gap(struct module *module, struct range range)
 {
     /* syscall; test %rax,%rax; jl error; je child; ret */
     static const uint8_t head[] = {0x0f, 0x05, 0x48, 0x85, 0xc0};
     static const uint8_t tail[] = {0x74, 0x01, 0xc3};
-    uint8_t code[sizeof(head) + 2 + sizeof(tail)];
+    const size_t gap_size = sizeof(head) + 2 + sizeof(tail);
+    size_t size = range.end - range.start + 2 * (gap_size - 1);
+    const uint8_t *code = module_bytes(module, range.start - (gap_size - 1), &size);
 
-    for (size_t back = 0; back < sizeof(code); back++) {
-        if (elf_file_read(module_file(module), address - back, code, sizeof(code)) &&
-            memcmp(code, head, sizeof(head)) == 0 &&
-            memcmp(code + sizeof(code) - sizeof(tail), tail, sizeof(tail)) == 0)
+    for (size_t at = 0; code && at + gap_size <= size; at++) {
+        if (memcmp(code + at, head, sizeof(head)) == 0 &&
+            memcmp(code + at + gap_size - sizeof(tail), tail, sizeof(tail)) == 0)
             return true;
     }
     return false;
-}
-
-/* The loader has no tables for its entry point, which runs the libraries' constructors. */
-static bool is_in_entry_code(struct module *module, uint64_t address)
-{
-    GElf_Ehdr header;
-
-    return gelf_getehdr(module_file(module)->elf, &header) && header.e_entry &&
-           address - header.e_entry < ENTRY_CODE_SIZE &&
-           module_role(module, address) == CODE_SYSTEM;
 }
 
 /* _init and _fini only align the stack. They are often a page's first fault, so they get sampled.
@@ -249,65 +228,95 @@ static struct unwind_row row_without_tables(struct module *module,
         if (range_holds(&tables->hooks[i], address))
             return row_in_hook(module, &tables->hooks[i], address);
     }
-    if (is_in_clone_gap(module, address))
+    if (has_clone_gap(module, (struct range){address, address + 1}))
         row.cfa_rule = CFA_CLONE;
-    else if (is_in_entry_code(module, address))
+    else if (range_holds(&tables->entry_code, address) &&
+             module_role(module, address) == CODE_SYSTEM)
         row = (struct unwind_row){.cfa_rule = CFA_ROOT};
     else if (!import_of_stub(module, address)) /* lld and static links describe no stubs */
         row = (struct unwind_row){0};
     return row;
 }
 
-static Dwarf_Frame *frame_at(struct module *module, const struct unwind_tables *tables,
-                             uint64_t address)
+/* Whether row_without_tables() may know some of the code in range. Most of it is padding. */
+static bool may_know(struct module *module, const struct unwind_tables *tables, struct range range)
 {
-    Dwarf_Frame *frame;
+    const struct range *stubs = ranges_floor(imports_stub_sections(module), range.end - 1);
 
-    if (!dwarf_cfi_addrframe(tables->eh_frame, address, &frame))
-        return frame;
-    struct debug_info *info = tables->has_debug_frame ? module_debug_info(module) : NULL;
-    if (info && !dwarf_cfi_addrframe(dwarf_getcfi(debug_info_dwarf(info)), address, &frame))
-        return frame;
-    return NULL;
+    return (stubs && ranges_overlap(stubs, &range)) || ranges_overlap(&tables->hooks[0], &range) ||
+           ranges_overlap(&tables->hooks[1], &range) ||
+           ranges_overlap(&tables->entry_code, &range) || has_clone_gap(module, range);
 }
 
-/* Sets *end to an address beyond `address` up to which the row holds. */
-static struct unwind_row row_at(struct module *module, const struct unwind_tables *tables,
-                                uint64_t address, uint64_t *end)
+static void add_row(struct page *page, uint64_t address, struct unwind_row row)
 {
-    Dwarf_Frame *frame = frame_at(module, tables, address);
+    const struct unwind_row *previous = page->count ? &page->rows[page->count - 1] : NULL;
 
-    *end = address + 1;
-    if (!frame)
-        return row_without_tables(module, tables, address);
-    struct unwind_row row = row_of_frame(frame);
-    uint64_t start;
-    dwarf_frame_info(frame, &start, end, NULL);
-    free(frame);
-    mend_context_switch(module, start, address, &row, end);
-    mend_realigned_epilogue(module, address, &row, end);
-    *end = MAX(*end, address + 1);
-    return row;
+    row.page_offset = previous ? previous->page_offset : 0;
+    if (previous && memcmp(&row, previous, sizeof(row)) == 0)
+        return;
+    row.page_offset = address - page->address;
+    page->rows[page->count++] = row;
+}
+
+static void add_gap(struct module *module, const struct unwind_tables *tables, struct range range,
+                    struct page *page)
+{
+    if (!may_know(module, tables, range)) {
+        add_row(page, range.start, (struct unwind_row){0});
+        return;
+    }
+    for (uint64_t address = range.start; address < range.end; address++)
+        add_row(page, address, row_without_tables(module, tables, address));
+}
+
+static void add_function(struct module *module, const struct call_frame *frame, struct range range,
+                         struct page *page)
+{
+    struct rule_cursor cursor;
+
+    rule_cursor_start(&cursor, frame);
+    for (uint64_t address = range.start, end; address < range.end;
+         address = MAX(end, address + 1)) {
+        struct unwind_row row =
+            rule_cursor_seek(&cursor, address) ? row_of_rules(&cursor) : (struct unwind_row){0};
+
+        end = cursor.range.end;
+        mend_context_switch(module, cursor.range.start, address, &row, &end);
+        mend_realigned_epilogue(module, address, &row, &end);
+        add_row(page, address, row);
+    }
+}
+
+/* Adds the function or the gap that the range starts in, and returns where that ends. */
+static uint64_t add_piece(struct module *module, const struct unwind_tables *tables,
+                          struct range range, struct page *page)
+{
+    struct call_frames *frames = module_call_frames(module);
+    const struct call_frame *frame = call_frames_find(frames, range.start)
+                                         ?: call_frames_find(tables->debug_frames, range.start);
+    uint64_t end = frame ? frame->range.end : call_frames_next_start(frames, range.start);
+    uint64_t next = frame ? end : call_frames_next_start(tables->debug_frames, range.start);
+
+    range.end = MIN(range.end, MIN(end, next));
+    if (frame)
+        add_function(module, frame, range, page);
+    else
+        add_gap(module, tables, range, page);
+    return range.end;
 }
 
 static struct page *build_page(struct module *module, const struct unwind_tables *tables,
                                uint64_t start)
 {
     struct page *page = g_malloc(sizeof(*page) + UNWIND_PAGE_SIZE * sizeof(*page->rows));
-    struct unwind_row previous;
-    uint64_t end;
+    /* The last page's end would wrap round. */
+    struct range rest = {start, MAX(start + UNWIND_PAGE_SIZE, start + UNWIND_PAGE_SIZE - 1)};
 
     page->address = start;
     page->count = 0;
-    for (uint64_t address = start; address - start < UNWIND_PAGE_SIZE; address = end) {
-        struct unwind_row row = row_at(module, tables, address, &end);
-
-        if (page->count && memcmp(&row, &previous, sizeof(row)) == 0)
-            continue;
-        previous = row;
-        row.page_offset = address - start;
-        page->rows[page->count++] = row;
-    }
+    while (rest.start < rest.end)
+        rest.start = add_piece(module, tables, rest, page);
     return g_realloc(page, sizeof(*page) + page->count * sizeof(*page->rows));
 }
 
@@ -320,12 +329,22 @@ static struct range section_range(struct module *module, const char *name)
     return (struct range){header.sh_addr, header.sh_addr + header.sh_size};
 }
 
+/* The loader has no tables for its entry point, which runs the libraries' constructors. */
+static struct range entry_code(struct module *module)
+{
+    GElf_Ehdr header;
+
+    if (!gelf_getehdr(module_file(module)->elf, &header) || !header.e_entry)
+        return (struct range){0};
+    return (struct range){header.e_entry, header.e_entry + ENTRY_CODE_SIZE};
+}
+
 static void *open_tables(struct module *module)
 {
     struct unwind_tables *tables = g_new(struct unwind_tables, 1);
 
-    tables->eh_frame = dwarf_getcfi_elf(module_file(module)->elf);
-    tables->has_debug_frame = module_has_section(module, ".debug_frame");
+    tables->debug_frames = call_frames_of_debug_section(module_section(module, ".debug_frame"));
+    tables->entry_code = entry_code(module);
     tables->hooks[0] = section_range(module, ".init");
     tables->hooks[1] = section_range(module, ".fini");
     tables->pages = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
@@ -336,7 +355,7 @@ static void free_tables(void *data)
 {
     struct unwind_tables *tables = data;
 
-    dwarf_cfi_end(tables->eh_frame);
+    call_frames_free(tables->debug_frames);
     g_hash_table_unref(tables->pages);
     g_free(tables);
 }

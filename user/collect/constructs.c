@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "binary/names.h"
+
 /* The first pattern that matches counts. */
 static const struct {
     const char *pattern;
@@ -66,7 +68,7 @@ static const struct {
 struct construct construct_of(const char *name)
 {
     for (size_t i = 0; name && i < G_N_ELEMENTS(entry_points); i++) {
-        if (g_pattern_match_simple(entry_points[i].pattern, name))
+        if (name_matches(name, entry_points[i].pattern))
             return (struct construct){entry_points[i].kind, entry_points[i].lock};
     }
     return (struct construct){CONSTRUCT_NONE, TABLE_LOCK_NONE};

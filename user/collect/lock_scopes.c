@@ -2,6 +2,7 @@
 
 #include "analysis/place.h"
 #include "base/intern.h"
+#include "binary/names.h"
 
 /* Enough for std::lock_guard at -O0. */
 #define MAX_WRAPPER_DEPTH 4
@@ -149,7 +150,7 @@ static uint32_t effect_of_call(const struct inquiry *inquiry, const struct call 
 {
     for (size_t i = 0; call->callee && i < G_N_ELEMENTS(lock_functions); i++) {
         if (lock_functions[i].kind == inquiry->question.kind &&
-            g_pattern_match_simple(lock_functions[i].pattern, call->callee))
+            name_matches(call->callee, lock_functions[i].pattern))
             return is_another_lock(inquiry, call) ? 0 : lock_functions[i].effects;
     }
 

@@ -25,7 +25,6 @@ struct followed_process {
     struct classified_stack *unborn_stack;
     struct classified_stack *exec_stack;
     GArray *views; /* struct thread_view, whose data is its struct sample */
-    guint mappings_seen;
     bool has_runtime[RUNTIME_LLVM + 1];
     bool ran_unknown_code; /* while one of its files was lost */
     bool was_stopped;
@@ -97,21 +96,19 @@ static const char *runtime_name(struct followed_process *process)
     const GArray *mappings = process->image->space.mappings;
     bool *has = process->has_runtime;
 
-    /* Old mappings are dropped only as new ones come, at the end. */
-    for (guint i = mappings->len == process->mappings_seen ? MAX(mappings->len, 1) - 1 : 0;
-         i < mappings->len; i++) {
+    for (guint i = 0; i < mappings->len; i++) {
         struct module *module = g_array_index(mappings, struct mapping, i).module;
 
-        if (module)
-            has[module_runtime(module)] = true;
-        if (module && module_hides_runtime(module))
+        if (!module || !module_may_run_openmp(module))
+            continue;
+        has[module_runtime(module)] = true;
+        if (module_hides_runtime(module))
             profile_add_note(process->profile,
                              "%s has libgomp linked in and stripped, so its regions are not seen "
                              "and its waiting shows as work. Keep its symbols, or install the "
                              "libgomp.a that it was linked to.",
                              module_name(module));
     }
-    process->mappings_seen = mappings->len;
     if (has[RUNTIME_GNU])
         return has[RUNTIME_LLVM] ? "libgomp+libomp" : "libgomp";
     return has[RUNTIME_LLVM] ? "libomp" : NULL;

@@ -10,7 +10,6 @@
 #include <cmocka.h>
 
 #include "binary/code.h"
-#include "binary/function_ranges.h"
 #include "binary/module_private.h"
 
 /* Tests start at the top of the checkout, and then leave it. */
@@ -107,7 +106,7 @@ uint64_t address_of(struct module *module, const char *symbol)
 
 GArray *all_instructions(struct module *module)
 {
-    g_autoptr(GArray) functions = function_ranges_read(module_file(module));
+    g_autoptr(GArray) functions = call_frames_ranges(module_file(module));
     GArray *addresses = g_array_new(false, false, sizeof(uint64_t));
 
     for (guint i = 0; i < functions->len; i++) {

@@ -1,0 +1,212 @@
+/* Each quick way of reading a file, against the thorough way. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "binary/decode.h"
+#include "binary/module_private.h"
+#include "binary/names.h"
+#include "binary/plain_instructions.h"
+#include "binary/references.h"
+#include "binary/unwind_rows.h"
+#include "binary/zydis_x86_64.h"
+#include "support/binaries.h"
+#include "support/scratch.h"
+
+#define ADDRESS 0x400000
+#define RANDOM_INSTRUCTIONS 1000000
+#define BYTES_OF_INSTRUCTION 16
+
+/* Returns whether both decoders took the bytes. */
+static bool compare_decoders(const uint8_t *bytes, size_t size)
+{
+    struct instruction plain;
+    struct decoded decoded;
+
+    if (!plain_instruction(bytes, size, ADDRESS, &plain) ||
+        !zydis_decode(bytes, size, ADDRESS, &decoded))
+        return false;
+
+    struct instruction full = decode_instruction(bytes, size, ADDRESS);
+    if (plain.range.end != full.range.end || plain.flow != full.flow ||
+        plain.target != full.target || plain.data != full.data || full.through_slot ||
+        full.spin_hint || full.system_call)
+        fail_msg("%s, from %02x %02x %02x %02x %02x",
+                 ZydisMnemonicGetString(decoded.instruction.mnemonic), bytes[0], bytes[1], bytes[2],
+                 bytes[3], bytes[4]);
+    return true;
+}
+
+static void plain_instructions_decode_as_with_zydis(void **state G_GNUC_UNUSED)
+{
+    static const char *const starts[] = {"",
+                                         "\x48",
+                                         "\x66",
+                                         "\x66\x49",
+                                         "\x64\x48",
+                                         "\x0f",
+                                         "\x66\x0f",
+                                         "\xf3\x0f",
+                                         "\xf2\x0f",
+                                         "\x66\x0f\x38",
+                                         "\x66\x0f\x3a",
+                                         "\xc5\xf9",
+                                         "\xc5\xfc",
+                                         "\xc4\xe2\x7d",
+                                         "\xc4\xe3\x79",
+                                         "\x62\xf1\x7d\x48",
+                                         "\x62\xf2\xfd\x49",
+                                         "\x62\xf3\x7d\x48"};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    unsigned compared = 0;
+
+    for (unsigned i = 0; i < RANDOM_INSTRUCTIONS; i++) {
+        const char *start = starts[i % G_N_ELEMENTS(starts)];
+        uint8_t bytes[BYTES_OF_INSTRUCTION];
+
+        for (size_t at = 0; at < sizeof(bytes); at++)
+            bytes[at] = at < strlen(start) ? (uint8_t)start[at] : g_rand_int(random);
+        compared += compare_decoders(bytes, sizeof(bytes));
+    }
+    assert_true(compared > RANDOM_INSTRUCTIONS / 4);
+}
+
+static bool has_reference_in(GArray *references, struct range instruction)
+{
+    for (guint i = 0; i < references->len; i++) {
+        if (range_holds(&instruction, address_at(references, i)))
+            return true;
+    }
+    return false;
+}
+
+static void the_search_finds_every_call_and_jump(void **state G_GNUC_UNUSED)
+{
+    static const char *const names[] = {"abort", "__stack_chk_fail", "__lll_lock_wake_private"};
+    g_autoptr(Module) libc = open_library("libc.so.6");
+    g_autoptr(GArray) instructions = all_instructions(libc);
+    g_autoptr(GArray) targets = g_array_new(false, false, sizeof(uint64_t));
+    g_autoptr(GArray) references = g_array_new(false, false, sizeof(uint64_t));
+    struct range text = {address_at(instructions, 0),
+                         address_at(instructions, instructions->len - 1)};
+    unsigned found = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        g_array_append_vals(targets, &(uint64_t){address_of(libc, names[i])}, 1);
+    references_find(libc, text, targets, references);
+    for (guint i = 0; i < instructions->len; i++) {
+        const struct code *code = code_of_function(libc, address_at(instructions, i));
+        uint32_t index;
+
+        assert_true(code_find(code, address_at(instructions, i), &index));
+        if (!references_has_target(targets, code_instruction(code, index)->target))
+            continue;
+        assert_true(has_reference_in(references, code_instruction(code, index)->range));
+        found++;
+    }
+    assert_in_range(references->len, found, found + found / 10);
+    assert_true(found > 100);
+}
+
+static void exports_are_found_with_either_hash_table(void **state G_GNUC_UNUSED)
+{
+    static const char *const styles[] = {"gnu", "sysv"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(styles); i++) {
+        shell("gcc -O2 -fopenmp \"$PROGRAMS/bodies.c\" -rdynamic -Wl,--hash-style=%s -o program",
+              styles[i]);
+        g_autoptr(Module) module = open_module("program");
+
+        assert_int_equal(module_find_export(module, "main"), address_of(module, "main"));
+        assert_int_equal(module_find_export(module, "pool"), address_of(module, "pool"));
+        assert_int_equal(module_find_export(module, "mai"), 0);
+        assert_int_equal(module_find_export(module, "GOMP_parallel"), 0);
+        assert_int_equal(module_find_export(module, "frame_dummy"), 0);
+    }
+}
+
+static void a_library_that_is_only_mapped_stays_unread(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Module) libm = open_library("libm.so.6");
+    g_autoptr(Module) gnu = open_library("libgomp.so.1");
+    g_autoptr(Module) llvm = open_library("libomp.so.5");
+
+    assert_false(module_may_run_openmp(libm));
+    assert_true(module_may_run_openmp(gnu));
+    assert_true(module_may_run_openmp(llvm));
+}
+
+static void rows_are_the_same_from_each_kind_of_table(void **state G_GNUC_UNUSED)
+{
+    static const char *const flags[] = {"-Wl,--no-eh-frame-hdr",
+                                        "-g -gz -fno-asynchronous-unwind-tables"};
+
+    shell("gcc -O2 -pthread \"$PROGRAMS/single_stepped.c\" -o indexed");
+    g_autoptr(Module) indexed = open_module("indexed");
+    uint64_t page = address_of(indexed, "main") & -UNWIND_PAGE_SIZE;
+    size_t expected_count;
+    const struct unwind_row *expected = unwind_rows(indexed, page, &expected_count);
+
+    assert_true(expected_count > 20);
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
+        shell("gcc -O2 -pthread %s \"$PROGRAMS/single_stepped.c\" -o program", flags[i]);
+        g_autoptr(Module) module = open_module("program");
+        size_t count;
+        const struct unwind_row *rows = unwind_rows(module, page, &count);
+
+        assert_int_equal(count, expected_count);
+        assert_memory_equal(rows, expected, count * sizeof(*rows));
+    }
+}
+
+static void patterns_match_as_with_glib(void **state G_GNUC_UNUSED)
+{
+    static const char *const patterns[] = {"",     "*",     "ab",  "a*", "*b",
+                                           "a*b*", "*ab*b", "a??", "**a"};
+    static const char *const names[] = {"", "a", "ab", "aab", "abab", "abba", "ba", "aabb"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
+        for (size_t j = 0; j < G_N_ELEMENTS(names); j++)
+            assert_int_equal(name_matches(names[j], patterns[i]),
+                             g_pattern_match_simple(patterns[i], names[j]));
+    }
+}
+
+static void sorting_keeps_the_order_of_equals(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct range));
+    const uint64_t count = 5000;
+    uint64_t sum = 0;
+
+    for (uint64_t i = 0; i < count; i++)
+        g_array_append_vals(
+            ranges, &(struct range){(uint64_t)g_rand_int_range(random, 0, 300) << i % 56, i}, 1);
+    ranges_sort(ranges);
+    for (guint i = 1; i < count; i++) {
+        const struct range *pair = &g_array_index(ranges, struct range, i - 1);
+
+        assert_true(pair[0].start < pair[1].start ||
+                    (pair[0].start == pair[1].start && pair[0].end < pair[1].end));
+        sum += pair[1].end;
+    }
+    assert_int_equal(sum + g_array_index(ranges, struct range, 0).end, count * (count - 1) / 2);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(plain_instructions_decode_as_with_zydis),
+        cmocka_unit_test(the_search_finds_every_call_and_jump),
+        SCRATCH_TEST(exports_are_found_with_either_hash_table),
+        cmocka_unit_test(a_library_that_is_only_mapped_stays_unread),
+        SCRATCH_TEST(rows_are_the_same_from_each_kind_of_table),
+        cmocka_unit_test(patterns_match_as_with_glib),
+        cmocka_unit_test(sorting_keeps_the_order_of_equals),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

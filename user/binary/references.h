@@ -1,0 +1,14 @@
+/* A search of machine code for the places that refer to given addresses. */
+#pragma once
+
+#include "binary/module.h"
+#include "binary/ranges.h"
+
+/*
+ * Appends, in order, the addresses in `range` at which an instruction may refer to one of the
+ * targets, which it sorts. It decodes nothing, so it is fast and finds too much.
+ */
+void references_find(struct module *module, struct range range, GArray *targets, GArray *addresses);
+
+/* For targets that references_find() has sorted. */
+bool references_has_target(const GArray *targets, uint64_t address);

@@ -1,0 +1,137 @@
+/*
+ * Calls, jumps and loads of a slot all end in a distance from their own end, so every byte is tried
+ * as the start of one. A first look, at many bytes at once, rules out nearly all of them.
+ */
+#include "binary/references.h"
+
+#include <emmintrin.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "binary/module_private.h"
+
+#define BLOCK_SIZE (1 << 16)
+#define STRIDE 32
+#define DISTANCE_SIZE 4
+#define SHORT_JUMP 0xeb
+#define SHORT_BRANCHES 0x70
+#define SHORT_REACH 130
+
+/* From the first target of a group to its last. Stubs lie together, and so do slots. */
+struct group {
+    uint64_t first;
+    uint64_t span;
+};
+
+struct search {
+    const GArray *targets;
+    struct group groups[2];
+    GArray *addresses;
+};
+
+static int compare_addresses(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left;
+    uint64_t b = *(const uint64_t *)right;
+
+    return (a > b) - (a < b);
+}
+
+bool references_has_target(const GArray *targets, uint64_t address)
+{
+    return targets->len &&
+           bsearch(&address, targets->data, targets->len, sizeof(address), compare_addresses);
+}
+
+static void split_at_widest_gap(struct search *search)
+{
+    const uint64_t *sorted = &g_array_index(search->targets, uint64_t, 0);
+    size_t last = search->targets->len - 1;
+    size_t before = 0;
+    size_t after = 0;
+
+    for (size_t i = 0; i < last; i++) {
+        if (sorted[i + 1] - sorted[i] >= sorted[after] - sorted[before]) {
+            before = i;
+            after = i + 1;
+        }
+    }
+    search->groups[0] = (struct group){sorted[0], sorted[before] - sorted[0]};
+    search->groups[1] = (struct group){sorted[after], sorted[last] - sorted[after]};
+}
+
+/* The first look. SSE2 has only a signed comparison, hence the shift by INT32_MIN. */
+static inline bool may_reach(const struct group *group, const uint8_t *bytes, uint64_t address)
+{
+    uint32_t offset = address + DISTANCE_SIZE - group->first + INT32_MIN;
+    __m128i offsets = _mm_add_epi32(_mm_set1_epi32((int)offset), _mm_setr_epi32(0, 4, 8, 12));
+    __m128i limit = _mm_set1_epi32((int)(group->span + 1 + INT32_MIN));
+    __m128i hits = _mm_setzero_si128();
+
+    if (address + STRIDE + SHORT_REACH - group->first <= group->span + STRIDE + 2UL * SHORT_REACH ||
+        group->span >= INT32_MAX)
+        return true;
+#pragma GCC unroll 8
+    for (int i = 0; i < STRIDE / DISTANCE_SIZE; i++) {
+        int at = i / DISTANCE_SIZE * (int)sizeof(__m128i) + i % DISTANCE_SIZE;
+        __m128i reached = _mm_add_epi32(_mm_loadu_si128((const void *)(bytes + at)),
+                                        _mm_add_epi32(offsets, _mm_set1_epi32(at)));
+
+        hits = _mm_or_si128(hits, _mm_cmplt_epi32(reached, limit));
+    }
+    return _mm_movemask_epi8(hits);
+}
+
+static inline bool is_target(const struct search *search, uint64_t address)
+{
+    const struct group *groups = search->groups;
+
+    return (address - groups[0].first <= groups[0].span ||
+            address - groups[1].first <= groups[1].span) &&
+           references_has_target(search->targets, address);
+}
+
+static bool may_refer(const struct search *search, const uint8_t *bytes, uint64_t address)
+{
+    int32_t distance;
+
+    memcpy(&distance, bytes, sizeof(distance));
+    if (is_target(search, address + sizeof(distance) + distance))
+        return true;
+    return (bytes[0] == SHORT_JUMP || (bytes[0] & 0xf0) == SHORT_BRANCHES) &&
+           is_target(search, address + 2 + (int8_t)bytes[1]);
+}
+
+static void search_block(const struct search *search, const uint8_t *block, size_t size,
+                         uint64_t start)
+{
+    for (size_t first = 0; first < size; first += STRIDE) {
+        if (!may_reach(&search->groups[0], block + first, start + first) &&
+            !may_reach(&search->groups[1], block + first, start + first))
+            continue;
+        for (uint64_t at = start + first; at < start + MIN(size, first + STRIDE); at++) {
+            if (may_refer(search, block + (at - start), at))
+                g_array_append_val(search->addresses, at);
+        }
+    }
+}
+
+void references_find(struct module *module, struct range range, GArray *targets, GArray *addresses)
+{
+    struct search search = {.targets = targets, .addresses = addresses};
+
+    if (!targets->len)
+        return;
+    g_array_sort(targets, compare_addresses);
+    split_at_widest_gap(&search);
+
+    g_autofree uint8_t *block = g_malloc(BLOCK_SIZE + STRIDE + 2 * DISTANCE_SIZE);
+    for (uint64_t start = range.start; start < range.end; start += BLOCK_SIZE) {
+        size_t size = MIN(BLOCK_SIZE + DISTANCE_SIZE, range.end - start);
+
+        if (!elf_file_read_uncached(module_file(module), start, block, size))
+            return;
+        memset(block + size, 0, STRIDE + DISTANCE_SIZE);
+        search_block(&search, block, MIN(size, BLOCK_SIZE), start);
+    }
+}
