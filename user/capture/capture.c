@@ -18,8 +18,8 @@
  * the stack. So the wake-ups of a new program, which load its pages, go first.
  */
 #define CLOSING_INTERVAL_NS (200 * NS_PER_MS)
-/* A large team's ticks are closed sooner, while their records are still in the CPU's caches. */
-#define SAMPLES_IN_CACHE 4096
+/* A large team's ticks are closed sooner, so that their records take no more than some 15 MB. */
+#define SAMPLES_TO_QUEUE 32768
 #define MIN_CLOSING_INTERVAL_NS (20 * NS_PER_MS)
 #define SWEEP_INTERVAL_NS (MAX_LAG_NS + CLOSING_INTERVAL_NS)
 /* Early on, the timers' phase is checked without waiting for the caller's timeout. */
@@ -246,7 +246,7 @@ static void sweep_stacks(struct capture *capture, uint64_t closing_ns)
 static void plan_next_closing(struct capture *capture, uint64_t closing_ns)
 {
     uint64_t running = ticks_running(capture->ticks);
-    uint64_t interval_ns = (closing_ns - capture->closed_ns) * SAMPLES_IN_CACHE /
+    uint64_t interval_ns = (closing_ns - capture->closed_ns) * SAMPLES_TO_QUEUE /
                            (running - capture->running_at_closing + 1);
 
     capture->next_closing_ns = closing_ns + MAX(interval_ns, MIN_CLOSING_INTERVAL_NS);

@@ -6,6 +6,7 @@
 #define KEEP_FINISHED_NS (3000 * NS_PER_MS)
 /* About 5 MB. Sweeping fewer would save less than resolving them again costs. */
 #define FRAMES_WORTH_SWEEPING (1 << 17)
+#define RECENT_STACKS 4096
 
 /* Addresses as the target had them. */
 struct raw_stack {
@@ -24,6 +25,13 @@ struct finished_walk {
     uint64_t needed_ns;
 };
 
+/* Spares a sample the four cache misses on the way from its id to the current version. */
+struct recent_stack {
+    uint64_t id;
+    struct code_stack *version; /* of a raw stack that is marked as used; or NULL */
+    uint64_t resolved_for_ns;   /* the version's, or earlier */
+};
+
 struct stacks {
     struct images *images;
     GHashTable *raw;      /* by id */
@@ -32,6 +40,7 @@ struct stacks {
     GPtrArray *copies;
     size_t frame_count;
     uint64_t now_ns;
+    struct recent_stack recent[RECENT_STACKS]; /* by id */
 };
 
 static void free_raw_stack(void *data)
@@ -106,8 +115,14 @@ void stacks_define(struct stacks *stacks, const struct stack_record *record)
     add_raw(stacks, record, record->depth);
 }
 
+static struct recent_stack *recent_stack(struct stacks *stacks, uint64_t id)
+{
+    return &stacks->recent[id % RECENT_STACKS];
+}
+
 static void unlist(struct stacks *stacks, const struct raw_stack *raw)
 {
+    recent_stack(stacks, raw->id)->version = NULL;
     g_hash_table_remove(stacks->raw, raw);
     stacks->frame_count -= raw->depth;
 }
@@ -133,6 +148,7 @@ bool stacks_sweep(struct stacks *stacks)
     if (stacks->frame_count < FRAMES_WORTH_SWEEPING)
         return false;
     g_hash_table_foreach(stacks->by_image, sweep_image, stacks);
+    memset(stacks->recent, 0, sizeof(stacks->recent));
     return true;
 }
 
@@ -294,14 +310,18 @@ static bool are_equal(const struct code_stack *one, const struct code_stack *oth
     return true;
 }
 
+static bool is_current(uint64_t resolved_for_ns, const struct image *image, uint64_t time_ns)
+{
+    return MIN(time_ns, resolved_for_ns) >= image->space.settled_ns;
+}
+
 static struct code_stack *version_at(struct raw_stack *raw, const struct image *image,
                                      uint64_t time_ns)
 {
-    uint64_t settled_ns = image->space.settled_ns;
     struct code_stack *version;
 
     for (version = raw->versions; version; version = version->other_version) {
-        if (time_ns >= settled_ns && version->resolved_for_ns >= settled_ns)
+        if (is_current(version->resolved_for_ns, image, time_ns))
             return version;
     }
 
@@ -329,8 +349,20 @@ struct code_stack *stacks_user(struct stacks *stacks, const struct image *image,
         id = finished ? finished->raw_id : observation->walked;
     }
 
+    struct recent_stack *recent = recent_stack(stacks, id);
+    if (recent->id == id && recent->version &&
+        is_current(recent->resolved_for_ns, image, observation->time_ns)) {
+        __builtin_prefetch(recent->version);
+        return recent->version;
+    }
+
     struct raw_stack *raw = use_raw(stacks, id);
-    return raw ? version_at(raw, image, observation->time_ns) : NULL;
+    if (!raw)
+        return NULL;
+
+    struct code_stack *version = version_at(raw, image, observation->time_ns);
+    *recent = (struct recent_stack){id, version, version->resolved_for_ns};
+    return version;
 }
 
 struct code_stack *stacks_kernel(struct stacks *stacks, const struct observation *observation)

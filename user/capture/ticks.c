@@ -1,6 +1,7 @@
 #include "capture/ticks.h"
 
 #include "capture/clock.h"
+#include "capture/run_queue.h"
 
 /*
  * When a timer is late its CPU was usually stopped, and the thread with it, so the sample stands
@@ -12,13 +13,11 @@
 #define TICKS_PER_CALL 256
 /* About a second's work. Without a limit, each closing of an overload would outlast the last. */
 #define SAMPLES_PER_CLOSING (1 << 22)
-#define CACHE_LINE_BYTES 64
+#define RECENT_QUEUES 1024
 
 struct thread_queue {
     struct followed_thread thread;
-    GArray *runs; /* struct sample_record */
-    guint next_run;
-    bool is_sorted;
+    struct run_queue runs;
     bool has_stacks; /* those below were looked up during this closing */
     uint64_t given_tick;
     uint64_t given_observation_ns;
@@ -36,6 +35,8 @@ struct ticks {
     uint64_t closed_tick;
     GPtrArray *queues;
     GHashTable *queue_of_serial;
+    struct thread_queue *recent_queues[RECENT_QUEUES]; /* by serial: faster than the hash table */
+    struct run_store *store;
     GArray *events;   /* struct sample_record */
     GArray *snapshot; /* struct sample */
     uint64_t given;   /* during this closing */
@@ -58,6 +59,7 @@ struct ticks *ticks_new(struct images *images, struct stacks *stacks, uint64_t p
         .first_tick = UINT64_MAX,
         .queues = g_ptr_array_new(),
         .queue_of_serial = g_hash_table_new(NULL, NULL),
+        .store = run_store_new(),
         .events = g_array_new(FALSE, FALSE, sizeof(struct sample_record)),
         .snapshot = g_array_new(FALSE, FALSE, sizeof(struct sample)),
     };
@@ -66,9 +68,12 @@ struct ticks *ticks_new(struct images *images, struct stacks *stacks, uint64_t p
 
 static void end_thread(struct ticks *ticks, struct thread_queue *queue)
 {
+    uint32_t serial = queue->thread.identity.serial;
+
     ticks->sink.thread_ended(ticks->sink.data, &queue->thread);
-    g_hash_table_remove(ticks->queue_of_serial, GUINT_TO_POINTER(queue->thread.identity.serial));
-    g_array_unref(queue->runs);
+    g_hash_table_remove(ticks->queue_of_serial, GUINT_TO_POINTER(serial));
+    ticks->recent_queues[serial % RECENT_QUEUES] = NULL;
+    run_queue_clear(&queue->runs);
     g_free(queue);
 }
 
@@ -80,6 +85,7 @@ void ticks_free(struct ticks *ticks)
         end_thread(ticks, ticks->queues->pdata[i]);
     g_ptr_array_unref(ticks->queues);
     g_hash_table_unref(ticks->queue_of_serial);
+    run_store_free(ticks->store);
     g_array_unref(ticks->events);
     g_array_unref(ticks->snapshot);
     g_free(ticks);
@@ -91,7 +97,7 @@ void ticks_start(struct ticks *ticks, uint64_t first_tick)
     ticks->closed_tick = first_tick - 1;
 }
 
-static struct thread_queue *queue_of(struct ticks *ticks, const struct thread_identity *identity)
+static struct thread_queue *find_queue(struct ticks *ticks, const struct thread_identity *identity)
 {
     void *key = GUINT_TO_POINTER(identity->serial);
     struct thread_queue *queue = g_hash_table_lookup(ticks->queue_of_serial, key);
@@ -99,13 +105,20 @@ static struct thread_queue *queue_of(struct ticks *ticks, const struct thread_id
     if (!queue) {
         queue = g_new0(struct thread_queue, 1);
         queue->thread.identity = *identity;
-        queue->runs = g_array_new(FALSE, FALSE, sizeof(struct sample_record));
-        queue->is_sorted = true;
         g_ptr_array_add(ticks->queues, queue);
         g_hash_table_insert(ticks->queue_of_serial, key, queue);
     }
-    queue->silent_closings = 0;
     return queue;
+}
+
+static struct thread_queue *queue_of(struct ticks *ticks, const struct thread_identity *identity)
+{
+    struct thread_queue **recent = &ticks->recent_queues[identity->serial % RECENT_QUEUES];
+
+    if (!*recent || (*recent)->thread.identity.serial != identity->serial)
+        *recent = find_queue(ticks, identity);
+    (*recent)->silent_closings = 0;
+    return *recent;
 }
 
 void ticks_keep_thread(struct ticks *ticks, const struct thread_identity *identity)
@@ -118,11 +131,10 @@ static struct sample_record *record_at(const GArray *records, guint index)
     return &g_array_index(records, struct sample_record, index);
 }
 
-static struct sample_record *append_record(GArray *records, const struct sample_record *record,
-                                           size_t size)
+static void append_record(GArray *records, const struct sample_record *record, size_t size)
 {
     g_array_set_size(records, records->len + 1);
-    return memcpy(record_at(records, records->len - 1), record, size);
+    memcpy(record_at(records, records->len - 1), record, size);
 }
 
 /* The first of a record's ticks that can still be used. Counts the others as lost. */
@@ -154,13 +166,9 @@ void ticks_add(struct ticks *ticks, const struct sample_record *record, size_t s
     }
 
     uint64_t first_tick = first_usable_tick(ticks, queue, record);
-    GArray *runs = queue->runs;
-
-    if (first_tick > record->last_tick)
-        return;
-    if (runs->len > 0 && record_at(runs, runs->len - 1)->first_tick > first_tick)
-        queue->is_sorted = false;
-    append_record(runs, record, size)->first_tick = first_tick;
+    if (first_tick <= record->last_tick)
+        run_queue_add(&queue->runs, (struct tick_run){first_tick, record->last_tick,
+                                                      run_store_add(ticks->store, record, size)});
 }
 
 static int by_first_tick(const void *left, const void *right)
@@ -177,31 +185,8 @@ static void join_image(struct ticks *ticks, struct followed_thread *thread)
         thread->image = images_find(ticks->images, &thread->identity);
 }
 
-/* With many threads the queues outgrow the caches, and are read in an order that no CPU predicts.
- */
-static void prefetch(const struct sample_record *record)
-{
-    size_t size = offsetof(struct sample_record, observation.slot.open);
-
-    for (size_t offset = 0; offset < size; offset += CACHE_LINE_BYTES)
-        __builtin_prefetch((const char *)record + offset, 0, 2);
-}
-
-static const struct sample_record *run_at(struct thread_queue *queue, uint64_t tick)
-{
-    for (; queue->next_run < queue->runs->len; queue->next_run++) {
-        const struct sample_record *run = record_at(queue->runs, queue->next_run);
-
-        if (run->last_tick >= tick)
-            return run->first_tick <= tick ? run : NULL;
-        if (queue->next_run + 2 < queue->runs->len)
-            prefetch(run + 2);
-    }
-    return NULL;
-}
-
 static struct sample sample_of_run(struct ticks *ticks, struct thread_queue *queue,
-                                   const struct sample_record *run, uint64_t tick)
+                                   const struct stored_run *run, uint64_t tick)
 {
     const struct observation *observation = &run->observation;
     bool is_new = observation->time_ns != queue->given_observation_ns;
@@ -209,7 +194,7 @@ static struct sample sample_of_run(struct ticks *ticks, struct thread_queue *que
     if (is_new || !queue->has_stacks) {
         queue->has_stacks = true;
         join_image(ticks, &queue->thread);
-        memcpy(queue->thread.identity.name, run->identity.name, sizeof(run->identity.name));
+        memcpy(queue->thread.identity.name, run->name, sizeof(run->name));
         queue->stack = stacks_user(ticks->stacks, queue->thread.image, observation);
         queue->kernel_stack = stacks_kernel(ticks->stacks, observation);
     }
@@ -226,14 +211,28 @@ static struct sample sample_of_run(struct ticks *ticks, struct thread_queue *que
     };
 }
 
+static const struct stored_run *run_at(struct thread_queue *queue, uint64_t tick)
+{
+    const struct tick_run *run = run_queue_advance(&queue->runs, tick);
+
+    return run && run->first_tick <= tick ? run->stored : NULL;
+}
+
 static void close_tick(struct ticks *ticks, const GPtrArray *busy_queues, uint64_t tick)
 {
     struct sample *samples = (struct sample *)ticks->snapshot->data;
     size_t count = 0;
 
+    /* A pass of its own, so that the cache misses overlap. */
+    for (guint i = 0; i < busy_queues->len; i++) {
+        const struct stored_run *run = run_at(busy_queues->pdata[i], tick);
+
+        if (run)
+            stored_run_prefetch(run);
+    }
     for (guint i = 0; i < busy_queues->len; i++) {
         struct thread_queue *queue = busy_queues->pdata[i];
-        const struct sample_record *run = run_at(queue, tick);
+        const struct stored_run *run = run_at(queue, tick);
 
         if (run)
             samples[count++] = sample_of_run(ticks, queue, run, tick);
@@ -248,8 +247,8 @@ static void skip_ticks(struct ticks *ticks, const GPtrArray *busy_queues, uint64
     for (guint i = 0; i < busy_queues->len; i++) {
         struct thread_queue *queue = busy_queues->pdata[i];
 
-        for (guint next = queue->next_run; next < queue->runs->len; next++) {
-            const struct sample_record *run = record_at(queue->runs, next);
+        for (uint32_t next = queue->runs.next; next < queue->runs.count; next++) {
+            const struct tick_run *run = &queue->runs.runs[next];
             uint64_t before = MAX(run->first_tick - 1, MAX(queue->given_tick, ticks->closed_tick));
             uint64_t last = MIN(run->last_tick, last_tick);
 
@@ -278,13 +277,6 @@ static void give_event(struct ticks *ticks, const struct sample_record *record, 
     ticks->sink.event(ticks->sink.data, tick - ticks->first_tick, &sample);
 }
 
-static void drop_given_runs(const struct ticks *ticks, struct thread_queue *queue)
-{
-    run_at(queue, ticks->closed_tick + 1);
-    g_array_remove_range(queue->runs, 0, queue->next_run);
-    queue->next_run = 0;
-}
-
 static void end_closing(struct ticks *ticks)
 {
     guint kept = 0;
@@ -292,9 +284,10 @@ static void end_closing(struct ticks *ticks)
     for (guint i = 0; i < ticks->queues->len; i++) {
         struct thread_queue *queue = ticks->queues->pdata[i];
 
-        drop_given_runs(ticks, queue);
+        run_queue_advance(&queue->runs, ticks->closed_tick + 1);
+        run_queue_compact(&queue->runs);
         queue->has_stacks = false;
-        if (queue->runs->len == 0 && ++queue->silent_closings > CLOSINGS_TO_END)
+        if (queue->runs.count == 0 && ++queue->silent_closings > CLOSINGS_TO_END)
             end_thread(ticks, queue);
         else
             ticks->queues->pdata[kept++] = queue;
@@ -311,13 +304,10 @@ static GPtrArray *find_busy_queues(struct ticks *ticks, uint64_t tick)
     for (guint i = 0; i < ticks->queues->len; i++) {
         struct thread_queue *queue = ticks->queues->pdata[i];
 
-        if (!queue->is_sorted) {
-            drop_given_runs(ticks, queue);
-            g_array_sort(queue->runs, by_first_tick);
-            queue->is_sorted = true;
-        }
-        if (queue->next_run < queue->runs->len &&
-            record_at(queue->runs, queue->next_run)->first_tick <= tick)
+        run_queue_sort(&queue->runs);
+
+        const struct tick_run *run = run_queue_advance(&queue->runs, ticks->closed_tick + 1);
+        if (run && run->first_tick <= tick)
             g_ptr_array_add(busy_queues, queue);
     }
     return busy_queues;
@@ -345,6 +335,7 @@ bool ticks_close(struct ticks *ticks, uint64_t last_tick)
             give_event(ticks, record_at(events, next_event++), tick);
     }
     g_array_remove_range(events, 0, next_event);
+    run_store_release(ticks->store, ticks->closed_tick);
     if (ticks->closed_tick < last_tick)
         return false;
     end_closing(ticks);
