@@ -37,7 +37,9 @@ struct attribution {
     struct shape unforked; /* see defer_unnamed_fork() */
     GArray *waits;
     GPtrArray *culprits;
-    GArray *charges; /* struct total: for the profile, once the snapshot is done */
+    struct total *charges; /* for the profile, once the snapshot is done */
+    size_t charge_count;
+    size_t charge_capacity;
 };
 
 /* teams.c: sets each view's teams and primary. */
@@ -66,13 +68,27 @@ bool slot_shows_lock_wait(const struct table_thread *slot);
 /* blame.c */
 void charge_blame(struct attribution *attribution);
 
-static inline void add_charge(const struct attribution *attribution, uint32_t thread,
-                              uint32_t context, uint64_t amount)
+static inline uint32_t intern_context(const struct attribution *attribution,
+                                      const struct context *context, struct context_cache *cache)
 {
-    g_array_append_vals(attribution->charges, &(struct total){thread, context, amount}, 1);
+    if (memcmp(context, &cache->context, sizeof(*context)) != 0)
+        *cache =
+            (struct context_cache){*context, profile_intern_context(attribution->profile, context)};
+    return cache->id;
 }
 
-static inline void charge(const struct attribution *attribution, const struct thread_view *view,
+static inline void add_charge(struct attribution *attribution, uint32_t thread, uint32_t context,
+                              uint64_t amount)
+{
+    if (attribution->charge_count == attribution->charge_capacity) {
+        attribution->charge_capacity = 2 * attribution->charge_capacity + 2;
+        attribution->charges =
+            g_renew(struct total, attribution->charges, attribution->charge_capacity);
+    }
+    attribution->charges[attribution->charge_count++] = (struct total){thread, context, amount};
+}
+
+static inline void charge(struct attribution *attribution, const struct thread_view *view,
                           const struct context *context, uint64_t amount)
 {
     add_charge(attribution, view->thread, profile_intern_context(attribution->profile, context),

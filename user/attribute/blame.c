@@ -152,8 +152,9 @@ static void share_out(struct attribution *attribution, const struct wait *wait, 
         context.flags = inferred | culprit->cpu_flags;
         if (are_holders)
             note_holder(attribution, culprit, wait->waiter, &context);
-        charge(attribution, culprit, &context,
-               wait->amount / culprits->len + (i < wait->amount % culprits->len));
+        add_charge(attribution, culprit->thread,
+                   intern_context(attribution, &context, &culprit->shape->blame),
+                   wait->amount / culprits->len + (i < wait->amount % culprits->len));
     }
 }
 

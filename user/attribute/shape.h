@@ -32,6 +32,12 @@ struct stack_cache {
     } entries[SHAPE_CACHE_SIZE];
 };
 
+/* A context and its id. */
+struct context_cache {
+    struct context context;
+    uint32_t id;
+};
+
 struct opened_region {
     uint64_t site;        /* equal for the same fork call */
     uint32_t region;      /* or UNNAMED_REGION */
@@ -63,4 +69,6 @@ struct shape {
     enum table_lock_kind lock_kind;
 
     struct stack_cache stacks;
+    struct context_cache time;  /* what was last charged to a thread with this shape */
+    struct context_cache blame; /* likewise */
 };

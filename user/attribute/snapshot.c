@@ -11,7 +11,6 @@ struct attribution *attribution_new(struct profile *profile, const struct lock_n
     attribution->last_region_of_site = g_hash_table_new(NULL, NULL);
     attribution->last_holder_of_lock = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     attribution->culprits = g_ptr_array_new();
-    attribution->charges = g_array_new(FALSE, FALSE, sizeof(struct total));
     return attribution;
 }
 
@@ -23,7 +22,7 @@ void attribution_free(struct attribution *attribution)
     g_hash_table_unref(attribution->last_region_of_site);
     g_hash_table_unref(attribution->last_holder_of_lock);
     g_ptr_array_unref(attribution->culprits);
-    g_array_unref(attribution->charges);
+    g_free(attribution->charges);
     g_clear_pointer(&attribution->waits, g_array_unref);
     g_free(attribution->teams);
     g_free(attribution);
@@ -58,7 +57,7 @@ static struct context context_of(const struct thread_view *view, enum measure me
     };
 }
 
-static void charge_serial_wall(const struct attribution *attribution)
+static void charge_serial_wall(struct attribution *attribution)
 {
     const struct thread_view *primary = attribution->views;
     uint32_t openmp_threads = 0;
@@ -119,11 +118,9 @@ static void charge_wall(struct attribution *attribution)
 
 static void settle_charges(struct attribution *attribution)
 {
-    GArray *charges = attribution->charges;
-
-    profile_charge_all(attribution->profile, attribution->tick, (struct total *)charges->data,
-                       charges->len);
-    g_array_set_size(charges, 0);
+    profile_charge_all(attribution->profile, attribution->tick, attribution->charges,
+                       attribution->charge_count);
+    attribution->charge_count = 0;
 }
 
 void attribute_snapshot(struct attribution *attribution, uint64_t tick, struct thread_view *views,
@@ -134,7 +131,7 @@ void attribute_snapshot(struct attribution *attribution, uint64_t tick, struct t
     for (size_t i = 0; i < count; i++) {
         struct context context = context_of(&views[i], MEASURE_TIME);
 
-        views[i].context = profile_intern_context(attribution->profile, &context);
+        views[i].context = intern_context(attribution, &context, &views[i].shape->time);
         add_charge(attribution, views[i].thread, views[i].context, attribution->period_ns);
     }
     charge_blame(attribution);

@@ -2,6 +2,7 @@
 
 #include "base/source_file.h"
 #include "binary/function_parts.h"
+#include "collect/classify.h"
 #include "profile/hot_code.h"
 
 /* Describing code takes time, which a running target may miss: only the clearly hot is kept early.
@@ -122,21 +123,34 @@ static const struct code_point *charged_point(struct code_keeper *keeper, uint32
     return NULL;
 }
 
-void code_keeper_add(struct code_keeper *keeper, const struct thread_view *view,
-                     const struct code_stack *stack)
+static struct sampled_point *sampled_point(struct code_keeper *keeper,
+                                           const struct code_point *point)
 {
-    const struct code_point *point =
-        view->state == STATE_WORK && stack ? charged_point(keeper, view->stack, stack) : NULL;
-
     if (!point)
-        return;
+        return NULL;
     struct sampled_point *sampled = g_hash_table_lookup(keeper->sampled, point);
     if (!sampled) {
         sampled = g_new(struct sampled_point, 1);
         *sampled = (struct sampled_point){point, function_of(keeper, point), 0};
         g_hash_table_insert(keeper->sampled, (void *)point, sampled);
     }
-    if (!sampled->function)
+    return sampled->function ? sampled : NULL;
+}
+
+void code_keeper_add(struct code_keeper *keeper, const struct thread_view *view,
+                     const struct code_stack *stack)
+{
+    struct classified_stack *known = view->state == STATE_WORK ? classified_stack_of(stack) : NULL;
+
+    if (!known)
+        return;
+    if (known->charged.stack != view->stack) {
+        known->charged.stack = view->stack;
+        known->charged.point = sampled_point(keeper, charged_point(keeper, view->stack, stack));
+    }
+
+    struct sampled_point *sampled = known->charged.point;
+    if (!sampled)
         return;
     if (!sampled->unstored_samples++)
         g_ptr_array_add(keeper->unstored, sampled);

@@ -40,6 +40,15 @@ struct known_record {
     bool is_runtimes;
 };
 
+/* What a holder's code is searched for. One waiter has every thread searched. */
+struct sought_lock {
+    uint32_t lock;
+    uint32_t waiter; /* a thread */
+    uint64_t observed_ns;
+    enum lock_kind kind;
+    struct lock_call object;
+};
+
 struct lock_tracker {
     struct code_points *points;
     struct profile *profile;
@@ -49,6 +58,7 @@ struct lock_tracker {
     struct intern_table *keys;
     GArray *known;   /* struct known_lock, by its key's id */
     GArray *records; /* struct known_record, by number */
+    struct sought_lock sought;
     struct table_record *records_at_attach;
     uint32_t count_at_attach;
     uint64_t lost_at_attach;
@@ -268,23 +278,46 @@ static uint32_t identify(void *data, const struct thread_view *waiter)
     return id;
 }
 
+static const struct sought_lock *sought_by(struct lock_tracker *tracker,
+                                           const struct thread_view *waiter)
+{
+    struct sought_lock *sought = &tracker->sought;
+
+    if (sought->lock == waiter->lock && sought->waiter == waiter->thread &&
+        sought->observed_ns == waiter->observed_ns)
+        return sought;
+
+    struct sighting lock =
+        sighting_of(tracker, waiter, profile_lock(tracker->profile, waiter->lock)->kind);
+    *sought =
+        (struct sought_lock){waiter->lock, waiter->thread, waiter->observed_ns, lock.kind,
+                             lock.kind <= LOCK_ATOMIC ? lock.call : object_of(tracker, &lock)};
+    return sought;
+}
+
 /* A recorded site may lie in a wrapper that was not inlined, such as std::unique_lock::lock. */
+static uint32_t recorded_site(struct lock_tracker *tracker, const struct thread_view *thread,
+                              const struct table_lock *held)
+{
+    struct code_location site =
+        stacks_locate(tracker->image, held->site, false, thread->observed_ns);
+    uint32_t recorded = lock_stack_of(tracker->points, &site, 1);
+
+    return place_user_stack(tracker->profile, recorded) ? recorded : 0;
+}
+
 static uint32_t locate(void *data, const struct thread_view *thread,
                        const struct thread_view *waiter, const struct table_lock *held)
 {
     struct lock_tracker *tracker = data;
     const struct code_stack *stack = ((const struct sample *)thread->data)->stack;
-    struct code_location site =
-        stacks_locate(tracker->image, held ? held->site : 0, false, thread->observed_ns);
-    uint32_t recorded = lock_stack_of(tracker->points, &site, 1);
+    uint32_t recorded = held ? recorded_site(tracker, thread, held) : 0;
 
-    if (place_user_stack(tracker->profile, recorded))
+    if (recorded || !stack)
         return recorded;
 
-    struct sighting lock =
-        sighting_of(tracker, waiter, profile_lock(tracker->profile, waiter->lock)->kind);
-    struct lock_call object = lock.kind <= LOCK_ATOMIC ? lock.call : object_of(tracker, &lock);
-    return stack ? lock_scopes_find(tracker->scopes, stack, lock.kind, &object) : 0;
+    const struct sought_lock *sought = sought_by(tracker, waiter);
+    return lock_scopes_find(tracker->scopes, stack, sought->kind, &sought->object);
 }
 
 static bool has_deadline(void *data, const struct thread_view *waiter)

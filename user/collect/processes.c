@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "attribute/deadlocks.h"
+#include "base/prefetch.h"
 #include "capture/clock.h"
 #include "collect/classify.h"
 #include "collect/locks.h"
@@ -24,7 +25,9 @@ struct followed_process {
     struct classified_stack *lost_stack;
     struct classified_stack *unborn_stack;
     struct classified_stack *exec_stack;
-    GArray *views; /* struct thread_view, whose data is its struct sample */
+    struct thread_view *views; /* each one's data is its struct sample */
+    guint view_count;
+    guint view_capacity;
     bool has_runtime[RUNTIME_LLVM + 1];
     bool ran_unknown_code; /* while one of its files was lost */
     bool was_stopped;
@@ -87,7 +90,6 @@ struct followed_process *process_new(struct code_points *points, const struct im
     process->lost_stack = classify_marker(profile, "[unknown]");
     process->unborn_stack = classify_marker(profile, "[thread start]");
     process->exec_stack = classify_marker(profile, "[exec]");
-    process->views = g_array_new(FALSE, FALSE, sizeof(struct thread_view));
     return process;
 }
 
@@ -203,7 +205,7 @@ void process_free(struct followed_process *process)
     g_free(process->lost_stack);
     g_free(process->unborn_stack);
     g_free(process->exec_stack);
-    g_array_unref(process->views);
+    g_free(process->views);
     g_free(process);
 }
 
@@ -268,6 +270,7 @@ static void fill_view(struct followed_process *process, struct thread_view *view
 
     recorded_thread_view(thread, tick, sample, view);
     view->shape = &stack->shape;
+    prefetch_bytes(stack, sizeof(*stack));
     if (sample->kernel_stack) {
         view->kernel_frames =
             code_points_kernel_frames(process->points, sample->kernel_stack, stack->hides_kernel);
@@ -278,13 +281,14 @@ static void fill_view(struct followed_process *process, struct thread_view *view
 bool process_add_sample(struct followed_process *process, uint64_t tick,
                         const struct sample *sample)
 {
-    GArray *views = process->views;
-
-    g_array_set_size(views, views->len + 1);
-    fill_view(process, &g_array_index(views, struct thread_view, views->len - 1), tick, sample);
+    if (process->view_count == process->view_capacity) {
+        process->view_capacity = 2 * process->view_capacity + 1;
+        process->views = g_renew(struct thread_view, process->views, process->view_capacity);
+    }
+    fill_view(process, &process->views[process->view_count++], tick, sample);
     count_stack(process, sample);
     process->was_stopped |= (sample->observation->flags & OBSERVED_STOPPED) != 0;
-    return views->len == 1;
+    return process->view_count == 1;
 }
 
 static void count_cpus(struct followed_process *process)
@@ -292,8 +296,8 @@ static void count_cpus(struct followed_process *process)
     cpu_set_t allowed;
 
     CPU_ZERO(&allowed);
-    for (guint i = 0; i < process->views->len; i++) {
-        const struct sample *sample = g_array_index(process->views, struct thread_view, i).data;
+    for (guint i = 0; i < process->view_count; i++) {
+        const struct sample *sample = process->views[i].data;
         const struct recorded_thread *thread = sample->thread->data;
 
         CPU_OR(&allowed, &allowed, &thread->allowed_cpus);
@@ -304,13 +308,13 @@ static void count_cpus(struct followed_process *process)
 void process_close_snapshot(struct followed_process *process, uint64_t tick,
                             struct code_keeper *code, struct sharing_watch *sharing)
 {
-    struct thread_view *views = (struct thread_view *)process->views->data;
+    struct thread_view *views = process->views;
     struct process *row = profile_process(process->profile, process->index);
     bool affinity_changed = false;
 
-    attribute_snapshot(process->attribution, tick, views, process->views->len);
-    deadlock_watch_look(process->deadlocks, tick, views, process->views->len);
-    for (guint i = 0; i < process->views->len; i++) {
+    attribute_snapshot(process->attribution, tick, views, process->view_count);
+    deadlock_watch_look(process->deadlocks, tick, views, process->view_count);
+    for (guint i = 0; i < process->view_count; i++) {
         const struct sample *sample = views[i].data;
 
         affinity_changed |=
@@ -319,12 +323,12 @@ void process_close_snapshot(struct followed_process *process, uint64_t tick,
             process->own_ns += recording_period_ns(&process->profile->recording);
         code_keeper_add(code, &views[i], sample->stack);
     }
-    sharing_watch_snapshot(sharing, process->image, tick, views, process->views->len);
+    sharing_watch_snapshot(sharing, process->image, tick, views, process->view_count);
     if (affinity_changed)
         count_cpus(process);
     if (!row->command)
         row->command = profile_thread(process->profile, views[0].thread)->name;
-    g_array_set_size(process->views, 0);
+    process->view_count = 0;
 }
 
 void process_add_event(struct followed_process *process, uint64_t tick, const struct sample *sample)

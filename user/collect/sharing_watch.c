@@ -4,18 +4,19 @@
 #include "base/intern.h"
 #include "binary/accesses.h"
 #include "capture/ticks.h"
+#include "collect/classify.h"
 #include "profile/shared_accesses.h"
 
 #define MAX_ACCESSES 16384
 
 /* A place at which threads were interrupted. */
-struct site {
+struct access_site {
     struct module *module;
     struct access access;
 };
 
 struct access_key {
-    const struct site *site;
+    const struct access_site *site;
     uint64_t address;
     uint32_t thread;
     uint32_t context;
@@ -25,7 +26,7 @@ struct sharing_watch {
     struct code_points *points;
     struct profile *profile;
     struct contention *contention;
-    GHashTable *sites; /* struct code_point -> struct site */
+    GHashTable *sites; /* struct code_point -> struct access_site */
     struct intern_table *rows;
     GArray *uses; /* struct memory_use */
 };
@@ -55,29 +56,40 @@ void sharing_watch_free(struct sharing_watch *watch)
 }
 
 /* Only the program's own code counts: the runtimes and libc spin on shared words by design. */
-static const struct site *site_of(struct sharing_watch *watch, const struct sample *sample)
+static const struct access_site *site_at(struct sharing_watch *watch, struct code_location location)
 {
-    if (!sample->is_new || !sample->stack || !sample->stack->depth ||
-        sample->observation->flags & (OBSERVED_IN_KERNEL | OBSERVED_UNFINISHED))
-        return NULL;
-    const struct code_point *leaf = code_point_at(watch->points, sample->stack->frames[0]);
+    const struct code_point *leaf = code_point_at(watch->points, location);
     struct module *module = leaf->location.module;
     if (!module || !leaf->location.interrupted || leaf->role != CODE_PROGRAM)
         return NULL;
 
-    struct site *site = g_hash_table_lookup(watch->sites, leaf);
+    struct access_site *site = g_hash_table_lookup(watch->sites, leaf);
     if (!site) {
-        site = g_new(struct site, 1);
-        *site = (struct site){module, access_at(module, leaf->location.address)};
+        site = g_new(struct access_site, 1);
+        *site = (struct access_site){module, access_at(module, leaf->location.address)};
         g_hash_table_insert(watch->sites, (void *)leaf, site);
     }
     return site->access.size ? site : NULL;
 }
 
+static const struct access_site *site_of(struct sharing_watch *watch, const struct sample *sample)
+{
+    struct classified_stack *known = classified_stack_of(sample->stack);
+
+    if (!sample->is_new || !known || !sample->stack->depth ||
+        sample->observation->flags & (OBSERVED_IN_KERNEL | OBSERVED_UNFINISHED))
+        return NULL;
+    if (!known->leaf.is_known) {
+        known->leaf.is_known = true;
+        known->leaf.site = site_at(watch, sample->stack->frames[0]);
+    }
+    return known->leaf.site;
+}
+
 static struct memory_use use_of(struct sharing_watch *watch, const struct thread_view *view)
 {
     const struct sample *sample = view->data;
-    const struct site *site = site_of(watch, sample);
+    const struct access_site *site = site_of(watch, sample);
     struct memory_use use = {
         .process = profile_thread(watch->profile, view->thread)->process,
         .thread = view->thread,
@@ -101,7 +113,7 @@ static uint32_t name_of(struct sharing_watch *watch, const struct image *image, 
 static struct shared_access *row_of(struct sharing_watch *watch, const struct image *image,
                                     const struct thread_view *view, const struct memory_use *use)
 {
-    const struct site *site = site_of(watch, view->data);
+    const struct access_site *site = site_of(watch, view->data);
     GArray *rows = profile_shared_accesses(watch->profile);
     struct access_key key = {site, use->address, use->thread, view->context};
     uint32_t id =

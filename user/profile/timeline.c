@@ -10,6 +10,10 @@
 #include "profile/table_writer.h"
 #include "profile/timeline_private.h"
 
+/* A large team's chunks are cut short, to be sorted and encoded within the CPU's cache. */
+#define OPEN_RUNS (1 << 15)
+G_STATIC_ASSERT(OPEN_RUNS <= MAX_CHUNK_RUNS && OPEN_RUNS <= UINT16_MAX);
+
 struct timeline {
     GArray *sealed;            /* struct listed_chunk */
     struct table_reader *file; /* or NULL */
@@ -97,7 +101,7 @@ void timeline_charge(struct profile *profile, uint64_t tick, const struct run *r
     struct timeline *timeline = profile->timeline;
     GArray *runs = timeline->runs;
 
-    if (tick - timeline->first_tick >= timeline->tick_limit || runs->len == MAX_CHUNK_RUNS ||
+    if (tick - timeline->first_tick >= timeline->tick_limit || runs->len == OPEN_RUNS ||
         tick - timeline->first_tick + 1 < timeline->open.ticks)
         begin_chunk(profile, tick);
 
@@ -105,7 +109,7 @@ void timeline_charge(struct profile *profile, uint64_t tick, const struct run *r
     timeline->open.ticks = offset + 1;
 
     /* The note may be from an earlier chunk, which extend() finds out. */
-    bool is_recent = (uint32_t)tick - latest->tick <= 1 && latest->index < runs->len;
+    bool is_recent = (uint16_t)(tick - latest->tick) <= 1 && latest->index < runs->len;
     latest->tick = tick;
     if (is_recent && extend(&g_array_index(runs, struct run, latest->index), offset, run))
         return;

@@ -11,8 +11,8 @@ void timeline_free(struct timeline *timeline);
 
 /* What the timeline notes beside each total. */
 struct latest_run {
-    uint32_t index;
-    uint32_t tick; /* the low bits of its last */
+    uint16_t index;
+    uint16_t tick; /* the low bits of its last */
 };
 
 /* Adds a run of one tick, or extends the latest run of the same total. */
