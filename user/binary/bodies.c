@@ -24,6 +24,7 @@
 
 struct bodies {
     GHashTable *found;   /* entry -> struct body */
+    GHashTable *answers; /* any function's entry -> one of those, or NULL */
     GHashTable *assumed; /* entry -> struct body */
     GHashTable *inlined; /* the address of the call's DIE -> struct body */
 };
@@ -33,6 +34,7 @@ static void *new_bodies(struct module *module G_GNUC_UNUSED)
     struct bodies *bodies = g_new(struct bodies, 1);
 
     bodies->found = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    bodies->answers = g_hash_table_new(NULL, NULL);
     bodies->assumed = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     bodies->inlined = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return bodies;
@@ -43,6 +45,7 @@ static void free_bodies(void *data)
     struct bodies *bodies = data;
 
     g_hash_table_unref(bodies->found);
+    g_hash_table_unref(bodies->answers);
     g_hash_table_unref(bodies->assumed);
     g_hash_table_unref(bodies->inlined);
     g_free(bodies);
@@ -289,7 +292,7 @@ static struct body *describe(struct module *module, uint64_t entry)
     return body;
 }
 
-const struct body *body_of_function(struct module *module, uint64_t entry)
+static struct body *find_body(struct module *module, uint64_t entry)
 {
     GHashTable *found = bodies_of(module)->found;
 
@@ -300,6 +303,18 @@ const struct body *body_of_function(struct module *module, uint64_t entry)
     if (!body) {
         body = describe(module, entry);
         g_hash_table_insert(found, GSIZE_TO_POINTER(entry), body);
+    }
+    return body;
+}
+
+const struct body *body_of_function(struct module *module, uint64_t entry)
+{
+    GHashTable *answers = bodies_of(module)->answers;
+    void *body;
+
+    if (!g_hash_table_lookup_extended(answers, GSIZE_TO_POINTER(entry), NULL, &body)) {
+        body = find_body(module, entry);
+        g_hash_table_insert(answers, GSIZE_TO_POINTER(entry), body);
     }
     return body;
 }

@@ -1,6 +1,7 @@
 #include "binary/elf_file.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -52,7 +53,8 @@ static void clear_segment(void *data)
 {
     struct segment *segment = data;
 
-    g_free(segment->bytes);
+    if (segment->bytes)
+        munmap(segment->bytes, segment->range.end - segment->range.start);
     g_free(segment->page_loaded);
 }
 
@@ -108,15 +110,29 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
     return NULL;
 }
 
-static bool load_page(const struct elf_file *file, struct segment *segment, size_t page)
+/* Each run of missing pages, up to the byte at `end`, takes one read. */
+static bool load_pages(const struct elf_file *file, struct segment *segment, size_t page,
+                       size_t end)
 {
-    size_t start = page * CACHE_PAGE_SIZE;
-    size_t size = MIN(CACHE_PAGE_SIZE, segment->range.end - segment->range.start - start);
+    size_t end_page = (end + CACHE_PAGE_SIZE - 1) / CACHE_PAGE_SIZE;
 
-    if (!segment->page_loaded[page])
-        segment->page_loaded[page] = pread(file->fd, segment->bytes + start, size,
-                                           (off_t)(segment->offset + start)) == (ssize_t)size;
-    return segment->page_loaded[page];
+    while (page < end_page) {
+        size_t count = 0;
+
+        while (page + count < end_page && !segment->page_loaded[page + count])
+            count++;
+
+        size_t start = page * CACHE_PAGE_SIZE;
+        size_t size =
+            MIN(count * CACHE_PAGE_SIZE, segment->range.end - segment->range.start - start);
+        if (count && pread(file->fd, segment->bytes + start, size,
+                           (off_t)(segment->offset + start)) != (ssize_t)size)
+            return false;
+        if (count)
+            memset(segment->page_loaded + page, true, count);
+        page += count + 1;
+    }
+    return true;
 }
 
 const uint8_t *elf_file_bytes(struct elf_file *file, uint64_t address, size_t *size)
@@ -128,18 +144,19 @@ const uint8_t *elf_file_bytes(struct elf_file *file, uint64_t address, size_t *s
     size_t segment_size = segment->range.end - segment->range.start;
     if (!segment->bytes) {
         /* Pages that are never read are never touched, and so take no memory. */
-        segment->bytes = g_try_malloc(segment_size);
-        if (!segment->bytes)
+        void *room = mmap(NULL, segment_size, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+        if (room == MAP_FAILED)
             return NULL;
+        segment->bytes = room;
         segment->page_loaded = g_malloc0(segment_size / CACHE_PAGE_SIZE + 1);
     }
     size_t start = address - segment->range.start;
     *size = MIN(*size, segment_size - start);
-    for (size_t page = start / CACHE_PAGE_SIZE; page * CACHE_PAGE_SIZE < start + *size; page++) {
-        if (!load_page(file, segment, page))
-            return NULL;
-    }
-    return segment->bytes + start;
+    return load_pages(file, segment, start / CACHE_PAGE_SIZE, start + *size)
+               ? segment->bytes + start
+               : NULL;
 }
 
 bool elf_file_read(struct elf_file *file, uint64_t address, void *buffer, size_t size)

@@ -23,6 +23,7 @@ struct module {
     bool debug_info_sought;
     struct debug_info *debug_info;
     struct symbol_table *symbols;
+    const struct symbol *last_symbol; /* questions about one function come together */
     struct call_frames *call_frames;
     struct {
         void *data;
@@ -210,9 +211,20 @@ static const struct range *unwind_range(struct module *module, uint64_t address)
     return frame ? &frame->range : NULL;
 }
 
+static const struct symbol *symbol_at_or_before(struct module *module, uint64_t address)
+{
+    GArray *functions = module_symbols(module)->functions;
+    const struct symbol *last = module->last_symbol;
+
+    if (!last || last == &g_array_index(functions, struct symbol, functions->len - 1) ||
+        address < last->range.start || address >= last[1].range.start)
+        module->last_symbol = ranges_floor(functions, address);
+    return module->last_symbol;
+}
+
 const struct symbol *module_function_symbol(struct module *module, uint64_t address)
 {
-    const struct symbol *symbol = ranges_floor(module_symbols(module)->functions, address);
+    const struct symbol *symbol = symbol_at_or_before(module, address);
 
     if (!symbol || range_holds(&symbol->range, address))
         return symbol;
@@ -224,10 +236,11 @@ const struct symbol *module_function_symbol(struct module *module, uint64_t addr
 
 bool module_function(struct module *module, uint64_t address, uint64_t *start, uint64_t *end)
 {
-    const struct range *range = ranges_find(module_symbols(module)->functions, address);
+    const struct symbol *symbol = symbol_at_or_before(module, address);
+    const struct range *range = symbol && range_holds(&symbol->range, address)
+                                    ? &symbol->range
+                                    : unwind_range(module, address);
 
-    if (!range)
-        range = unwind_range(module, address);
     if (!range)
         return false;
     *start = range->start;

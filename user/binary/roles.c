@@ -31,7 +31,7 @@ static const char *const runtime_exports[] = {
 
 static bool has_any_prefix(const char *name, const char *const *prefixes)
 {
-    while (*prefixes && !g_str_has_prefix(name, *prefixes))
+    while (*prefixes && (*name != **prefixes || !g_str_has_prefix(name, *prefixes)))
         prefixes++;
     return *prefixes;
 }

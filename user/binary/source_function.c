@@ -21,7 +21,7 @@ size_t source_calls_at(struct module *module, uint64_t address, Dwarf_Die *calls
     return info ? debug_info_calls_at(info, address, calls, MAX_INLINE_DEPTH) : 0;
 }
 
-enum outlining source_outlining(struct module *module, Dwarf_Die *die)
+static enum outlining outlining_of(struct module *module, Dwarf_Die *die)
 {
     const char *name = die_symbol(die);
     /* With -gline-tables-only, a task's entry has no name. */
@@ -86,27 +86,54 @@ static struct source_function describe(struct module *module, Dwarf_Die *die)
     return function;
 }
 
-static void *new_function_cache(struct module *module G_GNUC_UNUSED)
+/* What is known of a DIE. Each of libdw's answers takes a search through its attributes. */
+struct known_die {
+    enum outlining outlining;
+    struct source_function function; /* with no name until it is asked for */
+};
+
+static void *new_die_cache(struct module *module G_GNUC_UNUSED)
 {
     return g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
+static struct known_die *known_die(struct module *module, Dwarf_Die *die)
+{
+    GHashTable *cache = module_cache(module, CACHE_SOURCE_FUNCTIONS, new_die_cache,
+                                     (GDestroyNotify)g_hash_table_unref);
+    struct known_die *known = g_hash_table_lookup(cache, die->addr);
+
+    if (!known) {
+        known = g_new0(struct known_die, 1);
+        known->outlining = outlining_of(module, die);
+        g_hash_table_insert(cache, die->addr, known);
+    }
+    return known;
+}
+
+enum outlining source_outlining(struct module *module, Dwarf_Die *die)
+{
+    return known_die(module, die)->outlining;
+}
+
 struct source_function source_function_of_die(struct module *module, Dwarf_Die *die)
 {
-    GHashTable *cache = module_cache(module, CACHE_SOURCE_FUNCTIONS, new_function_cache,
-                                     (GDestroyNotify)g_hash_table_unref);
+    struct known_die *own = known_die(module, die);
     Dwarf_Attribute attribute;
-    Dwarf_Die shared; /* by all the copies of a function */
+    Dwarf_Die origin;
 
-    if (!dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &shared))
-        shared = *die;
-    struct source_function *function = g_hash_table_lookup(cache, shared.addr);
-    if (!function) {
-        function = g_new(struct source_function, 1);
-        *function = describe(module, die);
-        g_hash_table_insert(cache, shared.addr, function);
-    }
-    return *function;
+    if (own->function.name)
+        return own->function;
+
+    /* All the copies of a function share one description. */
+    struct known_die *shared =
+        dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &origin)
+            ? known_die(module, &origin)
+            : own;
+    if (!shared->function.name)
+        shared->function = describe(module, die);
+    own->function = shared->function;
+    return own->function;
 }
 
 uint64_t source_function_entry(struct module *module, uint64_t address)

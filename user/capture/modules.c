@@ -1,7 +1,9 @@
 #include "capture/modules.h"
 
+#include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
@@ -11,6 +13,7 @@
 
 #include "base/file_copy.h"
 #include "base/procfs.h"
+#include "binary/read_ahead.h"
 #include "capture/clock.h"
 
 #define DELETED_SUFFIX " (deleted)"
@@ -33,6 +36,11 @@ struct modules {
     GArray *watched;
     off_t room_for_copies;
     struct module *vdso;
+    struct {
+        pid_t pid;
+        uint64_t taken_ns;
+        struct file_view *view; /* NULL if the process had gone */
+    } latest;
 };
 
 static void free_module(void *module)
@@ -70,6 +78,7 @@ void modules_free(struct modules *modules)
     g_hash_table_unref(modules->by_file);
     g_array_unref(modules->watched);
     free_module(modules->vdso);
+    file_view_unref(modules->latest.view);
     g_free(modules);
 }
 
@@ -121,9 +130,14 @@ static bool was_written_since(const struct stat *status, const struct process_ev
     return mapping->time_ns && age_ns < monotonic_ns() - mapping->time_ns;
 }
 
+static bool is_recent(const struct stat *status)
+{
+    return status->st_mtime >= time(NULL) - RECENT_SECONDS;
+}
+
 static int copy_if_recent(struct modules *modules, int fd, const struct stat *status)
 {
-    if (status->st_mtime < time(NULL) - RECENT_SECONDS)
+    if (!is_recent(status))
         return -1;
 
     int copy = file_copy_to_memory(fd, MIN(MAX_COPY_SIZE, modules->room_for_copies));
@@ -150,13 +164,31 @@ static struct module *new_module(struct modules *modules, int fd, const struct s
     return file.module;
 }
 
+static char *key_of(const struct stat *status)
+{
+    return g_strdup_printf("%lx %lx %lx %lx.%lx", status->st_dev, status->st_ino, status->st_size,
+                           status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
+}
+
+/* A process can change its root or its user, so a view serves only for what it had mapped by then.
+ */
+static struct file_view *view_after(struct modules *modules, const struct process_event *mapping)
+{
+    if (modules->latest.pid != mapping->pid || !mapping->time_ns ||
+        mapping->time_ns >= modules->latest.taken_ns) {
+        file_view_unref(modules->latest.view);
+        modules->latest.pid = mapping->pid;
+        modules->latest.taken_ns = monotonic_ns();
+        modules->latest.view = file_view_of_process(mapping->pid);
+    }
+    return file_view_ref(modules->latest.view);
+}
+
 static struct module *module_of_file(struct modules *modules, int fd, const struct stat *status,
                                      const struct process_event *mapping, const char *path,
                                      struct file_view *last_view)
 {
-    g_autofree char *key =
-        g_strdup_printf("%lx %lx %lx %lx.%lx", status->st_dev, status->st_ino, status->st_size,
-                        status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
+    g_autofree char *key = key_of(status);
     void *module;
 
     if (g_hash_table_lookup_extended(modules->by_file, key, NULL, &module)) {
@@ -164,8 +196,7 @@ static struct module *module_of_file(struct modules *modules, int fd, const stru
         return module;
     }
 
-    /* The process may have changed its root or its user since it was last looked at. */
-    struct file_view *view = file_view_of_process(mapping->pid);
+    struct file_view *view = view_after(modules, mapping);
     if (!view && status->st_uid == 0)
         view = file_view_ref(last_view);
     else if (!view)
@@ -199,6 +230,45 @@ struct module *modules_open(struct modules *modules, const struct process_event 
         close(fd);
     *is_lost = true;
     return NULL;
+}
+
+static void read_ahead(struct modules *modules, const char *link, struct file_view *view)
+{
+    g_autofree char *path = realpath(link, NULL);
+    int fd = path ? open_regular_file(path) : -1;
+    struct stat status;
+
+    if (fd < 0)
+        return;
+    /* Root's view is for root's files, and the room for copies for those that are mapped. */
+    if (fstat(fd, &status) || status.st_uid != 0 || is_recent(&status)) {
+        close(fd);
+        return;
+    }
+
+    struct module *module = new_module(modules, fd, &status, path, view);
+    g_hash_table_insert(modules->by_file, key_of(&status), module);
+    if (module)
+        module_read_ahead(module);
+}
+
+void modules_read_usual_libraries(struct modules *modules)
+{
+    static const char *const names[] = {"libc.so.6",      "ld-linux-x86-64.so.2", "libm.so.6",
+                                        "libstdc++.so.6", "libgomp.so.1",         "libomp.so.5"};
+    Dl_info libc;
+
+    if (!dladdr(gnu_get_libc_version(), &libc))
+        return;
+
+    g_autofree char *folder = g_path_get_dirname(libc.dli_fname);
+    struct file_view *view = file_view_of_process(getpid());
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *link = g_build_filename(folder, names[i], NULL);
+
+        read_ahead(modules, link, view);
+    }
+    file_view_unref(view);
 }
 
 static void empty_descriptor(int fd)

@@ -9,6 +9,7 @@
 #include "capture/lock_records.h"
 #include "collect/processes.h"
 #include "collect/threads.h"
+#include "collect/warm_heap.h"
 
 #define NOTEWORTHY_LATE_SHARE 0.1
 
@@ -111,6 +112,7 @@ struct collector *collector_open(const struct collector_options *options, struct
         collector_free(collector);
         return NULL;
     }
+    warm_heap();
     collector->code = code_keeper_new(collector->points);
     collector->sharing = sharing_watch_new(collector->points);
     return collector;
