@@ -16,8 +16,9 @@
 #define SHORT_JUMP 0xeb
 #define SHORT_BRANCHES 0x70
 #define SHORT_REACH 130
+#define MAX_GROUPS 6
 
-/* From the first target of a group to its last. Stubs lie together, and so do slots. */
+/* Targets that lie together, from the first to the last. */
 struct group {
     uint64_t first;
     uint64_t span;
@@ -25,7 +26,8 @@ struct group {
 
 struct search {
     const GArray *targets;
-    struct group groups[2];
+    struct group groups[MAX_GROUPS];
+    size_t group_count;
     GArray *addresses;
 };
 
@@ -39,25 +41,30 @@ static int compare_addresses(const void *left, const void *right)
 
 bool references_has_target(const GArray *targets, uint64_t address)
 {
-    return targets->len &&
-           bsearch(&address, targets->data, targets->len, sizeof(address), compare_addresses);
+    const uint64_t *sorted = (const void *)targets->data;
+
+    /* One comparison, as either of two would go both ways at random. */
+    return targets->len && address - sorted[0] <= sorted[targets->len - 1] - sorted[0] &&
+           bsearch(&address, sorted, targets->len, sizeof(address), compare_addresses);
 }
 
-static void split_at_widest_gap(struct search *search)
+/* Fails if it takes too many groups to leave out every wider gap. */
+static bool form_groups(struct search *search, uint64_t widest_gap)
 {
     const uint64_t *sorted = &g_array_index(search->targets, uint64_t, 0);
-    size_t last = search->targets->len - 1;
-    size_t before = 0;
-    size_t after = 0;
+    struct group *group = search->groups;
 
-    for (size_t i = 0; i < last; i++) {
-        if (sorted[i + 1] - sorted[i] >= sorted[after] - sorted[before]) {
-            before = i;
-            after = i + 1;
+    *group = (struct group){sorted[0], 0};
+    for (size_t i = 1; i < search->targets->len; i++) {
+        if (sorted[i] - sorted[i - 1] > widest_gap) {
+            if (++group == search->groups + MAX_GROUPS)
+                return false;
+            group->first = sorted[i];
         }
+        group->span = sorted[i] - group->first;
     }
-    search->groups[0] = (struct group){sorted[0], sorted[before] - sorted[0]};
-    search->groups[1] = (struct group){sorted[after], sorted[last] - sorted[after]};
+    search->group_count = group + 1 - search->groups;
+    return true;
 }
 
 /* The first look. SSE2 has only a signed comparison, hence the shift by INT32_MIN. */
@@ -82,35 +89,28 @@ static inline bool may_reach(const struct group *group, const uint8_t *bytes, ui
     return _mm_movemask_epi8(hits);
 }
 
-static inline bool is_target(const struct search *search, uint64_t address)
-{
-    const struct group *groups = search->groups;
-
-    return (address - groups[0].first <= groups[0].span ||
-            address - groups[1].first <= groups[1].span) &&
-           references_has_target(search->targets, address);
-}
-
-static bool may_refer(const struct search *search, const uint8_t *bytes, uint64_t address)
+static bool may_refer(const GArray *targets, const uint8_t *bytes, uint64_t address)
 {
     int32_t distance;
 
     memcpy(&distance, bytes, sizeof(distance));
-    if (is_target(search, address + sizeof(distance) + distance))
+    if (references_has_target(targets, address + sizeof(distance) + distance))
         return true;
     return (bytes[0] == SHORT_JUMP || (bytes[0] & 0xf0) == SHORT_BRANCHES) &&
-           is_target(search, address + 2 + (int8_t)bytes[1]);
+           references_has_target(targets, address + 2 + (int8_t)bytes[1]);
 }
 
 static void search_block(const struct search *search, const uint8_t *block, size_t size,
                          uint64_t start)
 {
     for (size_t first = 0; first < size; first += STRIDE) {
-        if (!may_reach(&search->groups[0], block + first, start + first) &&
-            !may_reach(&search->groups[1], block + first, start + first))
-            continue;
-        for (uint64_t at = start + first; at < start + MIN(size, first + STRIDE); at++) {
-            if (may_refer(search, block + (at - start), at))
+        bool is_worth_a_look = false;
+
+        for (size_t i = 0; i < search->group_count; i++)
+            is_worth_a_look |= may_reach(&search->groups[i], block + first, start + first);
+        for (uint64_t at = start + first; is_worth_a_look && at < start + MIN(size, first + STRIDE);
+             at++) {
+            if (may_refer(search->targets, block + (at - start), at))
                 g_array_append_val(search->addresses, at);
         }
     }
@@ -123,7 +123,8 @@ void references_find(struct module *module, struct range range, GArray *targets,
     if (!targets->len)
         return;
     g_array_sort(targets, compare_addresses);
-    split_at_widest_gap(&search);
+    for (uint64_t gap = STRIDE - 1; !form_groups(&search, gap);)
+        gap = 2 * gap + 1;
 
     g_autofree uint8_t *block = g_malloc(BLOCK_SIZE + STRIDE + 2 * DISTANCE_SIZE);
     for (uint64_t start = range.start; start < range.end; start += BLOCK_SIZE) {
