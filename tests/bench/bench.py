@@ -7,7 +7,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
-import footprint  # noqa: E402 (these need the path above)
+import bystanders  # noqa: E402 (these need the path above)
+import footprint  # noqa: E402
 import merge  # noqa: E402
 import overhead  # noqa: E402
 import shims  # noqa: E402
@@ -19,7 +20,7 @@ ROWS = {
     "real": overhead.real_programs,
     "workloads": overhead.own_workloads,
     "ping-pong": overhead.ping_pong,
-    "unrelated": overhead.unrelated,
+    "unrelated": bystanders.context_switches,
     "shim": shims.empty_constructs,
     "locks": shims.lock_pairs,
     "file": footprint.file_and_report,

@@ -9,18 +9,33 @@ from pathlib import Path
 from harness import run
 
 BPF_STATS_RUN_TIME = 0
+BPF_PROG_TYPE_RAW_TRACEPOINT = 17
+RETURN_ZERO = bytes.fromhex("b700000000000000 9500000000000000")
 
 
 @contextlib.contextmanager
-def bpf_statistics():
-    """Has the kernel time every BPF program, which slows them, for as long as the fd is open."""
-    fd = ctypes.CDLL("libbpf.so.1").bpf_enable_stats(BPF_STATS_RUN_TIME)
+def _libbpf_descriptor(function, *arguments):
+    fd = ctypes.CDLL("libbpf.so.1")[function](*arguments)
     if fd < 0:
-        raise OSError(-fd, os.strerror(-fd), "bpf_enable_stats")
+        raise OSError(-fd, os.strerror(-fd), function)
     try:
-        yield
+        yield fd
     finally:
         os.close(fd)
+
+
+def bpf_statistics():
+    """Within this context the kernel times every BPF program, which slows them."""
+    return _libbpf_descriptor("bpf_enable_stats", BPF_STATS_RUN_TIME)
+
+
+@contextlib.contextmanager
+def empty_switch_program():
+    """Within this context every context switch runs a BPF program that only returns."""
+    with _libbpf_descriptor("bpf_prog_load", BPF_PROG_TYPE_RAW_TRACEPOINT, b"empty",
+                            b"Dual BSD/GPL", RETURN_ZERO, ctypes.c_size_t(2), None) as program:
+        with _libbpf_descriptor("bpf_raw_tracepoint_open", b"sched_switch", program):
+            yield
 
 
 def _fields(path):

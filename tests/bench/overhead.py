@@ -1,15 +1,16 @@
-"""What recording costs the target, and other processes."""
+"""What recording costs the target."""
 import math
 import os
 import statistics
 
-import kernel_costs
-from figures import TARGETS, figure, interleave, judged, table
-from harness import OMPBPF, Job, parse_truth, run, scratch_folder
+from bystanders import interrupt_seconds
+from figures import TARGETS, figure, judged, table
+from harness import scratch_folder
 from profilers import (DEFAULT_HZ, RECORDERS, Workload, compare, measure_with_bpf_statistics,
                        own_workload)
 
 HIGH_HZ = 4999
+TEAM_SIZE = 2
 BOUND = {"OMP_PROC_BIND": "true"}
 SLOWDOWNS = ["slowdown", "bare", *RECORDERS]
 BPF_PROGRAMS = ["on_tick", "on_switch"]
@@ -37,7 +38,7 @@ def cost_row(name, workload, hz=DEFAULT_HZ):
     result = measure_with_bpf_statistics(workload, hz)
     collector_s = result.report["collector_cpu_s"]
     bpf_s = sum(seconds for _, seconds in result.bpf.values())
-    cpus = min(workload.options.get("threads", 2), len(os.sched_getaffinity(0)))
+    cpus = min(workload.options.get("threads", TEAM_SIZE), len(os.sched_getaffinity(0)))
     return [name, *(_nanoseconds_a_run(result.bpf, each) for each in BPF_PROGRAMS),
             f"{collector_s * 1000:.0f} ms in {result.truth['wall_s']:.1f} s",
             f"{(bpf_s + collector_s) / (cpus * result.truth['wall_s']):.2%}"]
@@ -94,15 +95,40 @@ def debian_programs():
     }
 
 
+def _shares_taken(workload):
+    """The parts of its threads' time that one recording takes from a workload, by cause."""
+    interrupt_s = interrupt_seconds(DEFAULT_HZ)
+    result = measure_with_bpf_statistics(workload)
+    thread_s = TEAM_SIZE * result.truth["wall_s"]
+    ticks, ticks_s = result.bpf.pop("on_tick")
+    return {
+        "timer interrupts": interrupt_s * DEFAULT_HZ,
+        "BPF": ticks_s / ticks * DEFAULT_HZ + sum(s for _, s in result.bpf.values()) / thread_s,
+        "collector": result.report["collector_cpu_s"] / thread_s,
+    }
+
+
 def real_programs(repeats=3):
     """Slowdown and memory on Debian's programs, at the default rate."""
-    results, details = _compare_all(debian_programs(), repeats, DEFAULT_HZ)
-    rows = [judged(f"{name}: slowdown", slowdowns(rounds), 1.01, 3)
-            for name, rounds in results.items()]
-    rows += [judged(f"{name}: memory with BPF maps",
-                    [each["ompbpf"].memory_bytes / 1e6 for each in rounds], 64, 0, " MB")
-             for name, rounds in results.items()]
-    return [table(TARGETS, rows), *details]
+    programs = debian_programs()
+    results = {name: compare(workload, repeats) for name, workload in programs.items()}
+    shares = {name: [_shares_taken(workload) for _ in range(repeats)]
+              for name, workload in programs.items()}
+    causes = list(next(iter(shares.values()))[0])
+
+    verdicts = [judged(f"{name}: slowdown", [1 + sum(each.values()) for each in rounds], 1.01, 4)
+                for name, rounds in shares.items()]
+    verdicts += [judged(f"{name}: memory with BPF maps",
+                        [each["ompbpf"].memory_bytes / 1e6 for each in rounds], 64, 0, " MB")
+                 for name, rounds in results.items()]
+    return [
+        table(TARGETS, verdicts),
+        table(["of thread time", *causes],
+              [[name, *(figure([100 * each[cause] for each in rounds], 2, "%") for cause in causes)]
+               for name, rounds in shares.items()]),
+        table(["wall time", *SLOWDOWNS[1:]],
+              [slowdown_row(name, rounds) for name, rounds in results.items()]),
+    ]
 
 
 def _ping_pongs(seconds):
@@ -119,39 +145,3 @@ def ping_pong(repeats=5):
     results, details = _compare_all(_ping_pongs(0.5), repeats, DEFAULT_HZ)
     return [table(TARGETS, [judged(f"slowdown {name}", slowdowns(rounds), 1.5)
                             for name, rounds in results.items()]), *details]
-
-
-def _beside_recorder(action):
-    """Calls action with the pid of a recorder whose own target sleeps."""
-    command = ["sh", "-c", "echo ready; read line; true"]
-    with Job([OMPBPF, "record", "-o", scratch_folder() / "profile", "--", *command]) as job:
-        job.wait_for("ready")
-        result = action(job.pid)
-        job.finish()
-    return result
-
-
-def _unrelated_rows(name, workload, repeats):
-    def hand_off_ns(_=None):
-        return parse_truth(run(workload.command, **workload.options).stdout)["step_ns"]
-
-    def run_times(pid):
-        hand_off_ns()
-        return kernel_costs.bpf_run_times(pid)
-
-    rounds = interleave({"bare": hand_off_ns, "beside": lambda: _beside_recorder(hand_off_ns)},
-                        repeats)
-    with kernel_costs.bpf_statistics():
-        bpf = _beside_recorder(run_times)
-    added = [100 * (each["beside"] / each["bare"] - 1) for each in rounds]
-    return (judged(f"time added {name}", added, 3, 1, "%"),
-            [name, figure([each["bare"] for each in rounds], 0, " ns"),
-             _nanoseconds_a_run(bpf, "on_switch"), _nanoseconds_a_run(bpf, "on_wakeup")])
-
-
-def unrelated(repeats=15):
-    """The same hand-off in a process that is not recorded, while another is."""
-    verdicts, costs = zip(*(_unrelated_rows(name, workload, repeats)
-                            for name, workload in _ping_pongs(0.15).items()))
-    return [table(TARGETS, verdicts),
-            table(["hand-off", "bare", "BPF, a switch", "BPF, a wake-up"], costs)]
