@@ -2,6 +2,8 @@
  * A short cut past the walk. A thread is mostly found under the same callers as some time before.
  * If the leaf's caller has the same address and stack pointer as then, and every return address
  * above it is still in its place, a walk would find the same frames. Checking that takes one read.
+ *
+ * A thread in a system call is at one of a few instructions, so there the leaf itself is the key.
  */
 #pragma once
 
@@ -11,8 +13,14 @@
 #define MAX_KNOWN_FRAMES 32
 #define KNOWN_SPAN_BYTES 4096
 
+struct chain_key {
+    __u64 frame;
+    __u64 sp;
+};
+
 /* A complete stack, without its leaf. */
 struct chain {
+    struct chain_key key;
     __u64 sp; /* the first frame's; 0 if the chain is unused */
     __u32 image;
     __u32 depth;
@@ -32,9 +40,15 @@ static __always_inline void stack_add_frame(struct stack_record *stack, __u64 fr
     stack->id = stack_hash_add(stack->id, frame);
 }
 
-static __always_inline struct chain *chain_for(struct known_callers *known, __u64 ip, __u64 sp)
+static __always_inline __u64 frame_of(const struct unwind_registers *registers)
 {
-    return &known->chains[stack_hash_add(ip, sp) % KNOWN_CHAINS];
+    return registers->ip | (registers->interrupted ? FRAME_INTERRUPTED : 0);
+}
+
+static __always_inline struct chain *chain_for(struct known_callers *known,
+                                               const struct chain_key *key)
+{
+    return &known->chains[stack_hash_add(key->frame, key->sp) % KNOWN_CHAINS];
 }
 
 /* Called for each frame of a walk. A frame that a signal interrupted has no return address. */
@@ -62,7 +76,7 @@ static __always_inline void known_callers_learn(struct known_callers *known,
     if (stack->outcome != WALK_COMPLETE || !walked->sp)
         return;
     walked->image = stack->image;
-    *chain_for(known, walked->frames[0], walked->sp) = *walked;
+    *chain_for(known, &walked->key) = *walked;
 }
 
 /* Reads the stack from a frame's return address on, as far as the chain or the buffer goes. */
@@ -77,17 +91,19 @@ static __always_inline bool read_span(struct known_callers *known, const struct 
     return !bpf_probe_read_user(known->span, size, (void *)(chain->sp - 8 + offset));
 }
 
-/* Completes a stack that has only its leaf, if the caller's registers start a known chain. */
+/* Completes a stack that has only its leaf, if the registers are the key of a known chain. */
 __noinline int known_callers_recall(struct known_callers *known,
-                                    const struct unwind_registers *caller,
+                                    const struct unwind_registers *registers,
                                     struct stack_record *stack)
 {
-    if (!known || !caller || !stack)
+    if (!known || !registers || !stack)
         return false;
 
-    const struct chain *chain = chain_for(known, caller->ip, caller->value[UNWIND_RSP]);
-    if (chain->sp != caller->value[UNWIND_RSP] || chain->frames[0] != caller->ip ||
-        chain->image != stack->image || caller->interrupted)
+    struct chain_key *key = &known->walked.key;
+    *key = (struct chain_key){frame_of(registers), registers->value[UNWIND_RSP]};
+
+    const struct chain *chain = chain_for(known, key);
+    if (chain->key.frame != key->frame || chain->key.sp != key->sp || chain->image != stack->image)
         return false;
 
     __u64 id = stack->id;

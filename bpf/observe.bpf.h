@@ -151,7 +151,7 @@ __noinline int observe(struct observation *observation, struct thread_identity *
     if (!observation->registers.ip)
         return 0;
     walk->registers = observation->registers;
-    observation->stack = walk_user_stack(walk, image_id, is_64_bit);
+    observation->stack = walk_user_stack(walk, image_id, is_64_bit, observation->system_call >= 0);
     if (walk->stack.outcome == WALK_UNFINISHED) {
         observation->flags |= OBSERVED_UNFINISHED;
         observation->walked = observation->stack;

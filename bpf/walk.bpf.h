@@ -71,18 +71,21 @@ static __always_inline bool find_page(struct walk *walk, __u64 page)
     return found;
 }
 
-/* Adds the current frame and moves to its caller. Returns false when the walk is over. */
-__noinline int walk_frame(struct walk *walk)
+static __always_inline void add_frame(struct walk *walk)
+{
+    known_callers_note(&walk->known, walk->stack.depth, &walk->registers);
+    stack_add_frame(&walk->stack, frame_of(&walk->registers));
+}
+
+/* Returns false when the walk is over. */
+__noinline int walk_to_caller(struct walk *walk)
 {
     if (!walk)
         return false;
 
     struct stack_record *stack = &walk->stack;
     __u64 address = unwind_code_address(&walk->registers);
-    __u64 frame = walk->registers.ip | (walk->registers.interrupted ? FRAME_INTERRUPTED : 0);
 
-    known_callers_note(&walk->known, stack->depth, &walk->registers);
-    stack_add_frame(stack, frame);
     if (!find_page(walk, address & -UNWIND_PAGE_SIZE)) {
         stack->outcome = WALK_UNFINISHED;
         return false;
@@ -103,7 +106,13 @@ __noinline int walk_frame(struct walk *walk)
 
 static long walk_iteration(__u32 index __attribute__((unused)), struct walk **walk)
 {
-    return !walk_frame(*walk);
+    add_frame(*walk);
+    return !walk_to_caller(*walk);
+}
+
+static __always_inline bool recall_callers(struct walk *walk)
+{
+    return known_callers_recall(&walk->known, &walk->registers, &walk->stack);
 }
 
 /* Sends the stack unless the collector has it. Returns its id. */
@@ -123,7 +132,8 @@ static __always_inline __u64 intern_stack(struct stack_record *stack)
 }
 
 /* Walks from walk->registers. If it cannot finish, it leaves them at the last frame. */
-static __always_inline __u64 walk_user_stack(struct walk *walk, __u32 image, bool is_64_bit)
+static __always_inline __u64 walk_user_stack(struct walk *walk, __u32 image, bool is_64_bit,
+                                             bool in_system_call)
 {
     walk->page = (struct page_key){.page = NO_ADDRESS, .image = image};
     walk->window_address = NO_ADDRESS;
@@ -131,8 +141,12 @@ static __always_inline __u64 walk_user_stack(struct walk *walk, __u32 image, boo
     walk->stack.id = stack_hash_add(0, image);
     walk->stack.depth = 0;
     walk->stack.outcome = is_64_bit ? WALK_TOO_DEEP : WALK_32_BIT;
-    if (is_64_bit && walk_frame(walk) &&
-        !known_callers_recall(&walk->known, &walk->registers, &walk->stack)) {
+    if (!is_64_bit)
+        return intern_stack(&walk->stack);
+
+    add_frame(walk);
+    if (in_system_call ? !recall_callers(walk) && walk_to_caller(walk)
+                       : walk_to_caller(walk) && !recall_callers(walk)) {
         bpf_loop(MAX_FRAMES - 1, walk_iteration, &walk, 0);
         known_callers_learn(&walk->known, &walk->stack);
     }
