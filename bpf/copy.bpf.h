@@ -32,12 +32,30 @@ static __always_inline __u64 stack_top(const struct task_struct *task,
     return main_top >= sp && main_top < top ? main_top + 8 : top;
 }
 
-/* Page by page, as a large frame can have pages that were never touched. Those read as zeros. */
+/* A large frame can have pages that were never touched. Those read as zeros. */
+__noinline int copy_page(struct copy_record *copy, __u64 page, __u64 top)
+{
+    if (!copy)
+        return 0;
+
+    __u64 from = page > copy->address ? page : copy->address;
+    __u64 offset = from - copy->address;
+    __u64 size = (page + COPY_PAGE_BYTES < top ? page + COPY_PAGE_BYTES : top) - from;
+
+    /* Else clang bounds copies of them, which Linux 6.1 cannot follow. */
+    barrier_var(offset);
+    barrier_var(size);
+    if (offset <= MAX_COPY_BYTES - COPY_PAGE_BYTES && size <= COPY_PAGE_BYTES &&
+        !bpf_probe_read_user(copy->bytes + offset, size, (void *)from))
+        copy->size = offset + size;
+    return 0;
+}
+
 static __always_inline bool fill_copy(__u32 index, const struct thread_entry *entry,
                                       const struct observation *observation)
 {
     struct copy_record *copy = bpf_map_lookup_elem(&copies, &index);
-    __u64 start = (observation->registers.value[UNWIND_RSP] - RED_ZONE_BYTES) & -COPY_PAGE_BYTES;
+    __u64 start = (observation->registers.value[UNWIND_RSP] - RED_ZONE_BYTES) & -8;
     __u64 top = stack_top(bpf_get_current_task_btf(), observation);
 
     if (!copy)
@@ -50,10 +68,9 @@ static __always_inline bool fill_copy(__u32 index, const struct thread_entry *en
     copy->registers = observation->registers;
     copy->address = start;
     copy->size = 0;
-    for (__u32 at = 0; at < MAX_COPY_BYTES && start + at < top; at += COPY_PAGE_BYTES) {
-        if (!bpf_probe_read_user(copy->bytes + at, COPY_PAGE_BYTES, (void *)(start + at)))
-            copy->size = at + COPY_PAGE_BYTES;
-    }
+    __u64 first_page = start & -COPY_PAGE_BYTES;
+    for (__u32 at = 0; at < MAX_COPY_BYTES && first_page + at < top; at += COPY_PAGE_BYTES)
+        copy_page(copy, first_page + at, top);
     return true;
 }
 

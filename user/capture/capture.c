@@ -26,7 +26,7 @@
 #define FIRST_CHECK_NS (40 * NS_PER_MS)
 /* Any process's fork, exec or mapping wakes the collector, so it rests after each. */
 #define PROCESS_EVENTS_REST_NS (2 * NS_PER_MS)
-#define COLLECTOR_NICE (-10)
+#define COLLECTOR_NICE (-20)
 
 struct capture {
     struct capture_options options;
@@ -95,7 +95,7 @@ static void raise_file_limit(void)
 /* On a full node the work is the same, but stacks and files are lost if it has to queue. */
 static void raise_priority(void)
 {
-    setpriority(PRIO_PROCESS, 0, MIN(getpriority(PRIO_PROCESS, 0), COLLECTOR_NICE));
+    setpriority(PRIO_PROCESS, 0, COLLECTOR_NICE);
 }
 
 static bool open_parts(struct capture *capture, GError **error)
