@@ -1,5 +1,5 @@
 # The shims run inside the target: they link libc alone, and take no sanitizer from CFLAGS.
-SHIM_CFLAGS ?= -O2 -g -flto=auto -fno-tree-vectorize
+SHIM_CFLAGS ?= -O2 -g -flto=auto -fno-tree-vectorize -falign-functions=64
 # omp-tools.h is among clang's own headers, which must not hide gcc's.
 OMPT_INCLUDE := -idirafter $(shell $(CLANG) -print-resource-dir 2>/dev/null)/include
 # OMPT and libc dictate the parameters of callbacks and wrappers.

@@ -20,7 +20,7 @@ union region_id {
 
 static __u32 opener_tids[TABLE_SLOT_COUNT];
 static __u64 row_sites[REGION_NO_ROW + 1];
-static _Alignas(64) struct outer_region outer_regions[TABLE_SLOT_COUNT][MAX_NESTING];
+static _Alignas(64) struct innermost_region outer_regions[TABLE_SLOT_COUNT][MAX_NESTING];
 
 static bool row_is_for(struct table_region *row, __u64 site, __u64 body)
 {
@@ -51,35 +51,19 @@ __u32 region_count(struct table_header *table, __u64 site, __u64 body)
     return REGION_NO_ROW;
 }
 
-static __u64 new_id(struct slot *slot, __u32 opener, __u32 row)
+static __u64 new_id(struct slot *slot, __u64 base, __u32 row)
 {
-    union region_id id = {
-        .serial = slot->regions_opened++,
-        .nonzero = 1,
-        .row = row,
-        .opener = opener,
-    };
-
-    return id.word;
+    return base | (union region_id){.serial = slot->regions_opened++, .row = row}.word;
 }
 
-static void enter(struct table_thread *thread, struct outer_region *outer, __u64 id, __u64 site,
-                  __u32 team_size)
+static void set_innermost(struct table_thread *thread, struct innermost_region region)
 {
-    *outer = (struct outer_region){thread->parallel_id, thread->region_address, thread->team_size};
-    thread->parallel_id = id;
-    thread->region_address = site;
-    thread->team_size = team_size;
+    thread->parallel_id = region.id;
+    thread->region_address = region.address;
+    thread->team_size = region.team_size;
 }
 
-static void leave(struct table_thread *thread, const struct outer_region *outer)
-{
-    thread->parallel_id = outer->id;
-    thread->region_address = outer->address;
-    thread->team_size = outer->team_size;
-}
-
-static struct outer_region *outer_region(struct table_header *table, struct slot *slot, __u32 depth)
+static struct innermost_region *saved_at(struct table_header *table, struct slot *slot, __u32 depth)
 {
     return LIKELY(depth == 0) ? &slot->outermost : &outer_regions[slot_index(table, slot)][depth];
 }
@@ -88,18 +72,23 @@ __u64 region_open(struct table_header *table, struct slot *slot, __u64 site, __u
 {
     struct table_thread *thread = &slot->thread;
     union table_status status = thread->status;
-    __u32 opener = slot_index(table, slot);
+    union region_id base = {.nonzero = 1, .opener = slot_index(table, slot)};
     __u32 row = site ? region_count(table, site, 0) : REGION_NO_ROW;
-    __u64 id = new_id(slot, opener, row);
+    __u64 id = new_id(slot, base.word, row);
 
-    if (opener_tids[opener] != thread->tid)
-        opener_tids[opener] = thread->tid;
+    if (opener_tids[base.opener] != thread->tid)
+        opener_tids[base.opener] = thread->tid;
     if (row != REGION_NO_ROW && row_sites[row] != site)
         row_sites[row] = site;
+    if (status.open_count == 0)
+        slot->id_base = base.word;
     if (status.open_count < TABLE_MAX_OPEN)
         thread->open[status.open_count] = id;
-    if (status.open_count < MAX_NESTING)
-        enter(thread, outer_region(table, slot, status.open_count), id, site, team_size);
+    if (status.open_count < MAX_NESTING) {
+        *saved_at(table, slot, status.open_count) = (struct innermost_region){
+            thread->parallel_id, thread->region_address, thread->team_size};
+        set_innermost(thread, (struct innermost_region){id, site, team_size});
+    }
     if (status.role == TABLE_ROLE_PLAIN)
         status.role = TABLE_ROLE_PRIMARY;
     status.state = TABLE_STATE_WORK;
@@ -112,22 +101,19 @@ __u64 region_open(struct table_header *table, struct slot *slot, __u64 site, __u
 __u64 region_reopen(struct table_header *table, struct slot *slot, __u64 site, __u32 team_size)
 {
     union table_status status = {.role = TABLE_ROLE_PRIMARY, .state = TABLE_STATE_WORK};
-    struct table_thread *thread = &slot->thread;
     struct table_region *rows = table_at(table, TABLE_REGIONS_OFFSET);
     __u32 row = table_hash(site, TABLE_REGION_BITS);
-    __u32 opener = slot_index(table, slot);
 
-    if (UNLIKELY(thread->status.word != status.word || opener_tids[opener] != thread->tid))
+    if (UNLIKELY(slot->thread.status.word != status.word || !slot->id_base || !site))
         return 0;
     /* A fork child inherits row_sites[], but not the rows. */
-    if (UNLIKELY(!site || row_sites[row] != site || LOAD(rows[row].site) != site ||
-                 LOAD(rows[row].body)))
+    if (UNLIKELY(row_sites[row] != site || LOAD(rows[row].site) != site || LOAD(rows[row].body)))
         return 0;
     INCREMENT(rows[row].calls);
 
-    __u64 id = new_id(slot, opener, row);
-    thread->open[0] = id;
-    enter(thread, &slot->outermost, id, site, team_size);
+    __u64 id = new_id(slot, slot->id_base, row);
+    slot->thread.open[0] = id;
+    set_innermost(&slot->thread, (struct innermost_region){id, site, team_size});
     status.open_count = 1;
     slot_publish(slot, status);
     return id;
@@ -144,7 +130,7 @@ void region_close(struct table_header *table, struct slot *slot)
     status.state = TABLE_STATE_WORK;
     slot_publish(slot, status);
     if (LIKELY(status.open_count < MAX_NESTING))
-        leave(&slot->thread, outer_region(table, slot, status.open_count));
+        set_innermost(&slot->thread, *saved_at(table, slot, status.open_count));
 }
 
 void region_join(struct table_header *table, struct slot *slot, __u64 id, __u32 thread_num,
@@ -158,8 +144,9 @@ void region_join(struct table_header *table, struct slot *slot, __u64 id, __u32 
             thread->team_size = team_size;
         return;
     }
-    thread->opener_tid = id ? opener_tids[parts.opener] : 0;
-    thread->region_address = id ? row_sites[parts.row] : 0;
+    slot->id_base = 0;
+    thread->opener_tid = LIKELY(id) ? opener_tids[parts.opener] : 0;
+    thread->region_address = LIKELY(id) ? row_sites[parts.row] : 0;
     thread->joined_id = thread->parallel_id = id;
     thread->thread_num = thread_num;
     thread->team_size = team_size;

@@ -41,6 +41,7 @@ static void empty_slot(struct slot *slot)
     STORE(thread->status.word, 0);
     thread->opener_tid = thread->thread_num = thread->team_size = 0;
     thread->joined_id = thread->parallel_id = thread->region_address = 0;
+    slot->id_base = 0;
 }
 
 struct slot *slot_claim(struct table_header *table, __u64 thread_pointer, __u32 tid)

@@ -6,8 +6,8 @@
 
 #include "ompt-shim/publish.h"
 
-/* What a slot said before its thread opened a region, and says again afterwards. */
-struct outer_region {
+/* What a slot says of its innermost region. It is saved while the thread opens another. */
+struct innermost_region {
     __u64 id;
     __u64 address;
     __u32 team_size;
@@ -18,7 +18,9 @@ struct slot {
     __u64 regions_opened; /* outlasts the thread, so that region ids stay unique */
     bool starts_team;     /* it has just joined a league of teams */
     bool runs_team;       /* it is in the region around its team's share of the league */
-    struct outer_region outermost;
+    /* What its regions' ids share, once it has opened one; 0 if `outermost` is out of date. */
+    __u64 id_base;
+    struct innermost_region outermost; /* before it opened open[0] */
 };
 
 _Static_assert(sizeof(struct slot) == TABLE_SLOT_SIZE, "a slot has outgrown its place");

@@ -133,6 +133,14 @@ static void on_parallel_end(ompt_data_t *parallel, ompt_data_t *task, int flags,
         region_close(table, slot);
 }
 
+/* Whether this is a region's opener, and it got the team that it asked for. */
+static bool is_known_to_opener(const struct slot *slot, unsigned team_size, unsigned thread_num,
+                               int flags)
+{
+    return thread_num == 0 && LIKELY(flags == ompt_task_implicit &&
+                                     team_size == slot->thread.team_size && !slot->starts_team);
+}
+
 static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parallel,
                              ompt_data_t *task, unsigned team_size, unsigned thread_num, int flags)
 {
@@ -141,8 +149,11 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parall
 
     struct table_header *table = published_table();
     struct slot *slot = slot_own_in(table);
+    if (UNLIKELY(!slot) || is_known_to_opener(slot, team_size, thread_num, flags))
+        return;
+
     __u64 id = LIKELY(parallel) ? parallel->value : 0;
-    if (UNLIKELY(!slot || id == TEAM_REGION))
+    if (UNLIKELY(id == TEAM_REGION))
         return;
     slot->starts_team = id && (flags & ompt_task_initial);
     if (UNLIKELY(id == HELPERS_REGION))
@@ -156,7 +167,7 @@ static void begin_wait(struct slot *slot, ompt_sync_region_t kind)
 {
     union table_status status = slot->thread.status;
 
-    if (kind == ompt_sync_region_taskwait || kind == ompt_sync_region_taskgroup)
+    if (UNLIKELY(kind == ompt_sync_region_taskwait || kind == ompt_sync_region_taskgroup))
         slot_set_state(slot, TABLE_STATE_TASKWAIT);
     else if (UNLIKELY(status.role == TABLE_ROLE_HELPER) && status.open_count == 0)
         slot_set_state(slot, TABLE_STATE_IDLE);

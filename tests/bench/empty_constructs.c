@@ -1,13 +1,15 @@
 /*
  * Times empty regions and barriers under the tool in OMP_TOOL_LIBRARIES, and with each callback
- * that it registers replaced by an empty one. The two take short turns in one process, because the
- * heap's layout and the cores that a virtual machine is given move the times by more than a tool.
+ * that it registers replaced by an empty one. The two take short turns in one process, because its
+ * layout and the cores that a virtual machine is given move the times by more than a tool.
  *
  * Prints a line a turn: the construct, and its nanoseconds with empty callbacks and with the tool.
  */
 #include <dlfcn.h>
 #include <err.h>
 #include <omp-tools.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "truth.h"
 
@@ -15,9 +17,8 @@
 #define WARM_UP 100
 #define REPEATS 500
 #define EVENTS 64
-#define PAGE_SIZE 4096
+#define PAGE_SIZE 4096UL
 
-static void *volatile heap_padding;
 static ompt_start_tool_result_t *tool;
 static ompt_function_lookup_t lookup;
 static ompt_callback_t callbacks[EVENTS];
@@ -28,18 +29,33 @@ static int initialize(ompt_function_lookup_t runtime_lookup, int device, ompt_da
     return tool->initialize(lookup, device, data);
 }
 
+/*
+ * Shifts the runtime's heap, and the tool against the runtime. Some distances make their addresses
+ * collide in the CPU's caches, and ASLR keeps the same distances in every process.
+ */
+static void vary_layout(void)
+{
+    static void *volatile padding;
+
+    srandom(getpid());
+    padding = malloc(PAGE_SIZE + random() % PAGE_SIZE);
+    padding = mmap(NULL, (1 + random() % 8192) * PAGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS,
+                   -1, 0);
+    (void)padding;
+}
+
 /* The runtime prefers this to OMP_TOOL_LIBRARIES. It starts the same tool, and keeps `lookup`. */
 ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
 {
     static ompt_start_tool_result_t wrapper;
+
+    vary_layout();
+
     void *library = dlopen(getenv("OMP_TOOL_LIBRARIES") ?: "?", RTLD_NOW);
     __typeof__(&ompt_start_tool) start = library ? dlsym(library, "ompt_start_tool") : NULL;
-
     tool = start ? start(version, runtime) : NULL;
     if (!tool)
         errx(1, "OMP_TOOL_LIBRARIES names no tool that starts");
-    /* Otherwise the lengths of paths and variables would pick one layout for every process. */
-    heap_padding = malloc(PAGE_SIZE + __builtin_ia32_rdtsc() / 64 % PAGE_SIZE);
     wrapper = *tool;
     wrapper.initialize = initialize;
     return &wrapper;

@@ -144,7 +144,7 @@ static void reopening_a_region_is_the_same_as_opening_it(void **state)
     assert_int_equal(slot->thread.parallel_id, 0);
 }
 
-static void only_a_known_site_and_opener_outside_regions_reopen(void **state)
+static void only_a_known_site_reopens_and_only_outside_regions(void **state)
 {
     struct slot *slot = slot_claim(table, 0x10000, 7);
 
@@ -154,13 +154,27 @@ static void only_a_known_site_and_opener_outside_regions_reopen(void **state)
     region_close(table, slot);
     assert_int_equal(region_reopen(table, slot, 0x400200, 2), 0);
     assert_int_equal(region_reopen(table, slot, 0, 2), 0);
-    slot->thread.tid = 8;
-    assert_int_equal(region_reopen(table, slot, 0x400100, 2), 0);
-    slot->thread.tid = 7;
     assert_int_equal(row_of(0x400100)->calls, 1);
     *row_of(0x400100) = (struct table_region){0}; /* as in a fork child */
     assert_int_equal(region_reopen(table, slot, 0x400100, 2), 0);
     assert_int_equal(slot->thread.status.open_count, 0);
+}
+
+static void a_thread_that_has_joined_a_region_or_is_new_does_not_reopen(void **state)
+{
+    struct slot *slot = slot_claim(table, 0x10000, 7);
+    struct slot *other = slot_claim(table, 0x20000, 8);
+
+    (void)state;
+    region_open(table, slot, 0x400100, 2);
+    region_close(table, slot);
+    region_join(table, slot, region_open(table, other, 0x400100, 2), 1, 2);
+    assert_int_equal(region_reopen(table, slot, 0x400100, 2), 0);
+
+    region_close(table, other);
+    union table_status outside = other->thread.status;
+    slot_publish(slot_claim(table, 0x20000, 9), outside);
+    assert_int_equal(region_reopen(table, other, 0x400100, 2), 0);
 }
 
 static void every_region_entry_is_counted_or_reported_as_lost(void **state)
@@ -190,7 +204,8 @@ int main(void)
         TABLE_TEST(locks_released_out_of_order_keep_their_entries),
         TABLE_TEST(a_worker_learns_its_region_from_the_id),
         TABLE_TEST(reopening_a_region_is_the_same_as_opening_it),
-        TABLE_TEST(only_a_known_site_and_opener_outside_regions_reopen),
+        TABLE_TEST(only_a_known_site_reopens_and_only_outside_regions),
+        TABLE_TEST(a_thread_that_has_joined_a_region_or_is_new_does_not_reopen),
         TABLE_TEST(every_region_entry_is_counted_or_reported_as_lost),
     };
 
