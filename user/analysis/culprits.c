@@ -38,7 +38,8 @@ static void collect_costs(struct search *search, cost_function *cost_of)
 
     for (guint i = 0; i < selection->totals->len; i++) {
         const struct total *total = selection_total(selection, i);
-        uint64_t wall_ns = search->findings->claimed[i] ? 0 : cost_of(search->findings, total);
+        uint64_t wall_ns =
+            findings_is_open(search->findings, i) ? cost_of(search->findings, total) : 0;
         struct cost cost = {.total = i, .wall_ns = wall_ns};
 
         if (!cost.wall_ns)
@@ -191,7 +192,8 @@ GArray *culprits_claim(struct findings *findings, cost_function *cost, enum culp
     struct search search = {findings, findings->profile, grain, costs, nodes, stack_count};
 
     collect_costs(&search, cost);
-    move_small_costs_up(&search);
+    if (costs->len)
+        move_small_costs_up(&search);
     return claim_large_groups(&search);
 }
 

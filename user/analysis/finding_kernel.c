@@ -68,11 +68,12 @@ static void find_page_faults(struct findings *findings)
 
     for (guint i = 0; i < selection->totals->len; i++) {
         const struct total *total = selection_total(selection, i);
-        uint32_t stack = profile_context(findings->profile, total->context)->stack;
-        uint64_t cost_ns = findings->claimed[i] ? 0 : memory_cost(findings, total);
+        uint64_t cost_ns = findings_is_open(findings, i) ? memory_cost(findings, total) : 0;
 
         if (!cost_ns)
             continue;
+
+        uint32_t stack = profile_context(findings->profile, total->context)->stack;
         g_array_append_val(rows, i);
         tally_add(places, place_of_stack(findings->profile, stack), cost_ns);
         if (place_calls_any(findings->profile, stack, release_words))
@@ -94,12 +95,14 @@ static uint64_t claim_wrapper_ns(struct findings *findings, const struct culprit
     uint64_t wall_ns = 0;
 
     for (guint i = 0; culprit->callee && i < selection->totals->len; i++) {
+        if (!findings_is_open(findings, i))
+            continue;
+
         const struct total *total = selection_total(selection, i);
         uint32_t stack = profile_context(profile, total->context)->stack;
         const struct frame *leaf = profile_frame(profile, profile_stack(profile, stack)->frame);
 
-        if (findings->claimed[i] ||
-            leaf->function != profile_frame(profile, culprit->callee)->function ||
+        if (leaf->function != profile_frame(profile, culprit->callee)->function ||
             place_of_stack(profile, stack) != culprit->place)
             continue;
 

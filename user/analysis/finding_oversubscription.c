@@ -185,8 +185,11 @@ void find_oversubscription(struct findings *findings)
 {
     const struct selection *selection = findings->summary->selection;
     guint count = findings->profile->processes->len;
-    g_autofree struct crowding *crowdings = g_new0(struct crowding, count + 1);
 
+    if (!findings->summary->regions->len)
+        return;
+
+    g_autofree struct crowding *crowdings = g_new0(struct crowding, count + 1);
     for (guint i = 0; i < count; i++) {
         crowdings[i].bound_cpus = tally_new();
         crowdings[i].work_by_thread = tally_new();

@@ -1,4 +1,6 @@
 /* Looking up thread-local variables. The gain is that of reaching them without a call. */
+#include <string.h>
+
 #include "analysis/culprits.h"
 #include "analysis/finders.h"
 #include "analysis/place.h"
@@ -14,7 +16,7 @@ static bool is_unnamed_descriptor(const struct profile *profile, const struct st
     const char *function = place_function(profile, stack->frame);
     uint32_t caller = profile_stack(profile, stack->parent)->frame;
 
-    return g_pattern_match_simple("ld-*+0x*", function) && caller &&
+    return g_str_has_prefix(function, "ld-") && strstr(function, "+0x") && caller &&
            profile_frame(profile, caller)->kind != FRAME_MARKER &&
            profile_frame(profile, caller)->origin == ORIGIN_PROGRAM;
 }

@@ -31,6 +31,15 @@ struct findings {
     double most_preemption; /* 0 once a finder has claimed it */
 };
 
+/* Whether the selection's total at this index is unclaimed, and of a process that counts. */
+static inline bool findings_is_open(const struct findings *findings, guint index)
+{
+    const struct summary *summary = findings->summary;
+
+    return !findings->claimed[index] &&
+           summary_process_of(summary, selection_total(summary->selection, index)->thread)->counts;
+}
+
 /*
  * The wall time that a total stands for: thread time and blame are divided by the team's size, and
  * everything by the summary's concurrency. Outside OpenMP's teams, the size is the mean number of

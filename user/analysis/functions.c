@@ -6,25 +6,31 @@
 /* Rows of functions, found from any of their frames. */
 struct function_rows {
     struct profile *profile;
-    GArray *rows;      /* struct function_summary */
-    GHashTable *index; /* frame -> row, plus one */
+    GArray *rows;  /* struct function_summary */
+    GArray *index; /* by frame: its row, plus one */
 };
+
+static guint *index_entry(const struct function_rows *functions, uint32_t frame)
+{
+    if (frame >= functions->index->len)
+        g_array_set_size(functions->index, frame + 1);
+    return &g_array_index(functions->index, guint, frame);
+}
 
 static guint row_of(struct function_rows *functions, uint32_t frame)
 {
-    void *row = g_hash_table_lookup(functions->index, GUINT_TO_POINTER(frame));
+    guint row = *index_entry(functions, frame);
 
     if (row)
-        return GPOINTER_TO_UINT(row) - 1;
+        return row - 1;
     uint32_t function = profile_function_of(functions->profile, frame);
-    row = g_hash_table_lookup(functions->index, GUINT_TO_POINTER(function));
+    row = *index_entry(functions, function);
     if (!row) {
         g_array_append_vals(functions->rows, &(struct function_summary){.function = function}, 1);
-        row = GUINT_TO_POINTER(functions->rows->len);
-        g_hash_table_insert(functions->index, GUINT_TO_POINTER(function), row);
+        row = *index_entry(functions, function) = functions->rows->len;
     }
-    g_hash_table_insert(functions->index, GUINT_TO_POINTER(frame), row);
-    return GPOINTER_TO_UINT(row) - 1;
+    *index_entry(functions, frame) = row;
+    return row - 1;
 }
 
 static struct function_summary *leaf_row(struct function_rows *functions, uint32_t stack)
@@ -42,9 +48,11 @@ static void add_totals(struct function_rows *functions, const struct tally *stac
     for (guint i = 0; i < shares->len; i++) {
         const struct share *share = &g_array_index(shares, struct share, i);
 
-        for (uint32_t at = share->id; at; at = profile_stack(functions->profile, at)->parent) {
-            guint row = row_of(functions, profile_stack(functions->profile, at)->frame);
+        for (uint32_t at = share->id; at;) {
+            const struct stack *node = profile_stack(functions->profile, at);
+            guint row = row_of(functions, node->frame);
 
+            at = node->parent;
             if (row >= last_stack->len)
                 g_array_set_size(last_stack, row + 1);
             if (g_array_index(last_stack, uint32_t, row) == share->id)
@@ -75,7 +83,7 @@ static uint32_t shown_stack(struct visible_stacks *visible, const struct context
 
 GArray *functions_summarize(const struct selection *selection, struct visible_stacks *visible)
 {
-    g_autoptr(GHashTable) index = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) index = g_array_new(FALSE, TRUE, sizeof(guint));
     g_autoptr(Tally) stacks = tally_new();
     struct function_rows functions = {
         selection->profile, g_array_new(FALSE, FALSE, sizeof(struct function_summary)), index};

@@ -66,15 +66,51 @@ uint32_t place_callee(const struct profile *profile, uint32_t stack)
     return callee;
 }
 
+/* What would take a walk from the leaf to the root, for each total of each finder. */
+struct ancestry {
+    uint32_t mpi_call;
+    uint8_t regions; /* up to 2 */
+    bool has_task;
+};
+
+static struct ancestry extend_ancestry(const struct profile *profile, struct ancestry ancestry,
+                                       uint32_t frame_id)
+{
+    const struct frame *frame = profile_frame(profile, frame_id);
+
+    if (frame->origin == ORIGIN_MPI && !ancestry.mpi_call)
+        ancestry.mpi_call = frame_id;
+    ancestry.regions += frame->kind == FRAME_REGION && ancestry.regions < 2;
+    ancestry.has_task |= frame->kind == FRAME_TASK;
+    return ancestry;
+}
+
+/* Parents have lower ids than their children, so one pass upwards finds them all. */
+static struct ancestry ancestry_of(const struct profile *profile, uint32_t stack)
+{
+    static const char key;
+    GArray *known = profile_attachment(profile, &key);
+
+    if (!known) {
+        known = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct ancestry)), 1);
+        profile_attach(profile, &key, known, (GDestroyNotify)g_array_unref);
+    }
+    if (stack >= known->len) {
+        uint32_t first = known->len;
+        struct ancestry *all = (void *)g_array_set_size(known, profile_stack_count(profile))->data;
+
+        for (uint32_t id = first; id < known->len; id++) {
+            const struct stack *node = profile_stack(profile, id);
+
+            all[id] = extend_ancestry(profile, all[node->parent], node->frame);
+        }
+    }
+    return g_array_index(known, struct ancestry, stack);
+}
+
 uint32_t place_mpi_call(const struct profile *profile, uint32_t stack)
 {
-    uint32_t call = 0;
-
-    for (; stack; stack = profile_stack(profile, stack)->parent) {
-        if (leaf_of(profile, stack)->origin == ORIGIN_MPI)
-            call = profile_stack(profile, stack)->frame;
-    }
-    return call;
+    return ancestry_of(profile, stack).mpi_call;
 }
 
 uint32_t place_culprit(struct profile *profile, uint32_t stack)
@@ -96,23 +132,58 @@ uint32_t place_region(struct profile *profile, uint32_t stack)
 
 bool place_is_nested(const struct profile *profile, uint32_t stack)
 {
-    int regions = 0;
+    return ancestry_of(profile, stack).regions == 2;
+}
 
-    for (; stack && regions < 2; stack = profile_stack(profile, stack)->parent)
-        regions += leaf_of(profile, stack)->kind == FRAME_REGION;
-    return regions == 2;
+bool place_is_in_task(const struct profile *profile, uint32_t stack)
+{
+    return ancestry_of(profile, stack).has_task;
+}
+
+enum word_search {
+    NOT_SEARCHED,
+    HAS_WORD,
+    HAS_NO_WORD,
+};
+
+static enum word_search search_name(const char *name, const char *const *words)
+{
+    for (; *words; words++) {
+        if (strstr(name, *words))
+            return HAS_WORD;
+    }
+    return HAS_NO_WORD;
+}
+
+/* An enum word_search for each string. */
+static uint8_t *searches_for(const struct profile *profile, const char *const *words)
+{
+    GArray *searches = profile_attachment(profile, words);
+
+    if (!searches) {
+        searches = g_array_new(FALSE, TRUE, sizeof(uint8_t));
+        profile_attach(profile, words, searches, (GDestroyNotify)g_array_unref);
+    }
+    if (searches->len < profile_string_count(profile))
+        g_array_set_size(searches, profile_string_count(profile));
+    return (uint8_t *)searches->data;
 }
 
 bool place_calls_any(const struct profile *profile, uint32_t stack, const char *const *words)
 {
-    for (; stack; stack = profile_stack(profile, stack)->parent) {
-        if (leaf_of(profile, stack)->origin == ORIGIN_PROGRAM)
+    uint8_t *searches = searches_for(profile, words);
+
+    while (stack) {
+        const struct stack *node = profile_stack(profile, stack);
+        const struct frame *frame = profile_frame(profile, node->frame);
+
+        if (frame->origin == ORIGIN_PROGRAM)
             return false;
-        const char *name = place_function(profile, profile_stack(profile, stack)->frame);
-        for (const char *const *word = words; *word; word++) {
-            if (strstr(name, *word))
-                return true;
-        }
+        if (searches[frame->function] == NOT_SEARCHED)
+            searches[frame->function] = search_name(place_function(profile, node->frame), words);
+        if (searches[frame->function] == HAS_WORD)
+            return true;
+        stack = node->parent;
     }
     return false;
 }

@@ -31,7 +31,11 @@ uint32_t place_region(struct profile *profile, uint32_t stack);
 /* Whether a stack has the bodies of two regions or more. */
 bool place_is_nested(const struct profile *profile, uint32_t stack);
 
-/* Whether a function below the program's own has one of the words, which end in NULL, in its name.
+bool place_is_in_task(const struct profile *profile, uint32_t stack);
+
+/*
+ * Whether a function below the program's own has one of the words in its name. They end in NULL,
+ * and must be static: the answers are kept under their address.
  */
 bool place_calls_any(const struct profile *profile, uint32_t stack, const char *const *words);
 

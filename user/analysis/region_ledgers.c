@@ -23,15 +23,6 @@ static bool is_held_up(enum state state)
     return state == STATE_BLOCKED || state == STATE_PREEMPTED || state == STATE_LOCK;
 }
 
-static bool is_in_task(const struct profile *profile, uint32_t stack)
-{
-    for (; stack; stack = profile_stack(profile, stack)->parent) {
-        if (profile_frame(profile, profile_stack(profile, stack)->frame)->kind == FRAME_TASK)
-            return true;
-    }
-    return false;
-}
-
 static void enter_time(struct region_ledger *ledger, const struct entry *entry)
 {
     enum state state = entry->context->state;
@@ -44,7 +35,7 @@ static void enter_time(struct region_ledger *ledger, const struct entry *entry)
         ledger->runtime_ns += entry->wall_ns;
     if (state == STATE_WORK) {
         ledger->work_ns += entry->wall_ns;
-        if (is_in_task(entry->summary->profile, entry->context->stack))
+        if (place_is_in_task(entry->summary->profile, entry->context->stack))
             ledger->task_work_ns += entry->wall_ns;
     }
 }
@@ -115,12 +106,13 @@ static void enter_total(struct region_ledgers *ledgers, const struct findings *f
 {
     const struct total *total = selection_total(findings->summary->selection, index);
     const struct context *context = profile_context(findings->profile, total->context);
-    struct region_ledger *ledger = ledger_of(ledgers, findings->summary, context->region);
-    struct entry entry = {findings->summary, context, (double)findings_wall_ns(findings, total),
-                          findings->claimed[index]};
 
     if (!profile_thread(findings->profile, total->thread)->openmp)
         return;
+
+    struct region_ledger *ledger = ledger_of(ledgers, findings->summary, context->region);
+    struct entry entry = {findings->summary, context, (double)findings_wall_ns(findings, total),
+                          findings->claimed[index]};
     if (context->measure == MEASURE_TIME) {
         enter_switching(ledgers, &entry, total->amount);
         if (ledger)

@@ -78,10 +78,15 @@ static int by_amount(const void *left, const void *right)
                          ((const struct share *)right)->amount);
 }
 
+void shares_sort(GArray *shares)
+{
+    g_array_sort(shares, by_amount);
+}
+
 GArray *tally_sorted(const struct tally *tally)
 {
     GArray *sorted = g_array_copy(tally->shares);
 
-    g_array_sort(sorted, by_amount);
+    shares_sort(sorted);
     return sorted;
 }

@@ -26,6 +26,9 @@ guint tally_count(const struct tally *tally);
 /* The largest share; all zeros if there is none. */
 struct share tally_largest(const struct tally *tally);
 
+/* Sorts an array of struct share, largest first. */
+void shares_sort(GArray *shares);
+
 /* A new array of struct share, largest first. */
 GArray *tally_sorted(const struct tally *tally);
 

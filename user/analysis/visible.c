@@ -42,22 +42,31 @@ struct profile *visible_profile(const struct visible_stacks *visible)
     return visible->profile;
 }
 
+static uint32_t shown_node(struct profile *profile, uint32_t stack, const uint32_t *shown)
+{
+    const struct stack *node = profile_stack(profile, stack);
+    uint32_t parent = shown[node->parent];
+
+    if (profile_frame(profile, node->frame)->hidden)
+        return parent;
+    return parent == node->parent ? stack : profile_intern_stack(profile, parent, node->frame);
+}
+
 uint32_t visible_frames(struct visible_stacks *visible, uint32_t stack)
 {
     GArray *known = visible->frames_of_stack;
+    uint32_t first = known->len;
 
     if (visible->runtime_frames)
         return stack;
-    /* Parents have lower ids than their children, so one pass upwards needs no recursion. */
-    while (known->len <= stack) {
-        const struct stack *next = profile_stack(visible->profile, known->len);
-        uint32_t shown = g_array_index(known, uint32_t, next->parent);
+    if (stack >= first)
+        g_array_set_size(known, stack + 1);
 
-        if (!profile_frame(visible->profile, next->frame)->hidden)
-            shown = profile_intern_stack(visible->profile, shown, next->frame);
-        g_array_append_val(known, shown);
-    }
-    return g_array_index(known, uint32_t, stack);
+    /* Parents have lower ids than their children, so one pass upwards needs no recursion. */
+    uint32_t *shown = (uint32_t *)known->data;
+    for (uint32_t id = first; id <= stack; id++)
+        shown[id] = shown_node(visible->profile, id, shown);
+    return shown[stack];
 }
 
 static uint32_t state_leaf(struct visible_stacks *visible, const struct context *context)

@@ -50,15 +50,22 @@ void report_print_ranks(const struct report_page *page)
     table_print(table, page->terminal);
 }
 
-static void add_process(struct table *table, const struct summary *summary, uint32_t index)
+static bool has_one_host(const struct profile *profile)
+{
+    for (guint i = 1; i < profile->processes->len; i++) {
+        if (profile_process(profile, i)->host != profile_process(profile, 0)->host)
+            return false;
+    }
+    return true;
+}
+
+static void add_process(struct table *table, const struct summary *summary, uint32_t index,
+                        bool one_host)
 {
     const struct profile *profile = summary->profile;
     const struct process *process = profile_process(profile, index);
     const struct process_summary *sums = summary_process(summary, index);
-    bool one_host = true;
 
-    for (guint i = 0; i < profile->processes->len && one_host; i++)
-        one_host = profile_process(profile, i)->host == process->host;
     table_cell(table, "%d", process->pid);
     add_known_number(table, process->rank);
     table_cell(table, "%u", sums->threads);
@@ -76,14 +83,17 @@ void report_print_processes(const struct report_page *page)
     static const char *const numbers[] = {"pid", "rank", "threads", "wall", "work"};
     static const char *const texts[] = {"host", "runtime", "source", "command"};
     const struct summary *summary = page->summary;
-    g_autoptr(Tally) work = tally_new();
+    bool one_host = has_one_host(summary->profile);
+    g_autoptr(GArray) order = g_array_new(FALSE, FALSE, sizeof(struct share));
     g_autoptr(Table) table = table_new();
 
     for (guint i = 0; i < summary->processes->len; i++) {
+        struct share work = {i, summary_process(summary, i)->states.ns[STATE_WORK]};
+
         if (summary_process(summary, i)->threads)
-            tally_add(work, i, summary_process(summary, i)->states.ns[STATE_WORK]);
+            g_array_append_val(order, work);
     }
-    g_autoptr(GArray) order = tally_sorted(work);
+    shares_sort(order);
     guint shown = report_rows_shown(page, order->len, PROCESS_ROWS);
     if (order->len < 2)
         return;
@@ -92,7 +102,7 @@ void report_print_processes(const struct report_page *page)
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         table_column(table, COLUMN_TEXT, texts[i]);
     for (guint i = 0; i < shown; i++)
-        add_process(table, summary, g_array_index(order, struct share, i).id);
+        add_process(table, summary, g_array_index(order, struct share, i).id, one_host);
     terminal_heading(page->terminal, "Processes");
     table_print(table, page->terminal);
     report_print_rest(page, order->len, shown);

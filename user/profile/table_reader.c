@@ -15,8 +15,9 @@ struct table_reader {
     uint64_t names_hash;
     uint64_t checksum;
     sqlite3_stmt *select; /* of a range of ids; NULL if the file lacks the table */
-    const struct stored_column *
-        *columns; /* for each that it returns; NULL for those of later versions */
+    int column_count;
+    /* For each that it returns; NULL for those of later versions. */
+    const struct stored_column **columns;
 };
 
 /* With one pair of brackets there is no room for an expression, such as a generated column. */
@@ -87,7 +88,7 @@ static bool prepare_select(struct table_reader *reader, GError **error)
     if (!reader->select)
         return false;
 
-    int count = sqlite3_column_count(reader->select);
+    int count = reader->column_count = sqlite3_column_count(reader->select);
     reader->columns = g_new0(const struct stored_column *, count);
     for (int i = 0; i < count; i++) {
         const char *name = sqlite3_column_name(reader->select, i);
@@ -144,37 +145,31 @@ bool table_reader_refuse(const struct table_reader *reader, uint32_t id, GError 
                         reader->table->name);
 }
 
-static uint64_t hash_row(uint64_t hash, sqlite3_stmt *select)
+/* Folds the value into the row's hash, and stores it unless the column is NULL. */
+static bool take_value(sqlite3_value *value, const struct stored_column *column, void *row,
+                       uint64_t *hash)
 {
-    for (int i = 0; i < sqlite3_column_count(select); i++) {
-        if (sqlite3_column_type(select, i) == SQLITE_INTEGER) {
-            hash = checksum_integer(hash, sqlite3_column_int64(select, i));
-        } else {
-            const void *data = sqlite3_column_blob(select, i);
+    int type = sqlite3_value_type(value);
 
-            hash = checksum_bytes(hash, data, sqlite3_column_bytes(select, i));
-        }
-    }
-    return hash;
-}
+    if (type == SQLITE_INTEGER) {
+        int64_t number = sqlite3_value_int64(value);
 
-static bool take_column(sqlite3_stmt *select, int position, const struct stored_column *column,
-                        void *row)
-{
-    int type = sqlite3_column_type(select, position);
-
-    if (column_is_integer(column))
-        return type == SQLITE_INTEGER &&
-               column_set_integer(column, row, sqlite3_column_int64(select, position));
-    if (column->type == STORED_TEXT) {
-        *column_text(column, row) = (const char *)sqlite3_column_text(select, position);
-        return type == SQLITE_TEXT;
+        *hash = checksum_integer(*hash, number);
+        return !column || (column_is_integer(column) && column_set_integer(column, row, number));
     }
 
-    const void *data = sqlite3_column_blob(select, position);
-    if (data)
-        *column_bytes(column, row) = g_bytes_new(data, sqlite3_column_bytes(select, position));
-    return type == SQLITE_BLOB;
+    const void *data = type == SQLITE_TEXT ? sqlite3_value_text(value) : sqlite3_value_blob(value);
+    int size = sqlite3_value_bytes(value);
+    *hash = checksum_bytes(*hash, data, size);
+    if (!column)
+        return true;
+    if (column->type == STORED_TEXT && type == SQLITE_TEXT)
+        *column_text(column, row) = data;
+    else if (column->type == STORED_BYTES && type == SQLITE_BLOB)
+        *column_bytes(column, row) = data ? g_bytes_new(data, size) : NULL;
+    else
+        return false;
+    return true;
 }
 
 /* Insisting on the next id also ends a walk through b-tree pages that form a loop. */
@@ -182,6 +177,7 @@ static bool take_row(struct table_reader *reader, uint32_t id, void *row, uint64
                      GError **error)
 {
     int result = sqlite3_step(reader->select);
+    uint64_t hash = checksum_integer(reader->names_hash, id);
 
     memset(row, 0, reader->table->row_size);
     if (result != SQLITE_ROW && result != SQLITE_DONE)
@@ -189,14 +185,14 @@ static bool take_row(struct table_reader *reader, uint32_t id, void *row, uint64
     if (result == SQLITE_DONE || sqlite3_column_int64(reader->select, 0) != id)
         return fail_damaged(error, reader->database->name, "row %u of the table %s is missing", id,
                             reader->table->name);
-    if (checksum)
-        *checksum += hash_row(reader->names_hash, reader->select);
-    for (int i = 1; i < sqlite3_column_count(reader->select); i++) {
-        if (reader->columns[i] && !take_column(reader->select, i, reader->columns[i], row)) {
+    for (int i = 1; i < reader->column_count; i++) {
+        if (!take_value(sqlite3_column_value(reader->select, i), reader->columns[i], row, &hash)) {
             stored_release_row(reader->table, row);
             return table_reader_refuse(reader, id, error);
         }
     }
+    if (checksum)
+        *checksum += hash;
     return true;
 }
 
