@@ -26,8 +26,10 @@ struct unwind_row rows[MAX_ROWS];
 /* Read by the collector. */
 __u32 last_serial;
 __u32 attached_threads;
+__u32 followed_threads;
 __u32 unfollowed_threads;
 __u64 lost_ticks;
+__u64 found_wake_up;
 struct cpu_state cpus[MAX_CPUS];
 
 __u32 namespace_level;

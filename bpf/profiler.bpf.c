@@ -214,23 +214,16 @@ int on_switch(struct switch_arguments *arguments)
     return 0;
 }
 
-static long note_wake_up(void *map __attribute__((unused)), const __u64 *address,
-                         struct thread_entry *entry, const __u64 *now)
-{
-    const struct task_struct *task = (void *)*address;
-    bool is_queued = entry->off_cpu && BPF_CORE_READ(task, __state) == TASK_RUNNING;
-
-    entry->woken = is_queued ? tick_of_wake_up(entry, *now) : 0;
-    return 0;
-}
-
-/* The collector runs this before it reads the `threads` map. */
+/* The collector runs this for each thread that it finds asleep, with the task's address. */
 SEC("raw_tp")
-int note_wake_ups(void)
+int find_wake_up(const __u64 *arguments)
 {
-    __u64 now = bpf_ktime_get_ns();
+    __u64 key = arguments[0];
+    const struct task_struct *task = (void *)key;
+    const struct thread_entry *entry = bpf_map_lookup_elem(&threads, &key);
+    bool is_queued = entry && entry->off_cpu && BPF_CORE_READ(task, __state) == TASK_RUNNING;
 
-    bpf_for_each_map_elem(&threads, note_wake_up, &now, 0);
+    found_wake_up = is_queued ? tick_of_wake_up(entry, bpf_ktime_get_ns()) : 0;
     return 0;
 }
 
@@ -260,13 +253,19 @@ static __always_inline void identify(struct thread_identity *identity,
     __builtin_memcpy(identity->name, task->comm, sizeof(identity->name));
 }
 
+static __always_inline void count_followed(const struct task_struct *task, __s32 change)
+{
+    __sync_fetch_and_add(followed_count(task), change);
+    __sync_fetch_and_add(&followed_threads, change);
+}
+
 /* The entry counts once the caller has given it an image. */
 static __always_inline struct thread_entry *follow(const struct task_struct *task, __u64 now)
 {
     __u64 key = (__u64)task;
 
     if (bpf_map_update_elem(&threads, &key, &blank_entry, BPF_NOEXIST) == 0)
-        __sync_fetch_and_add(followed_count(task), 1);
+        count_followed(task, 1);
 
     struct thread_entry *entry = entry_of(task);
     if (!entry) {
@@ -285,7 +284,7 @@ static __always_inline void forget(struct thread_entry *entry, const struct task
 
     release_copy(entry, false);
     if (bpf_map_delete_elem(&threads, &key) == 0)
-        __sync_fetch_and_add(followed_count(task), -1);
+        count_followed(task, -1);
 }
 
 SEC("tp_btf/sched_process_fork")

@@ -83,7 +83,6 @@ struct thread_entry {
     __u64 task; /* its address, which is also the key */
     __u64 claimed;
     __u64 wait_before_sleep_ns;
-    __u64 woken; /* for the collector: the last tick before it was woken, or 0 while it sleeps */
     struct thread_identity identity;
     struct observation last; /* as it left its CPU */
 };
@@ -126,7 +125,7 @@ struct sample_record {
     __u32 unused;
     __u64 first_tick;
     __u64 last_tick;
-    __u64 woken;  /* as in thread_entry */
+    __u64 woken;  /* a sleeper's: the last tick before it was woken, or 0 */
     __u64 events; /* RECORD_EVENT: how many this one stands for */
     struct thread_identity identity;
     struct observation observation;

@@ -26,6 +26,7 @@ struct programs {
     uint32_t row_count;
     uint64_t *thread_keys;
     struct thread_entry *thread_entries;
+    uint64_t *wake_ups;
     uint32_t thread_capacity;
 };
 
@@ -148,6 +149,7 @@ void programs_free(struct programs *programs)
     g_hash_table_unref(programs->first_rows);
     g_free(programs->thread_keys);
     g_free(programs->thread_entries);
+    g_free(programs->wake_ups);
     g_free(programs);
 }
 
@@ -214,17 +216,26 @@ bool programs_follow(struct programs *programs, pid_t pid, uint32_t image, uint6
 
 bool programs_follows_any(const struct programs *programs)
 {
-    uint64_t key;
-
-    return bpf_map_get_next_key(bpf_map__fd(programs->bpf->maps.threads), NULL, &key) == 0;
+    return programs->bpf->bss->followed_threads > 0;
 }
 
 static void grow_thread_list(struct programs *programs)
 {
     programs->thread_capacity = MAX(FIRST_THREAD_CAPACITY, 2 * programs->thread_capacity);
     programs->thread_keys = g_renew(uint64_t, programs->thread_keys, programs->thread_capacity);
+    programs->wake_ups = g_renew(uint64_t, programs->wake_ups, programs->thread_capacity);
     programs->thread_entries =
         g_renew(struct thread_entry, programs->thread_entries, programs->thread_capacity);
+}
+
+static uint64_t find_wake_up(const struct programs *programs, const struct thread_entry *entry)
+{
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &entry->task, .ctx_size_in = sizeof(entry->task));
+
+    if (!entry->off_cpu || entry->last.flags & OBSERVED_RUNNABLE ||
+        bpf_prog_test_run_opts(bpf_program__fd(programs->bpf->progs.find_wake_up), &run))
+        return 0;
+    return programs->bpf->bss->found_wake_up;
 }
 
 struct thread_list programs_read_threads(struct programs *programs)
@@ -232,9 +243,7 @@ struct thread_list programs_read_threads(struct programs *programs)
     int fd = bpf_map__fd(programs->bpf->maps.threads);
     uint32_t total = 0;
     uint32_t bucket = 0;
-    LIBBPF_OPTS(bpf_test_run_opts, run);
 
-    bpf_prog_test_run_opts(bpf_program__fd(programs->bpf->progs.note_wake_ups), &run);
     for (bool more = true; more;) {
         if (programs->thread_capacity - total < FIRST_THREAD_CAPACITY / 2)
             grow_thread_list(programs);
@@ -247,7 +256,9 @@ struct thread_list programs_read_threads(struct programs *programs)
         if (more || errno == ENOENT)
             total += count;
     }
-    return (struct thread_list){programs->thread_entries, total};
+    for (uint32_t i = 0; i < total; i++)
+        programs->wake_ups[i] = find_wake_up(programs, &programs->thread_entries[i]);
+    return (struct thread_list){programs->thread_entries, programs->wake_ups, total};
 }
 
 bool programs_thread_still_sleeps(const struct programs *programs, const struct thread_entry *was)

@@ -23,6 +23,7 @@ struct programs_options {
 /* A copy of the `threads` map, valid until the next one is taken. */
 struct thread_list {
     const struct thread_entry *entries;
+    const uint64_t *woken; /* for each, as in sample_record */
     uint32_t count;
 };
 

@@ -73,7 +73,7 @@ void sleepers_add_ticks(struct images *images, struct ticks *ticks, struct threa
             .type = RECORD_SAMPLE,
             .first_tick = entry->claimed + 1,
             .last_tick = tick,
-            .woken = entry->woken,
+            .woken = threads.woken[i],
             .identity = entry->identity,
             .observation = entry->last,
         };
