@@ -25,6 +25,12 @@ struct index_header {
     uint32_t count;
 };
 
+/* Relative to the header. */
+struct index_row {
+    int32_t start;
+    int32_t entry;
+};
+
 struct indexed_entry {
     struct range range; /* the linker's index gives only the start */
     uint64_t position;
@@ -50,7 +56,8 @@ struct call_frames {
     struct elf_file *file;
     Elf_Data *debug_section;
     size_t count;
-    GArray *scanned; /* struct indexed_entry; NULL if the linker's index serves */
+    const uint8_t *index_rows;
+    GArray *scanned; /* struct indexed_entry, where the linker left no index */
     struct cie last_cie;
     struct call_frame last_found;
 };
@@ -208,7 +215,11 @@ static bool use_linkers_index(struct call_frames *frames)
         header.count_encoding != DW_EH_PE_udata4 ||
         header.row_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
         return false;
-    frames->count = header.count;
+
+    size_t size = header.count * sizeof(struct index_row);
+    frames->index_rows =
+        size <= MAX_SECTION_SIZE ? bytes_at(frames, index->start + sizeof(header), size) : NULL;
+    frames->count = frames->index_rows ? header.count : 0;
     return frames->count;
 }
 
@@ -245,18 +256,15 @@ void call_frames_free(struct call_frames *frames)
     g_free(frames);
 }
 
-/* A row that cannot be read sorts last. */
-static struct indexed_entry index_row(const struct call_frames *frames, size_t number)
+static struct indexed_entry entry_in_index(const struct call_frames *frames, size_t number)
 {
     if (frames->scanned)
         return g_array_index(frames->scanned, struct indexed_entry, number);
 
     uint64_t base = frames->file->frame_index.start;
-    int32_t row[2];
-    if (!elf_file_read(frames->file, base + sizeof(struct index_header) + number * sizeof(row), row,
-                       sizeof(row)))
-        return (struct indexed_entry){.range.start = UINT64_MAX};
-    return (struct indexed_entry){.range.start = base + row[0], .position = base + row[1]};
+    struct index_row row;
+    memcpy(&row, frames->index_rows + number * sizeof(row), sizeof(row));
+    return (struct indexed_entry){.range.start = base + row.start, .position = base + row.entry};
 }
 
 static size_t count_up_to(const struct call_frames *frames, uint64_t address)
@@ -267,7 +275,7 @@ static size_t count_up_to(const struct call_frames *frames, uint64_t address)
     while (low < high) {
         size_t middle = (low + high) / 2;
 
-        if (index_row(frames, middle).range.start <= address)
+        if (entry_in_index(frames, middle).range.start <= address)
             low = middle + 1;
         else
             high = middle;
@@ -285,7 +293,7 @@ const struct call_frame *call_frames_find(struct call_frames *frames, uint64_t a
 
     size_t count = count_up_to(frames, address);
     if (!count ||
-        !read_entry(frames, index_row(frames, count - 1).position, MAX_FDE_SIZE, &entry) ||
+        !read_entry(frames, entry_in_index(frames, count - 1).position, MAX_FDE_SIZE, &entry) ||
         !read_fde(frames, &entry, &frame) || !range_holds(&frame.range, address))
         return NULL;
     frames->last_found = frame;
@@ -296,9 +304,7 @@ uint64_t call_frames_next_start(const struct call_frames *frames, uint64_t addre
 {
     size_t count = count_up_to(frames, address);
 
-    /* Even if the file changes under the search. */
-    return count < frames->count ? MAX(index_row(frames, count).range.start, address + 1)
-                                 : UINT64_MAX;
+    return count < frames->count ? entry_in_index(frames, count).range.start : UINT64_MAX;
 }
 
 GArray *call_frames_ranges(struct elf_file *file)

@@ -4,10 +4,6 @@
 
 #include "binary/zydis_x86_64.h"
 
-#define PAUSE "\xf3\x90"
-/* tpause and umwait, among others. */
-#define WAIT_OPCODE "\x0f\xae"
-
 static enum flow flow_of(const ZydisDecodedInstruction *instruction)
 {
     switch (instruction->meta.category) {
@@ -52,8 +48,20 @@ struct instruction decode_instruction(const uint8_t *bytes, size_t size, uint64_
     return instruction;
 }
 
+/* By the second byte, as the first is common. */
+static bool has_pair(const uint8_t *bytes, size_t size, uint8_t first, uint8_t second)
+{
+    const uint8_t *end = bytes + size;
+
+    for (const uint8_t *at = bytes; (at = memchr(at, second, end - at)); at++) {
+        if (at > bytes && at[-1] == first)
+            return true;
+    }
+    return false;
+}
+
+/* pause, and the opcode that tpause and umwait share with others. */
 bool decode_may_have_spin_hint(const uint8_t *bytes, size_t size)
 {
-    return memmem(bytes, size, PAUSE, strlen(PAUSE)) ||
-           memmem(bytes, size, WAIT_OPCODE, strlen(WAIT_OPCODE));
+    return has_pair(bytes, size, 0xf3, 0x90) || has_pair(bytes, size, 0x0f, 0xae);
 }

@@ -81,18 +81,12 @@ void *ranges_floor(GArray *records, uint64_t address)
 {
     size_t size = g_array_get_element_size(records);
     size_t low = 0;
-    size_t high = records->len;
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        const struct range *range = (const void *)(records->data + middle * size);
-
-        if (range->start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? records->data + (low - 1) * size : NULL;
+    /* With no branch on the comparison, which would go either way at random. */
+    for (size_t count = records->len; count > 1; count -= count / 2)
+        low += start_of(records, size, low + count / 2) <= address ? count / 2 : 0;
+    return records->len && start_of(records, size, low) <= address ? records->data + low * size
+                                                                   : NULL;
 }
 
 void *ranges_find(GArray *records, uint64_t address)

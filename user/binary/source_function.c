@@ -89,18 +89,21 @@ static struct source_function describe(struct module *module, Dwarf_Die *die)
 /* What is known of a DIE. Each of libdw's answers takes a search through its attributes. */
 struct known_die {
     enum outlining outlining;
-    struct source_function function; /* with no name until it is asked for */
+    /* These are filled in when they are first asked for. */
+    struct source_function function;
+    struct source_line call_site;
+    uint64_t entry;
 };
 
-static void *new_die_cache(struct module *module G_GNUC_UNUSED)
+static void *new_cache(struct module *module G_GNUC_UNUSED)
 {
     return g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
 static struct known_die *known_die(struct module *module, Dwarf_Die *die)
 {
-    GHashTable *cache = module_cache(module, CACHE_SOURCE_FUNCTIONS, new_die_cache,
-                                     (GDestroyNotify)g_hash_table_unref);
+    GHashTable *cache =
+        module_cache(module, CACHE_DIES, new_cache, (GDestroyNotify)g_hash_table_unref);
     struct known_die *known = g_hash_table_lookup(cache, die->addr);
 
     if (!known) {
@@ -114,6 +117,24 @@ static struct known_die *known_die(struct module *module, Dwarf_Die *die)
 enum outlining source_outlining(struct module *module, Dwarf_Die *die)
 {
     return known_die(module, die)->outlining;
+}
+
+struct source_line source_call_site(struct module *module, Dwarf_Die *inlined_call)
+{
+    struct known_die *known = known_die(module, inlined_call);
+
+    if (!known->call_site.file)
+        known->call_site = debug_info_call_site(module_debug_info(module), inlined_call);
+    return known->call_site;
+}
+
+uint64_t source_entry_of_die(struct module *module, Dwarf_Die *function)
+{
+    struct known_die *known = known_die(module, function);
+
+    if (!known->entry)
+        known->entry = die_entry(function);
+    return known->entry;
 }
 
 struct source_function source_function_of_die(struct module *module, Dwarf_Die *die)
@@ -169,7 +190,7 @@ char *source_name_at(struct module *module, uint64_t address)
                            source_function_entry(module, address));
 }
 
-struct source_function source_function_at(struct module *module, uint64_t address)
+static struct source_function describe_at(struct module *module, uint64_t address)
 {
     struct source_function function = {.name =
                                            module_keep(module, source_name_at(module, address))};
@@ -178,4 +199,22 @@ struct source_function source_function_at(struct module *module, uint64_t addres
     if (info)
         function.declaration = debug_info_entry_line(info, source_function_entry(module, address));
     return function;
+}
+
+struct source_function source_function_at(struct module *module, uint64_t address)
+{
+    GHashTable *cache =
+        module_cache(module, CACHE_SYMBOL_FUNCTIONS, new_cache, (GDestroyNotify)g_hash_table_unref);
+    const struct symbol *symbol = module_function_symbol(module, address);
+
+    if (!symbol)
+        return describe_at(module, address);
+
+    struct source_function *function = g_hash_table_lookup(cache, symbol);
+    if (!function) {
+        function = g_new(struct source_function, 1);
+        *function = describe_at(module, address);
+        g_hash_table_insert(cache, (void *)symbol, function);
+    }
+    return *function;
 }

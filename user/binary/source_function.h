@@ -24,6 +24,10 @@ size_t source_calls_at(struct module *module, uint64_t address, Dwarf_Die *calls
 /* Whether a function or an inlined call is a body, or a part of one. */
 enum outlining source_outlining(struct module *module, Dwarf_Die *die);
 
+/* As debug_info_call_site() and die_entry(), but remembered. */
+struct source_line source_call_site(struct module *module, Dwarf_Die *inlined_call);
+uint64_t source_entry_of_die(struct module *module, Dwarf_Die *function);
+
 /* Alike for a function, its clones and its inlined calls. */
 struct source_function source_function_of_die(struct module *module, Dwarf_Die *die);
 

@@ -56,7 +56,8 @@ static size_t resolve_outermost_first(struct module *module, uint64_t address,
     struct debug_info *info = source_debug_info(module, address);
     Dwarf_Die calls[MAX_INLINE_DEPTH];
     size_t call_count = source_calls_at(module, address, calls);
-    uint64_t entry = call_count ? die_entry(calls) : source_function_entry(module, address);
+    uint64_t entry =
+        call_count ? source_entry_of_die(module, calls) : source_function_entry(module, address);
     const struct body *body = body_of_function(module, entry);
     struct source_frame *last = frames;
 
@@ -69,7 +70,7 @@ static size_t resolve_outermost_first(struct module *module, uint64_t address,
     for (size_t i = 1; i < call_count; i++) {
         if (continues_body(module, &calls[i - 1], &calls[i]))
             continue;
-        set_line(last, debug_info_call_site(info, &calls[i]));
+        set_line(last, source_call_site(module, &calls[i]));
         last[1] = inlined_frame(module, last, &calls[i]);
         last++;
     }

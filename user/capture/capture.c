@@ -20,6 +20,8 @@
 #define CLOSING_INTERVAL_NS (200 * NS_PER_MS)
 /* A large team's ticks are closed sooner, so that their records take no more than some 15 MB. */
 #define SAMPLES_TO_QUEUE 32768
+/* Each closing starts with cold caches, so a few records wait for the one that is planned. */
+#define RECORDS_WORTH_CLOSING 4096
 #define MIN_CLOSING_INTERVAL_NS (20 * NS_PER_MS)
 #define SWEEP_INTERVAL_NS (MAX_LAG_NS + CLOSING_INTERVAL_NS)
 /* Early on, the timers' phase is checked without waiting for the caller's timeout. */
@@ -41,6 +43,7 @@ struct capture {
     uint64_t closed_ns;
     uint64_t next_closing_ns; /* at the latest */
     uint64_t running_at_closing;
+    uint64_t records_since_closing;
     uint64_t swept_ns;
     uint64_t next_check_ns;
     uint64_t skew_ns;
@@ -53,6 +56,7 @@ static void on_record(void *data, const void *record, size_t size)
     struct capture *capture = data;
     const struct sample_record *sample = record;
 
+    capture->records_since_closing++;
     switch (sample->type) {
     case RECORD_SAMPLE:
         if (sample->observation.flags & OBSERVED_BY_TIMER && capture->timers)
@@ -251,7 +255,15 @@ static void plan_next_closing(struct capture *capture, uint64_t closing_ns)
 
     capture->next_closing_ns = closing_ns + MAX(interval_ns, MIN_CLOSING_INTERVAL_NS);
     capture->running_at_closing = running;
+    capture->records_since_closing = 0;
     capture->closed_ns = closing_ns;
+}
+
+static bool is_closing_due(const struct capture *capture, uint64_t now)
+{
+    return now >= capture->next_closing_ns ||
+           (now >= capture->closed_ns + CLOSING_INTERVAL_NS &&
+            capture->records_since_closing >= RECORDS_WORTH_CLOSING);
 }
 
 /* The order matters: the buffers then hold all that the map shows, and the mappings cover both. */
@@ -327,8 +339,7 @@ bool capture_run(struct capture *capture, int wake_fd, int timeout_ms, GError **
         take_records(capture);
         is_over = wakening == WOKEN_FOR_CALLER || now >= deadline_ns ||
                   !programs_follows_any(capture->programs);
-        if (is_over ||
-            now >= MIN(capture->closed_ns + CLOSING_INTERVAL_NS, capture->next_closing_ns))
+        if (is_over || is_closing_due(capture, now))
             close_ticks(capture, false);
         if (!timers_maintain(capture->timers, error))
             return false;

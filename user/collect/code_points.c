@@ -14,7 +14,8 @@ struct point_key {
 struct code_points {
     struct profile *profile;
     struct intern_table *keys;
-    GPtrArray *points; /* by their key's id */
+    GPtrArray *points;   /* by their key's id */
+    GHashTable *strings; /* the address of a module's or the kernel's string -> its id */
     struct kernel_symbols *kernel;
 };
 
@@ -25,6 +26,7 @@ struct code_points *code_points_new(struct profile *profile, struct kernel_symbo
     points->profile = profile;
     points->keys = intern_table_new(sizeof(struct point_key));
     points->points = g_ptr_array_new_with_free_func(g_free);
+    points->strings = g_hash_table_new(NULL, NULL);
     points->kernel = kernel;
     return points;
 }
@@ -35,6 +37,7 @@ void code_points_free(struct code_points *points)
         return;
     intern_table_free(points->keys);
     g_ptr_array_unref(points->points);
+    g_hash_table_unref(points->strings);
     kernel_symbols_free(points->kernel);
     g_free(points);
 }
@@ -58,15 +61,27 @@ static enum frame_origin origin_of(enum code_role role)
     }
 }
 
+/* Paths and the names of templates are long, and slow to hash. */
+static uint32_t string_id(struct code_points *points, const char *text)
+{
+    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(points->strings, text));
+
+    if (!id && text) {
+        id = profile_intern_string(points->profile, text);
+        g_hash_table_insert(points->strings, (void *)text, GUINT_TO_POINTER(id));
+    }
+    return id;
+}
+
 static uint32_t intern_source_frame(struct code_points *points, struct module *module,
                                     enum code_role role, const struct source_frame *source)
 {
     struct profile *profile = points->profile;
     const struct body *body = source->body;
     struct frame frame = {
-        .function = profile_intern_string(profile, body ? body->function : source->function),
-        .file = profile_intern_string(profile, body ? body->file : source->file),
-        .module = profile_intern_string(profile, module_name(module)),
+        .function = string_id(points, body ? body->function : source->function),
+        .file = string_id(points, body ? body->file : source->file),
+        .module = string_id(points, module_name(module)),
         .line = source->line,
         .function_line = body ? body->function_line : source->function_line,
         .origin = origin_of(role),
@@ -170,8 +185,8 @@ static uint32_t kernel_frame(struct code_points *points, struct code_location lo
     const char *name =
         kernel_symbols_name(points->kernel, location.address - !location.interrupted);
     struct frame frame = {
-        .function = profile_intern_string(points->profile, name ? name : "[kernel]"),
-        .module = profile_intern_string(points->profile, "[kernel]"),
+        .function = string_id(points, name ? name : "[kernel]"),
+        .module = string_id(points, "[kernel]"),
         .origin = ORIGIN_KERNEL,
     };
 

@@ -221,8 +221,13 @@ static void update_profile(struct collector *collector)
         process_update(collector->processes->pdata[i]);
     recording->lost = quality.dropped_ticks + quality.skipped_ticks + quality.unseen_ticks;
     recording->skew_ns = quality.skew_ns;
-    recording->collector_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - collector->cpu_at_start_ns;
     explain_losses(collector->profile, &quality);
+}
+
+static void count_own_time(struct collector *collector)
+{
+    collector->profile->recording.collector_cpu_ns =
+        clock_ns(CLOCK_PROCESS_CPUTIME_ID) - collector->cpu_at_start_ns;
 }
 
 bool collector_run(struct collector *collector, int wake_fd, int timeout_ms, GError **error)
@@ -231,6 +236,7 @@ bool collector_run(struct collector *collector, int wake_fd, int timeout_ms, GEr
 
     code_keeper_update(collector->code, false);
     update_profile(collector);
+    count_own_time(collector);
     return has_run;
 }
 
@@ -244,6 +250,9 @@ bool collector_finish(struct collector *collector, GError **error G_GNUC_UNUSED)
     capture_finish(collector->capture);
     code_keeper_update(collector->code, true);
     update_profile(collector);
+    /* Once the targets have ended, there is no one to disturb. */
+    if (capture_has_targets(collector->capture))
+        count_own_time(collector);
 
     struct capture_quality quality = capture_quality(collector->capture);
     if (quality.unfollowed_threads)
