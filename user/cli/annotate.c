@@ -1,5 +1,4 @@
 #include <argp.h>
-#include <stdlib.h>
 
 #include "analysis/sharing.h"
 #include "annotate/assembly.h"
@@ -168,10 +167,7 @@ static int run_annotate(int argc, char **argv)
     g_autoptr(GError) error = NULL;
 
     argp_parse(&argp, argc, argv, 0, NULL, &options);
-    if (annotate(&options, &error))
-        return EXIT_SUCCESS;
-    print_failure(error);
-    return EXIT_FAILURE;
+    return command_status(annotate(&options, &error), &error);
 }
 
 COMMAND("annotate", "show a function's hot lines, instructions and cache lines", 60, run_annotate)

@@ -1,6 +1,10 @@
 /* Each file of cli/ defines one command and registers it here. */
 #pragma once
 
+#include <stdlib.h>
+
+#include "base/error.h"
+
 enum exit_status {
     EXIT_USAGE = 2,
     EXIT_REGRESSION = 3,
@@ -16,6 +20,15 @@ struct command {
 };
 
 void command_register(const struct command *command);
+
+/* A command's last step. Takes &error, so that the call that sets it can be the first argument. */
+static inline int command_status(bool succeeded, GError **error)
+{
+    if (succeeded)
+        return EXIT_SUCCESS;
+    print_failure(*error);
+    return EXIT_FAILURE;
+}
 
 #define COMMAND(...)                                                \
     __attribute__((constructor)) static void register_command(void) \

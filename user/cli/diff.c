@@ -4,25 +4,20 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/filter_options.h"
+#include "cli/shared_options.h"
 #include "output/diff.h"
 #include "output/json.h"
 #include "output/output_file.h"
 #include "profile/store.h"
 
 enum {
-    OPTION_JSON = 0x100,
-    OPTION_ALL,
-    OPTION_FAIL_ABOVE,
+    OPTION_FAIL_ABOVE = 0x100,
     OPTION_FLAMEGRAPH,
-    OPTION_RUNTIME_FRAMES,
 };
 
 struct diff_options {
     const char *inputs[3]; /* old, new and NULL */
-    struct filter filter;
-    bool json;
-    bool all_rows;
+    struct listing_options listing;
     bool runtime_frames;
     double fail_above; /* NAN if not asked for */
     const char *flamegraph;
@@ -45,7 +40,7 @@ static void check_options(struct argp_state *state, const struct diff_options *o
         argp_error(state, "name two profiles: OLD and NEW");
     if (options->metric != METRIC_TIME && !options->flamegraph)
         argp_error(state, "-m chooses the metric of --flamegraph, which is missing");
-    if (options->json && g_strcmp0(options->flamegraph, "-") == 0)
+    if (options->listing.json && g_strcmp0(options->flamegraph, "-") == 0)
         argp_error(state, "the JSON and the flame graph cannot both go to standard output");
 }
 
@@ -55,13 +50,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->filter;
-        return 0;
-    case OPTION_JSON:
-        options->json = true;
-        return 0;
-    case OPTION_ALL:
-        options->all_rows = true;
+        state->child_inputs[0] = &options->listing;
+        state->child_inputs[1] = &options->runtime_frames;
         return 0;
     case OPTION_FAIL_ABOVE:
         options->fail_above = parse_percent(state, argument);
@@ -72,9 +62,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case 'm':
         if (!metric_parse(argument, &options->metric, NULL) || options->metric == METRIC_EVENT)
             argp_error(state, "-m takes time, cpu, work, wait or blame");
-        return 0;
-    case OPTION_RUNTIME_FRAMES:
-        options->runtime_frames = true;
         return 0;
     case ARGP_KEY_ARG:
         if (state->arg_num > 1)
@@ -92,15 +79,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp argp = {
     .options =
         (const struct argp_option[]){
-            {"json", OPTION_JSON, NULL, 0, "Print JSON, with every row", 0},
-            {"all", OPTION_ALL, NULL, 0, "Do not cut long lists short", 0},
             {"fail-above", OPTION_FAIL_ABOVE, "PERCENT", 0,
              "Exit with 3 if the wall time grew by more than this", 0},
             {"flamegraph", OPTION_FLAMEGRAPH, "OUT.svg", 0,
              "Also draw NEW's flame graph, coloured by what changed", 0},
             {"metric", 'm', "METRIC", 0, "Of the flame graph: time, cpu, work, wait or blame", 0},
-            {"runtime-frames", OPTION_RUNTIME_FRAMES, NULL, 0,
-             "Show the OpenMP runtime's own functions", 0},
             {0},
         },
     .parser = parse_option,
@@ -111,7 +94,8 @@ static const struct argp argp = {
            "Examples:\n"
            "  ompbpf diff ompbpf.data.old ompbpf.data         the last two recordings\n"
            "  ompbpf diff --fail-above 5 main.data pr.data    for CI",
-    .children = (const struct argp_child[]){FILTER_ARGP_CHILD, {0}},
+    .children =
+        (const struct argp_child[]){{.argp = &listing_argp}, {.argp = &runtime_frames_argp}, {0}},
 };
 
 struct input {
@@ -144,7 +128,7 @@ static bool input_load(struct input *input, const char *path, const struct diff_
     if (!isnan(options->fail_above) && !input->profile->recording.complete)
         return fail(
             error, "%s was cut short, so --fail-above cannot judge its length\nrecord again", path);
-    input->selection = selection_new(input->profile, &options->filter, error);
+    input->selection = selection_new(input->profile, &options->listing.filter, error);
     if (!input->selection) {
         g_prefix_error(error, "%s: ", path);
         return false;
@@ -175,10 +159,10 @@ static bool print_diff(const struct diff_options *options, const struct diff *di
         return false;
 
     struct terminal terminal = terminal_for(output_file_stream(file));
-    if (options->json)
+    if (options->listing.json)
         json_print(diff_json(diff), terminal.out);
     else
-        diff_print(&terminal, diff, names, options->all_rows);
+        diff_print(&terminal, diff, names, options->listing.all_rows);
     return output_file_commit(file, error);
 }
 

@@ -1,11 +1,9 @@
-#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/lock_columns.h"
-#include "base/error.h"
 #include "cli/command.h"
-#include "cli/filter_options.h"
 #include "cli/option_values.h"
+#include "cli/shared_options.h"
 #include "output/locks.h"
 #include "output/output_file.h"
 #include "profile/store.h"
@@ -16,9 +14,7 @@
 #define LARGEST_THRESHOLD 9e9
 
 enum {
-    OPTION_JSON = 0x100,
-    OPTION_ALL,
-    OPTION_MAX,
+    OPTION_MAX = 0x100,
     OPTION_MIN,
     OPTION_SORT,
     OPTION_GROUP,
@@ -32,9 +28,7 @@ struct threshold {
 
 struct locks_options {
     const char *input;
-    struct filter filter;
-    bool json;
-    bool all;
+    struct listing_options listing;
     bool whole_stacks;
     guint max_rows; /* 0 if not given */
     enum lock_grouping grouping;
@@ -72,13 +66,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->filter;
-        return 0;
-    case OPTION_JSON:
-        options->json = true;
-        return 0;
-    case OPTION_ALL:
-        options->all = true;
+        state->child_inputs[0] = &options->listing;
         return 0;
     case OPTION_MAX:
         options->max_rows = option_count(state, "--max", argument, UINT32_MAX);
@@ -109,12 +97,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp argp = {
     .options =
         (const struct argp_option[]){
-            {"json", OPTION_JSON, NULL, 0, "Print JSON, with every row unless --max is given", 0},
             {"sort", OPTION_SORT, "COLUMN", 0, "Put the largest COLUMN first (default: wait_s)", 0},
             {"min", OPTION_MIN, "COLUMN=NUMBER", 0,
              "Leave out rows below NUMBER, a count or seconds; may be repeated", 0},
-            {"max", OPTION_MAX, "COUNT", 0, "Show COUNT rows of each list (default: 10)", 0},
-            {"all", OPTION_ALL, NULL, 0, "Show every row, and every holder and waiter", 0},
+            {"max", OPTION_MAX, "COUNT", 0,
+             "Show COUNT rows of each list, also in JSON (default: 10 in text)", 0},
             {"group", OPTION_GROUP, NULL, 0, "Add up the locks from one place or one array", 0},
             {"stacks", OPTION_STACKS, NULL, 0, "Show whole stacks", 0},
             {0},
@@ -133,17 +120,18 @@ static const struct argp argp = {
            "  ompbpf locks --sort max_hold_s     the longest holds\n"
            "  ompbpf locks --min contended=100   often contended\n"
            "  ompbpf locks --group               one row for a table's locks",
-    .children = (const struct argp_child[]){FILTER_ARGP_CHILD, {0}},
+    .children = (const struct argp_child[]){{.argp = &listing_argp}, {0}},
 };
 
 static void show(const struct locks_options *options, const struct selection *selection, FILE *out)
 {
     g_autoptr(LocksSummary) summary = locks_summarize(selection, options->grouping);
     struct terminal terminal = terminal_for(out);
-    guint usual_rows = options->all || options->json ? G_MAXUINT : DEFAULT_ROWS;
+    guint usual_rows =
+        options->listing.all_rows || options->listing.json ? G_MAXUINT : DEFAULT_ROWS;
     struct locks_layout layout = {
         .max_rows = options->max_rows ? options->max_rows : usual_rows,
-        .max_places = options->all ? G_MAXUINT : DEFAULT_PLACES,
+        .max_places = options->listing.all_rows ? G_MAXUINT : DEFAULT_PLACES,
         .whole_stacks = options->whole_stacks,
     };
 
@@ -153,7 +141,7 @@ static void show(const struct locks_options *options, const struct selection *se
         locks_keep_at_least(summary, each->figure, each->least);
     }
     locks_sort(summary, options->order);
-    if (options->json)
+    if (options->listing.json)
         locks_print_json(summary, layout.max_rows, out);
     else
         locks_print(&terminal, summary, layout);
@@ -163,7 +151,7 @@ static bool list_locks(const struct locks_options *options, GError **error)
 {
     g_autoptr(Profile) profile = profile_read(options->input, error);
     g_autoptr(Selection) selection =
-        profile ? selection_new(profile, &options->filter, error) : NULL;
+        profile ? selection_new(profile, &options->listing.filter, error) : NULL;
     g_autoptr(OutputFile) file =
         selection ? output_file_open("-", (const char *[]){NULL}, error) : NULL;
 
@@ -182,10 +170,7 @@ static int run_locks(int argc, char **argv)
     g_autoptr(GError) error = NULL;
 
     argp_parse(&argp, argc, argv, 0, NULL, &options);
-    if (list_locks(&options, &error))
-        return EXIT_SUCCESS;
-    print_failure(error);
-    return EXIT_FAILURE;
+    return command_status(list_locks(&options, &error), &error);
 }
 
 COMMAND("locks", "say which locks were waited for, and who held them", 50, run_locks)

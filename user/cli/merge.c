@@ -1,5 +1,4 @@
 #include <argp.h>
-#include <stdlib.h>
 
 #include "base/error.h"
 #include "cli/command.h"
@@ -64,12 +63,12 @@ static int run(int argc, char **argv)
     g_autoptr(GError) error = NULL;
 
     argp_parse(&argp, argc, argv, 0, NULL, &arguments);
-    if (!profiles_merge((const char *const *)arguments.inputs, arguments.output, &result, &error)) {
-        print_failure(error);
-        return EXIT_FAILURE;
-    }
-    print_result(&arguments, &result);
-    return EXIT_SUCCESS;
+
+    bool merged =
+        profiles_merge((const char *const *)arguments.inputs, arguments.output, &result, &error);
+    if (merged)
+        print_result(&arguments, &result);
+    return command_status(merged, &error);
 }
 
 COMMAND(.name = "merge", .summary = "join the profiles of several nodes or ranks",

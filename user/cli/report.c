@@ -1,27 +1,21 @@
-#include <stdlib.h>
+#include <argp.h>
 
-#include "base/error.h"
 #include "cli/command.h"
-#include "cli/filter_options.h"
 #include "cli/option_values.h"
+#include "cli/shared_options.h"
 #include "output/json.h"
 #include "output/output_file.h"
 #include "output/report.h"
 #include "profile/store.h"
 
 enum {
-    OPTION_JSON = 0x100,
-    OPTION_ALL,
-    OPTION_CALLERS,
+    OPTION_CALLERS = 0x100,
     OPTION_CALLEES,
-    OPTION_RUNTIME_FRAMES,
 };
 
 struct report_options {
     const char *input;
-    struct filter filter;
-    bool json;
-    bool all_rows;
+    struct listing_options listing;
     bool runtime_frames;
     const char *function;
     bool callers;
@@ -34,13 +28,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->filter;
-        return 0;
-    case OPTION_JSON:
-        options->json = true;
-        return 0;
-    case OPTION_ALL:
-        options->all_rows = true;
+        state->child_inputs[0] = &options->listing;
+        state->child_inputs[1] = &options->runtime_frames;
         return 0;
     case OPTION_CALLERS:
     case OPTION_CALLEES:
@@ -48,9 +37,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
             argp_error(state, "--callers and --callees take one function between them");
         options->function = argument;
         *(key == OPTION_CALLERS ? &options->callers : &options->callees) = true;
-        return 0;
-    case OPTION_RUNTIME_FRAMES:
-        options->runtime_frames = true;
         return 0;
     case ARGP_KEY_ARG:
         options->input = option_profile(state, argument);
@@ -63,12 +49,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp argp = {
     .options =
         (const struct argp_option[]){
-            {"json", OPTION_JSON, NULL, 0, "Print JSON, with every row", 0},
-            {"all", OPTION_ALL, NULL, 0, "Do not cut long lists short", 0},
             {"callers", OPTION_CALLERS, "FUNCTION", 0, "Show only who calls FUNCTION", 0},
             {"callees", OPTION_CALLEES, "FUNCTION", 0, "Show only what FUNCTION calls", 0},
-            {"runtime-frames", OPTION_RUNTIME_FRAMES, NULL, 0,
-             "Show the OpenMP runtime's own functions", 0},
             {0},
         },
     .parser = parse_option,
@@ -80,7 +62,8 @@ static const struct argp argp = {
            "  ompbpf report --time 10:             leave out the first ten seconds\n"
            "  ompbpf report --region solve.c:120   one region, and its functions\n"
            "  ompbpf report --callers memcpy       the lines that call memcpy",
-    .children = (const struct argp_child[]){FILTER_ARGP_CHILD, {0}},
+    .children =
+        (const struct argp_child[]){{.argp = &listing_argp}, {.argp = &runtime_frames_argp}, {0}},
 };
 
 static bool show_neighbours(const struct report_options *options, const struct selection *selection,
@@ -95,7 +78,7 @@ static bool show_neighbours(const struct report_options *options, const struct s
         g_clear_pointer(&neighbours.callers, g_array_unref);
     if (!options->callees)
         g_clear_pointer(&neighbours.callees, g_array_unref);
-    if (options->json)
+    if (options->listing.json)
         json_print(report_json_neighbours(selection->profile, options->function, &neighbours), out);
     else
         report_print_neighbours(&terminal, selection->profile, options->function, &neighbours);
@@ -109,17 +92,17 @@ static void show_report(const struct report_options *options, const struct selec
     g_autoptr(Summary) summary = summary_new(selection);
     struct terminal terminal = terminal_for(out);
 
-    if (options->json)
+    if (options->listing.json)
         json_print(report_json(summary, visible), out);
     else
-        report_print(&terminal, summary, visible, options->all_rows);
+        report_print(&terminal, summary, visible, options->listing.all_rows);
 }
 
 static bool report(const struct report_options *options, GError **error)
 {
     g_autoptr(Profile) profile = profile_read(options->input, error);
     g_autoptr(Selection) selection =
-        profile ? selection_new(profile, &options->filter, error) : NULL;
+        profile ? selection_new(profile, &options->listing.filter, error) : NULL;
     g_autoptr(OutputFile) file =
         selection ? output_file_open("-", (const char *[]){NULL}, error) : NULL;
 
@@ -140,10 +123,7 @@ static int run_report(int argc, char **argv)
     g_autoptr(GError) error = NULL;
 
     argp_parse(&argp, argc, argv, 0, NULL, &options);
-    if (report(&options, &error))
-        return EXIT_SUCCESS;
-    print_failure(error);
-    return EXIT_FAILURE;
+    return command_status(report(&options, &error), &error);
 }
 
 COMMAND("report", "say where the time went, and what to fix first", 40, run_report)

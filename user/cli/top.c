@@ -1,24 +1,22 @@
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "cli/command.h"
 #include "cli/option_values.h"
+#include "cli/shared_options.h"
 #include "collect/collector.h"
 #include "top/top.h"
 
 #define DEFAULT_WINDOW_S 5
 #define SHORTEST_INTERVAL_S 0.05
 
-enum {
-    OPTION_RUNTIME_FRAMES = 0x100,
-};
-
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct top_options *options = state->input;
 
     switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->runtime_frames;
+        return 0;
     case 'p':
         options->pid = (pid_t)option_count(state, "-p", value, G_MAXINT32);
         return 0;
@@ -39,9 +37,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case 'F':
         options->frequency_hz = option_count(state, "-F", value, G_MAXUINT32);
         return 0;
-    case OPTION_RUNTIME_FRAMES:
-        options->runtime_frames = true;
-        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -56,8 +51,6 @@ static const struct argp argp = {
             {"delay", 'd', "SECONDS", 0, "Time between refreshes (default 1)", 0},
             {"window", 'w', "SECONDS", 0, "Time that each refresh covers (default 5)", 0},
             {"frequency", 'F', "HZ", 0, "Samples a second (default 499)", 0},
-            {"runtime-frames", OPTION_RUNTIME_FRAMES, NULL, 0,
-             "Show the OpenMP runtime's own functions", 0},
             {0},
         },
     .parser = parse_option,
@@ -67,6 +60,7 @@ static const struct argp argp = {
            "Examples:\n"
            "  sudo ompbpf top                             pick a process\n"
            "  sudo ompbpf top -b -d 60 -p 4121 >top.log   log a minute at a time",
+    .children = (const struct argp_child[]){{.argp = &runtime_frames_argp}, {0}},
 };
 
 static int run_top(int argc, char **argv)
@@ -80,10 +74,7 @@ static int run_top(int argc, char **argv)
     g_autoptr(GError) error = NULL;
 
     argp_parse(&argp, argc, argv, 0, NULL, &options);
-    if (top_run(&options, &error))
-        return EXIT_SUCCESS;
-    print_failure(error);
-    return EXIT_FAILURE;
+    return command_status(top_run(&options, &error), &error);
 }
 
 COMMAND("top", "watch a running program live", 30, run_top)

@@ -1,23 +1,19 @@
 #include "cli/view_options.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/command.h"
 #include "cli/filter_options.h"
 #include "cli/option_values.h"
+#include "cli/shared_options.h"
 #include "output/output_file.h"
 #include "profile/store.h"
-
-enum {
-    OPTION_RUNTIME_FRAMES = 0x100,
-};
 
 static const struct argp_option view_options[] = {
     {"metric", 'm', "METRIC", 0, "time (the default), cpu, work, wait, blame or event", 0},
     {"output", 'o', "OUT", 0, "Write to OUT; - is standard output", 0},
-    {"runtime-frames", OPTION_RUNTIME_FRAMES, NULL, 0, "Show the OpenMP runtime's own frames", 0},
     {0},
 };
 
@@ -29,6 +25,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->filter;
+        state->child_inputs[1] = &options->runtime_frames;
         options->input = DEFAULT_PROFILE_PATH;
         return 0;
     case 'm':
@@ -39,9 +36,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         if (!*argument)
             argp_error(state, "-o needs a file's name, or - for standard output");
         options->output = argument;
-        return 0;
-    case OPTION_RUNTIME_FRAMES:
-        options->runtime_frames = true;
         return 0;
     case ARGP_KEY_ARG:
         options->input = option_profile(state, argument);
@@ -54,7 +48,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 const struct argp view_argp = {
     .options = view_options,
     .parser = parse_option,
-    .children = (const struct argp_child[]){FILTER_ARGP_CHILD, {0}},
+    .children = (const struct argp_child[]){FILTER_ARGP_CHILD, {.argp = &runtime_frames_argp}, {0}},
 };
 
 static bool write_file(const struct view_options *options, exporter *write, const char *path,
@@ -84,11 +78,8 @@ int write_view(const struct view_options *options, exporter *write, const char *
     const char *path = options->output ? options->output : "-";
     g_autoptr(GError) error = NULL;
 
-    if (!write_file(options, write, uses_default ? default_path : path, &error)) {
-        print_failure(error);
-        return EXIT_FAILURE;
-    }
-    if (uses_default)
+    bool written = write_file(options, write, uses_default ? default_path : path, &error);
+    if (written && uses_default)
         print_warning("wrote %s", default_path);
-    return EXIT_SUCCESS;
+    return command_status(written, &error);
 }

@@ -3,11 +3,11 @@
 
 #include <stdint.h>
 
-#define NS_PER_MICROSECOND 1000
+#include "base/time_units.h"
 
 static inline uint64_t nearest_microseconds(uint64_t ns)
 {
-    return (ns + NS_PER_MICROSECOND / 2) / NS_PER_MICROSECOND;
+    return (ns + NS_PER_US / 2) / NS_PER_US;
 }
 
 /*

@@ -11,7 +11,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define NS_PER_SECOND 1000000000ULL
+#include "base/time_units.h"
+
 #define UNKNOWN (-1)
 
 enum state {

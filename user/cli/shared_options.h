@@ -1,0 +1,21 @@
+/*
+ * argp children for the options that several commands have. A command that lists one sets its
+ * entry of state->child_inputs[] at ARGP_KEY_INIT.
+ */
+#pragma once
+
+#include <argp.h>
+
+#include "analysis/selection.h"
+
+struct listing_options {
+    bool json;
+    bool all_rows;
+    struct filter filter;
+};
+
+/* --json, --all and the filters. Its input is a zeroed struct listing_options. */
+extern const struct argp listing_argp;
+
+/* --runtime-frames. Its input is a bool. */
+extern const struct argp runtime_frames_argp;
