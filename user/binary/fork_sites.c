@@ -65,14 +65,18 @@ static GArray *entry_point_addresses(struct module *module)
     GArray *targets = g_array_new(false, false, sizeof(uint64_t));
     GArray *imports = imports_all(module);
     GArray *functions = module_symbols(module)->functions;
+    bool imports_any = false;
 
     for (size_t i = 0; i < imports->len; i++) {
         const struct import *import = &g_array_index(imports, struct import, i);
 
-        if (entry_point_named(import->name))
+        if (!entry_point_named(import->name))
+            continue;
+        imports_any = true;
+        if (!import->is_for_stub)
             g_array_append_val(targets, import->slot);
     }
-    if (targets->len)
+    if (imports_any)
         add_stubs(module, targets);
     for (size_t i = 0; i < functions->len; i++) {
         const struct symbol *symbol = &g_array_index(functions, struct symbol, i);

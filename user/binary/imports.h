@@ -10,6 +10,7 @@ struct import {
     uint64_t slot;
     const char *name;    /* NULL if the slot only points into this file */
     uint64_t definition; /* where this file defines it, or 0 */
+    bool is_for_stub;    /* no other code reads the slot */
 };
 
 /* Of struct import, sorted by slot. */

@@ -12,8 +12,9 @@
 static void add_relocation(struct module *module, GArray *slots, const GElf_Rela *relocation,
                            Elf_Data *symbols, size_t names)
 {
-    struct import import = {.slot = relocation->r_offset};
     uint32_t type = GELF_R_TYPE(relocation->r_info);
+    struct import import = {.slot = relocation->r_offset,
+                            .is_for_stub = type == R_X86_64_JUMP_SLOT};
     GElf_Sym symbol;
 
     if (type == R_X86_64_IRELATIVE) {
