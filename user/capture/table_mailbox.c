@@ -37,12 +37,12 @@ const char *table_mailbox_name(void)
     return name;
 }
 
+/* An unread connection may hold anything, so it is left for the exit, where closing cannot block.
+ */
 static void clear_letter(void *data)
 {
     const struct letter *letter = data;
 
-    if (letter->connection >= 0)
-        close(letter->connection);
     if (letter->table >= 0)
         close(letter->table);
 }
@@ -64,63 +64,90 @@ struct table_mailbox *table_mailbox_open(void)
     return mailbox;
 }
 
-/* After abuse, what is unread is left for the kernel to drop at exit, which does not block. */
+/* The listener is left open too, for the connections in its queue. */
 void table_mailbox_free(struct table_mailbox *mailbox)
 {
-    if (mailbox->is_abused)
-        g_array_set_clear_func(mailbox->letters, NULL);
-    else if (mailbox->listener >= 0)
-        close(mailbox->listener);
+    if (mailbox->listener >= 0)
+        shutdown(mailbox->listener, SHUT_RDWR);
     g_array_unref(mailbox->letters);
     g_free(mailbox);
 }
 
+/* Takes no more messages. With SO_PASSCRED even an empty one differs from the end of the stream. */
+static bool has_further_message(int connection)
+{
+    struct msghdr message = {0};
+
+    shutdown(connection, SHUT_RD);
+    setsockopt(connection, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
+    return recvmsg(connection, &message, MSG_DONTWAIT | MSG_PEEK) != 0 ||
+           (message.msg_flags & MSG_CTRUNC);
+}
+
+static bool take_table(struct letter *letter, const struct cmsghdr *rights)
+{
+    struct stat status;
+    int table;
+
+    memcpy(&table, CMSG_DATA(rights), sizeof(table));
+    if (rights->cmsg_len != CMSG_LEN(sizeof(table)) || fcntl(table, F_GET_SEALS) < 0 ||
+        fstat(table, &status) != 0)
+        return false;
+    letter->table = table;
+    letter->inode = status.st_ino;
+    return true;
+}
+
 /*
  * Anyone can connect, and closing a stranger's file or socket can block. So there is room for all
- * that a message can carry, and anything but one memfd stays open and ends the service.
+ * that a message can carry, and anything but one message with one memfd stays open and ends the
+ * service.
  */
 static void read_letter(struct table_mailbox *mailbox, struct letter *letter)
 {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(MAX_DESCRIPTORS * sizeof(int))];
     struct msghdr message = {.msg_control = control, .msg_controllen = sizeof(control)};
-    struct stat status;
-    int table;
 
     if (recvmsg(letter->connection, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) < 0)
         return;
 
     const struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-    if (rights) {
-        memcpy(&table, CMSG_DATA(rights), sizeof(table));
-        mailbox->is_abused = rights->cmsg_len != CMSG_LEN(sizeof(table)) ||
-                             fcntl(table, F_GET_SEALS) < 0 || fstat(table, &status) != 0;
-        if (mailbox->is_abused) {
-            shutdown(mailbox->listener, SHUT_RDWR);
-            return;
-        }
-        letter->table = table;
-        letter->inode = status.st_ino;
+    if ((rights && !take_table(letter, rights)) || has_further_message(letter->connection)) {
+        mailbox->is_abused = true;
+        shutdown(mailbox->listener, SHUT_RDWR);
+        return;
     }
     close(letter->connection);
     letter->connection = -1;
 }
 
+static void drop_oldest_letter(struct table_mailbox *mailbox)
+{
+    struct letter *letter = &g_array_index(mailbox->letters, struct letter, 0);
+
+    if (letter->connection >= 0) {
+        shutdown(letter->connection, SHUT_RD);
+        read_letter(mailbox, letter);
+    }
+    g_array_remove_index(mailbox->letters, 0);
+}
+
 static void accept_letters(struct table_mailbox *mailbox)
 {
-    for (int i = 0; i < MAX_WAITING; i++) {
+    for (int i = 0; i < MAX_WAITING && !mailbox->is_abused; i++) {
         struct letter letter = {accept4(mailbox->listener, NULL, NULL, SOCK_CLOEXEC), -1, 0};
 
         if (letter.connection < 0)
             return;
         if (mailbox->letters->len == MAX_WAITING)
-            g_array_remove_index(mailbox->letters, 0);
+            drop_oldest_letter(mailbox);
         g_array_append_val(mailbox->letters, letter);
     }
 }
 
 int table_mailbox_take(struct table_mailbox *mailbox, uint64_t inode)
 {
-    if (mailbox->listener >= 0 && !mailbox->is_abused)
+    if (mailbox->listener >= 0)
         accept_letters(mailbox);
     for (guint i = 0; i < mailbox->letters->len && !mailbox->is_abused; i++) {
         struct letter *letter = &g_array_index(mailbox->letters, struct letter, i);
