@@ -246,6 +246,23 @@ static void a_locks_holder_takes_all_the_blame_if_it_is_known(void **state G_GNU
     scene_free(scene);
 }
 
+static void a_hidden_helper_is_known_in_any_order_of_threads(void **state G_GNUC_UNUSED)
+{
+    for (size_t master = 0; master < 2; master++) {
+        struct scene *scene = scene_new(2);
+        size_t helper = 1 - master;
+
+        scene->memories[helper].creator = scene->memories[master].serial;
+        scene_set(scene, master, scene_worker(scene, WORKER_HELPER, "?"));
+        scene_set(scene, helper, scene_worker(scene, WORKER_BETWEEN, "?"));
+        scene_attribute(scene);
+
+        assert_false(thread_is_openmp(&scene->memories[master]));
+        assert_false(thread_is_openmp(&scene->memories[helper]));
+        scene_free(scene);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -259,6 +276,7 @@ int main(void)
         cmocka_unit_test(a_slot_tells_a_join_from_idling),
         cmocka_unit_test(a_worker_that_slept_through_the_fork_is_idle),
         cmocka_unit_test(workers_that_a_smaller_team_left_out_are_idle),
+        cmocka_unit_test(a_hidden_helper_is_known_in_any_order_of_threads),
         cmocka_unit_test(blocked_and_preempted_teammates_share_the_blame),
         cmocka_unit_test(waiting_for_no_one_is_unattributed),
         cmocka_unit_test(a_locks_holder_takes_all_the_blame_if_it_is_known),

@@ -50,7 +50,8 @@ static void learn_role(struct attribution *attribution, const struct thread_view
         const struct thread_view *creator = view_with_serial(attribution, memory->creator);
 
         memory->is_worker = true;
-        memory->is_helper |= creator && creator->memory->is_helper;
+        memory->is_helper |=
+            creator && (creator->memory->is_helper || creator->shape->worker == WORKER_HELPER);
     } else if (shape->is_complete && !shape->worker && shape->opened_count > 0) {
         /* A thread function that jumps into the runtime looks like a worker's for a moment. */
         memory->is_worker = false;
