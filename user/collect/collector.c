@@ -245,7 +245,7 @@ bool collector_has_targets(const struct collector *collector)
     return capture_has_targets(collector->capture);
 }
 
-bool collector_finish(struct collector *collector, GError **error G_GNUC_UNUSED)
+void collector_finish(struct collector *collector)
 {
     capture_finish(collector->capture);
     code_keeper_update(collector->code, true);
@@ -264,5 +264,4 @@ bool collector_finish(struct collector *collector, GError **error G_GNUC_UNUSED)
                          "-F may help.",
                          100 * quality.late_share);
     collector->profile->recording.complete = true;
-    return true;
 }

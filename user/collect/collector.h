@@ -42,6 +42,6 @@ bool collector_run(struct collector *collector, int wake_fd, int timeout_ms, GEr
 bool collector_has_targets(const struct collector *collector);
 
 /* Stops sampling, takes in the last ticks, and marks the recording complete. */
-bool collector_finish(struct collector *collector, GError **error);
+void collector_finish(struct collector *collector);
 
 void collector_free(struct collector *collector);

@@ -100,10 +100,12 @@ static struct profile *record_briefly(pid_t pid, GError **error)
     const struct collector_options options = {.frequency_hz = DEFAULT_FREQUENCY_HZ};
     g_autoptr(Profile) profile = profile_new();
     struct collector *collector = collector_open(&options, profile, error);
-    bool recorded =
-        collector && collector_attach(collector, pid, error) && collector_start(collector, error) &&
-        collector_run(collector, -1, TRIAL_MS, error) && collector_finish(collector, error);
+    bool recorded = collector && collector_attach(collector, pid, error) &&
+                    collector_start(collector, error) &&
+                    collector_run(collector, -1, TRIAL_MS, error);
 
+    if (recorded)
+        collector_finish(collector);
     g_clear_pointer(&collector, collector_free);
     return recorded ? g_steal_pointer(&profile) : NULL;
 }

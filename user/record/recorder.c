@@ -158,12 +158,11 @@ static bool collect(struct recorder *recorder, struct status_line *line, GError 
     return true;
 }
 
-static bool finish(struct recorder *recorder, GError **error)
+static void finish(struct recorder *recorder)
 {
     bool command_has_ended = recorder->launch && !is_command_running(recorder);
 
-    if (!collector_finish(recorder->collector, error))
-        return false;
+    collector_finish(recorder->collector);
     if (command_has_ended && collector_has_targets(recorder->collector))
         profile_add_note(recorder->profile,
                          "the command left processes running, and the recording ended with the "
@@ -173,15 +172,16 @@ static bool finish(struct recorder *recorder, GError **error)
                          launch_fatal_signal(recorder->launch),
                          strsignal(launch_fatal_signal(recorder->launch)));
     closing_words_add_notes(recorder->profile, recorder->offered);
-    return true;
 }
 
 /* Whatever fails, what was committed is kept. */
 static bool record_and_close(struct recorder *recorder, GError **error)
 {
     struct status_line line = {.shared = recorder->launch != NULL};
-    bool recorded = collect(recorder, &line, error) && finish(recorder, error);
+    bool recorded = collect(recorder, &line, error);
 
+    if (recorded)
+        finish(recorder);
     status_line_erase(&line);
     take_signals(recorder);
     /* A pipe's reader may never read. */

@@ -161,8 +161,7 @@ static bool collect(struct watch *watch, int wake_fd, bool *moved, GError **erro
     if (!collector_run(watch->collector, wake_fd, schedule_wait_ms(&watch->schedule), error))
         return false;
     if (!collector_has_targets(watch->collector)) {
-        if (!collector_finish(watch->collector, error))
-            return false;
+        collector_finish(watch->collector);
         g_clear_pointer(&watch->collector, collector_free);
     }
     *moved = !watch->collector || schedule_take(&watch->schedule);
