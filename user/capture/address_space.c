@@ -24,9 +24,10 @@ static bool covers(const struct mapping *outer, const struct mapping *inner)
 
 void address_space_init(struct address_space *space, const struct address_space *parent)
 {
-    *space = (struct address_space){.mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping))};
-    if (parent)
-        g_array_append_vals(space->mappings, parent->mappings->data, parent->mappings->len);
+    *space = (struct address_space){
+        .mappings = parent ? g_array_ref(parent->mappings)
+                           : g_array_new(FALSE, FALSE, sizeof(struct mapping)),
+    };
 }
 
 void address_space_clear(struct address_space *space)
@@ -67,6 +68,9 @@ struct mapping *address_space_add(struct address_space *space, const struct mapp
     /* A JIT compiler makes thousands of these. */
     if (!added.module && !overlaps_any)
         return NULL;
+
+    g_autoptr(GArray) shared = space->mappings;
+    space->mappings = g_array_copy(shared);
     if (added.replaces) {
         space->settled_ns = MAX(space->settled_ns, added.mapped_ns);
         forget_history(space, &added);

@@ -14,7 +14,8 @@ struct mapping {
 };
 
 struct address_space {
-    GArray *mappings; /* oldest first; a later one hides what it overlaps */
+    /* Oldest first; a later one hides what it overlaps. Forks share it until one adds to it. */
+    GArray *mappings;
     /* The same address means the same code at all times from this one on. */
     uint64_t settled_ns;
 };

@@ -44,7 +44,6 @@ static struct image *add_image(struct images *images, pid_t pid, uint64_t start_
     image->start_ns = start_ns;
     image->seen_ns = monotonic_ns();
     image->previous = latest_image(images, pid);
-    image->loaded_pages = g_hash_table_new(NULL, NULL);
     address_space_init(&image->space, parent ? &parent->space : NULL);
     if (parent) {
         image->command = g_strdup(parent->command);
@@ -62,6 +61,8 @@ static bool unload_pages(struct images *images, struct image *image, uint64_t st
     bool had_any = false;
     void *key;
 
+    if (!image->loaded_pages)
+        return false;
     g_hash_table_iter_init(&pages, image->loaded_pages);
     while (g_hash_table_iter_next(&pages, &key, NULL)) {
         uint64_t page = GPOINTER_TO_SIZE(key);
@@ -97,7 +98,7 @@ static void unlink_image(struct images *images, const struct image *image)
 static void free_image(struct images *images, struct image *image)
 {
     images->options.ending(images->options.data, image);
-    g_hash_table_unref(image->loaded_pages);
+    g_clear_pointer(&image->loaded_pages, g_hash_table_unref);
     address_space_clear(&image->space);
     shim_table_free(image->table);
     g_clear_error(&image->table_error);
@@ -401,6 +402,8 @@ enum page_loading images_load_page(struct images *images, struct image *image, u
 {
     uint64_t page = address & -(uint64_t)UNWIND_PAGE_SIZE;
 
+    if (!image->loaded_pages)
+        image->loaded_pages = g_hash_table_new(NULL, NULL);
     if (g_hash_table_contains(image->loaded_pages, GSIZE_TO_POINTER(page)))
         return PAGE_WAS_LOADED;
 

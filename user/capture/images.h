@@ -32,7 +32,7 @@ struct image {
     bool pid_was_reused;
     unsigned table_searches;
     struct file_view *view;
-    GHashTable *loaded_pages;
+    GHashTable *loaded_pages; /* or NULL */
 };
 
 typedef void image_handler(void *data, struct image *image);

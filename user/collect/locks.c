@@ -54,10 +54,10 @@ struct lock_tracker {
     struct profile *profile;
     const struct image *image;
     uint32_t process;
-    struct lock_scopes *scopes;
-    struct intern_table *keys;
-    GArray *known;   /* struct known_lock, by its key's id */
-    GArray *records; /* struct known_record, by number */
+    struct lock_scopes *scopes; /* NULL until it is needed, as in most short processes */
+    struct intern_table *keys;  /* likewise */
+    GArray *known;              /* struct known_lock, by its key's id */
+    GArray *records;            /* struct known_record, by number */
     struct sought_lock sought;
     struct table_record *records_at_attach;
     uint32_t count_at_attach;
@@ -76,8 +76,6 @@ struct lock_tracker *lock_tracker_new(struct code_points *points, const struct i
         .profile = code_points_profile(points),
         .image = image,
         .process = process,
-        .scopes = lock_scopes_new(points),
-        .keys = intern_table_new(sizeof(struct lock_key)),
         .known = g_array_new(FALSE, TRUE, sizeof(struct known_lock)),
         .records = g_array_new(FALSE, TRUE, sizeof(struct known_record)),
         .records_at_attach =
@@ -105,8 +103,10 @@ void lock_tracker_free(struct lock_tracker *tracker)
 /* Valid until the next call. */
 static struct known_lock *known_lock(struct lock_tracker *tracker, struct lock_key key)
 {
-    uint32_t index = intern(tracker->keys, &key);
+    if (!tracker->keys)
+        tracker->keys = intern_table_new(sizeof(struct lock_key));
 
+    uint32_t index = intern(tracker->keys, &key);
     g_array_set_size(tracker->known, intern_count(tracker->keys));
     return &g_array_index(tracker->known, struct known_lock, index);
 }
@@ -315,6 +315,8 @@ static uint32_t locate(void *data, const struct thread_view *thread,
 
     if (recorded || !stack)
         return recorded;
+    if (!tracker->scopes)
+        tracker->scopes = lock_scopes_new(tracker->points);
 
     const struct sought_lock *sought = sought_by(tracker, waiter);
     return lock_scopes_find(tracker->scopes, stack, sought->kind, &sought->object);
