@@ -7,6 +7,9 @@
 #include "profile/table_reader.h"
 #include "profile/timeline_private.h"
 
+/* Each page is read once, so more would only cost page faults. */
+#define CACHED_PAGES 16
+
 struct loader {
     struct database *database;
     struct profile *profile;
@@ -119,7 +122,8 @@ static struct profile *read_up_to(const struct stored_table *last, const char *p
     /* One transaction, as the file may still be growing. */
     if (!database || !database_run(database, error, "BEGIN") ||
         !table_reader_check_schema(database, error) ||
-        !database_run(database, error, "PRAGMA cell_size_check = ON") ||
+        !database_run(database, error, "PRAGMA cell_size_check = ON; PRAGMA cache_size = %d",
+                      CACHED_PAGES) ||
         !load(database, last, profile, error) || !database_run(database, error, "COMMIT"))
         return NULL;
     return g_steal_pointer(&profile);

@@ -12,6 +12,9 @@
 #include "profile/timeline.h"
 
 #define LAST_COMMIT_WAIT_MS 30000
+/* SQLite would keep every page that it has written, up to 2 MB. A commit may still need that. */
+#define KEPT_PAGES 64
+#define PAGES_BEFORE_SPILLING 500
 
 struct profile_writer {
     struct profile *profile;
@@ -35,9 +38,11 @@ static bool create_tables(struct profile_writer *writer, GError **error)
 
     if (!database_run(writer->database, error,
                       "PRAGMA synchronous = OFF; PRAGMA journal_mode = %s; "
+                      "PRAGMA cache_size = %d; PRAGMA cache_spill = %d; "
                       "PRAGMA secure_delete = OFF; BEGIN; "
                       "PRAGMA application_id = %d; PRAGMA user_version = %d",
-                      journal, FORMAT_APPLICATION_ID, FORMAT_VERSION) ||
+                      journal, KEPT_PAGES, PAGES_BEFORE_SPILLING, FORMAT_APPLICATION_ID,
+                      FORMAT_VERSION) ||
         !table_writer_create_contents(writer->database, error))
         return false;
     for (size_t i = 0; stored_tables[i]; i++) {

@@ -9,6 +9,7 @@ struct table_writer {
     struct database *database;
     const struct stored_table *table;
     sqlite3_stmt *insert;
+    sqlite3_stmt *list; /* updates its row of `contents` */
     uint32_t rows;
     uint64_t names_hash;
     uint64_t checksum;
@@ -45,16 +46,23 @@ struct table_writer *table_writer_new(struct database *database, const struct st
                       table->name, columns->str, table->name))
         return NULL;
 
-    sqlite3_stmt *insert =
+    g_autoptr(sqlite3_stmt) insert =
         database_prepare(database, error, "REPLACE INTO %s VALUES(%s)", table->name, values->str);
     if (!insert)
+        return NULL;
+
+    sqlite3_stmt *list = database_prepare(
+        database, error, "UPDATE contents SET row_count = ?, checksum = ? WHERE _rowid_ = %lld",
+        sqlite3_last_insert_rowid(database->connection));
+    if (!list)
         return NULL;
 
     struct table_writer *writer = g_new(struct table_writer, 1);
     *writer = (struct table_writer){
         .database = database,
         .table = table,
-        .insert = insert,
+        .insert = g_steal_pointer(&insert),
+        .list = list,
         .names_hash = names_hash,
         .hashes = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
     };
@@ -64,6 +72,7 @@ struct table_writer *table_writer_new(struct database *database, const struct st
 void table_writer_free(struct table_writer *writer)
 {
     sqlite3_finalize(writer->insert);
+    sqlite3_finalize(writer->list);
     g_array_unref(writer->hashes);
     g_free(writer);
 }
@@ -208,7 +217,7 @@ bool table_writer_update(struct table_writer *writer, struct profile *profile, G
     if (!writer->changed)
         return true;
     writer->changed = false;
-    return database_run(writer->database, error,
-                        "UPDATE contents SET row_count = %u, checksum = %lld WHERE name = %Q",
-                        writer->rows, (long long)writer->checksum, writer->table->name);
+    sqlite3_bind_int64(writer->list, 1, writer->rows);
+    sqlite3_bind_int64(writer->list, 2, (int64_t)writer->checksum);
+    return database_step(writer->database, writer->list, error);
 }
