@@ -11,6 +11,20 @@ static struct callee imported(const struct import *import)
     return (struct callee){.name = import->name, .address = import->definition};
 }
 
+struct callee callee_at(struct module *module, uint64_t target)
+{
+    const struct import *import = import_of_stub(module, target);
+
+    if (import)
+        return imported(import);
+
+    const struct symbol *symbol = module_function_symbol(module, target);
+    return (struct callee){
+        .name = symbol ? module_plain_name(module, symbol) : NULL,
+        .address = target,
+    };
+}
+
 struct callee callee_of(struct module *module, const struct code *code, uint32_t index)
 {
     const struct instruction *instruction = code_instruction(code, index);
@@ -25,14 +39,7 @@ struct callee callee_of(struct module *module, const struct code *code, uint32_t
                             ? import_in_slot(module, values.list[0].slot)
                             : NULL);
     }
-    const struct import *import = import_of_stub(module, instruction->target);
-    if (import)
-        return imported(import);
-    const struct symbol *symbol = module_function_symbol(module, instruction->target);
-    return (struct callee){
-        .name = symbol ? module_plain_name(module, symbol) : NULL,
-        .address = instruction->target,
-    };
+    return callee_at(module, instruction->target);
 }
 
 bool leaves_function(const struct code *code, uint32_t index)

@@ -11,5 +11,8 @@ struct callee {
 
 struct callee callee_of(struct module *module, const struct code *code, uint32_t index);
 
+/* The same, for a direct call or jump to target. */
+struct callee callee_at(struct module *module, uint64_t target);
+
 /* Whether the instruction is a call, or a jump that may leave the function. */
 bool leaves_function(const struct code *code, uint32_t index);

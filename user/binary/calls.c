@@ -6,13 +6,14 @@
 #include "binary/callee.h"
 #include "binary/decode.h"
 #include "binary/fork_sites.h"
+#include "binary/imports.h"
 #include "binary/names.h"
 
 /* In instructions. libomp's loops test for oversubscription and yield, which makes them long. */
 #define MAX_SPIN_LOOP_LENGTH 48
 #define NUM_THREADS_ARGUMENT 2
 
-static const struct {
+static const struct lock_taker {
     const char *pattern;
     unsigned argument;
 } lock_takers[] = {
@@ -33,14 +34,13 @@ static uint64_t constant_argument(struct module *module, const struct code *code
     return values.certain && values.count == 1 ? values.list[0].number : 0;
 }
 
-static uint64_t lock_argument(struct module *module, const struct code *code, uint32_t index,
-                              const char *callee)
+static const struct lock_taker *lock_taker_named(const char *callee)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(lock_takers); i++) {
+    for (size_t i = 0; callee && i < G_N_ELEMENTS(lock_takers); i++) {
         if (name_matches(callee, lock_takers[i].pattern))
-            return constant_argument(module, code, index, lock_takers[i].argument);
+            return &lock_takers[i];
     }
-    return 0;
+    return NULL;
 }
 
 static bool find_previous_call(const struct code *code, uint32_t index, uint32_t *previous)
@@ -66,26 +66,54 @@ static uint32_t team_size(struct module *module, const struct code *code, uint32
     return 0;
 }
 
-static struct call describe(struct module *module, const struct code *code, uint32_t index)
+static struct call call_to(struct callee callee, uint64_t address)
 {
-    struct callee callee = callee_of(module, code, index);
-    struct call call = {
-        .address = code_instruction(code, index)->range.start,
+    return (struct call){
+        .address = address,
         .indirect = callee.indirect,
         .callee = callee.name,
         .target = callee.address,
     };
+}
+
+static struct call describe(struct module *module, const struct code *code, uint32_t index)
+{
+    struct call call =
+        call_to(callee_of(module, code, index), code_instruction(code, index)->range.start);
+    enum code_role role = module_role(module, call.address);
+    const struct lock_taker *taker = lock_taker_named(call.callee);
     uint32_t previous;
 
-    if (find_previous_call(code, index, &previous))
+    if (role == CODE_RUNTIME && find_previous_call(code, index, &previous))
         call.follows_indirect = callee_of(module, code, previous).indirect;
-    if (!callee.name || module_role(module, call.address) != CODE_PROGRAM)
-        return call;
-    const struct fork_site *site = fork_site_at(module, call.address);
-    call.body = site ? body_of_function(module, site->body) : NULL;
-    call.team_size = team_size(module, code, index, callee.name);
-    call.lock = lock_argument(module, code, index, callee.name);
+    if (role == CODE_PROGRAM && taker)
+        call.lock = constant_argument(module, code, index, taker->argument);
+    if (role == CODE_PROGRAM && fork_sites_may_call(call.callee)) {
+        const struct fork_site *site = fork_site_at(module, call.address);
+
+        call.body = site ? body_of_function(module, site->body) : NULL;
+        call.team_size = team_size(module, code, index, call.callee);
+    }
     return call;
+}
+
+/*
+ * Bytes that call the very start of a function are no accident. So for most frames, whose arguments
+ * are of no interest, the function around them need not be decoded.
+ */
+static bool read_plain_call(struct module *module, uint64_t address, struct call *call)
+{
+    uint8_t bytes[DIRECT_CALL_SIZE];
+    uint64_t target =
+        module_role(module, address) != CODE_RUNTIME &&
+                elf_file_read_uncached(module_file(module), address, bytes, sizeof(bytes))
+            ? decode_direct_call(bytes, address)
+            : 0;
+
+    if (!target || !(import_of_stub(module, target) || module_starts_function(module, target)))
+        return false;
+    *call = call_to(callee_at(module, target), address);
+    return !lock_taker_named(call->callee) && !fork_sites_may_call(call->callee);
 }
 
 static const struct code *find_ending_at(struct module *module, uint64_t end, uint32_t *index)
@@ -100,8 +128,11 @@ static const struct code *find_ending_at(struct module *module, uint64_t end, ui
 bool calls_decode(struct module *module, uint64_t return_address, struct call *call)
 {
     uint32_t index;
-    const struct code *code = find_ending_at(module, return_address, &index);
 
+    if (read_plain_call(module, return_address - DIRECT_CALL_SIZE, call))
+        return true;
+
+    const struct code *code = find_ending_at(module, return_address, &index);
     if (!code || code_instruction(code, index)->flow != FLOW_CALL)
         return false;
     *call = describe(module, code, index);

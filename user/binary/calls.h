@@ -7,7 +7,7 @@
 struct call {
     uint64_t address; /* of the instruction */
     bool indirect;    /* through a register or a pointer; a GOT slot is not */
-    /* The function's previous call, in address order, is indirect. */
+    /* In a runtime: the function's previous call, in address order, is indirect. */
     bool follows_indirect;
     /* The import, through a PLT or the GOT, or else the target's symbol; NULL if there is none. */
     const char *callee;

@@ -4,10 +4,14 @@
 #include "binary/code.h"
 
 #define SYSTEM_CALL_SIZE 2
+#define DIRECT_CALL_SIZE 5
 #define MAX_ARGUMENT_VALUES 8
 
 /* Bytes that do not decode give a FLOW_STOP of length 1. */
 struct instruction decode_instruction(const uint8_t *bytes, size_t size, uint64_t address);
+
+/* Where these DIRECT_CALL_SIZE bytes would call if they were an instruction, or 0. */
+uint64_t decode_direct_call(const uint8_t *bytes, uint64_t address);
 
 /* Decodes nothing, so it can say yes wrongly. */
 bool decode_may_have_spin_hint(const uint8_t *bytes, size_t size);

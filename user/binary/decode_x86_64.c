@@ -4,6 +4,8 @@
 
 #include "binary/zydis_x86_64.h"
 
+#define CALL_OPCODE 0xe8
+
 static enum flow flow_of(const ZydisDecodedInstruction *instruction)
 {
     switch (instruction->meta.category) {
@@ -46,6 +48,14 @@ struct instruction decode_instruction(const uint8_t *bytes, size_t size, uint64_
             zydis_fixed_address(&decoded, &decoded.operands[i], &instruction.data);
     }
     return instruction;
+}
+
+uint64_t decode_direct_call(const uint8_t *bytes, uint64_t address)
+{
+    int32_t distance;
+
+    memcpy(&distance, bytes + 1, sizeof(distance));
+    return bytes[0] == CALL_OPCODE ? address + DIRECT_CALL_SIZE + distance : 0;
 }
 
 /* By the second byte, as the first is common. */

@@ -43,6 +43,11 @@ static const struct entry_point *entry_point_named(const char *name)
     return NULL;
 }
 
+bool fork_sites_may_call(const char *callee)
+{
+    return entry_point_named(callee);
+}
+
 static void add_stubs(struct module *module, GArray *targets)
 {
     GArray *sections = imports_stub_sections(module);
@@ -87,14 +92,6 @@ static GArray *entry_point_addresses(struct module *module)
     return targets;
 }
 
-static bool starts_function(struct module *module, uint64_t address)
-{
-    uint64_t start;
-    uint64_t end;
-
-    return module_function(module, address, &start, &end) && start == address;
-}
-
 /* Where forks were merged into one call, each path loads its body and its location together. */
 static uint64_t location_of(const struct value *body, const struct values *locations)
 {
@@ -132,7 +129,7 @@ static void add_call(struct module *module, const struct code *code, uint32_t in
             .kind = entry->kind,
         };
 
-        if (starts_function(module, site.body))
+        if (module_starts_function(module, site.body))
             g_array_append_val(sites, site);
     }
 }

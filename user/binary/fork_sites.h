@@ -12,6 +12,9 @@ struct fork_site {
     enum body_kind kind;
 };
 
+/* Whether the function of this name, which may be NULL, takes a body. */
+bool fork_sites_may_call(const char *callee);
+
 /* Of struct fork_site, sorted by body. The file's code is searched on first use. */
 GArray *fork_sites_all(struct module *module);
 

@@ -248,6 +248,14 @@ bool module_function(struct module *module, uint64_t address, uint64_t *start, u
     return true;
 }
 
+bool module_starts_function(struct module *module, uint64_t address)
+{
+    uint64_t start;
+    uint64_t end;
+
+    return module_function(module, address, &start, &end) && start == address;
+}
+
 const uint8_t *module_bytes(struct module *module, uint64_t address, size_t *size)
 {
     return elf_file_bytes(module->file, address, size);

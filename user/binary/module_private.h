@@ -39,6 +39,8 @@ Elf_Scn *module_section(struct module *module, const char *name);
 /* The function symbol that covers address, or NULL. */
 const struct symbol *module_function_symbol(struct module *module, uint64_t address);
 
+bool module_starts_function(struct module *module, uint64_t address);
+
 /* A symbol's undecorated name, which lives as long as the module. */
 const char *module_plain_name(struct module *module, const struct symbol *symbol);
 

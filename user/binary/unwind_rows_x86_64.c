@@ -32,6 +32,7 @@ struct unwind_tables {
     struct call_frames *debug_frames; /* as with -g -fno-asynchronous-unwind-tables */
     struct range hooks[2];            /* .init and .fini */
     struct range entry_code;
+    bool may_hold_libc;
     GHashTable *pages;
 };
 
@@ -245,7 +246,8 @@ static bool may_know(struct module *module, const struct unwind_tables *tables, 
 
     return (stubs && ranges_overlap(stubs, &range)) || ranges_overlap(&tables->hooks[0], &range) ||
            ranges_overlap(&tables->hooks[1], &range) ||
-           ranges_overlap(&tables->entry_code, &range) || has_clone_gap(module, range);
+           ranges_overlap(&tables->entry_code, &range) ||
+           (tables->may_hold_libc && has_clone_gap(module, range));
 }
 
 static void add_row(struct page *page, uint64_t address, struct unwind_row row)
@@ -339,12 +341,20 @@ static struct range entry_code(struct module *module)
     return (struct range){header.e_entry, header.e_entry + ENTRY_CODE_SIZE};
 }
 
+static bool may_hold_libc(struct module *module)
+{
+    const struct elf_file *file = module_file(module);
+
+    return elf_file_soname(file) ? module_role(module, 0) == CODE_SYSTEM : !file->has_interpreter;
+}
+
 static void *open_tables(struct module *module)
 {
     struct unwind_tables *tables = g_new(struct unwind_tables, 1);
 
     tables->debug_frames = call_frames_of_debug_section(module_section(module, ".debug_frame"));
     tables->entry_code = entry_code(module);
+    tables->may_hold_libc = may_hold_libc(module);
     tables->hooks[0] = section_range(module, ".init");
     tables->hooks[1] = section_range(module, ".fini");
     tables->pages = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
