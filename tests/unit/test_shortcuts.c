@@ -3,9 +3,11 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
+#include "binary/callee.h"
 #include "binary/decode.h"
 #include "binary/module_private.h"
 #include "binary/names.h"
@@ -13,6 +15,7 @@
 #include "binary/references.h"
 #include "binary/unwind_rows.h"
 #include "binary/zydis_x86_64.h"
+#include "capture/modules.h"
 #include "support/binaries.h"
 #include "support/scratch.h"
 
@@ -72,6 +75,25 @@ static void plain_instructions_decode_as_with_zydis(void **state G_GNUC_UNUSED)
         compared += compare_decoders(bytes, sizeof(bytes));
     }
     assert_true(compared > RANDOM_INSTRUCTIONS / 4);
+}
+
+static void a_call_is_read_only_where_one_ends(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Module) libc = open_library("libc.so.6");
+    g_autoptr(GArray) instructions = all_instructions(libc);
+
+    for (guint i = 0; i < instructions->len; i++) {
+        const struct code *code = code_of_function(libc, address_at(instructions, i));
+        struct call call;
+        uint32_t index;
+
+        assert_true(code_find(code, address_at(instructions, i), &index));
+        const struct instruction *instruction = code_instruction(code, index);
+        assert_int_equal(calls_decode(libc, instruction->range.end, &call),
+                         instruction->flow == FLOW_CALL);
+        if (instruction->flow == FLOW_CALL)
+            assert_int_equal(call.target, callee_of(libc, code, index).address);
+    }
 }
 
 static bool has_reference_in(GArray *references, struct range instruction)
@@ -139,6 +161,34 @@ static void a_library_that_is_only_mapped_stays_unread(void **state G_GNUC_UNUSE
     assert_true(module_may_run_openmp(llvm));
 }
 
+static void keep_libc_mapping(void *kept, const struct process_event *mapping)
+{
+    struct process_event *libc = kept;
+
+    if (!libc->path && g_str_has_suffix(mapping->path, "/libc.so.6")) {
+        *libc = *mapping;
+        libc->path = g_strdup(mapping->path);
+    }
+}
+
+static void a_mapping_gets_the_library_that_was_read_ahead(void **state G_GNUC_UNUSED)
+{
+    struct modules *modules = modules_new();
+    struct file_view *view = file_view_of_process(getpid());
+    struct process_event mapping = {0};
+    bool is_lost;
+
+    modules_read_usual_libraries(modules);
+    process_events_from_maps(getpid(), getpid(), 0, keep_libc_mapping, &mapping);
+
+    struct module *libc = modules_open(modules, &mapping, view, &is_lost);
+    assert_true(module_has_cache(libc, CACHE_UNWIND_ROWS));
+    assert_string_equal(module_path(libc), mapping.path);
+    g_free(mapping.path);
+    file_view_unref(view);
+    modules_free(modules);
+}
+
 static void rows_are_the_same_from_each_kind_of_table(void **state G_GNUC_UNUSED)
 {
     static const char *const flags[] = {"-Wl,--no-eh-frame-hdr",
@@ -200,9 +250,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(plain_instructions_decode_as_with_zydis),
+        cmocka_unit_test(a_call_is_read_only_where_one_ends),
         cmocka_unit_test(the_search_finds_every_call_and_jump),
         SCRATCH_TEST(exports_are_found_with_either_hash_table),
         cmocka_unit_test(a_library_that_is_only_mapped_stays_unread),
+        cmocka_unit_test(a_mapping_gets_the_library_that_was_read_ahead),
         SCRATCH_TEST(rows_are_the_same_from_each_kind_of_table),
         cmocka_unit_test(patterns_match_as_with_glib),
         cmocka_unit_test(sorting_keeps_the_order_of_equals),

@@ -4,6 +4,7 @@
 #include "capture/finish_walk.h"
 
 #define KEEP_FINISHED_NS (3000 * NS_PER_MS)
+#define PRUNE_INTERVAL_NS (500 * NS_PER_MS)
 /* About 5 MB. Sweeping fewer would save less than resolving them again costs. */
 #define FRAMES_WORTH_SWEEPING (1 << 17)
 #define RECENT_STACKS 4096
@@ -40,6 +41,7 @@ struct stacks {
     GPtrArray *copies;
     size_t frame_count;
     uint64_t now_ns;
+    uint64_t pruned_ns;
     struct recent_stack recent[RECENT_STACKS]; /* by id */
 };
 
@@ -204,7 +206,10 @@ bool stacks_finish_copies(struct stacks *stacks)
     bool loaded_any = false;
     bool met_unloadable = false;
 
-    g_hash_table_foreach_remove(stacks->finished, is_unneeded, stacks);
+    if (stacks->now_ns - stacks->pruned_ns >= PRUNE_INTERVAL_NS) {
+        g_hash_table_foreach_remove(stacks->finished, is_unneeded, stacks);
+        stacks->pruned_ns = stacks->now_ns;
+    }
     stacks->now_ns = monotonic_ns();
     for (guint i = 0; i < stacks->copies->len; i++) {
         const struct copy_record *copy = stacks->copies->pdata[i];
