@@ -338,6 +338,16 @@ static void ranks_gain_their_mean_wait_in_mpi(void **state)
     assert_non_null(strstr(expect(run, 0, "serial", "main a.c:7", 250), "MPI_Allreduce"));
 }
 
+static void a_constructor_of_an_mpi_library_is_no_wait_for_ranks(void **state)
+{
+    struct run *run = *state;
+
+    serial(run, 500, STATE_WORK, "{system}_dl_init;{mpi}ucs_init", 0);
+    all(run, 500, working);
+    profile_process(run->profile, 0)->rank = 0;
+    expect_findings(run, 0);
+}
+
 #define RUN_TEST(test) cmocka_unit_test_setup_teardown(test, start_run, free_run)
 
 int main(void)
@@ -365,6 +375,7 @@ int main(void)
         RUN_TEST(too_many_threads_gain_only_their_waiting),
         RUN_TEST(a_launcher_changes_nothing),
         RUN_TEST(ranks_gain_their_mean_wait_in_mpi),
+        RUN_TEST(a_constructor_of_an_mpi_library_is_no_wait_for_ranks),
     };
 
     return cmocka_run_group_tests_name("findings", tests, NULL, NULL);

@@ -12,18 +12,20 @@ static uint32_t serial_mpi_call(const struct profile *profile, const struct tota
     return place_mpi_call(profile, context->stack);
 }
 
-static bool starts_or_ends_mpi(const struct profile *profile, uint32_t call)
+/* The libraries also run by themselves, as in their constructors, and then wait for no rank. */
+static bool may_wait_for_ranks(const struct profile *profile, uint32_t call)
 {
-    g_autofree char *name = g_ascii_strdown(place_function(profile, call), -1);
+    const char *name = place_function(profile, call);
 
-    return g_strrstr(name, "mpi_init") || g_strrstr(name, "mpi_finalize");
+    return g_str_has_prefix(name, "MPI_") && !g_str_has_prefix(name, "MPI_Init") &&
+           !g_str_has_prefix(name, "MPI_Finalize") && !g_str_has_prefix(name, "MPI_Session_");
 }
 
 static uint64_t mpi_cost(const struct findings *findings, const struct total *total)
 {
     uint32_t call = serial_mpi_call(findings->profile, total);
 
-    if (!call || starts_or_ends_mpi(findings->profile, call))
+    if (!call || !may_wait_for_ranks(findings->profile, call))
         return 0;
     return findings_wall_ns(findings, total);
 }
