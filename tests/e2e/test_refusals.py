@@ -1,15 +1,18 @@
 """What cannot be done gets one clear message and the documented status, and loses nothing."""
+import contextlib
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import (OMPBPF, Job, build, ompbpf, require_root, require_tool, run, scratch_folder,
-                     without_btf)
+from harness import (OMPBPF, ROOT, Job, build, ompbpf, require_root, require_tool, run,
+                     scratch_folder, without_btf)
 
+KEPT = ROOT / "tests" / "data" / "format-1.data"
 FILES = {"ompbpf.data": "the last profile", "ompbpf.data.old": "the one before"}
 
 
@@ -132,6 +135,31 @@ def test_a_missing_shim(bpf, folder):
                                      ["export", "-f", "folded"]], ids=lambda command: command[0])
 def test_a_file_that_is_not_a_profile(folder, command):
     assert_one_message(ompbpf(*command, status=1, cwd=folder), "ompbpf.data", "not a")
+
+
+def edited(path, statement):
+    with contextlib.closing(sqlite3.connect(path)) as database, database:
+        database.execute(statement)
+
+
+@pytest.mark.parametrize("spoil, phrase", [
+    (lambda path: os.truncate(path, path.stat().st_size // 2), "its end is missing"),
+    (lambda path: edited(path, "UPDATE frames SET line = line + 1"), "checksum"),
+    (lambda path: edited(path, "PRAGMA application_id = 7"), "not an ompbpf profile"),
+    (lambda path: edited(path, "PRAGMA user_version = 2"), "reads formats up to 1"),
+    (lambda path: edited(path, "UPDATE contents SET row_count = 1e9"), "2 GiB"),
+    (lambda path: os.truncate(path, 0) or os.truncate(path, 2**40), "not an ompbpf profile"),
+], ids=["truncated", "corrupt", "foreign", "newer", "too many rows", "a terabyte of zeros"])
+def test_every_reader_refuses_a_bad_profile_in_little_memory(spoil, phrase):
+    bad = Path(shutil.copyfile(KEPT, scratch_folder() / "bad.data"))
+    out = bad.with_name("out")
+    spoil(bad)
+
+    for command in (["report"], ["locks"], ["annotate"], ["flamegraph", "-o", out], ["diff", KEPT],
+                    ["export", "-f", "html", "-o", out], ["merge", "-o", out]):
+        result = run(["prlimit", f"--as={256 << 20}", OMPBPF, *command, bad], status=1)
+        assert_one_message(result, "bad.data", phrase)
+    assert list(bad.parent.iterdir()) == [bad]
 
 
 @pytest.mark.parametrize("arguments, phrase", [
