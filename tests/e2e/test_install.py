@@ -64,6 +64,18 @@ def test_the_man_page_has_every_command_and_option(prefix, options):
         assert names <= set(re.split("[ ,=[]", entries)), command
 
 
+def test_the_man_page_splits_no_word(prefix):
+    for width in (70, 80, 100):
+        page = run([require_tool("man"), "-M", prefix / "share/man", "ompbpf"],
+                   env={"MANWIDTH": width})
+        assert "max_hold_s" in page.stdout and "\N{HYPHEN}\n" not in page.stdout
+
+
+def test_help_takes_a_command(options):
+    for command in options:
+        assert ompbpf("help", command).stdout == ompbpf(command, "--help").stdout
+
+
 def start_bash(prefix):
     return ["bash", "--norc"], ("bind 'set show-all-if-ambiguous on'; "
                                 ". /usr/share/bash-completion/bash_completion; "

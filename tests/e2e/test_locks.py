@@ -187,6 +187,10 @@ def test_rows_can_be_sorted_and_left_out(counted):
     assert max(map(len, everything.splitlines())) <= 100
 
 
+def test_a_time_range_gives_its_own_length(counted):
+    assert counted.text("locks", "--time", "0:0.05").splitlines()[0].endswith(" in 50.0 ms")
+
+
 @pytest.mark.parametrize("option, says", [
     ("--sort=speed", "no column 'speed'"), ("--sort=read.waits", "no column"),
     ("--min=contended", "COLUMN=NUMBER"), ("--min=hold_s=-1", "COLUMN=NUMBER")])

@@ -58,6 +58,7 @@ def test_callers_and_callees(recording):
 @pytest.mark.parametrize("options, status, message", [
     (["--region", "nowhere"], 1, "no region matches 'nowhere'"),
     (["--callers", "nobody"], 1, "no samples in a function named 'nobody'"),
+    (["--callers", "traggle"], 1, "did you mean 'straggler'?"),
     (["--time", "60:"], 1, "the time range is empty"),
     (["--time", "2:1"], 2, "--time takes FROM:TO"),
     (["--pid", "me"], 2, "--pid takes numbers"),

@@ -136,6 +136,25 @@ static void add_neighbours(struct profile *profile, const struct share *share, c
         tally_add(callees, profile_function_of(profile, callee), share->amount);
 }
 
+/* libc's memcpy is named for a CPU, and C++ names have scopes, so a part is often what is typed. */
+static bool fail_with_similar(const struct profile *profile, const GArray *shares, const char *name,
+                              GError **error)
+{
+    for (guint i = 0; i < shares->len; i++) {
+        uint32_t at = g_array_index(shares, struct share, i).id;
+
+        for (; at; at = profile_stack(profile, at)->parent) {
+            const char *similar = place_function(profile, profile_stack(profile, at)->frame);
+
+            if (strstr(similar, name))
+                return fail(error, "no samples in a function named '%s'\ndid you mean '%s'?", name,
+                            similar);
+        }
+    }
+    return fail(error, "no samples in a function named '%s'\n`ompbpf report --all` lists them",
+                name);
+}
+
 bool functions_neighbours(const struct selection *selection, struct visible_stacks *visible,
                           const char *name, struct function_neighbours *neighbours, GError **error)
 {
@@ -154,8 +173,7 @@ bool functions_neighbours(const struct selection *selection, struct visible_stac
         add_neighbours(selection->profile, &g_array_index(shares, struct share, i), name, callers,
                        callees);
     if (!tally_total(callers))
-        return fail(error, "no samples in a function named '%s'\n`ompbpf report --all` lists them",
-                    name);
+        return fail_with_similar(selection->profile, shares, name, error);
     *neighbours = (struct function_neighbours){
         .total_ns = tally_total(callers),
         .self_ns = tally_total(callers) - tally_total(callees),

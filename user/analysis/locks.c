@@ -285,7 +285,7 @@ struct locks_summary *locks_summarize(const struct selection *selection,
 
     struct locks_summary *summary = g_new(struct locks_summary, 1);
     *summary = (struct locks_summary){profile, take_rows(rows, false), take_rows(rows, true),
-                                      selected_deadlocks(selection)};
+                                      selected_deadlocks(selection), selection_wall_ns(selection)};
     return summary;
 }
 

@@ -42,6 +42,7 @@ struct locks_summary {
     GArray *locks;     /* struct lock_summary, longest wait first */
     GArray *condvars;  /* likewise */
     GArray *deadlocks; /* struct deadlock */
+    uint64_t wall_ns;  /* of the selection */
 };
 
 struct deadlock {

@@ -36,6 +36,31 @@ static void print_usage(FILE *out)
           out);
 }
 
+static const struct command *find_command(const char *name)
+{
+    for (const GSList *link = commands; link; link = link->next) {
+        const struct command *command = link->data;
+
+        if (strcmp(command->name, name) == 0)
+            return command;
+    }
+    return NULL;
+}
+
+static int run_command(int argc, char **argv)
+{
+    const struct command *command = find_command(argv[0]);
+
+    if (!command) {
+        print_warning("unknown command '%s'\n`ompbpf --help` lists the commands", argv[0]);
+        return EXIT_USAGE;
+    }
+
+    g_autofree char *title = g_strconcat("ompbpf ", command->name, NULL);
+    argv[0] = title;
+    return command->run(argc, argv);
+}
+
 int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
@@ -50,6 +75,8 @@ int main(int argc, char **argv)
         print_usage(stderr);
         return EXIT_USAGE;
     }
+    if (argc > 2 && !strcmp(argv[1], "help") && find_command(argv[2]))
+        return run_command(2, (char *[]){argv[2], "--help", NULL});
     if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
         print_usage(stdout);
         return EXIT_SUCCESS;
@@ -58,16 +85,5 @@ int main(int argc, char **argv)
         puts("ompbpf " OMPBPF_VERSION);
         return EXIT_SUCCESS;
     }
-    for (const GSList *link = commands; link; link = link->next) {
-        const struct command *command = link->data;
-
-        if (strcmp(command->name, argv[1]) == 0) {
-            g_autofree char *title = g_strconcat("ompbpf ", command->name, NULL);
-
-            argv[1] = title;
-            return command->run(argc - 1, argv + 1);
-        }
-    }
-    print_warning("unknown command '%s'\n`ompbpf --help` lists the commands", argv[1]);
-    return EXIT_USAGE;
+    return run_command(argc - 1, argv + 1);
 }

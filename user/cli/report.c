@@ -61,7 +61,7 @@ static const struct argp argp = {
            "Examples:\n"
            "  ompbpf report --time 10:             leave out the first ten seconds\n"
            "  ompbpf report --region solve.c:120   one region, and its functions\n"
-           "  ompbpf report --callers memcpy       the lines that call memcpy",
+           "  ompbpf report --callers solve        the lines that call solve",
     .children =
         (const struct argp_child[]){{.argp = &listing_argp}, {.argp = &runtime_frames_argp}, {0}},
 };

@@ -152,7 +152,7 @@ static void print_conclusion(const struct terminal *terminal, const struct diff 
     const char *word = wall->new_ns > wall->old_ns ? "Slower" : "Faster";
 
     if (wall->verdict != VERDICT_SIGNIFICANT)
-        word = diff_is_significant(diff) ? "Time has moved, but the whole is much the same"
+        word = diff_is_significant(diff) ? "Parts have changed, the whole not significantly"
                                          : "No significant change";
     terminal_print(
         terminal, wall->verdict == VERDICT_SIGNIFICANT ? style_of_change(wall) : STYLE_BOLD,

@@ -312,13 +312,13 @@ void locks_print(const struct terminal *terminal, const struct locks_summary *su
         terminal_paragraph(terminal, STYLE_PLAIN, "", "%s lock%s and %s condition variable%s in %s",
                            format_count(locks).text, locks == 1 ? "" : "s",
                            format_count(condvars).text, condvars == 1 ? "" : "s",
-                           format_duration(profile->recording.wall_ns).text);
+                           format_duration(summary->wall_ns).text);
     else
         terminal_paragraph(terminal, STYLE_PLAIN, "",
                            "Threads were seen waiting for %s lock%s in %s. For exact counts of "
                            "every lock, record with --locks.",
                            format_count(locks).text, locks == 1 ? "" : "s",
-                           format_duration(profile->recording.wall_ns).text);
+                           format_duration(summary->wall_ns).text);
     if (!profile->recording.complete)
         terminal_paragraph(terminal, STYLE_YELLOW, "Note: ", "The recording was cut short.");
     for (guint i = 0; i < profile->notes->len; i++)
