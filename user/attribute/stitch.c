@@ -1,8 +1,11 @@
 /* Hangs a worker's frames under the stack that opened its region. */
 #include "attribute/attribution.h"
 
-/* Recursion from several places gives a new stack at every tick. Past this many it is folded. */
-#define MAX_UNFOLDED_STACKS (1 << 16)
+/*
+ * Recursion from several places gives a new stack at every tick. Once the profile has this many
+ * nodes at or below a repeated call, it is folded.
+ */
+#define MAX_RECURSIVE_NODES (1 << 15)
 
 static uint32_t cached_stack(const struct stack_cache *cache, uint64_t key)
 {
@@ -43,12 +46,20 @@ static uint32_t region_at(const struct thread_view *view, uint32_t index)
     return view->joined ? view->joined->region : 0;
 }
 
+/* The processes of a profile share the count. */
+static uint32_t *recursive_nodes(const struct profile *profile)
+{
+    static const char key;
+
+    if (!profile_attachment(profile, &key))
+        profile_attach(profile, &key, g_new0(uint32_t, 1), g_free);
+    return profile_attachment(profile, &key);
+}
+
 /* A stack's place is its innermost frame of the program's, so folding ends before that. */
 static uint32_t foldable_length(const struct profile *profile, const uint32_t *frames,
                                 uint32_t length)
 {
-    if (profile_stack_count(profile) < MAX_UNFOLDED_STACKS)
-        return 0;
     while (length-- > 0) {
         const struct frame *frame = profile_frame(profile, frames[length]);
 
@@ -82,6 +93,30 @@ static uint32_t fold_into(struct attribution *attribution, uint32_t stack)
     return profile_intern_stack(profile, stack, attribution->recursion_marker);
 }
 
+static uint32_t hang_frames(struct attribution *attribution, const struct thread_view *view,
+                            uint32_t length, uint32_t stack)
+{
+    struct profile *profile = attribution->profile;
+    const uint32_t *frames = view->shape->frames;
+    uint32_t *recursive = recursive_nodes(profile);
+    uint32_t foldable =
+        *recursive < MAX_RECURSIVE_NODES ? 0 : foldable_length(profile, frames, length);
+    bool has_recursed = false;
+
+    for (uint32_t i = 0; i < length; i++) {
+        uint32_t frame = frames[i] == UNNAMED_REGION ? region_at(view, i) : frames[i];
+        uint32_t nodes_before = profile_stack_count(profile);
+
+        has_recursed = has_recursed || is_repeated(frames, i);
+        if (i < foldable && is_repeated(frames, i))
+            stack = fold_into(attribution, stack);
+        else if (frame)
+            stack = profile_intern_stack(profile, stack, frame);
+        *recursive += has_recursed && stack >= nodes_before;
+    }
+    return stack;
+}
+
 static uint32_t build_stack(struct attribution *attribution, const struct thread_view *view,
                             uint32_t length, struct stack_cache *cache)
 {
@@ -96,17 +131,7 @@ static uint32_t build_stack(struct attribution *attribution, const struct thread
     uint32_t stack = cached_stack(cache, key);
     if (stack)
         return stack;
-
-    uint32_t foldable = foldable_length(attribution->profile, shape->frames, length);
-    stack = prefix;
-    for (uint32_t i = 0; i < length; i++) {
-        uint32_t frame = shape->frames[i] == UNNAMED_REGION ? region_at(view, i) : shape->frames[i];
-
-        if (i < foldable && is_repeated(shape->frames, i))
-            stack = fold_into(attribution, stack);
-        else if (frame)
-            stack = profile_intern_stack(attribution->profile, stack, frame);
-    }
+    stack = hang_frames(attribution, view, length, prefix);
     cache_stack(cache, key, stack);
     return stack;
 }
