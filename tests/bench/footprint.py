@@ -2,14 +2,16 @@
 import functools
 import operator
 import statistics
+import subprocess
 import time
 
 from figures import TARGETS, figure, interleave, judged, table
-from harness import BUILD, Job, Recording, build, ompbpf, run, scratch_folder
+from harness import BUILD, OMPBPF, Job, Recording, build, ompbpf, run, scratch_folder
 from profilers import HERE, RECORDERS, Workload, compare, measure, timed
 
 SHORT_S = 1.5
 LONG_S = 10 * SHORT_S
+REPORT_ROUNDS = 41
 GROWTHS = [("memory", "memory_bytes", 1e-6, "MB", 1.2), ("`report`", "report_s", 1e3, "ms", 1.2),
            ("file", "file_bytes", 1e-3, "kB", 10)]
 WIDE_TEAM = 256
@@ -67,10 +69,25 @@ def _ever_new(kind):
     return lambda seconds: Workload([build("ever_new.c"), kind, seconds])
 
 
+def _report_seconds(path):
+    return timed(lambda: subprocess.run([OMPBPF, "report", path], stdout=subprocess.DEVNULL,
+                                        check=True))
+
+
+def _short_and_long(workload):
+    """The two files' reports take turns, as the machine's speed drifts within seconds."""
+    paths = {seconds: scratch_folder() / "profile" for seconds in (SHORT_S, LONG_S)}
+    results = {seconds: measure(workload(seconds), "ompbpf", keep_as=path)
+               for seconds, path in paths.items()}
+    reports = interleave({seconds: functools.partial(_report_seconds, path)
+                          for seconds, path in paths.items()}, REPORT_ROUNDS)
+    for seconds, result in results.items():
+        result.report_s = statistics.median(each[seconds] for each in reports)
+    return results
+
+
 def _growth_rows(name, workload, repeats):
-    rounds = interleave({
-        seconds: functools.partial(measure, workload(seconds), "ompbpf", reports=9)
-        for seconds in (SHORT_S, LONG_S)}, repeats)
+    rounds = [_short_and_long(workload) for _ in range(repeats)]
     for what, field, scale, unit, target in GROWTHS:
         short, long = ([getattr(each[seconds], field) for each in rounds]
                        for seconds in (SHORT_S, LONG_S))
@@ -79,7 +96,7 @@ def _growth_rows(name, workload, repeats):
                      map(operator.truediv, long, short), target)
 
 
-def long_run(repeats=1):
+def long_run(repeats=3):
     """A run of 15 s against one of 1.5 s, at the default rate."""
     workloads = {"the solver": _solver, "ever new stacks": _ever_new("stacks"),
                  "ever new processes": _ever_new("processes")}

@@ -59,7 +59,7 @@ def _report_command(profiler, path):
     return ["perf", "report", "--stdio", "-i", path]
 
 
-def measure(workload, profiler=None, hz=DEFAULT_HZ, reports=0, with_bpf=False):
+def measure(workload, profiler=None, hz=DEFAULT_HZ, reports=0, with_bpf=False, keep_as=None):
     folder = scratch_folder()
     path = folder / "profile"
     recorder = [*RECORDERS[profiler], "-F", hz, "-o", path, "--"] if profiler else []
@@ -77,6 +77,8 @@ def measure(workload, profiler=None, hz=DEFAULT_HZ, reports=0, with_bpf=False):
                                             for _ in range(reports))
     if profiler == "ompbpf":
         result.report = Recording(path).report
+    if keep_as:
+        path.rename(keep_as)
     shutil.rmtree(folder)
     return result
 
