@@ -15,6 +15,7 @@
 
 static const struct made_up_activity working = {STATE_WORK, IN_SOLVE ";step a.c:30", 0};
 static const struct made_up_activity waiting = {STATE_BARRIER, IN_SOLVE, 0};
+static const struct made_up_activity sleeping = {STATE_BLOCKED, IN_SOLVE ";{system}read", 0};
 static const struct made_up_activity idle = {STATE_IDLE, "", 0};
 
 struct run {
@@ -310,6 +311,52 @@ static void too_many_threads_gain_only_their_waiting(void **state)
     assert_non_null(strstr(expect(run, 0, "oversubscription", "solve a.c:20", 300), "THREADS=1"));
 }
 
+static void a_wait_for_a_sleeper_is_not_oversubscription(void **state)
+{
+    struct run *run = *state;
+
+    take_turns_on_one_cpu(run);
+    phase_of(run, 2000, 0, sleeping, waiting);
+    expect_findings(run, 2);
+    expect(run, 0, "blocked", "solve a.c:20", 2000);
+    expect(run, 1, "oversubscription", "solve a.c:20", 750);
+}
+
+static void fewer_threads_have_more_sleeping_to_do(void **state)
+{
+    struct run *run = *state;
+
+    take_turns_on_one_cpu(run);
+    all(run, 300, (struct made_up_activity){STATE_BARRIER, IN_SOLVE, CONTEXT_RUNNABLE});
+    all(run, 40, sleeping);
+    profile_process(run->profile, 0)->host_cpu_count = 1;
+    expect_findings(run, 1);
+    expect(run, 0, "oversubscription", "solve a.c:20", 300 - (TEAM - 1) * 40);
+}
+
+static void threads_that_mostly_sleep_are_not_too_many(void **state)
+{
+    struct run *run = *state;
+
+    take_turns_on_one_cpu(run);
+    all(run, 2000, sleeping);
+    profile_process(run->profile, 0)->host_cpu_count = 1;
+    expect_findings(run, 1);
+    expect(run, 0, "blocked", "solve a.c:20", 2000);
+}
+
+static void being_stopped_is_not_the_programs_doing(void **state)
+{
+    struct made_up_activity at_work = {STATE_BLOCKED, working.stack, CONTEXT_STOPPED};
+    struct made_up_activity at_barrier = {STATE_BARRIER, IN_SOLVE, CONTEXT_STOPPED};
+
+    all(*state, 1000, working);
+    phase_of(*state, 500, 0, at_work, at_barrier);
+    all(*state, 500, at_barrier);
+    serial(*state, 500, STATE_BLOCKED, "main a.c:5", CONTEXT_STOPPED);
+    expect_findings(*state, 0);
+}
+
 static void a_launcher_changes_nothing(void **state)
 {
     struct run *run = *state;
@@ -373,6 +420,10 @@ int main(void)
         RUN_TEST(a_sleeper_in_a_region_is_not_imbalance_as_well),
         RUN_TEST(threads_bound_to_one_cpu_would_gain_the_others),
         RUN_TEST(too_many_threads_gain_only_their_waiting),
+        RUN_TEST(a_wait_for_a_sleeper_is_not_oversubscription),
+        RUN_TEST(fewer_threads_have_more_sleeping_to_do),
+        RUN_TEST(threads_that_mostly_sleep_are_not_too_many),
+        RUN_TEST(being_stopped_is_not_the_programs_doing),
         RUN_TEST(a_launcher_changes_nothing),
         RUN_TEST(ranks_gain_their_mean_wait_in_mpi),
         RUN_TEST(a_constructor_of_an_mpi_library_is_no_wait_for_ranks),

@@ -1,6 +1,7 @@
 /*
- * More threads than CPUs to run them. The gain is the regions' wall time, less what their work
- * needs on the CPUs that are to be had. Another program's load is noise, and gives no finding.
+ * More threads than CPUs to run them. The gain is the time for which the regions keep the CPUs
+ * busy, less what their work needs on the CPUs that are to be had. Another program's load is noise,
+ * and gives no finding.
  */
 #include <math.h>
 
@@ -25,13 +26,31 @@ struct crowding {
     uint32_t unbound_threads;
     struct tally *bound_cpus;
     struct tally *work_by_thread;
-    uint64_t queued_ns;  /* thread time */
-    uint64_t running_ns; /* thread time on a CPU, in regions */
-    uint64_t asleep_ns;  /* thread time, blocked or waiting for a lock */
+    /* Thread time; all but the first in regions. */
+    uint64_t queued_ns;
+    uint64_t queued_waiting_ns; /* a waiter that has to run before the team can go on */
+    uint64_t running_ns;
+    uint64_t blocked_ns;
+    uint64_t lock_ns;
     uint64_t serial_preempted_ns;
     uint64_t idle_spinning_ns;
     bool crowded;
 };
+
+static void add_region_time(struct crowding *crowding, const struct context *context,
+                            const struct total *total)
+{
+    if (context->flags & CONTEXT_ON_CPU)
+        crowding->running_ns += total->amount;
+    if (context->flags & CONTEXT_RUNNABLE && state_is_wait(context->state))
+        crowding->queued_waiting_ns += total->amount;
+    if (context->state == STATE_WORK)
+        tally_add(crowding->work_by_thread, total->thread, total->amount);
+    if (context->state == STATE_BLOCKED)
+        crowding->blocked_ns += total->amount;
+    if (context->state == STATE_LOCK)
+        crowding->lock_ns += total->amount;
+}
 
 static void add_total(const struct profile *profile, struct crowding *crowding,
                       const struct total *total)
@@ -40,18 +59,15 @@ static void add_total(const struct profile *profile, struct crowding *crowding,
 
     if (context->measure == MEASURE_WALL && !context->region && context->state == STATE_PREEMPTED)
         crowding->serial_preempted_ns += total->amount;
-    if (context->measure != MEASURE_TIME || !profile_thread(profile, total->thread)->openmp)
+    if (context->measure != MEASURE_TIME || !profile_thread(profile, total->thread)->openmp ||
+        context->flags & CONTEXT_STOPPED)
         return;
     if (context->state == STATE_PREEMPTED || (context->flags & CONTEXT_RUNNABLE))
         crowding->queued_ns += total->amount;
     if (context->state == STATE_IDLE && (context->flags & CONTEXT_ON_CPU))
         crowding->idle_spinning_ns += total->amount;
-    if (context->region && (context->flags & CONTEXT_ON_CPU))
-        crowding->running_ns += total->amount;
-    if (context->region && context->state == STATE_WORK)
-        tally_add(crowding->work_by_thread, total->thread, total->amount);
-    if (context->region && (context->state == STATE_BLOCKED || context->state == STATE_LOCK))
-        crowding->asleep_ns += total->amount;
+    if (context->region)
+        add_region_time(crowding, context, total);
 }
 
 static void add_threads(const struct profile *profile, struct crowding *crowdings)
@@ -92,16 +108,33 @@ static void count_cpus(struct crowding *crowding, const struct process *process,
     }
 }
 
-static uint64_t gain_ns(const struct crowding *crowding, const struct process_summary *process)
+static double advised_threads(const struct crowding *crowding)
+{
+    return crowding->cause == CAUSE_BINDING ? crowding->threads : MAX(floor(crowding->cpus), 1);
+}
+
+/* While threads sleep and leave a CPU free, there are not too many of them. */
+static double crowded_ns(const struct crowding *crowding, const struct process_summary *process)
+{
+    double open_ns = (double)(process->wall_ns - process->serial_ns);
+    double awake_ns =
+        open_ns - (double)(crowding->blocked_ns + crowding->lock_ns) / crowding->threads;
+
+    return MIN(awake_ns, (double)crowding->running_ns / crowding->cpus +
+                             (double)crowding->queued_waiting_ns / crowding->threads);
+}
+
+/* Negative if the fix would cost time: fewer threads have more sleeping to do each. */
+static double gain_ns(const struct crowding *crowding, const struct process_summary *process)
 {
     double shared_ns = (double)tally_total(crowding->work_by_thread) / crowding->cpus_fixed;
     double busiest_ns = (double)tally_largest(crowding->work_by_thread).amount;
-    double needed_ns = MAX(shared_ns, busiest_ns) + (double)crowding->asleep_ns / crowding->threads;
-    double open_ns = (double)(process->wall_ns - process->serial_ns);
+    double more_sleep_ns =
+        (double)crowding->blocked_ns * (1 / advised_threads(crowding) - 1 / crowding->threads);
 
     /* Serial code loses its CPU to the workers only if they spin. */
-    return (uint64_t)MAX(open_ns - needed_ns, 0) +
-           MIN(crowding->serial_preempted_ns, crowding->idle_spinning_ns);
+    return MAX(crowded_ns(crowding, process) - MAX(shared_ns, busiest_ns), 0) - more_sleep_ns +
+           (double)MIN(crowding->serial_preempted_ns, crowding->idle_spinning_ns);
 }
 
 static bool is_crowded(const struct findings *findings, const struct crowding *crowding,
@@ -112,7 +145,8 @@ static bool is_crowded(const struct findings *findings, const struct crowding *c
 
     return process->counts && crowding->cpus > 0 && crowding->threads > crowding->cpus &&
            process->wall_ns - process->serial_ns >= findings_threshold_ns(findings) &&
-           (double)crowding->queued_ns >= QUEUED_SHARE * if_all_were_busy_ns;
+           (double)crowding->queued_ns >= QUEUED_SHARE * if_all_were_busy_ns &&
+           gain_ns(crowding, process) > -(double)findings_threshold_ns(findings);
 }
 
 /* Threads that take turns always look uneven, and slow to synchronise. */
@@ -140,7 +174,7 @@ static char *advise(const struct crowding *crowding)
     return g_strdup_printf(
         "%sSet OMP_NUM_THREADS=%.0f, and keep regions from nesting.",
         crowding->cause == CAUSE_PROCESSES ? "The other processes of this run need the rest. " : "",
-        MAX(floor(crowding->cpus), 1));
+        advised_threads(crowding));
 }
 
 static void report(struct findings *findings, const struct crowding *worst, uint64_t total_ns)
@@ -170,7 +204,7 @@ static void judge(struct findings *findings, struct crowding *crowdings)
         crowding->crowded = is_crowded(findings, crowding, process);
         if (!crowding->crowded)
             continue;
-        total_ns += gain_ns(crowding, process);
+        total_ns += (uint64_t)MAX(gain_ns(crowding, process), 0);
         if (!worst || crowding->queued_ns > worst->queued_ns)
             worst = crowding;
     }

@@ -55,7 +55,7 @@ uint64_t findings_wall_ns(const struct findings *findings, const struct total *t
                          ? 1
                          : threads_alongside(findings->summary, context, process, openmp);
 
-    if (!process->counts)
+    if (!process->counts || context->flags & CONTEXT_STOPPED)
         return 0;
     return (uint64_t)((double)total->amount / MAX(threads, 1) / findings->summary->concurrency);
 }

@@ -43,7 +43,8 @@ static inline bool findings_is_open(const struct findings *findings, guint index
 /*
  * The wall time that a total stands for: thread time and blame are divided by the team's size, and
  * everything by the summary's concurrency. Outside OpenMP's teams, the size is the mean number of
- * the process's threads that work or wait for a lock. 0 if its process does not count.
+ * the process's threads that work or wait for a lock. 0 if its process does not count, or was
+ * stopped: no change to the program would gain that time.
  */
 uint64_t findings_wall_ns(const struct findings *findings, const struct total *total);
 

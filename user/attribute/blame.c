@@ -23,7 +23,7 @@ static bool wait_alike(const struct thread_view *one, const struct thread_view *
 {
     return one->state == other->state && one->team == other->team &&
            one->primary == other->primary && one->lock == other->lock &&
-           one->holder == other->holder;
+           one->holder == other->holder && !((one->cpu_flags ^ other->cpu_flags) & CONTEXT_STOPPED);
 }
 
 static void add_waiter(struct attribution *attribution, const struct thread_view *waiter)
@@ -108,7 +108,7 @@ static struct context blame_context(const struct attribution *attribution,
     struct context context = *profile_context(attribution->profile, waiter->context);
 
     context.measure = MEASURE_BLAME;
-    context.flags &= CONTEXT_INFERRED;
+    context.flags &= CONTEXT_INFERRED | CONTEXT_STOPPED;
     return context;
 }
 
@@ -142,14 +142,14 @@ static void share_out(struct attribution *attribution, const struct wait *wait, 
 {
     const GPtrArray *culprits = attribution->culprits;
     struct context context = blame_context(attribution, wait->waiter);
-    uint8_t inferred = context.flags;
+    uint8_t waiters_flags = context.flags;
 
     for (guint i = 0; i < culprits->len; i++) {
         const struct thread_view *culprit = culprits->pdata[i];
 
         context.stack = culprit->stack;
         context.cause_state = culprit->state;
-        context.flags = inferred | culprit->cpu_flags;
+        context.flags = waiters_flags | culprit->cpu_flags;
         if (are_holders)
             note_holder(attribution, culprit, wait->waiter, &context);
         add_charge(attribution, culprit->thread,

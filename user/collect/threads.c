@@ -47,7 +47,9 @@ static uint8_t cpu_flags(const struct sample *sample)
 
     if (flags & OBSERVED_ON_CPU)
         return CONTEXT_ON_CPU | (flags & OBSERVED_IN_KERNEL ? CONTEXT_IN_KERNEL : 0);
-    return flags & OBSERVED_RUNNABLE || sample->was_woken ? CONTEXT_RUNNABLE : 0;
+    if (flags & OBSERVED_RUNNABLE || sample->was_woken)
+        return CONTEXT_RUNNABLE;
+    return flags & OBSERVED_STOPPED ? CONTEXT_STOPPED : 0;
 }
 
 static enum system_call_kind system_call_kind(const struct observation *observation)

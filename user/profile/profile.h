@@ -98,6 +98,7 @@ enum context_flag {
     CONTEXT_RUNNABLE = 1 << 2,  /* off its CPU, but not asleep */
     CONTEXT_INFERRED = 1 << 3,  /* a lock wait, or its blame, whose holder was not known */
     CONTEXT_UNATTRIBUTED = 1 << 4,
+    CONTEXT_STOPPED = 1 << 5, /* by a signal or a debugger */
 };
 
 struct context {

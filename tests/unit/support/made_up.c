@@ -165,7 +165,7 @@ static void plan_blame(struct phase *phase, unsigned waiter)
         culprits += !state_is_wait(phase->team[i].state);
     if (!culprits) {
         blame.stack = made_up_stack(phase->profile, "[unattributed]");
-        blame.flags = CONTEXT_UNATTRIBUTED;
+        blame.flags = CONTEXT_UNATTRIBUTED | (blame.flags & CONTEXT_STOPPED);
         plan(phase, waiter, &blame, MS);
     }
     for (uint64_t left_ns = MS, i = 0; culprits; i++) {
