@@ -168,7 +168,9 @@ GArray *calls_of_function(struct module *module, uint64_t function, size_t max)
     g_autoptr(GArray) indices = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct call));
 
-    for (uint32_t i = 0; code && i < code->instructions->len && indices->len <= max; i++) {
+    if (!code)
+        return calls;
+    for (uint32_t i = 0; i < code->instructions->len && indices->len <= max; i++) {
         if (code_instruction(code, i)->flow == FLOW_CALL || is_tail_call(module, code, i))
             g_array_append_val(indices, i);
     }

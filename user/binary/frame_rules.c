@@ -26,7 +26,7 @@ static int64_t read_factored(const struct rule_cursor *cursor, struct dwarf_read
 static bool run_for_register(struct rule_cursor *cursor, struct dwarf_reader *reader,
                              uint8_t opcode, uint64_t number)
 {
-    struct frame_rule rule = {RULE_NONE};
+    struct frame_rule rule = {.kind = RULE_NONE};
 
     switch (opcode) {
     case DW_CFA_restore_extended:
