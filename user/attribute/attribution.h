@@ -45,7 +45,23 @@ struct attribution {
 /* teams.c: sets each view's teams and primary. */
 void form_teams(struct attribution *attribution);
 struct team *team_parent(const struct team *team);
+
+/* openers.c */
 struct thread_view *view_with_tid(struct attribution *attribution, uint32_t own_tid);
+struct thread_view *view_with_serial(struct attribution *attribution, uint32_t serial);
+struct thread_view *likely_opener(struct attribution *attribution,
+                                  const struct thread_view *worker);
+struct team *team_of_opener(const struct thread_view *worker, struct thread_view *opener);
+/* The outermost opener above the thread, or the thread itself. */
+struct thread_view *find_primary(struct attribution *attribution, struct thread_view *view);
+/* Where the opener's slot lists the worker's region: -1 if it has ended, or cannot be told. */
+int open_position(const struct thread_view *worker, const struct thread_view *opener);
+bool is_in_region(const struct thread_view *worker);
+bool can_join(const struct thread_view *worker, const struct team *team);
+
+/* workers.c: sets each worker's `joined`, and counts the teams' members. */
+void place_workers(struct attribution *attribution);
+void count_arriving_worker(struct attribution *attribution, const struct thread_view *worker);
 
 /* fork_names.c: for forks whose call does not say which body they run. */
 void defer_unnamed_fork(struct attribution *attribution);
