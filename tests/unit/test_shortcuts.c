@@ -150,6 +150,20 @@ static void exports_are_found_with_either_hash_table(void **state G_GNUC_UNUSED)
     }
 }
 
+static void every_function_is_found_by_its_name(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Module) library = open_library("libstdc++.so.6");
+    const struct symbol_table *table = module_symbols(library);
+
+    assert_true(table->functions->len > 1000);
+    for (guint i = 0; i < table->functions->len; i++) {
+        const struct symbol *symbol = &g_array_index(table->functions, struct symbol, i);
+
+        assert_int_equal(symbol_table_function(table, symbol->name, symbol)->index, symbol->index);
+    }
+    assert_null(symbol_table_function(table, "_ZNSo5flush", NULL));
+}
+
 static void a_library_that_is_only_mapped_stays_unread(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Module) libm = open_library("libm.so.6");
@@ -253,6 +267,7 @@ int main(void)
         cmocka_unit_test(a_call_is_read_only_where_one_ends),
         cmocka_unit_test(the_search_finds_every_call_and_jump),
         SCRATCH_TEST(exports_are_found_with_either_hash_table),
+        cmocka_unit_test(every_function_is_found_by_its_name),
         cmocka_unit_test(a_library_that_is_only_mapped_stays_unread),
         cmocka_unit_test(a_mapping_gets_the_library_that_was_read_ahead),
         SCRATCH_TEST(rows_are_the_same_from_each_kind_of_table),

@@ -27,6 +27,12 @@ struct walk {
     struct values values;
 };
 
+/* g_direct_hash() would drop the upper half, which has the instruction. */
+static guint hash_packed(const void *packed)
+{
+    return GPOINTER_TO_SIZE(packed) * 0x9e3779b97f4a7c15ULL >> 32;
+}
+
 /* Returns false for a value that changes each time round a loop. */
 static bool follow(struct walk *walk, struct whereabouts place)
 {
@@ -192,12 +198,18 @@ static bool step_back(struct walk *walk, struct whereabouts place)
     return follow(walk, place);
 }
 
+static bool is_ambiguous(const struct values *values)
+{
+    return !values->certain || values->count > 1;
+}
+
+/* With wants_one, it gives up as soon as the value is not sure to be a single constant. */
 static struct values trace(struct module *module, const struct code *code, uint32_t index,
-                           ZydisRegister wanted)
+                           ZydisRegister wanted, bool wants_one)
 {
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct whereabouts));
     g_autoptr(GArray) before = g_array_new(false, false, sizeof(uint32_t));
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(hash_packed, NULL);
     struct walk walk = {module, code, pending, seen, {.certain = true}};
     size_t steps = 0;
 
@@ -205,6 +217,8 @@ static struct values trace(struct module *module, const struct code *code, uint3
     for (size_t done = 0; done < pending->len && steps < MAX_STEPS; done++) {
         struct whereabouts place = g_array_index(pending, struct whereabouts, done);
 
+        if (wants_one && is_ambiguous(&walk.values))
+            break;
         code_predecessors(code, place.index, g_array_set_size(before, 0));
         /* What nothing else leads to is a case of a switch, or padding. */
         if (!before->len && place.index)
@@ -220,22 +234,32 @@ static struct values trace(struct module *module, const struct code *code, uint3
     return walk.values;
 }
 
+static const ZydisRegister argument_registers[] = {ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RSI,
+                                                   ZYDIS_REGISTER_RDX, ZYDIS_REGISTER_RCX,
+                                                   ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9};
+
 struct values decode_argument(struct module *module, const struct code *code, uint32_t index,
                               unsigned position)
 {
-    static const ZydisRegister registers[] = {ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RSI,
-                                              ZYDIS_REGISTER_RDX, ZYDIS_REGISTER_RCX,
-                                              ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9};
-
-    return trace(module, code, index, registers[position]);
+    return trace(module, code, index, argument_registers[position], false);
 }
 
-struct values decode_target(struct module *module, const struct code *code, uint32_t index)
+uint64_t decode_constant_argument(struct module *module, const struct code *code, uint32_t index,
+                                  unsigned position)
+{
+    struct values values = trace(module, code, index, argument_registers[position], true);
+
+    return is_ambiguous(&values) ? 0 : values.list[0].number;
+}
+
+uint64_t decode_target_slot(struct module *module, const struct code *code, uint32_t index)
 {
     struct decoded decoded;
 
     if (!zydis_decode_in(module, code, index, &decoded) ||
         decoded.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER)
-        return (struct values){0};
-    return trace(module, code, index, decoded.operands[0].reg.value);
+        return 0;
+
+    struct values values = trace(module, code, index, decoded.operands[0].reg.value, true);
+    return is_ambiguous(&values) ? 0 : values.list[0].slot;
 }

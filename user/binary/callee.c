@@ -33,11 +33,9 @@ struct callee callee_of(struct module *module, const struct code *code, uint32_t
         return imported(import_in_slot(module, instruction->target));
     if (!instruction->target) {
         /* With -fno-plt, a loop may load the import's slot once. */
-        struct values values = decode_target(module, code, index);
+        uint64_t slot = decode_target_slot(module, code, index);
 
-        return imported(values.certain && values.count == 1
-                            ? import_in_slot(module, values.list[0].slot)
-                            : NULL);
+        return imported(slot ? import_in_slot(module, slot) : NULL);
     }
     return callee_at(module, instruction->target);
 }

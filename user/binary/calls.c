@@ -26,14 +26,6 @@ static const struct lock_taker {
     {"mtx_*lock", 0},
 };
 
-static uint64_t constant_argument(struct module *module, const struct code *code, uint32_t index,
-                                  unsigned position)
-{
-    struct values values = decode_argument(module, code, index, position);
-
-    return values.certain && values.count == 1 ? values.list[0].number : 0;
-}
-
 static const struct lock_taker *lock_taker_named(const char *callee)
 {
     for (size_t i = 0; callee && i < G_N_ELEMENTS(lock_takers); i++) {
@@ -59,10 +51,10 @@ static uint32_t team_size(struct module *module, const struct code *code, uint32
                           const char *callee)
 {
     if (g_str_has_prefix(callee, "GOMP_parallel") && !g_str_equal(callee, "GOMP_parallel_end"))
-        return constant_argument(module, code, index, NUM_THREADS_ARGUMENT);
+        return decode_constant_argument(module, code, index, NUM_THREADS_ARGUMENT);
     if (g_str_equal(callee, "__kmpc_fork_call") && find_previous_call(code, index, &index) &&
         !g_strcmp0(callee_of(module, code, index).name, "__kmpc_push_num_threads"))
-        return constant_argument(module, code, index, NUM_THREADS_ARGUMENT);
+        return decode_constant_argument(module, code, index, NUM_THREADS_ARGUMENT);
     return 0;
 }
 
@@ -87,7 +79,7 @@ static struct call describe(struct module *module, const struct code *code, uint
     if (role == CODE_RUNTIME && find_previous_call(code, index, &previous))
         call.follows_indirect = callee_of(module, code, previous).indirect;
     if (role == CODE_PROGRAM && taker)
-        call.lock = constant_argument(module, code, index, taker->argument);
+        call.lock = decode_constant_argument(module, code, index, taker->argument);
     if (role == CODE_PROGRAM && fork_sites_may_call(call.callee)) {
         const struct fork_site *site = fork_site_at(module, call.address);
 

@@ -31,5 +31,9 @@ struct values {
 struct values decode_argument(struct module *module, const struct code *code, uint32_t index,
                               unsigned position);
 
-/* Where a call or jump through a register goes. */
-struct values decode_target(struct module *module, const struct code *code, uint32_t index);
+/* The same, if it is one constant on every path; else 0. */
+uint64_t decode_constant_argument(struct module *module, const struct code *code, uint32_t index,
+                                  unsigned position);
+
+/* The GOT slot that the register of an indirect call or jump is always loaded from, or 0. */
+uint64_t decode_target_slot(struct module *module, const struct code *code, uint32_t index);

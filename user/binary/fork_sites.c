@@ -69,7 +69,7 @@ static GArray *entry_point_addresses(struct module *module)
 {
     GArray *targets = g_array_new(false, false, sizeof(uint64_t));
     GArray *imports = imports_all(module);
-    GArray *functions = module_symbols(module)->functions;
+    const struct symbol_table *symbols = module_symbols(module);
     bool imports_any = false;
 
     for (size_t i = 0; i < imports->len; i++) {
@@ -83,8 +83,8 @@ static GArray *entry_point_addresses(struct module *module)
     }
     if (imports_any)
         add_stubs(module, targets);
-    for (size_t i = 0; i < functions->len; i++) {
-        const struct symbol *symbol = &g_array_index(functions, struct symbol, i);
+    for (size_t i = 0; symbols->may_name_runtime && i < symbols->functions->len; i++) {
+        const struct symbol *symbol = &g_array_index(symbols->functions, struct symbol, i);
 
         if (entry_point_named(symbol->name))
             g_array_append_val(targets, symbol->range.start);

@@ -129,14 +129,14 @@ static void *find_roles(struct module *module)
         return roles;
     const struct symbol_table *symbols = module_symbols(module);
     bool is_library = elf_file_soname(module_file(module));
-    roles->family = family_of(symbols);
+    roles->family = symbols->may_name_runtime ? family_of(symbols) : RUNTIME_NONE;
     if (roles->family && is_library && exports_mostly_runtime(symbols))
         roles->whole_file = CODE_RUNTIME;
     else if (roles->family)
         roles->linked_runtime = linked_runtime(symbols);
     if (is_library && module_find_export(module, "PMPI_Init"))
         roles->whole_file = CODE_MPI;
-    if (!module_file(module)->has_interpreter)
+    if (!module_file(module)->has_interpreter && symbols->may_name_libc_start)
         roles->linked_libc = linked_libc(symbols);
     return roles;
 }

@@ -5,6 +5,17 @@
 
 #include "binary/static_runtime.h"
 
+/* Building the index takes about as long as this many searches without it. */
+#define SEARCHES_BEFORE_INDEX 4
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
+
+/* Chains of the functions whose names hash alike. A link is a position plus one. */
+struct name_index {
+    unsigned searches;
+    guint *first;
+    guint *next;
+};
+
 static bool is_defined(const Elf64_Sym *entry)
 {
     return entry->st_shndx != SHN_UNDEF && entry->st_shndx != SHN_ABS;
@@ -43,6 +54,26 @@ static struct symbol_section read_section(const struct elf_file *file, const cha
                                    names->d_buf, names->d_size, header.sh_type == SHT_DYNSYM};
 }
 
+/* g_str_has_prefix() is a call, and this is asked of every symbol. */
+static bool starts_with(const char *name, const char *prefix)
+{
+    while (*prefix && *name == *prefix) {
+        name++;
+        prefix++;
+    }
+    return !*prefix;
+}
+
+static void add_function(struct symbol_table *table, const struct symbol *symbol)
+{
+    const char *name = symbol->name;
+
+    table->may_name_runtime |=
+        starts_with(name, "GOMP_") || starts_with(name, "gomp_") || starts_with(name, "__kmp");
+    table->may_name_libc_start |= starts_with(name, "__libc_start");
+    g_array_append_vals(table->functions, symbol, 1);
+}
+
 static void add_symbols(struct symbol_table *table, const struct symbol_section *section)
 {
     for (size_t i = 0; i < section->count; i++) {
@@ -57,30 +88,28 @@ static void add_symbols(struct symbol_table *table, const struct symbol_section 
             .exported = section->is_dynamic,
         };
         if (symbol_is_function(entry))
-            g_array_append_val(table->functions, symbol);
+            add_function(table, &symbol);
         else if (symbol_is_variable(entry))
             g_array_append_val(table->variables, symbol);
     }
 }
 
-/* Lower for the name that a programmer would have written: read, not __GI___libc_read. */
-static uint64_t obscurity(const struct symbol *symbol)
+static int compare_sizes(size_t a, size_t b)
 {
-    uint64_t unsized = symbol->range.start == symbol->range.end;
-    uint64_t internal = !symbol->exported;
-    uint64_t underscores = MIN(strspn(symbol->name, "_"), 255);
-
-    return unsized << 41 | internal << 40 | underscores << 32 | strlen(symbol->name);
+    return (a > b) - (a < b);
 }
 
+/* Last comes the name that a programmer would have written: read, not __GI___libc_read. */
 static int compare_aliases(const void *left, const void *right)
 {
     const struct symbol *a = left;
     const struct symbol *b = right;
-    uint64_t of_a = obscurity(a);
-    uint64_t of_b = obscurity(b);
+    int order = (a->range.start != a->range.end) - (b->range.start != b->range.end);
 
-    return of_a == of_b ? strcmp(a->name, b->name) : of_a > of_b ? -1 : 1;
+    order = order ?: a->exported - b->exported;
+    order = order ?: compare_sizes(strspn(b->name, "_"), strspn(a->name, "_"));
+    order = order ?: compare_sizes(strlen(b->name), strlen(a->name));
+    return order ?: strcmp(a->name, b->name);
 }
 
 static void sort_symbols(GArray *symbols)
@@ -99,16 +128,18 @@ static void sort_symbols(GArray *symbols)
 
 struct symbol_table *symbol_table_read(struct elf_file *file, const struct elf_file *debug_file)
 {
-    struct symbol_table *table = g_new(struct symbol_table, 1);
+    struct symbol_table *table = g_new0(struct symbol_table, 1);
     bool debug_has_symbols = debug_file && elf_file_section(debug_file, ".symtab", NULL);
     struct symbol_section exported = read_section(file, ".dynsym");
     struct symbol_section all = read_section(debug_has_symbols ? debug_file : file, ".symtab");
 
     table->functions = g_array_new(false, false, sizeof(struct symbol));
     table->variables = g_array_new(false, false, sizeof(struct symbol));
+    table->by_name = g_new0(struct name_index, 1);
     add_symbols(table, &exported);
     add_symbols(table, &all);
     table->has_stripped_runtime = !debug_has_symbols && static_runtime_is_stripped(file);
+    table->may_name_runtime |= table->has_stripped_runtime;
     if (table->has_stripped_runtime)
         static_runtime_name_functions(file, table->functions);
     sort_symbols(table->functions);
@@ -122,6 +153,9 @@ void symbol_table_free(struct symbol_table *table)
         return;
     g_array_unref(table->functions);
     g_array_unref(table->variables);
+    g_free(table->by_name->first);
+    g_free(table->by_name->next);
+    g_free(table->by_name);
     g_free(table);
 }
 
@@ -130,15 +164,48 @@ static long distance(const struct symbol *a, const struct symbol *b)
     return labs((long)a->index - (long)b->index);
 }
 
+/* By the word, as the names of templates run to hundreds of bytes. */
+static guint chain_of(const GArray *functions, const char *name)
+{
+    size_t length = strlen(name);
+    uint64_t hash = 0;
+    uint64_t word;
+
+    for (; length >= sizeof(word); length -= sizeof(word), name += sizeof(word)) {
+        memcpy(&word, name, sizeof(word));
+        hash = (hash ^ hash >> 32 ^ word) * HASH_MULTIPLIER;
+    }
+    return (((hash ^ hash >> 32) + g_str_hash(name)) * HASH_MULTIPLIER >> 32) % functions->len;
+}
+
+static bool use_index(struct name_index *index, const GArray *functions)
+{
+    if (!index || !functions->len || index->first || index->searches++ < SEARCHES_BEFORE_INDEX)
+        return index && index->first;
+    index->first = g_new0(guint, functions->len);
+    index->next = g_new(guint, functions->len);
+    for (guint i = functions->len; i-- > 0;) {
+        guint *first =
+            &index->first[chain_of(functions, g_array_index(functions, struct symbol, i).name)];
+
+        index->next[i] = *first;
+        *first = i + 1;
+    }
+    return true;
+}
+
 const struct symbol *symbol_table_function(const struct symbol_table *table, const char *name,
                                            const struct symbol *near)
 {
+    const GArray *functions = table->functions;
+    const struct name_index *index = use_index(table->by_name, functions) ? table->by_name : NULL;
     const struct symbol *best = NULL;
 
-    for (size_t i = 0; i < table->functions->len; i++) {
-        const struct symbol *symbol = &g_array_index(table->functions, struct symbol, i);
+    for (guint link = index ? index->first[chain_of(functions, name)] : 1;
+         link && link <= functions->len; link = index ? index->next[link - 1] : link + 1) {
+        const struct symbol *symbol = &g_array_index(functions, struct symbol, link - 1);
 
-        if (*symbol->name != *name || strcmp(symbol->name, name) != 0)
+        if (strcmp(symbol->name, name) != 0)
             continue;
         if (!best || (near && distance(symbol, near) < distance(best, near)))
             best = symbol;

@@ -15,6 +15,10 @@ struct symbol_table {
     GArray *functions;
     GArray *variables;
     bool has_stripped_runtime; /* linked in; its functions are listed if they could be matched */
+    /* These spare most files a search for such names. */
+    bool may_name_runtime;
+    bool may_name_libc_start;
+    struct name_index *by_name; /* of the functions; may be NULL */
 };
 
 /* Whether the file defines such a thing under this symbol. */
