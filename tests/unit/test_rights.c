@@ -13,19 +13,11 @@
 #include <cmocka.h>
 
 #include "base/rights.h"
+#include "support/requirements.h"
 #include "support/scratch.h"
 
 #define NOBODY 65534
 #define EXTRA_GROUP 54321
-
-static void require_root(void)
-{
-    if (geteuid() == 0)
-        return;
-    if (g_getenv("CI"))
-        fail_msg("needs root, and a skip is a failure in CI");
-    skip();
-}
 
 static void make_file(const char *path, mode_t mode, gid_t group)
 {

@@ -34,6 +34,7 @@ struct capture {
     struct capture_options options;
     uint64_t period_ns;
     struct programs *programs;
+    struct buffers *buffers;
     struct images *images;
     struct stacks *stacks;
     struct ticks *ticks;
@@ -115,6 +116,7 @@ static bool open_parts(struct capture *capture, GError **error)
     capture->programs = programs_load(&programs, error);
     if (!capture->programs)
         return false;
+    capture->buffers = programs_buffers(capture->programs);
     capture->images = images_open(capture->programs, &images, error);
     if (!capture->images)
         return false;
@@ -192,7 +194,7 @@ static void keep_off_target_cpus(struct capture *capture)
 /* Empties the buffers, and gives BPF the rows that it lacked. */
 static void take_records(struct capture *capture)
 {
-    programs_consume(capture->programs);
+    buffers_consume(capture->buffers);
     images_update(capture->images);
     programs_wake_for_rows(capture->programs, stacks_finish_copies(capture->stacks));
 }
@@ -288,7 +290,7 @@ static void close_ticks(struct capture *capture, bool is_last)
     sleepers_add_ticks(capture->images, capture->ticks, threads, tick);
     programs_settle(capture->programs, tick);
     while (!ticks_close(capture->ticks, tick))
-        programs_consume(capture->programs);
+        buffers_consume(capture->buffers);
     sweep_stacks(capture, now);
     images_retire(capture->images, threads);
     capture->has_targets = threads.count > 0;
@@ -309,15 +311,18 @@ static enum wakening wait_until(struct capture *capture, int wake_fd, uint64_t d
         bool is_resting = now < rest_until_ns;
         struct pollfd fds[] = {
             {wake_fd, POLLIN, 0},
-            {programs_wake_fd(capture->programs), POLLIN, 0},
+            {buffers_wake_fd(capture->buffers), POLLIN, 0},
             {is_resting ? -1 : images_fd(capture->images), POLLIN, 0},
         };
         uint64_t until = is_resting ? MIN(rest_until_ns, deadline_ns) : deadline_ns;
+        bool may_wait = buffers_begin_watch(capture->buffers);
+        int ready =
+            poll(fds, G_N_ELEMENTS(fds), may_wait ? (int)((until - now - 1) / NS_PER_MS + 1) : 0);
 
-        if (poll(fds, G_N_ELEMENTS(fds), (int)((until - now - 1) / NS_PER_MS + 1)) < 0 ||
-            fds[0].revents)
+        buffers_end_watch(capture->buffers);
+        if (ready < 0 || fds[0].revents)
             return WOKEN_FOR_CALLER;
-        if (fds[1].revents)
+        if (fds[1].revents || !may_wait)
             return WOKEN_FOR_SAMPLES;
         if (fds[2].revents) {
             images_update(capture->images);

@@ -6,13 +6,9 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "capture/clock.h"
 
 #include <profiler.skel.h>
 
-#define KIB 1024
-#define FEW_CPUS 4
-#define MANY_CPUS 32
 #define FIRST_THREAD_CAPACITY 64
 #define MAX_ATTACH_PASSES 16
 
@@ -20,8 +16,7 @@ struct programs {
     struct profiler *bpf;
     struct programs_options options;
     unsigned cpu_count;
-    GArray *ring_fds;
-    struct ring_buffer *rings;
+    struct buffers *buffers;
     GHashTable *first_rows; /* from a page's rows to their index in BPF, plus one */
     uint32_t row_count;
     uint64_t *thread_keys;
@@ -45,36 +40,6 @@ static bool fail_to_load(GError **error, const char *step)
                 step, g_strerror(errno));
 }
 
-/* Room for a second or more of samples, and for several copies of a large stack. */
-static uint32_t ring_bytes(uint64_t period_ns, unsigned cpu_count)
-{
-    uint32_t bytes = (cpu_count > MANY_CPUS ? 512 : cpu_count > FEW_CPUS ? 1024 : 2048) * KIB;
-
-    return period_ns < 500 * NS_PER_US ? 2 * bytes : bytes;
-}
-
-static int on_record(void *data, void *record, size_t size)
-{
-    const struct programs_options *options = data;
-
-    options->handle_record(options->data, record, size);
-    return 0;
-}
-
-static bool add_ring(struct programs *programs)
-{
-    int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "ompbpf_ring", 0, 0,
-                            programs->bpf->rodata->ring_bytes, NULL);
-
-    if (fd < 0)
-        return false;
-    g_array_append_val(programs->ring_fds, fd);
-    if (programs->rings)
-        return ring_buffer__add(programs->rings, fd, on_record, &programs->options) == 0;
-    programs->rings = ring_buffer__new(fd, on_record, &programs->options, NULL);
-    return programs->rings;
-}
-
 /* In one batch, as each update of a map of maps waits for the whole machine. */
 static bool publish_rings(struct programs *programs)
 {
@@ -84,7 +49,7 @@ static bool publish_rings(struct programs *programs)
     for (uint32_t cpu = 0; cpu < count; cpu++)
         cpus[cpu] = cpu;
     return bpf_map_update_batch(bpf_map__fd(programs->bpf->maps.rings), cpus,
-                                programs->ring_fds->data, &count, NULL) == 0;
+                                buffers_map_fds(programs->buffers), &count, NULL) == 0;
 }
 
 static void configure(struct programs *programs)
@@ -94,7 +59,7 @@ static void configure(struct programs *programs)
 
     bpf->rodata->period_ns = programs->options.period_ns;
     bpf->rodata->cpu_count = programs->cpu_count;
-    bpf->rodata->ring_bytes = ring_bytes(programs->options.period_ns, programs->cpu_count);
+    bpf->rodata->ring_bytes = buffers_size(programs->options.period_ns, programs->cpu_count);
     bpf_map__set_max_entries(bpf->maps.rings, programs->cpu_count);
     bpf_map__set_max_entries(bpf->maps.scratches, scratches);
     bpf_map__set_max_entries(bpf->maps.copies, MAX_HELD_COPIES + scratches);
@@ -112,10 +77,10 @@ static bool load(struct programs *programs, GError **error)
     if (!programs->bpf)
         return fail_to_load(error, "open the BPF programs");
     configure(programs);
-    for (int cpu = 0; cpu < cpu_count; cpu++) {
-        if (!add_ring(programs))
-            return fail_to_load(error, "create the BPF buffers");
-    }
+    programs->buffers = buffers_open(cpu_count, programs->bpf->rodata->ring_bytes,
+                                     programs->options.handle_record, programs->options.data);
+    if (!programs->buffers)
+        return fail_to_load(error, "create the BPF buffers");
     if (profiler__load(programs->bpf) || !publish_rings(programs))
         return fail_to_load(error, "load the BPF programs");
     programs_wake_for_rows(programs, true);
@@ -129,7 +94,6 @@ struct programs *programs_load(const struct programs_options *options, GError **
 
     libbpf_set_print(print_libbpf_message);
     programs->options = *options;
-    programs->ring_fds = g_array_new(FALSE, FALSE, sizeof(int));
     programs->first_rows = g_hash_table_new(NULL, NULL);
     if (load(programs, error))
         return programs;
@@ -142,10 +106,7 @@ void programs_free(struct programs *programs)
     if (!programs)
         return;
     profiler__destroy(programs->bpf);
-    ring_buffer__free(programs->rings);
-    for (guint i = 0; i < programs->ring_fds->len; i++)
-        close(g_array_index(programs->ring_fds, int, i));
-    g_array_unref(programs->ring_fds);
+    buffers_free(programs->buffers);
     g_hash_table_unref(programs->first_rows);
     g_free(programs->thread_keys);
     g_free(programs->thread_entries);
@@ -163,14 +124,9 @@ int programs_event_fd(const struct programs *programs)
     return bpf_program__fd(programs->bpf->progs.on_event);
 }
 
-int programs_wake_fd(const struct programs *programs)
+struct buffers *programs_buffers(const struct programs *programs)
 {
-    return ring_buffer__epoll_fd(programs->rings);
-}
-
-void programs_consume(struct programs *programs)
-{
-    ring_buffer__consume(programs->rings);
+    return programs->buffers;
 }
 
 uint32_t programs_new_image(struct programs *programs)

@@ -7,11 +7,9 @@
 #include <sys/types.h>
 
 #include "bpf/records.h"
+#include "capture/buffers.h"
 
 struct programs;
-
-/* The record is valid only during the call. It starts with its enum record_type. */
-typedef void record_handler(void *data, const void *record, size_t size);
 
 struct programs_options {
     uint64_t period_ns;
@@ -34,9 +32,7 @@ void programs_free(struct programs *programs);
 int programs_tick_fd(const struct programs *programs);
 int programs_event_fd(const struct programs *programs);
 
-/* Readable when the buffers should be emptied ahead of time. */
-int programs_wake_fd(const struct programs *programs);
-void programs_consume(struct programs *programs);
+struct buffers *programs_buffers(const struct programs *programs);
 
 uint32_t programs_new_image(struct programs *programs);
 

@@ -6,9 +6,7 @@
 #include "capture/timers.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -17,6 +15,7 @@
 #include "base/error.h"
 #include "capture/clock.h"
 #include "capture/perf.h"
+#include "capture/side_thread.h"
 
 #define DELAYS_KEPT 15
 #define TYPICAL_LATENCY_NS (15 * NS_PER_US)
@@ -136,7 +135,7 @@ static bool begin_start(struct timers *timers, struct timer *timer, GError **err
     timer->replaced_fd = timer->fd;
     timer->fd = fd;
     timer->is_starting = true;
-    timer->has_starter = pthread_create(&timer->starter, NULL, start_on_grid, timer) == 0;
+    timer->has_starter = side_thread_start(&timer->starter, start_on_grid, timer) == 0;
     return true;
 }
 
@@ -230,12 +229,7 @@ bool timers_maintain(struct timers *timers, GError **error)
     int64_t latency = measure(timers);
     uint64_t now = monotonic_ns();
     bool started = true;
-    sigset_t all;
-    sigset_t before;
 
-    /* The starters inherit this mask, and leave the signals to the main thread. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     for (unsigned cpu = 0; started && cpu < timers->count; cpu++) {
         struct timer *timer = &timers->timers[cpu];
 
@@ -243,7 +237,6 @@ bool timers_maintain(struct timers *timers, GError **error)
                           : has_left_grid(timer, latency, now))
             started = begin_start(timers, timer, error);
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     for (unsigned cpu = 0; cpu < timers->count; cpu++) {
         if (timers->timers[cpu].is_starting)
             end_start(&timers->timers[cpu]);
