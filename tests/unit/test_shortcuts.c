@@ -9,6 +9,7 @@
 
 #include "binary/callee.h"
 #include "binary/decode.h"
+#include "binary/fork_sites.h"
 #include "binary/module_private.h"
 #include "binary/names.h"
 #include "binary/plain_instructions.h"
@@ -150,6 +151,30 @@ static void exports_are_found_with_either_hash_table(void **state G_GNUC_UNUSED)
     }
 }
 
+static void each_body_has_the_sites_that_the_whole_search_finds(void **state G_GNUC_UNUSED)
+{
+    static const char *const compilers[] = {"gcc -fPIC -shared -fno-plt", "gcc -no-pie -fno-pie",
+                                            "clang"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(compilers); i++) {
+        shell("%s -O2 -s -fopenmp \"$PROGRAMS/bodies.c\" -o program", compilers[i]);
+        g_autoptr(Module) whole = open_module("program");
+        g_autoptr(Module) asked = open_module("program");
+        GArray *all = fork_sites_all(whole);
+        size_t count;
+
+        assert_true(all->len > 5);
+        for (guint first = 0; first < all->len; first += count) {
+            const struct fork_site *expected = &g_array_index(all, struct fork_site, first);
+            const struct fork_site *sites = fork_sites_of(asked, expected->body, &count);
+
+            assert_in_range(count, 1, all->len - first);
+            for (size_t at = 0; at < count; at++)
+                assert_int_equal(sites[at].call, expected[at].call);
+        }
+    }
+}
+
 static void every_function_is_found_by_its_name(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Module) library = open_library("libstdc++.so.6");
@@ -267,6 +292,7 @@ int main(void)
         cmocka_unit_test(a_call_is_read_only_where_one_ends),
         cmocka_unit_test(the_search_finds_every_call_and_jump),
         SCRATCH_TEST(exports_are_found_with_either_hash_table),
+        SCRATCH_TEST(each_body_has_the_sites_that_the_whole_search_finds),
         cmocka_unit_test(every_function_is_found_by_its_name),
         cmocka_unit_test(a_library_that_is_only_mapped_stays_unread),
         cmocka_unit_test(a_mapping_gets_the_library_that_was_read_ahead),

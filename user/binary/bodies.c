@@ -104,10 +104,10 @@ static bool transfers_to(struct module *module, uint64_t from, uint64_t to, bool
 /* With -g clang makes two functions of a body. The inner one is left apart if it is not inlined. */
 static uint64_t outer_part(struct module *module, uint64_t entry)
 {
-    GArray *sites = fork_sites_all(module);
-
     if (name_outlining(symbol_at(module, entry)) != OUTLINED_INNER)
         return entry;
+
+    GArray *sites = fork_sites_all(module);
     for (size_t i = 0; i < sites->len; i++) {
         uint64_t body = g_array_index(sites, struct fork_site, i).body;
 

@@ -15,7 +15,7 @@ struct fork_site {
 /* Whether the function of this name, which may be NULL, takes a body. */
 bool fork_sites_may_call(const char *callee);
 
-/* Of struct fork_site, sorted by body. The file's code is searched on first use. */
+/* Of struct fork_site, sorted by body. It costs more than the questions below. */
 GArray *fork_sites_all(struct module *module);
 
 /* The sites of one body, which lie together. Sets *count. */

@@ -55,7 +55,7 @@ static const char one_byte_forms[] =
 static const char two_byte_forms[] =
  /*  0123456789abcdef */
     ".............m.."
-    "mmmmmmmmm......m"
+    "mmmmmmmmm.....mm"
     "........mmmmmmmm"
     "........e.e....."
     "mmmmmmmmmmmmmmmm"

@@ -10,5 +10,11 @@
  */
 void references_find(struct module *module, struct range range, GArray *targets, GArray *addresses);
 
+/*
+ * Appends the addresses that position-independent code in `range` may load into a register, by
+ * their distance or from the GOT. It too finds too much.
+ */
+void references_find_loaded(struct module *module, struct range range, GArray *addresses);
+
 /* For targets that references_find() has sorted. */
 bool references_has_target(const GArray *targets, uint64_t address);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "binary/imports.h"
 #include "binary/module_private.h"
 
 #define BLOCK_SIZE (1 << 16)
@@ -16,6 +17,10 @@
 #define SHORT_JUMP 0xeb
 #define SHORT_BRANCHES 0x70
 #define SHORT_REACH 130
+#define LEA 0x8d
+#define MOV 0x8b
+#define MODRM_MEMORY_MASK 0xc7
+#define MODRM_FROM_IP 0x05
 #define MAX_GROUPS 6
 
 /* Targets that lie together, from the first to the last. */
@@ -134,5 +139,28 @@ void references_find(struct module *module, struct range range, GArray *targets,
             return;
         memset(block + size, 0, STRIDE + DISTANCE_SIZE);
         search_block(&search, block, MIN(size, BLOCK_SIZE), start);
+    }
+}
+
+void references_find_loaded(struct module *module, struct range range, GArray *addresses)
+{
+    size_t size = range.end - range.start;
+    g_autofree uint8_t *bytes = g_malloc(size);
+
+    if (!elf_file_read_uncached(module_file(module), range.start, bytes, size))
+        return;
+    for (size_t at = 2; at + DISTANCE_SIZE <= size; at++) {
+        int32_t distance;
+
+        if ((bytes[at - 1] & MODRM_MEMORY_MASK) != MODRM_FROM_IP)
+            continue;
+        memcpy(&distance, bytes + at, sizeof(distance));
+
+        uint64_t address = range.start + at + DISTANCE_SIZE + distance;
+        const struct import *import = bytes[at - 2] == MOV ? import_in_slot(module, address) : NULL;
+        if (import && import->definition)
+            g_array_append_vals(addresses, &import->definition, 1);
+        else if (bytes[at - 2] == LEA)
+            g_array_append_val(addresses, address);
     }
 }

@@ -6,7 +6,7 @@
 #include "binary/static_runtime.h"
 
 /* Building the index takes about as long as this many searches without it. */
-#define SEARCHES_BEFORE_INDEX 4
+#define SEARCHES_BEFORE_INDEX 2
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
 /* Chains of the functions whose names hash alike. A link is a position plus one. */
