@@ -14,7 +14,8 @@ SECONDS = 0.1
 @contextlib.contextmanager
 def _recorder_of_sleeper(hz=DEFAULT_HZ):
     sleeper = ["sh", "-c", "echo ready; read line; true"]
-    with Job([OMPBPF, "record", "-F", hz, "-o", scratch_folder() / "profile", "--", *sleeper]) as job:
+    path = scratch_folder() / "profile"
+    with Job([OMPBPF, "record", "-F", hz, "-o", path, "--", *sleeper]) as job:
         job.wait_for("ready")
         yield
         job.finish()
