@@ -133,7 +133,8 @@ struct symbol_table *symbol_table_read(struct elf_file *file, const struct elf_f
     struct symbol_section exported = read_section(file, ".dynsym");
     struct symbol_section all = read_section(debug_has_symbols ? debug_file : file, ".symtab");
 
-    table->functions = g_array_new(false, false, sizeof(struct symbol));
+    table->functions =
+        g_array_sized_new(false, false, sizeof(struct symbol), exported.count + all.count);
     table->variables = g_array_new(false, false, sizeof(struct symbol));
     table->by_name = g_new0(struct name_index, 1);
     add_symbols(table, &exported);
