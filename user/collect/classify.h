@@ -15,6 +15,10 @@ struct classified_stack {
         bool is_known;
         const struct access_site *site;
     } leaf;
+    struct {
+        uint32_t sought; /* the serial of the lock that its code was searched for */
+        uint32_t site;
+    } taken;
     bool hides_kernel; /* the leaf's frames are hidden, and so are the kernel's under them */
     /* The static object that a waiting lock call was given, if the call shows it. */
     struct module *lock_module;

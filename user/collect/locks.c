@@ -47,6 +47,7 @@ struct sought_lock {
     uint64_t observed_ns;
     enum lock_kind kind;
     struct lock_call object;
+    uint32_t serial; /* changes with the kind or the object */
 };
 
 struct lock_tracker {
@@ -289,9 +290,13 @@ static const struct sought_lock *sought_by(struct lock_tracker *tracker,
 
     struct sighting lock =
         sighting_of(tracker, waiter, profile_lock(tracker->profile, waiter->lock)->kind);
-    *sought =
-        (struct sought_lock){waiter->lock, waiter->thread, waiter->observed_ns, lock.kind,
-                             lock.kind <= LOCK_ATOMIC ? lock.call : object_of(tracker, &lock)};
+    struct lock_call object = lock.kind <= LOCK_ATOMIC ? lock.call : object_of(tracker, &lock);
+    bool is_same = sought->serial && lock.kind == sought->kind &&
+                   object.module == sought->object.module &&
+                   object.object == sought->object.object && object.callee == sought->object.callee;
+
+    *sought = (struct sought_lock){waiter->lock, waiter->thread, waiter->observed_ns,
+                                   lock.kind,    object,         sought->serial + !is_same};
     return sought;
 }
 
@@ -311,15 +316,20 @@ static uint32_t locate(void *data, const struct thread_view *thread,
 {
     struct lock_tracker *tracker = data;
     const struct code_stack *stack = ((const struct sample *)thread->data)->stack;
+    struct classified_stack *known = classified_stack_of(stack);
     uint32_t recorded = held ? recorded_site(tracker, thread, held) : 0;
 
-    if (recorded || !stack)
+    if (recorded || !known)
         return recorded;
     if (!tracker->scopes)
         tracker->scopes = lock_scopes_new(tracker->points);
 
     const struct sought_lock *sought = sought_by(tracker, waiter);
-    return lock_scopes_find(tracker->scopes, stack, sought->kind, &sought->object);
+    if (known->taken.sought != sought->serial) {
+        known->taken.sought = sought->serial;
+        known->taken.site = lock_scopes_find(tracker->scopes, stack, sought->kind, &sought->object);
+    }
+    return known->taken.site;
 }
 
 static bool has_deadline(void *data, const struct thread_view *waiter)

@@ -195,17 +195,21 @@ void profile_add(struct profile *profile, uint32_t thread, uint32_t context, uin
 void profile_charge(struct profile *profile, uint64_t tick, uint32_t thread, uint32_t context,
                     uint64_t amount)
 {
-    struct run run = {.ticks = 1, .thread = thread, .context = context, .amount = amount};
-
-    timeline_charge(profile, tick, &run, totals_add(profile, thread, context, amount));
+    profile_charge_all(profile, tick, &(struct total){thread, context, amount}, 1);
 }
 
 void profile_charge_all(struct profile *profile, uint64_t tick, const struct total *charges,
                         size_t count)
 {
+    struct latest_run *notes[TOTALS_BATCH];
+
     for (size_t i = 0; i < count; i++) {
-        totals_prefetch(profile, charges + i, count - i);
-        profile_charge(profile, tick, charges[i].thread, charges[i].context, charges[i].amount);
+        const struct total *charge = &charges[i];
+        struct run run = {0, 1, charge->thread, charge->context, charge->amount};
+
+        if (i % TOTALS_BATCH == 0)
+            totals_add_batch(profile, charge, MIN(count - i, TOTALS_BATCH), notes);
+        timeline_charge(profile, tick, &run, notes[i % TOTALS_BATCH]);
     }
 }
 

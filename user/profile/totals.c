@@ -11,10 +11,11 @@
 
 #define BLOCK_ENTRIES 16384
 #define LOG_GROWTH 4
-#define FIRST_SLOT_BITS 6
-#define FAR_AHEAD 16
-#define NEAR_AHEAD 8
+#define FIRST_SLOT_BITS 8
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
+
+/* So one doubling makes room for a batch. */
+G_STATIC_ASSERT(TOTALS_BATCH <= (1 << FIRST_SLOT_BITS) / 2);
 
 /* The key is repeated here, as each further step of a look-up would be another cache miss. */
 struct total_slot {
@@ -92,36 +93,49 @@ static void make_room(struct totals_index *index, size_t total_count)
     }
 }
 
-/* First the slot, and the total once the slot has arrived. */
-void totals_prefetch(const struct profile *profile, const struct total *coming, size_t count)
+static struct total_slot *claim_slot(struct profile *profile, uint32_t thread, uint32_t context)
 {
-    const struct totals_index *index = profile->totals_index;
-
-    if (count > FAR_AHEAD) {
-        const struct total *far = &coming[FAR_AHEAD];
-
-        __builtin_prefetch(&index->slots[first_probe(index, far->thread, far->context)]);
-    }
-    if (count > NEAR_AHEAD && profile->totals->len) {
-        const struct total *near = &coming[NEAR_AHEAD];
-        uint32_t row = slot_of(index, near->thread, near->context)->row;
-
-        __builtin_prefetch(&g_array_index(profile->totals, struct total, row));
-    }
-}
-
-struct latest_run *totals_add(struct profile *profile, uint32_t thread, uint32_t context,
-                              uint64_t amount)
-{
-    make_room(profile->totals_index, profile->totals->len);
-
     struct total_slot *slot = slot_of(profile->totals_index, thread, context);
+
     if (!slot->thread_plus_one) {
         *slot = (struct total_slot){thread + 1, context, .row = profile->totals->len};
         g_array_append_vals(profile->totals, &(struct total){thread, context, 0}, 1);
     }
-    g_array_index(profile->totals, struct total, slot->row).amount += amount;
-    return &slot->latest_run;
+    return slot;
+}
+
+static struct total *total_of(const struct profile *profile, const struct total_slot *slot)
+{
+    return &g_array_index(profile->totals, struct total, slot->row);
+}
+
+void totals_add(struct profile *profile, uint32_t thread, uint32_t context, uint64_t amount)
+{
+    make_room(profile->totals_index, profile->totals->len);
+
+    const struct total_slot *slot = claim_slot(profile, thread, context);
+    total_of(profile, slot)->amount += amount;
+}
+
+/* Step by step for all of them, so that their cache misses overlap. */
+void totals_add_batch(struct profile *profile, const struct total *additions, size_t count,
+                      struct latest_run **notes)
+{
+    struct totals_index *index = profile->totals_index;
+    struct total_slot *slots[TOTALS_BATCH];
+
+    make_room(index, profile->totals->len + count);
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(
+            &index->slots[first_probe(index, additions[i].thread, additions[i].context)]);
+    for (size_t i = 0; i < count; i++) {
+        slots[i] = claim_slot(profile, additions[i].thread, additions[i].context);
+        __builtin_prefetch(total_of(profile, slots[i]));
+    }
+    for (size_t i = 0; i < count; i++) {
+        total_of(profile, slots[i])->amount += additions[i].amount;
+        notes[i] = &slots[i]->latest_run;
+    }
 }
 
 void totals_forget(struct profile *profile)

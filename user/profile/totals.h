@@ -3,15 +3,16 @@
 
 #include "profile/timeline_private.h"
 
+#define TOTALS_BATCH 64
+
 struct totals_index *totals_index_new(void);
 void totals_index_free(struct totals_index *index);
 
-/* Returns the timeline's note for this total. It is valid until the next call. */
-struct latest_run *totals_add(struct profile *profile, uint32_t thread, uint32_t context,
-                              uint64_t amount);
+void totals_add(struct profile *profile, uint32_t thread, uint32_t context, uint64_t amount);
 
-/* Call it before each of a list of additions, with the rest of the list. */
-void totals_prefetch(const struct profile *profile, const struct total *coming, size_t count);
+/* Adds up to TOTALS_BATCH. Gives the timeline's note for each, valid until the next addition. */
+void totals_add_batch(struct profile *profile, const struct total *additions, size_t count,
+                      struct latest_run **notes);
 
 /* Frees the totals. A writer that has stored them will only add to the file's from now on. */
 void totals_forget(struct profile *profile);
