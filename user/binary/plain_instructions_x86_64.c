@@ -32,7 +32,7 @@ enum form {
 };
 
 /* clang-format off */
-static const char one_byte_forms[] =
+static const uint8_t one_byte_forms[] =
  /*  0123456789abcdef */
     "mmmmbz..mmmmbz.e"
     "mmmmbz..mmmmbz.."
@@ -52,7 +52,7 @@ static const char one_byte_forms[] =
     "p.pp..gg.......g";
 
 /* After 0f, and in the first map of VEX and EVEX. */
-static const char two_byte_forms[] =
+static const uint8_t two_byte_forms[] =
  /*  0123456789abcdef */
     ".............m.."
     "mmmmmmmmm.....mm"
