@@ -120,7 +120,7 @@ def test_a_main_thread_that_exits_first(setup):
     recording.row("processes", source=setup.source)
     lopsided.check(recording, "outlive_main")
     assert recording.report["serial_s"] + recording.row("regions", function="solve")["wall_s"] == \
-        pytest.approx(recording.report["wall_s"], rel=0.02)
+        pytest.approx(recording.running_seconds, rel=0.02)
 
 
 def test_attaching_after_the_main_thread_has_exited(bpf):

@@ -90,7 +90,7 @@ def test_serial_time_and_regions_make_up_the_wall_time(setup, policy):
     serial = truth["serial_compute"] + truth["serial_sleep"] + truth["serial_read"]
     assert report["serial_s"] == pytest.approx(serial, abs=POINTS * report["wall_s"])
     assert report["serial_s"] + sum(row["wall_s"] for row in report["regions"]) == \
-        pytest.approx(report["wall_s"], rel=POINTS)
+        pytest.approx(recording.running_seconds, rel=POINTS)
 
 
 @pytest.mark.parametrize("threads", [2, 8])

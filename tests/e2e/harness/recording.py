@@ -93,6 +93,12 @@ class Recording:
         return sum(self.report["states"].values())
 
     @property
+    def running_seconds(self):
+        """The wall time less the command's wait for a CPU before its exec, which no thread has."""
+        events = json.loads(self.text("export", "-f", "trace", "-o", "-"))["traceEvents"]
+        return self.report["wall_s"] - min(event["ts"] for event in events if "ts" in event) / 1e6
+
+    @property
     def complete_share(self):
         """The part of the unwound stacks that reached their roots."""
         return self.report["samples"]["complete_stacks"] / self.report["samples"]["total"]
