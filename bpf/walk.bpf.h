@@ -115,6 +115,12 @@ static __always_inline bool recall_callers(struct walk *walk)
     return known_callers_recall(&walk->known, &walk->registers, &walk->stack);
 }
 
+/* A caller that a signal interrupted could match the key of a leaf, whose chain lacks it. */
+static __always_inline bool recall_from_caller(struct walk *walk)
+{
+    return !walk->registers.interrupted && recall_callers(walk);
+}
+
 /* Sends the stack unless the collector has it. Returns its id. */
 static __always_inline __u64 intern_stack(struct stack_record *stack)
 {
@@ -146,7 +152,7 @@ static __always_inline __u64 walk_user_stack(struct walk *walk, __u32 image, boo
 
     add_frame(walk);
     if (in_system_call ? !recall_callers(walk) && walk_to_caller(walk)
-                       : walk_to_caller(walk) && !recall_callers(walk)) {
+                       : walk_to_caller(walk) && !recall_from_caller(walk)) {
         bpf_loop(MAX_FRAMES - 1, walk_iteration, &walk, 0);
         known_callers_learn(&walk->known, &walk->stack);
     }

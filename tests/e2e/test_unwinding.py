@@ -65,3 +65,11 @@ def test_debians_stripped_programs_have_whole_stacks_and_regions(make_command):
     assert recording.report["processes"][0]["runtime"] == "libgomp"
     assert work.share("__libc_start_main", REGION) >= 0.98, work
     assert sum(row["wall_s"] for row in recording.report["regions"]) >= 0.95 * work.seconds
+
+
+def test_a_signal_on_the_way_out_of_a_system_call_keeps_the_frame_that_made_the_call():
+    stacks = record([build("own_signals.c", openmp=False)], hz=9999).folded()
+    trampoline = re.compile(r"^libc\.so|restore_rt|\[signal\]")
+
+    assert stacks.through("signal_self", "kill", "[signal]").seconds > 0
+    assert stacks.through("signal_self", trampoline).without("kill").seconds == 0, stacks
