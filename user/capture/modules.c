@@ -246,8 +246,15 @@ static void read_ahead(struct modules *modules, const char *link, struct file_vi
         return;
     }
 
+    /* libgomp can be a link to libomp. */
+    g_autofree char *key = key_of(&status);
+    if (g_hash_table_contains(modules->by_file, key)) {
+        close(fd);
+        return;
+    }
+
     struct module *module = new_module(modules, fd, &status, path, view);
-    g_hash_table_insert(modules->by_file, key_of(&status), module);
+    g_hash_table_insert(modules->by_file, g_steal_pointer(&key), module);
     if (module)
         module_read_ahead(module);
 }
