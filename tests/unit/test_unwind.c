@@ -195,6 +195,7 @@ static void other_builds_unwind_too(void **state G_GNUC_UNUSED)
         "gcc -O0 -no-pie -fcf-protection -Wl,-z,ibtplt",
         "gcc -static -s",
         "gcc -g -fno-asynchronous-unwind-tables",
+        "clang -g -gdwarf64 -fno-asynchronous-unwind-tables",
         "clang -fuse-ld=lld -Wl,-z,now",
     };
 

@@ -10,10 +10,9 @@
 
 #define FORMAT_MASK 0x0f
 #define BASE_MASK 0x70
-#define LENGTH_SIZE 4
+#define LENGTH_OF_64_BITS UINT32_MAX /* follows this value */
 #define MAX_FDE_SIZE (4 << 20)
 #define MAX_CIE_SIZE 256
-#define DEBUG_CIE_ID UINT32_MAX
 
 /* The one form of .eh_frame_hdr that linkers write. */
 struct index_header {
@@ -76,25 +75,38 @@ static const uint8_t *bytes_at(const struct call_frames *frames, uint64_t positi
     return available == size ? bytes : NULL;
 }
 
+/* Moves *position past the number. Where the section ends, it reads 0. */
+static uint64_t read_length(const struct call_frames *frames, uint64_t *position, size_t size)
+{
+    const uint8_t *bytes = bytes_at(frames, *position, size);
+    uint64_t length = 0;
+
+    if (bytes)
+        memcpy(&length, bytes, size);
+    *position += size;
+    return length;
+}
+
 static bool read_entry(const struct call_frames *frames, uint64_t position, uint32_t max_size,
                        struct entry *entry)
 {
-    const uint8_t *bytes = bytes_at(frames, position, LENGTH_SIZE);
-    uint32_t size;
+    uint64_t size = read_length(frames, &position, sizeof(uint32_t));
+    bool is_64_bit = size == LENGTH_OF_64_BITS;
 
-    if (!bytes)
-        return false;
-    memcpy(&size, bytes, sizeof(size));
-    position += LENGTH_SIZE;
-    bytes = size && size <= max_size ? bytes_at(frames, position, size) : NULL;
+    if (is_64_bit)
+        size = read_length(frames, &position, sizeof(uint64_t));
+
+    const uint8_t *bytes = size && size <= max_size ? bytes_at(frames, position, size) : NULL;
     if (!bytes)
         return false;
     entry->contents = (struct dwarf_reader){bytes, bytes + size, false};
 
-    uint64_t id = read_fixed(&entry->contents, LENGTH_SIZE);
-    entry->position = position + LENGTH_SIZE;
+    size_t id_size = is_64_bit ? sizeof(uint64_t) : sizeof(uint32_t);
+    uint64_t id = read_fixed(&entry->contents, id_size);
+    uint64_t debug_cie_id = is_64_bit ? UINT64_MAX : UINT32_MAX;
+    entry->position = position + id_size;
     entry->end = position + size;
-    entry->is_cie = id == (frames->debug_section ? DEBUG_CIE_ID : 0);
+    entry->is_cie = id == (frames->debug_section ? debug_cie_id : 0);
     entry->cie = frames->debug_section ? id : position - id;
     return !entry->contents.failed;
 }
