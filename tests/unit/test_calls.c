@@ -53,8 +53,14 @@ static void check_program(const char *compiler, const char *critical)
 static void imports_and_their_arguments_are_read(void **state G_GNUC_UNUSED)
 {
     static const char *const gnu[] = {
-        "gcc",         "gcc -fno-pie -no-pie", "gcc -fno-plt", "gcc -fcf-protection -Wl,-z,ibtplt",
-        "gcc -static", "gcc -shared -fPIC",
+        "gcc",
+        "gcc -fno-pie -no-pie",
+        "gcc -fno-plt",
+        "gcc -fcf-protection -Wl,-z,ibtplt",
+        "gcc -static",
+        "gcc -shared -fPIC",
+        "gcc -fuse-ld=gold",
+        "gcc -fuse-ld=mold",
     };
     static const char *const llvm[] = {"clang", "clang -fno-plt", "clang -fuse-ld=lld"};
 

@@ -6,6 +6,8 @@
 #include "binary/module_private.h"
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
+/* mov $N,%r11d, in mold's stubs */
+#define LOAD_NUMBER "\x41\xbb"
 #define BND_PREFIX 0xf2
 #define JUMP_THROUGH_SLOT "\xff\x25"
 
@@ -105,22 +107,22 @@ const struct import *import_in_slot(struct module *module, uint64_t slot)
     return slots->len ? bsearch(&key, slots->data, slots->len, sizeof(key), compare_slots) : NULL;
 }
 
-const struct import *import_of_stub(struct module *module, uint64_t address)
+static const struct import *import_of_stub_from(struct module *module, uint64_t stub,
+                                                uint64_t address)
 {
-    uint64_t stub = address - address % STUB_ALIGNMENT;
-    uint8_t code[2 * STUB_ALIGNMENT] = {0};
+    uint8_t code[3 * STUB_ALIGNMENT] = {0};
     size_t size = sizeof(code);
     size_t at = 0;
     int32_t displacement;
 
-    if (!ranges_find(imports_stub_sections(module), address))
-        return NULL;
     const uint8_t *bytes = module_bytes(module, stub, &size);
     if (!bytes)
         return NULL;
     memcpy(code, bytes, size);
     if (memcmp(code, ENDBR64, strlen(ENDBR64)) == 0)
         at += strlen(ENDBR64);
+    if (memcmp(code + at, LOAD_NUMBER, strlen(LOAD_NUMBER)) == 0)
+        at += strlen(LOAD_NUMBER) + sizeof(uint32_t);
     if (code[at] == BND_PREFIX)
         at++;
     if (memcmp(code + at, JUMP_THROUGH_SLOT, strlen(JUMP_THROUGH_SLOT)) != 0)
@@ -130,4 +132,12 @@ const struct import *import_of_stub(struct module *module, uint64_t address)
     at += sizeof(displacement);
     /* What follows the jump is the path of lazy binding, which has pushed a word. */
     return address < stub + at ? import_in_slot(module, stub + at + displacement) : NULL;
+}
+
+const struct import *import_of_stub(struct module *module, uint64_t address)
+{
+    if (!ranges_find(imports_stub_sections(module), address))
+        return NULL;
+    return import_of_stub_from(module, address & -(uint64_t)STUB_ALIGNMENT, address)
+               ?: import_of_stub_from(module, address & -(2ULL * STUB_ALIGNMENT), address);
 }
