@@ -1,5 +1,7 @@
 /* The unwind step and its rows against libdw's own unwinder, at every instruction of a program. */
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <inttypes.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -12,6 +14,7 @@
 
 #include <cmocka.h>
 
+#include "binary/module_private.h"
 #include "binary/unwind_rows.h"
 #include "support/binaries.h"
 #include "support/scratch.h"
@@ -197,6 +200,7 @@ static void other_builds_unwind_too(void **state G_GNUC_UNUSED)
         "gcc -g -fno-asynchronous-unwind-tables",
         "clang -g -gdwarf64 -fno-asynchronous-unwind-tables",
         "clang -fuse-ld=lld -Wl,-z,now",
+        "gcc -fuse-ld=mold -Wl,-z,now",
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(compilers); i++)
@@ -224,6 +228,101 @@ static void code_without_tables_gives_no_guess(void **state G_GNUC_UNUSED)
     assert_int_equal(row_at(module, 1ULL << 40)->cfa_rule, CFA_UNKNOWN);
 }
 
+/* False if the register is anywhere but in place or at an offset from the CFA. */
+static bool libdw_saved_at(Dwarf_Frame *frame, int number, int64_t *offset)
+{
+    Dwarf_Op storage[3];
+    Dwarf_Op *operations;
+    size_t count;
+
+    assert_int_equal(dwarf_frame_register(frame, number, storage, &operations, &count), 0);
+    *offset = count == 2 ? (int64_t)operations[1].number : 0;
+    return !count || (count == 2 && operations[1].atom == DW_OP_plus_uconst);
+}
+
+/* False for the rare rules, which the stepped programs cover. */
+static bool libdw_plain_row(Dwarf_Frame *frame, struct unwind_row *row)
+{
+    int return_register = dwarf_frame_info(frame, NULL, NULL, NULL);
+    Dwarf_Op *cfa;
+    size_t count;
+    int64_t returns;
+    int64_t rbp;
+    int64_t rbx;
+
+    if (dwarf_frame_cfa(frame, &cfa, &count) || count != 1 || cfa->atom != DW_OP_bregx ||
+        !libdw_saved_at(frame, return_register, &returns) || returns != -8 ||
+        !libdw_saved_at(frame, UNWIND_RBP, &rbp) || !libdw_saved_at(frame, UNWIND_RBX, &rbx))
+        return false;
+    *row = (struct unwind_row){
+        .cfa_rule = CFA_REGISTER,
+        .cfa_register = cfa->number,
+        .cfa_offset = (__s32)cfa->number2,
+        .rbp_rule = rbp ? SAVED_AT_CFA : SAVED_UNCHANGED,
+        .rbp_offset = (__s16)rbp,
+        .rbx_rule = rbx ? SAVED_AT_CFA : SAVED_UNCHANGED,
+        .rbx_offset = (__s16)rbx,
+    };
+    return true;
+}
+
+static void check_row(struct module *module, uint64_t address, struct unwind_row expected)
+{
+    const struct unwind_row *row = row_at(module, address);
+
+    expected.page_offset = row->page_offset;
+    /* The tables of swapcontext are wrong, and its rows are not. */
+    if (memcmp(row, &expected, sizeof(expected)) != 0 &&
+        g_strcmp0(symbols_name(module, address), "swapcontext") != 0)
+        fail_msg("%s+%#" PRIx64 " differs from libdw", module_name(module), address);
+}
+
+static void check_library(const char *name)
+{
+    g_autoptr(Module) module = open_library(name);
+    Dwarf_CFI *tables = dwarf_getcfi_elf(module_file(module)->elf);
+    GElf_Shdr text;
+    uint64_t compared = 0;
+
+    assert_non_null(elf_file_section(module_file(module), ".text", &text));
+    for (uint64_t address = text.sh_addr, end; address < text.sh_addr + text.sh_size;
+         address = end) {
+        g_autofree Dwarf_Frame *frame = NULL;
+        struct unwind_row expected;
+
+        end = address + 1;
+        if (dwarf_cfi_addrframe(tables, address, &frame))
+            continue;
+        dwarf_frame_info(frame, NULL, &end, NULL);
+        if (!libdw_plain_row(frame, &expected))
+            continue;
+        check_row(module, address, expected);
+        check_row(module, end - 1, expected);
+        compared += end - address;
+    }
+    assert_true(compared > text.sh_size * 3 / 4);
+    dwarf_cfi_end(tables);
+}
+
+static void the_rows_of_real_libraries_are_libdws(void **state G_GNUC_UNUSED)
+{
+    static const char *const names[] = {"libc.so.6",      "ld-linux-x86-64.so.2", "libm.so.6",
+                                        "libstdc++.so.6", "libgomp.so.1",         "libomp.so.5"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        check_library(names[i]);
+}
+
+static void the_work_on_one_page_is_bounded(void **state G_GNUC_UNUSED)
+{
+    shell("gcc -nostdlib -static \"$PROGRAMS/endless_frames.s\" -o program");
+    g_autoptr(Module) module = open_module("program");
+    uint64_t first = address_of(module, "_start");
+
+    assert_int_equal(row_at(module, first)->cfa_rule, CFA_REGISTER);
+    assert_int_equal(row_at(module, first + 2)->cfa_rule, CFA_UNKNOWN);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -231,6 +330,8 @@ int main(void)
         SCRATCH_TEST(other_builds_unwind_too),
         cmocka_unit_test(a_thread_that_has_not_run_yet_is_its_own_root),
         SCRATCH_TEST(code_without_tables_gives_no_guess),
+        cmocka_unit_test(the_rows_of_real_libraries_are_libdws),
+        SCRATCH_TEST(the_work_on_one_page_is_bounded),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -21,9 +21,12 @@
 #define LOAD_CONTEXT_RSP "\x48\x8b\xa2\xa0\0\0\0"
 #define MIN_SWAPCONTEXT_SIZE 200
 #define MAX_SWAPCONTEXT_SIZE 640
+/* In bytes. A damaged file could have megabytes of them for each address. */
+#define MAX_INSTRUCTIONS_OF_PAGE (8 << 20)
 
 struct page {
     uint64_t address;
+    size_t instruction_bytes; /* of the call frames that its rows came from */
     size_t count;
     struct unwind_row rows[];
 };
@@ -277,6 +280,11 @@ static void add_function(struct module *module, const struct call_frame *frame, 
 {
     struct rule_cursor cursor;
 
+    page->instruction_bytes += frame->instructions.end - frame->instructions.at;
+    if (page->instruction_bytes > MAX_INSTRUCTIONS_OF_PAGE) {
+        add_row(page, range.start, (struct unwind_row){0});
+        return;
+    }
     rule_cursor_start(&cursor, frame);
     for (uint64_t address = range.start, end; address < range.end;
          address = MAX(end, address + 1)) {
@@ -315,8 +323,7 @@ static struct page *build_page(struct module *module, const struct unwind_tables
     /* The last page's end would wrap round. */
     struct range rest = {start, MAX(start + UNWIND_PAGE_SIZE, start + UNWIND_PAGE_SIZE - 1)};
 
-    page->address = start;
-    page->count = 0;
+    *page = (struct page){.address = start};
     while (rest.start < rest.end)
         rest.start = add_piece(module, tables, rest, page);
     return g_realloc(page, sizeof(*page) + page->count * sizeof(*page->rows));
