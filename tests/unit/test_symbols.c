@@ -9,6 +9,7 @@
 #include <cmocka.h>
 
 #include "binary/kernel_symbols.h"
+#include "binary/module_private.h"
 #include "binary/names.h"
 #include "support/binaries.h"
 #include "support/profiles.h"
@@ -214,6 +215,31 @@ static void no_named_file_can_hang_the_reader(void **state G_GNUC_UNUSED)
         finds_lines("-gsplit-dwarf", "for file in *.dwo; do rm $file; mkfifo $file; done"));
 }
 
+static void dwarf_with_an_unended_string_is_left_out(void **state G_GNUC_UNUSED)
+{
+    assert_false(finds_lines("", "objcopy --dump-section .debug_line_str=text program;"
+                                 "printf x >>text;"
+                                 "objcopy --update-section .debug_line_str=text program"));
+}
+
+static void a_huge_table_of_names_is_left_unread(void **state G_GNUC_UNUSED)
+{
+    const uint64_t size = MAX_SECTION_SIZE + 1;
+    GElf_Ehdr header;
+
+    shell(BUILD "; cp program whole; truncate -s 2G program");
+    g_autoptr(Module) whole = open_module("whole");
+    assert_non_null(gelf_getehdr(module_file(whole)->elf, &header));
+    size_t names = elf_ndxscn(module_section(whole, ".strtab"));
+    size_t field = header.e_shoff + names * sizeof(Elf64_Shdr) + offsetof(Elf64_Shdr, sh_size);
+    int fd = open("program", O_WRONLY | O_CLOEXEC);
+    assert_int_equal(pwrite(fd, &size, sizeof(size), (off_t)field), sizeof(size));
+    close(fd);
+
+    g_autoptr(Module) module = open_module("program");
+    assert_null(symbols_name(module, address_of(whole, "main")));
+}
+
 static void a_file_that_shrinks_is_survived(void **state G_GNUC_UNUSED)
 {
     shell(BUILD);
@@ -267,6 +293,8 @@ int main(void)
         SCRATCH_TEST(a_debug_file_must_belong_to_the_program),
         cmocka_unit_test(a_debug_file_is_found_by_build_id),
         SCRATCH_TEST(no_named_file_can_hang_the_reader),
+        SCRATCH_TEST(dwarf_with_an_unended_string_is_left_out),
+        SCRATCH_TEST(a_huge_table_of_names_is_left_unread),
         SCRATCH_TEST(a_file_that_shrinks_is_survived),
         SCRATCH_TEST(other_files_are_refused),
         SCRATCH_TEST(kernel_functions_are_named_if_their_addresses_show),

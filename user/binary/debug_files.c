@@ -159,9 +159,36 @@ static bool limit_debug_sections(const struct elf_file *file)
     return true;
 }
 
+static bool is_string_section(const char *name)
+{
+    return g_str_has_suffix(name, "debug_str") || g_str_has_suffix(name, "debug_line_str") ||
+           g_str_has_suffix(name, "debug_str.dwo");
+}
+
+/* libdw reads on past a last string that does not end. It has inflated the sections by now. */
+static bool strings_end(const struct elf_file *file)
+{
+    GElf_Shdr header;
+
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_flags & SHF_COMPRESSED ||
+            !is_string_section(elf_file_section_name(file, &header)))
+            continue;
+        const Elf_Data *data = elf_getdata(section, NULL);
+        if (data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
+            return false;
+    }
+    return true;
+}
+
 static Dwarf *begin_dwarf(const struct elf_file *file)
 {
-    return limit_debug_sections(file) ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+    Dwarf *dwarf =
+        limit_debug_sections(file) ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+
+    if (dwarf && !strings_end(file))
+        g_clear_pointer(&dwarf, dwarf_end);
+    return dwarf;
 }
 
 static bool links_to_shared_file(Dwarf *dwarf)

@@ -41,11 +41,22 @@ struct symbol_section {
     bool is_dynamic;
 };
 
+static Elf_Data *linked_strings(const struct elf_file *file, const GElf_Shdr *symbols)
+{
+    Elf_Scn *section = elf_getscn(file->elf, symbols->sh_link);
+    GElf_Shdr header;
+
+    if (!gelf_getshdr(section, &header) || header.sh_type != SHT_STRTAB ||
+        header.sh_size > MAX_SECTION_SIZE)
+        return NULL;
+    return elf_getdata(section, NULL);
+}
+
 static struct symbol_section read_section(const struct elf_file *file, const char *name)
 {
     GElf_Shdr header;
     Elf_Data *entries = elf_getdata(elf_file_section(file, name, &header), NULL);
-    Elf_Data *names = entries ? elf_getdata(elf_getscn(file->elf, header.sh_link), NULL) : NULL;
+    Elf_Data *names = entries ? linked_strings(file, &header) : NULL;
 
     if (!names || entries->d_type != ELF_T_SYM || !names->d_buf || !names->d_size ||
         ((const char *)names->d_buf)[names->d_size - 1])
