@@ -5,6 +5,7 @@ FUZZ_FLAGS ?= -seed=1 -runs=$(FUZZ_RUNS)
 FUZZ_RUNS = 100000
 run-fuzzer/code: FUZZ_RUNS = 20000
 run-fuzzer/elf: FUZZ_RUNS = 1500
+run-fuzzer/frames: FUZZ_RUNS = 10000
 run-fuzzer/table: FUZZ_RUNS = 30000
 
 .PHONY: fuzz $(FUZZERS:%=run-fuzzer/%)
@@ -23,6 +24,16 @@ $(BUILD)/seeds/elf: tests/programs/region_names.c
 	$(call step,SEEDS)for compiler in gcc $(CLANG); do \
 		$$compiler -O2 -g -fopenmp $< -o $@/$$(basename $$compiler) && \
 		$$compiler -O2 -s -fopenmp $< -o $@/$$(basename $$compiler)-stripped || exit; \
+	done && gcc -O2 -s -fopenmp -shared -fPIC -fno-plt -Wl,-soname,seed $< -o $@/library && \
+	gcc -O2 -fopenmp -fno-pie -no-pie -fcf-protection -rdynamic \
+		-Wl,-z,ibtplt,--hash-style=sysv,--no-eh-frame-hdr $< -o $@/unindexed
+
+$(BUILD)/seeds/frames: tests/programs/single_stepped.c
+	@mkdir -p $@
+	$(call step,SEEDS)gcc -O2 -pthread -fexceptions $< -o $@.program && \
+	objcopy --dump-section .eh_frame=$@/eh $@.program && for bits in 32 64; do \
+		$(CLANG) -O2 -pthread -g -gdwarf$$bits -fno-asynchronous-unwind-tables $< -o $@.program && \
+		objcopy --dump-section .debug_frame=$@/debug$$bits $@.program || exit; \
 	done
 
 $(BUILD)/seeds/table:

@@ -4,6 +4,7 @@
 
 #include "binary/accesses.h"
 #include "binary/calls.h"
+#include "binary/read_ahead.h"
 #include "binary/unwind_rows.h"
 
 /* The seeds keep their code in this part of the file. */
@@ -82,7 +83,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint64_t start;
 
     if (module && module_address_of_offset(module, CODE_START, &start)) {
-        module_runtime(module);
+        module_find_export(module, "main");
+        module_read_ahead(module);
         check_rows(module, start - start % UNWIND_PAGE_SIZE);
         for (uint64_t offset = 0; offset < CODE_END - CODE_START; offset++)
             decode_at(module, start + offset);
