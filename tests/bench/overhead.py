@@ -58,7 +58,7 @@ def _added_against(rounds, rival):
     return [(ours - 1) / (theirs - 1) if theirs > 1 else math.inf for ours, theirs in pairs]
 
 
-def barrier(repeats=9):
+def barrier(repeats=15):
     """Time added to a loop with a barrier every 3 µs, at 4999 Hz."""
     results, details = _compare_all({
         "gcc": own_workload("barriers", 0.6, env=BOUND),
@@ -140,7 +140,7 @@ def _ping_pongs(seconds):
     }
 
 
-def ping_pong(repeats=5):
+def ping_pong(repeats=9):
     """Two threads that hand a futex back and forth, at the default rate."""
     results, details = _compare_all(_ping_pongs(0.5), repeats, DEFAULT_HZ)
     return [table(TARGETS, [judged(f"slowdown {name}", slowdowns(rounds), 1.5)
