@@ -57,7 +57,7 @@ def _replay(compiler):
     return 100 * recording.report["collector_cpu_s"] / full_seconds
 
 
-def replay(repeats=3):
+def replay(repeats=9):
     """The collector on a replayed stream of 256 running threads at 499 Hz."""
     rounds = interleave({"gcc": lambda: _replay("gcc"),
                          "clang with the shim": lambda: _replay("clang")}, repeats)
