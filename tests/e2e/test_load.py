@@ -26,6 +26,9 @@ def test_a_team_of_a_thousand(setup):
     assert recording.thread_seconds == pytest.approx(1000 * report["wall_s"], rel=0.01)
     assert recording.folded("work").share("main", re.compile(r"checksum \[parallel")) > 0.9
     assert report["findings"][0]["kind"] == "oversubscription"
+    # Two threads would need only as long as the work takes on two CPUs.
+    assert report["findings"][0]["seconds"] == \
+        pytest.approx(report["wall_s"] - report["states"]["work"] / 2, rel=0.3)
 
 
 def test_a_hundred_thousand_short_lived_threads():

@@ -334,6 +334,30 @@ static void fewer_threads_have_more_sleeping_to_do(void **state)
     expect(run, 0, "oversubscription", "solve a.c:20", 300 - (TEAM - 1) * 40);
 }
 
+static void a_sleep_with_a_cut_stack_is_not_taken_for_the_programs(void **state)
+{
+    struct run *run = *state;
+
+    take_turns_on_one_cpu(run);
+    all(run, 300, (struct made_up_activity){STATE_BARRIER, IN_SOLVE, CONTEXT_RUNNABLE});
+    all(run, 40,
+        (struct made_up_activity){STATE_BLOCKED, IN_SOLVE ";[truncated];{system}futex", 0});
+    profile_process(run->profile, 0)->host_cpu_count = 1;
+    expect_findings(run, 1);
+    expect(run, 0, "oversubscription", "solve a.c:20", 300 + 40);
+}
+
+static void a_crowd_gains_the_time_that_it_takes_to_wake(void **state)
+{
+    struct run *run = *state;
+
+    take_turns_on_one_cpu(run);
+    all(run, 300, (struct made_up_activity){STATE_BARRIER, IN_SOLVE, 0});
+    profile_process(run->profile, 0)->host_cpu_count = 1;
+    expect_findings(run, 1);
+    expect(run, 0, "oversubscription", "solve a.c:20", 300);
+}
+
 static void threads_that_mostly_sleep_are_not_too_many(void **state)
 {
     struct run *run = *state;
@@ -422,6 +446,8 @@ int main(void)
         RUN_TEST(too_many_threads_gain_only_their_waiting),
         RUN_TEST(a_wait_for_a_sleeper_is_not_oversubscription),
         RUN_TEST(fewer_threads_have_more_sleeping_to_do),
+        RUN_TEST(a_sleep_with_a_cut_stack_is_not_taken_for_the_programs),
+        RUN_TEST(a_crowd_gains_the_time_that_it_takes_to_wake),
         RUN_TEST(threads_that_mostly_sleep_are_not_too_many),
         RUN_TEST(being_stopped_is_not_the_programs_doing),
         RUN_TEST(a_launcher_changes_nothing),

@@ -1,11 +1,12 @@
 /*
- * More threads than CPUs to run them. The gain is the time for which the regions keep the CPUs
- * busy, less what their work needs on the CPUs that are to be had. Another program's load is noise,
+ * More threads than CPUs to run them. The gain is the regions' wall time, less their sleeps
+ * and what their work needs on the CPUs that are to be had. Another program's load is noise,
  * and gives no finding.
  */
 #include <math.h>
 
 #include "analysis/finders.h"
+#include "analysis/place.h"
 
 /* Threads that mostly sleep need no CPU each: they must queue at least half as much as busy ones.
  */
@@ -37,8 +38,8 @@ struct crowding {
     bool crowded;
 };
 
-static void add_region_time(struct crowding *crowding, const struct context *context,
-                            const struct total *total)
+static void add_region_time(const struct profile *profile, struct crowding *crowding,
+                            const struct context *context, const struct total *total)
 {
     if (context->flags & CONTEXT_ON_CPU)
         crowding->running_ns += total->amount;
@@ -46,7 +47,8 @@ static void add_region_time(struct crowding *crowding, const struct context *con
         crowding->queued_waiting_ns += total->amount;
     if (context->state == STATE_WORK)
         tally_add(crowding->work_by_thread, total->thread, total->amount);
-    if (context->state == STATE_BLOCKED)
+    /* With its callers cut off, a sleep may be a wait in the runtime. */
+    if (context->state == STATE_BLOCKED && !place_is_truncated(profile, context->stack))
         crowding->blocked_ns += total->amount;
     if (context->state == STATE_LOCK)
         crowding->lock_ns += total->amount;
@@ -67,7 +69,7 @@ static void add_total(const struct profile *profile, struct crowding *crowding,
     if (context->state == STATE_IDLE && (context->flags & CONTEXT_ON_CPU))
         crowding->idle_spinning_ns += total->amount;
     if (context->region)
-        add_region_time(crowding, context, total);
+        add_region_time(profile, crowding, context, total);
 }
 
 static void add_threads(const struct profile *profile, struct crowding *crowdings)
@@ -113,15 +115,18 @@ static double advised_threads(const struct crowding *crowding)
     return crowding->cause == CAUSE_BINDING ? crowding->threads : MAX(floor(crowding->cpus), 1);
 }
 
-/* While threads sleep and leave a CPU free, there are not too many of them. */
+/*
+ * While threads sleep and leave a CPU free, there are not too many of them. The sleeps took the
+ * least wall time if all were at once, and the most if one after another; the CPUs' use says which.
+ */
 static double crowded_ns(const struct crowding *crowding, const struct process_summary *process)
 {
     double open_ns = (double)(process->wall_ns - process->serial_ns);
-    double awake_ns =
-        open_ns - (double)(crowding->blocked_ns + crowding->lock_ns) / crowding->threads;
+    double asleep_ns = (double)(crowding->blocked_ns + crowding->lock_ns);
+    double busy_ns = (double)crowding->running_ns / crowding->cpus +
+                     (double)crowding->queued_waiting_ns / crowding->threads;
 
-    return MIN(awake_ns, (double)crowding->running_ns / crowding->cpus +
-                             (double)crowding->queued_waiting_ns / crowding->threads);
+    return CLAMP(busy_ns, open_ns - asleep_ns, open_ns - asleep_ns / crowding->threads);
 }
 
 /* Negative if the fix would cost time: fewer threads have more sleeping to do each. */

@@ -71,6 +71,7 @@ struct ancestry {
     uint32_t mpi_call;
     uint8_t regions; /* up to 2 */
     bool has_task;
+    bool is_truncated;
 };
 
 static struct ancestry extend_ancestry(const struct profile *profile, struct ancestry ancestry,
@@ -82,6 +83,8 @@ static struct ancestry extend_ancestry(const struct profile *profile, struct anc
         ancestry.mpi_call = frame_id;
     ancestry.regions += frame->kind == FRAME_REGION && ancestry.regions < 2;
     ancestry.has_task |= frame->kind == FRAME_TASK;
+    ancestry.is_truncated |= frame->kind == FRAME_MARKER &&
+                             strcmp(place_function(profile, frame_id), MARKER_TRUNCATED) == 0;
     return ancestry;
 }
 
@@ -111,6 +114,11 @@ static struct ancestry ancestry_of(const struct profile *profile, uint32_t stack
 uint32_t place_mpi_call(const struct profile *profile, uint32_t stack)
 {
     return ancestry_of(profile, stack).mpi_call;
+}
+
+bool place_is_truncated(const struct profile *profile, uint32_t stack)
+{
+    return ancestry_of(profile, stack).is_truncated;
 }
 
 uint32_t place_culprit(struct profile *profile, uint32_t stack)

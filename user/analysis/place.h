@@ -32,6 +32,7 @@ uint32_t place_region(struct profile *profile, uint32_t stack);
 bool place_is_nested(const struct profile *profile, uint32_t stack);
 
 bool place_is_in_task(const struct profile *profile, uint32_t stack);
+bool place_is_truncated(const struct profile *profile, uint32_t stack);
 
 /*
  * Whether a function below the program's own has one of the words in its name. They end in NULL,

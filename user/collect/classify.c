@@ -243,7 +243,7 @@ static void parse(struct parser *parser, bool is_main_thread)
     struct shape *shape = &parser->result.shape;
 
     if (!shape->is_complete) {
-        parser_push(parser, profile_intern_marker(parser->profile, "[truncated]"));
+        parser_push(parser, profile_intern_marker(parser->profile, MARKER_TRUNCATED));
         parser->next = parser->count > 0 && !is_return_address(parser->points[0]);
     } else if (!is_main_thread && (parser->next = find_worker_root(parser))) {
         parse_worker_root(parser);

@@ -34,6 +34,9 @@ static inline bool state_is_wait(enum state state)
     return state >= STATE_BARRIER && state <= STATE_IDLE;
 }
 
+/* Stands for the callers that a stack lacks. */
+#define MARKER_TRUNCATED "[truncated]"
+
 enum frame_kind {
     FRAME_FUNCTION,
     FRAME_REGION, /* a parallel region's body; `function` encloses it in the source */
