@@ -31,7 +31,7 @@ def _time_to_report(result):
 
 def file_and_report(repeats=3):
     """The file for 5 s at 997 Hz, and the time from the target's exit to the printed report."""
-    rounds = compare(_solver(5), repeats, RECORDERS, hz=997, reports=1)
+    rounds = compare(_solver(5), repeats, RECORDERS, hz=997, with_report=True)
     sizes = [100 * ratio for ratio in _ratios(rounds, lambda each: each.file_bytes, "perf DWARF")]
     return [
         table(TARGETS, [

@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "futex_turn.h"
 #include "median.h"
 #include "truth.h"
 
@@ -18,16 +19,7 @@
 
 static int cpus[2];
 static int pipes[2][2];
-static int turn;
 static void (*take_turn)(int self);
-
-static void take_turn_by_futex(int self)
-{
-    while (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != self)
-        syscall(SYS_futex, &turn, FUTEX_WAIT_PRIVATE, !self, NULL);
-    __atomic_store_n(&turn, !self, __ATOMIC_RELEASE);
-    syscall(SYS_futex, &turn, FUTEX_WAKE_PRIVATE, 1);
-}
 
 static void take_turn_by_pipe(int self)
 {

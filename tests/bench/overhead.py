@@ -131,7 +131,8 @@ def real_programs(repeats=3):
     ]
 
 
-def _ping_pongs(seconds):
+def _ping_pongs():
+    seconds = 0.5
     free = own_workload("ping-pong", seconds, policy="passive")
     return {
         "on two CPUs": own_workload("ping-pong", seconds, env=BOUND, policy="passive"),
@@ -142,6 +143,6 @@ def _ping_pongs(seconds):
 
 def ping_pong(repeats=9):
     """Two threads that hand a futex back and forth, at the default rate."""
-    results, details = _compare_all(_ping_pongs(0.5), repeats, DEFAULT_HZ)
+    results, details = _compare_all(_ping_pongs(), repeats, DEFAULT_HZ)
     return [table(TARGETS, [judged(f"slowdown {name}", slowdowns(rounds), 1.5)
                             for name, rounds in results.items()]), *details]

@@ -2,7 +2,6 @@
 import dataclasses
 import functools
 import shutil
-import statistics
 import time
 from pathlib import Path
 
@@ -59,7 +58,8 @@ def _report_command(profiler, path):
     return ["perf", "report", "--stdio", "-i", path]
 
 
-def measure(workload, profiler=None, hz=DEFAULT_HZ, reports=0, with_bpf=False, keep_as=None):
+def measure(workload, profiler=None, hz=DEFAULT_HZ, with_report=False, with_bpf=False,
+            keep_as=None):
     folder = scratch_folder()
     path = folder / "profile"
     recorder = [*RECORDERS[profiler], "-F", hz, "-o", path, "--"] if profiler else []
@@ -72,9 +72,8 @@ def measure(workload, profiler=None, hz=DEFAULT_HZ, reports=0, with_bpf=False, k
         result.exit_s = timed(lambda: result.truth.update(parse_truth(job.finish().stdout)))
     if profiler:
         result.file_bytes = path.stat().st_size
-    if reports:
-        result.report_s = statistics.median(timed(lambda: run(_report_command(profiler, path)))
-                                            for _ in range(reports))
+    if with_report:
+        result.report_s = timed(lambda: run(_report_command(profiler, path)))
     if profiler == "ompbpf":
         result.report = Recording(path).report
     if keep_as:

@@ -1,9 +1,7 @@
 /* workloads NAME SECONDS: repeats one kind of step, and prints the nanoseconds that each took. */
-#include <linux/futex.h>
 #include <omp.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
+#include "futex_turn.h"
 #include "truth.h"
 
 #define STEPS 200
@@ -66,15 +64,9 @@ static void deep_stacks(void)
 /* Two threads take turns, and each sleeps through the other's. A step is one hand-off. */
 static void ping_pong(void)
 {
-    static int turn;
-
 #pragma omp parallel num_threads(2)
-    for (int i = 0, self = omp_get_thread_num(); i < STEPS / 2; i++) {
-        while (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != self)
-            syscall(SYS_futex, &turn, FUTEX_WAIT_PRIVATE, !self, NULL);
-        __atomic_store_n(&turn, !self, __ATOMIC_RELEASE);
-        syscall(SYS_futex, &turn, FUTEX_WAKE_PRIVATE, 1);
-    }
+    for (int i = 0, self = omp_get_thread_num(); i < STEPS / 2; i++)
+        take_turn_by_futex(self);
 }
 
 static const struct {
