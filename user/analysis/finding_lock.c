@@ -210,9 +210,10 @@ static void find_polling(struct findings *findings)
     for (guint i = 0; i < selection->totals->len; i++) {
         const struct total *total = selection_total(selection, i);
         uint32_t stack = profile_context(findings->profile, total->context)->stack;
-        uint64_t wall_ns = findings_delay_ns(findings, total, STATE_RUNTIME);
+        uint64_t wall_ns =
+            findings_is_open(findings, i) ? findings_delay_ns(findings, total, STATE_RUNTIME) : 0;
 
-        if (wall_ns && !findings->claimed[i] && is_in_call(findings->profile, stack, tests)) {
+        if (wall_ns && is_in_call(findings->profile, stack, tests)) {
             tally_add(places, place_of_stack(findings->profile, stack), wall_ns);
             findings->claimed[i] = true;
         }

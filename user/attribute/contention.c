@@ -1,5 +1,6 @@
 #include "attribute/contention.h"
 
+#include "base/hash.h"
 #include "profile/shared_accesses.h"
 
 #define LINE_SLOTS 4096
@@ -47,7 +48,7 @@ static struct line *slot_of(struct contention *contention, const struct memory_u
 {
     uint64_t key = cache_line_of(use->address) + use->process * 0x10001ULL;
 
-    return &contention->lines[(key * 0x9e3779b97f4a7c15ULL >> 32) % LINE_SLOTS];
+    return &contention->lines[(key * HASH_MULTIPLIER >> 32) % LINE_SLOTS];
 }
 
 static bool holds(const struct line *line, const struct memory_use *use)

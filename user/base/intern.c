@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <string.h>
 
+#include "base/hash.h"
+
 #define BLOCK_RECORDS 256
 #define FIRST_BUCKETS 64
 
@@ -27,10 +29,10 @@ static uint32_t hash_record(const unsigned char *record, size_t size)
 
     for (uint64_t word; at + sizeof(word) <= size; at += sizeof(word)) {
         memcpy(&word, record + at, sizeof(word));
-        hash = (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15ULL;
+        hash = (hash ^ hash >> 29 ^ word) * HASH_MULTIPLIER;
     }
     for (; at < size; at++)
-        hash = (hash ^ hash >> 29 ^ record[at]) * 0x9e3779b97f4a7c15ULL;
+        hash = (hash ^ hash >> 29 ^ record[at]) * HASH_MULTIPLIER;
     return hash >> 32;
 }
 

@@ -3,6 +3,7 @@
  * constants out of loops, keep them in callee-saved registers or on the stack, and merge calls that
  * differ in an argument, so the walk follows moves and every path.
  */
+#include "base/hash.h"
 #include "binary/decode.h"
 #include "binary/imports.h"
 #include "binary/zydis_x86_64.h"
@@ -30,7 +31,7 @@ struct walk {
 /* g_direct_hash() would drop the upper half, which has the instruction. */
 static guint hash_packed(const void *packed)
 {
-    return GPOINTER_TO_SIZE(packed) * 0x9e3779b97f4a7c15ULL >> 32;
+    return GPOINTER_TO_SIZE(packed) * HASH_MULTIPLIER >> 32;
 }
 
 /* Returns false for a value that changes each time round a loop. */

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "binary/static_runtime.h"
 
 /* Building the index takes about as long as this many searches without it. */
 #define SEARCHES_BEFORE_INDEX 2
-#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
 /* Chains of the functions whose names hash alike. A link is a position plus one. */
 struct name_index {

@@ -12,7 +12,7 @@
 /* Every interrupt of a tick has arrived this long after it, on a machine that is not stalled. */
 #define CLOSE_AFTER_NS NS_PER_MS
 /* How long a tick stays open for a running thread that has not claimed it. */
-#define MAX_LAG_NS (1000 * NS_PER_MS)
+#define MAX_LAG_NS NS_PER_SECOND
 /*
  * Closing ticks can mean reading a large file's DWARF, while BPF fills its buffers with copies of
  * the stack. So the wake-ups of a new program, which load its pages, go first.
@@ -136,7 +136,7 @@ struct capture *capture_open(const struct capture_options *options, GError **err
     struct capture *capture = g_new0(struct capture, 1);
 
     capture->options = *options;
-    capture->period_ns = 1000 * NS_PER_MS / options->frequency_hz;
+    capture->period_ns = NS_PER_SECOND / options->frequency_hz;
     sched_getaffinity(0, sizeof(capture->spare_cpus), &capture->spare_cpus);
     if (open_parts(capture, error))
         return capture;

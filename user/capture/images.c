@@ -8,7 +8,7 @@
 
 #define RETIRE_AFTER_NS (2000 * NS_PER_MS)
 /* BPF cannot see code being replaced, so an address that changes hands is left to user space. */
-#define SETTLE_NS (1000 * NS_PER_MS)
+#define SETTLE_NS NS_PER_SECOND
 #define TABLE_SEARCHES 3
 
 struct images {

@@ -124,7 +124,7 @@ int open_mapped_file(const struct process_event *mapping)
 /* A time in the future is a file server's clock, and says nothing. */
 static bool was_written_since(const struct stat *status, const struct process_event *mapping)
 {
-    uint64_t written_ns = status->st_mtim.tv_sec * (1000 * NS_PER_MS) + status->st_mtim.tv_nsec;
+    uint64_t written_ns = status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec;
     uint64_t age_ns = clock_ns(CLOCK_REALTIME) - written_ns;
 
     return mapping->time_ns && age_ns < monotonic_ns() - mapping->time_ns;

@@ -82,8 +82,7 @@ static bool wait_for_grid(uint64_t period_ns)
 {
     uint64_t instant = ((monotonic_ns() + SPIN_NS) / period_ns + 1) * period_ns;
     uint64_t wake = instant - SPIN_NS;
-    struct timespec until = {(time_t)(wake / (1000 * NS_PER_MS)),
-                             (long)(wake % (1000 * NS_PER_MS))};
+    struct timespec until = {(time_t)(wake / NS_PER_SECOND), (long)(wake % NS_PER_SECOND)};
     uint64_t now;
 
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);

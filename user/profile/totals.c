@@ -6,13 +6,13 @@
  */
 #include "profile/totals.h"
 
+#include "base/hash.h"
 #include "profile/table_writer.h"
 #include "profile/varint.h"
 
 #define BLOCK_ENTRIES 16384
 #define LOG_GROWTH 4
 #define FIRST_SLOT_BITS 8
-#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
 /* So one doubling makes room for a batch. */
 G_STATIC_ASSERT(TOTALS_BATCH <= (1 << FIRST_SLOT_BITS) / 2);
