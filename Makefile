@@ -9,8 +9,14 @@ PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGE
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iuser -I. -isystem $(BUILD)/generated $(PACKAGE_FLAGS)
 USER_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lZydis -lstdc++ -lm -pthread
 
-CLI_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard user/cli/*.c))
-CORE_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cli/%,$(wildcard user/*/*.c)))
+# A folder that is named for an architecture is built for that one alone.
+ARCHITECTURES = x86_64
+ARCH ?= $(shell uname -m)
+OTHER_FOLDERS = $(foreach other,$(filter-out $(ARCH),$(ARCHITECTURES)),-name $(other) -prune -o)
+sources_in = $(sort $(shell find $(1) $(OTHER_FOLDERS) -name '*.c' -print))
+
+CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(call sources_in,user/cli))
+CORE_OBJECTS := $(filter-out $(CLI_OBJECTS),$(patsubst %.c,$(BUILD)/%.o,$(call sources_in,user)))
 
 # A recipe that starts with $(call step,WHAT[,ON]) prints one short line, or the command with V=1.
 step = $(if $(V),,@printf '  %-7s %s\n' $(1) $(or $(2),$@); )
@@ -26,7 +32,7 @@ $(BUILD)/%.o: %.c
 	$(call step,CC,$<)$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) -MD -MP -c $< -o $@
 
 $(BUILD)/core.a: $(CORE_OBJECTS)
-	$(call step,AR)rm -f $@ && $(AR) rcs $@ $^
+	$(call step,AR)rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/ompbpf: $(CLI_OBJECTS) $(BUILD)/core.a
 	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(USER_LIBS) -o $@

@@ -1,7 +1,7 @@
 /* The settings, the maps, and the way out to the collector. */
 #pragma once
 
-#include "bpf/records.h"
+#include "abi/records.h"
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>

@@ -1,4 +1,4 @@
-# The BPF programs, and the skeleton through which capture/ loads them.
+# The BPF programs, and the skeleton through which sampler/bpf/ loads them.
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -I.
 SKELETON = $(BUILD)/generated/profiler.skel.h
 
@@ -13,4 +13,4 @@ $(SKELETON): $(BUILD)/bpf/profiler.bpf.o
 	$(call step,SKEL)$(BPFTOOL) gen object $(BUILD)/bpf/profiler.o $<
 	@$(BPFTOOL) gen skeleton $(BUILD)/bpf/profiler.o name profiler > $@
 
-$(BUILD)/user/capture/programs.o: $(SKELETON)
+$(BUILD)/user/sampler/bpf/programs.o: $(SKELETON)

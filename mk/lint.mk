@@ -1,6 +1,6 @@
 # `make lint FILES="a.c b.h c.py"` checks only those; `make format` takes FILES too.
 
-FILES ?= $(shell find $(wildcard bpf examples ompt-shim tests user vmlinux) \
+FILES ?= $(shell find $(wildcard abi bpf examples mk ompt-shim tests user vmlinux) \
                       -name '*.[ch]' -o -name '*.cpp' -o -name '*.py')
 C_FILES = $(filter %.c %.h %.cpp,$(FILES))
 PYTHON_FILES = $(filter %.py,$(FILES))
@@ -15,11 +15,14 @@ tidy/tests/programs/%: TIDY_FLAGS = -fopenmp -D_GNU_SOURCE -I. -Itests/programs
 tidy/tests/programs/mpi_ranks.c: TIDY_FLAGS += $(addprefix -isystem ,$(shell mpicc --showme:incdirs))
 tidy/tests/bench/wide_team.c: TIDY_FLAGS = $(USER_FLAGS)
 
-.PHONY: lint check-format flake8 shellcheck format $(TIDY_GOALS)
-lint: check-format flake8 shellcheck $(TIDY_GOALS)
+.PHONY: lint check-format check-layout flake8 shellcheck format $(TIDY_GOALS)
+lint: check-format check-layout flake8 shellcheck $(TIDY_GOALS)
 
 check-format:
 	$(if $(C_FILES),$(call step,FORMAT,C)clang-format --dry-run -Werror $(C_FILES))
+
+check-layout: all
+	$(call step,LAYOUT,user)$(PYTHON) mk/check_layout.py $(CLI_OBJECTS) $(CORE_OBJECTS)
 
 flake8:
 	$(if $(PYTHON_FILES),$(call step,FLAKE8,Python)$(PYTHON) -m flake8 $(PYTHON_FILES))

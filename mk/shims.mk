@@ -34,5 +34,5 @@ tidy/ompt-shim/%: TIDY_FLAGS = $(SHIM_FLAGS)
 tidy/ompt-shim/%: WARNINGS += -Wno-unused-parameter
 tidy/tests/bench/%: TIDY_FLAGS = -fopenmp -D_GNU_SOURCE -Itests/programs
 
-$(BUILD)/tests/unit/test_table: $(BUILD)/tests/unit/test_table.o $(SHIM_COMMON)
+$(BUILD)/tests/unit/shim/test_table: $(BUILD)/tests/unit/shim/test_table.o $(SHIM_COMMON)
 	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $(filter-out %/tool.o,$^) -lcmocka -o $@

@@ -7,7 +7,7 @@ PYTEST = OMPBPF_BUILD=$(BUILD) $(PYTHON) -m pytest
 pytest = $(PYTEST) --cache-clear $(1) || { [ $$? = 1 ] && \
 	echo "=== RUNNING THE FAILED TESTS ONCE MORE" && $(PYTEST) --last-failed $(1); }
 
-UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/test_*.c))
 TEST_TOOLS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 UNIT_SUPPORT = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
 

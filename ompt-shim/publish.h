@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "ompt-shim/table.h"
+#include "abi/table.h"
 
 #define SHIM_PAGE_SIZE 4096
 #define SHIM_EXPORT __attribute__((visibility("default")))

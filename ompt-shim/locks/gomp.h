@@ -1,7 +1,7 @@
 /* libgomp's own versions of the functions that the shim wraps. */
 #pragma once
 
-#include "ompt-shim/table.h"
+#include "abi/table.h"
 
 /* clang-format off */
 #define OMP_LOCK_FUNCTIONS(X, type) \

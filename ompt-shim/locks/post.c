@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "ompt-shim/mailbox.h"
+#include "abi/mailbox.h"
 
 static struct sockaddr_un mailbox;
 

@@ -1,7 +1,7 @@
 /* Finds a lock's record by its address, without waiting for any other thread. */
 #pragma once
 
-#include "ompt-shim/lock_table.h"
+#include "abi/lock_table.h"
 #include "ompt-shim/publish.h"
 
 /* In a wrapper: the lock, as its caller asked for it. */

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ompt-shim/lock_table.h"
+#include "abi/lock_table.h"
 
 /*
  * Copies the calling thread's stack for the collector to unwind. An unwinder in the process would

@@ -4,7 +4,7 @@
  * copy of it replays one of its earlier observations, drawn at random. So the stacks and slots are
  * real, and all of `record` above the buffers runs as it is.
  */
-#include "capture/ticks.h"
+#include "sampler/ticks.h"
 
 #define TEAM_SIZE 256
 #define HISTORY 2048

@@ -1,6 +1,6 @@
 /* Disassembly, flow graphs and hot paths, on any bytes that a profile may hold as code. */
-#include "analysis/hot_paths.h"
 #include "annotate/assembly.h"
+#include "annotate/hot_paths.h"
 #include "profile/hot_code.h"
 
 #define ADDRESS 0x1000

@@ -2,10 +2,10 @@
 #include <elf.h>
 #include <string.h>
 
-#include "binary/accesses.h"
-#include "binary/calls.h"
+#include "binary/code/accesses.h"
+#include "binary/code/calls.h"
 #include "binary/read_ahead.h"
-#include "binary/unwind_rows.h"
+#include "binary/unwind/unwind_rows.h"
 
 /* The seeds keep their code in this part of the file. */
 #define CODE_START 0x1000

@@ -2,7 +2,7 @@
 #include <elf.h>
 #include <stddef.h>
 
-#include "binary/unwind_rows.h"
+#include "binary/unwind/unwind_rows.h"
 
 /* About where the seeds had their code and their tables. */
 #define CODE_PAGE 0x1000

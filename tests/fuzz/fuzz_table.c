@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "capture/shim_table.h"
+#include "target/tables/shim_table.h"
 #include "tests/unit/support/snapshots.h"
 
 #define THREADS 4

@@ -14,13 +14,13 @@
 static void check_chunk(const void *data, size_t size)
 {
     g_autoptr(GBytes) bytes = g_bytes_new(data, size);
-    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct run));
-    g_autoptr(GArray) again = g_array_new(FALSE, FALSE, sizeof(struct run));
+    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct charge_run));
+    g_autoptr(GArray) again = g_array_new(FALSE, FALSE, sizeof(struct charge_run));
 
     if (!chunk_decode(&(struct chunk){.ticks = TICKS, .runs = bytes}, THREADS, CONTEXTS, runs))
         return;
     for (guint i = 0; i < runs->len; i++) {
-        const struct run *run = &g_array_index(runs, struct run, i);
+        const struct charge_run *run = &g_array_index(runs, struct charge_run, i);
 
         g_assert(run->thread < THREADS && run->context < CONTEXTS);
         g_assert(run->ticks > 0 && (uint64_t)run->first_tick + run->ticks <= TICKS);
@@ -30,7 +30,7 @@ static void check_chunk(const void *data, size_t size)
     g_assert(
         chunk_decode(&(struct chunk){.ticks = TICKS, .runs = encoded}, THREADS, CONTEXTS, again));
     g_assert(again->len == runs->len);
-    g_assert(memcmp(again->data, runs->data, runs->len * sizeof(struct run)) == 0);
+    g_assert(memcmp(again->data, runs->data, runs->len * sizeof(struct charge_run)) == 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
 /* Fills the wrappers' records and stack copies with noise that looks almost right. */
 #include <unistd.h>
 
-#include "ompt-shim/lock_table.h"
+#include "abi/lock_table.h"
 #include "own_table.h"
 #include "truth.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ompt-shim/table.h"
+#include "abi/table.h"
 
 /* NULL if there is none. */
 static inline struct table_header *own_table(void)

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <unistd.h>
 
-#include "ompt-shim/lock_table.h"
+#include "abi/lock_table.h"
 #include "own_table.h"
 #include "truth.h"
 

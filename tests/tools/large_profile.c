@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "profile/store.h"
+#include "store/store.h"
 #include "tests/unit/support/made_up.h"
 
 #define FUNCTIONS 2000

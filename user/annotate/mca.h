@@ -1,7 +1,7 @@
 /* Asks llvm-mca what a hot path costs in a model of the processor's pipeline. */
 #pragma once
 
-#include "analysis/hot_paths.h"
+#include "annotate/hot_paths.h"
 
 /* The path of llvm-mca, or of its newest versioned name. Free with g_free. */
 char *mca_find(GError **error);

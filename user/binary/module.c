@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "binary/names.h"
+#include "binary/symbols/names.h"
 
 #define MAPPING_ALIGNMENT 4096
 
@@ -22,7 +22,7 @@ struct module {
     struct elf_file *debug_file;
     bool debug_info_sought;
     struct debug_info *debug_info;
-    struct symbol_table *symbols;
+    struct elf_symbols *symbols;
     const struct symbol *last_symbol; /* questions about one function come together */
     struct call_frames *call_frames;
     struct {
@@ -67,7 +67,7 @@ void module_free(struct module *module)
             module->caches[i].destroy(module->caches[i].data);
     }
     call_frames_free(module->call_frames);
-    symbol_table_free(module->symbols);
+    elf_symbols_free(module->symbols);
     debug_info_free(module->debug_info);
     elf_file_free(module->debug_file);
     elf_file_free(module->file);
@@ -144,10 +144,10 @@ Elf_Scn *module_section(struct module *module, const char *name)
                                                : elf_file_section(module->debug_file, name, NULL);
 }
 
-const struct symbol_table *module_symbols(struct module *module)
+const struct elf_symbols *module_symbols(struct module *module)
 {
     if (!module->symbols)
-        module->symbols = symbol_table_read(module->file, separate_debug_file(module));
+        module->symbols = elf_symbols_read(module->file, separate_debug_file(module));
     return module->symbols;
 }
 

@@ -1,10 +1,10 @@
 /* The inside of a module, for the files of binary/ only. */
 #pragma once
 
-#include "binary/call_frames.h"
-#include "binary/debug_info.h"
 #include "binary/module.h"
-#include "binary/symbol_table.h"
+#include "binary/symbols/debug_info.h"
+#include "binary/symbols/elf_symbols.h"
+#include "binary/unwind/call_frames.h"
 
 /* What the other files of binary/ work out about a module, and keep with it. */
 enum module_cache {
@@ -27,7 +27,7 @@ void *module_cache(struct module *module, enum module_cache which,
 bool module_has_cache(const struct module *module, enum module_cache which);
 
 struct elf_file *module_file(struct module *module);
-const struct symbol_table *module_symbols(struct module *module);
+const struct elf_symbols *module_symbols(struct module *module);
 struct call_frames *module_call_frames(struct module *module);
 
 /* NULL if there is none. */

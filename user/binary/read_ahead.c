@@ -1,8 +1,8 @@
 #include "binary/read_ahead.h"
 
-#include "binary/imports.h"
+#include "binary/elf/imports.h"
 #include "binary/module_private.h"
-#include "binary/unwind_rows.h"
+#include "binary/unwind/unwind_rows.h"
 
 /* The loader's code and libgomp's, much of which every run passes through. */
 #define SMALL_CODE_SIZE (256 << 10)

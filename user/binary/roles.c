@@ -1,7 +1,7 @@
 /* Tells the program's own code from that of the libraries under it. */
 #include <string.h>
 
-#include "binary/imports.h"
+#include "binary/elf/imports.h"
 #include "binary/module_private.h"
 
 struct roles {
@@ -65,18 +65,18 @@ static enum code_role role_by_name(struct module *module)
 }
 
 /* Wrappers and stubs define the entry points too, but not the machinery behind them. */
-static enum runtime_family family_of(const struct symbol_table *symbols)
+static enum runtime_family family_of(const struct elf_symbols *symbols)
 {
-    if (symbol_table_function(symbols, "__kmpc_fork_call", NULL))
+    if (elf_symbols_function(symbols, "__kmpc_fork_call", NULL))
         return RUNTIME_LLVM;
-    if (symbol_table_function(symbols, "gomp_team_start", NULL) ||
-        (symbol_table_function(symbols, "GOMP_parallel", NULL) &&
-         symbol_table_function(symbols, "omp_get_thread_num", NULL)))
+    if (elf_symbols_function(symbols, "gomp_team_start", NULL) ||
+        (elf_symbols_function(symbols, "GOMP_parallel", NULL) &&
+         elf_symbols_function(symbols, "omp_get_thread_num", NULL)))
         return RUNTIME_GNU;
     return RUNTIME_NONE;
 }
 
-static bool exports_mostly_runtime(const struct symbol_table *symbols)
+static bool exports_mostly_runtime(const struct elf_symbols *symbols)
 {
     size_t exports = 0;
     size_t of_runtime = 0;
@@ -91,7 +91,7 @@ static bool exports_mostly_runtime(const struct symbol_table *symbols)
 }
 
 /* Cold parts and constructors are placed elsewhere, so an entry point marks the start. */
-static struct range linked_runtime(const struct symbol_table *symbols)
+static struct range linked_runtime(const struct elf_symbols *symbols)
 {
     struct range extent = {0};
 
@@ -111,11 +111,11 @@ static struct range linked_runtime(const struct symbol_table *symbols)
 }
 
 /* libc is linked last, and its start-up code is the first member to be needed. */
-static struct range linked_libc(const struct symbol_table *symbols)
+static struct range linked_libc(const struct elf_symbols *symbols)
 {
     const struct symbol *last = ranges_floor(symbols->functions, UINT64_MAX);
-    const struct symbol *first = symbol_table_function(symbols, "__libc_start_call_main", NULL)
-                                     ?: symbol_table_function(symbols, "__libc_start_main", NULL);
+    const struct symbol *first = elf_symbols_function(symbols, "__libc_start_call_main", NULL)
+                                     ?: elf_symbols_function(symbols, "__libc_start_main", NULL);
 
     return first ? (struct range){first->range.start, last->range.end} : (struct range){0};
 }
@@ -127,7 +127,7 @@ static void *find_roles(struct module *module)
     roles->whole_file = role_by_name(module);
     if (roles->whole_file != CODE_PROGRAM)
         return roles;
-    const struct symbol_table *symbols = module_symbols(module);
+    const struct elf_symbols *symbols = module_symbols(module);
     bool is_library = elf_file_soname(module_file(module));
     roles->family = symbols->may_name_runtime ? family_of(symbols) : RUNTIME_NONE;
     if (roles->family && is_library && exports_mostly_runtime(symbols))

@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "analysis/selection.h"
+#include "query/selection.h"
 
 /*
  * An argp child for --pid, --rank, --thread, --region and --time. Its input is a zeroed

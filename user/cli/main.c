@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/version.h"
-#include "capture/prerequisites.h"
 #include "cli/command.h"
+#include "sampler/prerequisites.h"
 
 static GSList *commands;
 

@@ -6,7 +6,7 @@
 
 #include <argp.h>
 
-#include "analysis/selection.h"
+#include "query/selection.h"
 
 struct listing_options {
     bool json;

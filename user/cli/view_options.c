@@ -8,8 +8,8 @@
 #include "cli/filter_options.h"
 #include "cli/option_values.h"
 #include "cli/shared_options.h"
-#include "output/output_file.h"
-#include "profile/store.h"
+#include "print/output_file.h"
+#include "store/store.h"
 
 static const struct argp_option view_options[] = {
     {"metric", 'm', "METRIC", 0, "time (the default), cpu, work, wait, blame or event", 0},

@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "output/export.h"
+#include "export/export.h"
 
 struct view_options {
     const char *input;

@@ -2,8 +2,8 @@
 
 #include <zstd.h>
 
-#include "profile/format.h"
 #include "profile/varint.h"
+#include "store/format.h"
 
 #define RUN_FIELDS 5
 #define MAX_RAW_BYTES(runs) ((1 + (size_t)(runs)*RUN_FIELDS) * MAX_VARINT_BYTES)
@@ -12,10 +12,10 @@
 #define DIGITS (1 << DIGIT_BITS)
 
 /* One stable pass of a radix sort. */
-static struct run *copy_by_digit(const struct run *runs, size_t count, uint32_t lowest,
-                                 unsigned shift)
+static struct charge_run *copy_by_digit(const struct charge_run *runs, size_t count,
+                                        uint32_t lowest, unsigned shift)
 {
-    struct run *sorted = g_new(struct run, count);
+    struct charge_run *sorted = g_new(struct charge_run, count);
     uint32_t starts[DIGITS + 1] = {0};
 
     for (size_t i = 0; i < count; i++)
@@ -27,7 +27,7 @@ static struct run *copy_by_digit(const struct run *runs, size_t count, uint32_t 
     return sorted;
 }
 
-static struct run *copy_by_thread(const struct run *runs, size_t count)
+static struct charge_run *copy_by_thread(const struct charge_run *runs, size_t count)
 {
     uint32_t lowest = UINT32_MAX;
     uint32_t highest = 0;
@@ -37,9 +37,9 @@ static struct run *copy_by_thread(const struct run *runs, size_t count)
         highest = MAX(highest, runs[i].thread);
     }
 
-    struct run *sorted = copy_by_digit(runs, count, lowest, 0);
+    struct charge_run *sorted = copy_by_digit(runs, count, lowest, 0);
     for (unsigned shift = DIGIT_BITS; (uint64_t)(highest - lowest) >> shift; shift += DIGIT_BITS) {
-        g_autofree struct run *previous = sorted;
+        g_autofree struct charge_run *previous = sorted;
 
         sorted = copy_by_digit(previous, count, lowest, shift);
     }
@@ -47,7 +47,7 @@ static struct run *copy_by_thread(const struct run *runs, size_t count)
 }
 
 /* Column by column, as all but the contexts are then long stretches of equal bytes. */
-static uint8_t *put_runs(uint8_t *out, const struct run *runs, size_t count)
+static uint8_t *put_runs(uint8_t *out, const struct charge_run *runs, size_t count)
 {
     out = varint_put(out, count);
     for (size_t i = 0; i < count; i++)
@@ -68,7 +68,8 @@ static uint8_t *put_runs(uint8_t *out, const struct run *runs, size_t count)
 
 GBytes *chunk_encode(const GArray *runs)
 {
-    g_autofree struct run *sorted = copy_by_thread((const struct run *)runs->data, runs->len);
+    g_autofree struct charge_run *sorted =
+        copy_by_thread((const struct charge_run *)runs->data, runs->len);
     g_autofree uint8_t *raw = g_malloc(MAX_RAW_BYTES(runs->len));
     size_t raw_size = put_runs(raw, sorted, runs->len) - raw;
     size_t capacity = ZSTD_compressBound(raw_size);
@@ -80,8 +81,9 @@ GBytes *chunk_encode(const GArray *runs)
     return g_bytes_new(packed, size);
 }
 
-static void take_runs(struct varint_reader *reader, const struct chunk *chunk, struct run *runs,
-                      size_t count, uint32_t thread_count, uint32_t context_count)
+static void take_runs(struct varint_reader *reader, const struct chunk *chunk,
+                      struct charge_run *runs, size_t count, uint32_t thread_count,
+                      uint32_t context_count)
 {
     for (size_t i = 0; i < count; i++) {
         uint32_t previous = i ? runs[i - 1].thread : 0;
@@ -121,6 +123,7 @@ bool chunk_decode(const struct chunk *chunk, uint32_t thread_count, uint32_t con
 
     struct varint_reader reader = {.at = raw, .end = raw + size};
     g_array_set_size(runs, varint_take(&reader, MIN(MAX_CHUNK_RUNS, size / RUN_FIELDS)));
-    take_runs(&reader, chunk, (struct run *)runs->data, runs->len, thread_count, context_count);
+    take_runs(&reader, chunk, (struct charge_run *)runs->data, runs->len, thread_count,
+              context_count);
     return runs->len && !reader.failed && reader.at == reader.end;
 }

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Consecutive ticks at each of which a thread was charged the same. */
-struct run {
+struct charge_run {
     uint32_t first_tick; /* counted from the chunk's start */
     uint32_t ticks;
     uint32_t thread;
@@ -34,7 +34,7 @@ static inline uint32_t chunk_ticks_before(const struct chunk *chunk, uint64_t ti
 }
 
 /* Keeps the ticks in [from, to). Returns false if there are none. */
-static inline bool run_clip(struct run *run, uint32_t from, uint32_t to)
+static inline bool run_clip(struct charge_run *run, uint32_t from, uint32_t to)
 {
     uint32_t end = MIN(to, run->first_tick + run->ticks);
 

@@ -1,7 +1,7 @@
 #include "profile/hot_code.h"
 
 #include "base/intern.h"
-#include "profile/stored_table.h"
+#include "store/relations/relation.h"
 
 struct part_key {
     uint32_t module;
@@ -10,22 +10,22 @@ struct part_key {
     uint8_t digest[16];
 };
 
-/* Interning gives the dense ids that the table's rows have. */
-static struct intern_table *index_of(const struct profile *profile,
-                                     const struct stored_table *table, size_t key_size)
+/* Interning gives the dense ids that the relation's rows have. */
+static struct intern_table *index_of(const struct profile *profile, const struct relation *relation,
+                                     size_t key_size)
 {
-    struct intern_table *index = profile_attachment(profile, table->columns);
+    struct intern_table *index = profile_attachment(profile, relation->columns);
 
     if (!index) {
         index = intern_table_new(key_size);
-        profile_attach(profile, table->columns, index, (GDestroyNotify)intern_table_free);
+        profile_attach(profile, relation->columns, index, (GDestroyNotify)intern_table_free);
     }
     return index;
 }
 
 uint32_t profile_add_code_part(struct profile *profile, const struct code_part *part)
 {
-    GArray *parts = stored_rows(&code_parts_table, profile);
+    GArray *parts = stored_rows(&code_parts_relation, profile);
     struct part_key key = {part->module, part->entry_part, part->address, {0}};
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
     size_t size;
@@ -33,7 +33,7 @@ uint32_t profile_add_code_part(struct profile *profile, const struct code_part *
 
     g_checksum_update(checksum, bytes, (gssize)size);
     g_checksum_get_digest(checksum, key.digest, &(gsize){sizeof(key.digest)});
-    uint32_t id = intern(index_of(profile, &code_parts_table, sizeof(key)), &key);
+    uint32_t id = intern(index_of(profile, &code_parts_relation, sizeof(key)), &key);
     if (id > parts->len) {
         g_bytes_ref(part->bytes);
         g_array_append_vals(parts, part, 1);
@@ -43,24 +43,24 @@ uint32_t profile_add_code_part(struct profile *profile, const struct code_part *
 
 const struct code_part *profile_code_part(const struct profile *profile, uint32_t id)
 {
-    return &g_array_index(stored_rows(&code_parts_table, profile), struct code_part, id - 1);
+    return &g_array_index(stored_rows(&code_parts_relation, profile), struct code_part, id - 1);
 }
 
 uint32_t profile_code_part_count(const struct profile *profile)
 {
-    return stored_rows(&code_parts_table, profile)->len + 1;
+    return stored_rows(&code_parts_relation, profile)->len + 1;
 }
 
 GArray *profile_code_marks(const struct profile *profile)
 {
-    return stored_rows(&code_marks_table, profile);
+    return stored_rows(&code_marks_relation, profile);
 }
 
 uint32_t profile_add_code_mark(struct profile *profile, const struct code_mark *mark)
 {
     GArray *marks = profile_code_marks(profile);
     uint32_t key[] = {mark->part, mark->offset};
-    uint32_t index = intern(index_of(profile, &code_marks_table, sizeof(key)), key) - 1;
+    uint32_t index = intern(index_of(profile, &code_marks_relation, sizeof(key)), key) - 1;
 
     if (index == marks->len)
         g_array_append_vals(marks, mark, 1);
@@ -71,7 +71,7 @@ uint32_t profile_add_code_mark(struct profile *profile, const struct code_mark *
 
 GArray *profile_code_sources(const struct profile *profile)
 {
-    return stored_rows(&code_sources_table, profile);
+    return stored_rows(&code_sources_relation, profile);
 }
 
 static uint32_t add_checked_part(struct profile *profile, const void *row)
@@ -112,14 +112,14 @@ static uint32_t merge_source(struct profile *profile, const void *row)
 }
 
 static const struct stored_column part_columns[] = {
-    ID_COLUMN(struct code_part, module, strings_table),
-    ID_COLUMN(struct code_part, entry_part, code_parts_table),
+    ID_COLUMN(struct code_part, module, strings_relation),
+    ID_COLUMN(struct code_part, entry_part, code_parts_relation),
     UNSIGNED_COLUMN(struct code_part, address),
     BYTES_COLUMN(struct code_part, bytes),
     {0},
 };
 
-const struct stored_table code_parts_table = {
+const struct relation code_parts_relation = {
     .name = "code_parts",
     .columns = part_columns,
     .row_size = sizeof(struct code_part),
@@ -129,15 +129,15 @@ const struct stored_table code_parts_table = {
 };
 
 static const struct stored_column mark_columns[] = {
-    ID_COLUMN(struct code_mark, part, code_parts_table),
+    ID_COLUMN(struct code_mark, part, code_parts_relation),
     UNSIGNED_COLUMN(struct code_mark, offset),
-    ID_COLUMN(struct code_mark, stack, stacks_table),
-    ID_COLUMN(struct code_mark, reference, strings_table),
+    ID_COLUMN(struct code_mark, stack, stacks_relation),
+    ID_COLUMN(struct code_mark, reference, strings_relation),
     UNSIGNED_COLUMN(struct code_mark, work_ns),
     {0},
 };
 
-const struct stored_table code_marks_table = {
+const struct relation code_marks_relation = {
     .name = "code_marks",
     .columns = mark_columns,
     .row_size = sizeof(struct code_mark),
@@ -145,13 +145,13 @@ const struct stored_table code_marks_table = {
 };
 
 static const struct stored_column source_columns[] = {
-    ID_COLUMN(struct code_source, file, strings_table),
-    ID_COLUMN(struct code_source, checksum, strings_table),
+    ID_COLUMN(struct code_source, file, strings_relation),
+    ID_COLUMN(struct code_source, checksum, strings_relation),
     BOOL_COLUMN(struct code_source, is_newer),
     {0},
 };
 
-const struct stored_table code_sources_table = {
+const struct relation code_sources_relation = {
     .name = "code_sources",
     .columns = source_columns,
     .row_size = sizeof(struct code_source),

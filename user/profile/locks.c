@@ -1,6 +1,6 @@
 #include "profile/locks.h"
 
-#include "profile/stored_table.h"
+#include "store/relations/relation.h"
 
 #define COUNTER_COLUMN(title, counter)                                                            \
     {                                                                                             \
@@ -9,10 +9,10 @@
     }
 
 static const struct stored_column lock_columns[] = {
-    ID_COLUMN(struct lock, process, processes_table),
+    ID_COLUMN(struct lock, process, processes_relation),
     UNSIGNED_COLUMN(struct lock, address),
-    ID_COLUMN(struct lock, name, strings_table),
-    ID_COLUMN(struct lock, created, stacks_table),
+    ID_COLUMN(struct lock, name, strings_relation),
+    ID_COLUMN(struct lock, created, stacks_relation),
     UNSIGNED_COLUMN(struct lock, instances),
     UNSIGNED_COLUMN(struct lock, flags),
     ENUM_COLUMN(struct lock, kind, LOCK_KIND_COUNT),
@@ -53,7 +53,7 @@ static uint32_t add_checked_lock(struct profile *profile, const void *row)
     return lock->name ? profile_add_lock(profile, lock) : NO_ROW;
 }
 
-const struct stored_table locks_table = {
+const struct relation locks_relation = {
     .name = "locks",
     .columns = lock_columns,
     .row_size = sizeof(struct lock),
@@ -63,10 +63,10 @@ const struct stored_table locks_table = {
 
 static const struct stored_column deadlock_columns[] = {
     UNSIGNED_COLUMN(struct deadlock_step, position),
-    ID_COLUMN(struct deadlock_step, thread, threads_table),
-    ID_COLUMN(struct deadlock_step, lock, locks_table),
-    ID_COLUMN(struct deadlock_step, stack, stacks_table),
-    ID_COLUMN(struct deadlock_step, acquired, stacks_table),
+    ID_COLUMN(struct deadlock_step, thread, threads_relation),
+    ID_COLUMN(struct deadlock_step, lock, locks_relation),
+    ID_COLUMN(struct deadlock_step, stack, stacks_relation),
+    ID_COLUMN(struct deadlock_step, acquired, stacks_relation),
     {0},
 };
 
@@ -82,7 +82,7 @@ static uint32_t add_checked_step(struct profile *profile, const void *row)
     return g_array_append_vals(steps, step, 1)->len - 1;
 }
 
-const struct stored_table deadlocks_table = {
+const struct relation deadlocks_relation = {
     .name = "deadlock_steps",
     .columns = deadlock_columns,
     .row_size = sizeof(struct deadlock_step),
@@ -91,12 +91,12 @@ const struct stored_table deadlocks_table = {
 
 uint32_t profile_add_lock(struct profile *profile, const struct lock *lock)
 {
-    return g_array_append_vals(stored_rows(&locks_table, profile), lock, 1)->len;
+    return g_array_append_vals(stored_rows(&locks_relation, profile), lock, 1)->len;
 }
 
 struct lock *profile_lock(const struct profile *profile, uint32_t id)
 {
-    GArray *locks = stored_rows(&locks_table, profile);
+    GArray *locks = stored_rows(&locks_relation, profile);
 
     g_assert(id >= 1 && id <= locks->len);
     return &g_array_index(locks, struct lock, id - 1);
@@ -104,7 +104,7 @@ struct lock *profile_lock(const struct profile *profile, uint32_t id)
 
 uint32_t profile_lock_count(const struct profile *profile)
 {
-    return stored_rows(&locks_table, profile)->len + 1;
+    return stored_rows(&locks_relation, profile)->len + 1;
 }
 
 const char *profile_lock_name(const struct profile *profile, uint32_t id)
@@ -114,7 +114,7 @@ const char *profile_lock_name(const struct profile *profile, uint32_t id)
 
 GArray *profile_deadlock_steps(const struct profile *profile)
 {
-    return stored_rows(&deadlocks_table, profile);
+    return stored_rows(&deadlocks_relation, profile);
 }
 
 const char *lock_kind_name(enum lock_kind kind)

@@ -205,7 +205,7 @@ void profile_charge_all(struct profile *profile, uint64_t tick, const struct tot
 
     for (size_t i = 0; i < count; i++) {
         const struct total *charge = &charges[i];
-        struct run run = {0, 1, charge->thread, charge->context, charge->amount};
+        struct charge_run run = {0, 1, charge->thread, charge->context, charge->amount};
 
         if (i % TOTALS_BATCH == 0)
             totals_add_batch(profile, charge, MIN(count - i, TOTALS_BATCH), notes);

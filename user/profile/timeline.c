@@ -5,18 +5,18 @@
  */
 #include "profile/timeline.h"
 
-#include "profile/format.h"
-#include "profile/table_reader.h"
-#include "profile/table_writer.h"
 #include "profile/timeline_private.h"
+#include "store/format.h"
+#include "store/relations/relation_reader.h"
+#include "store/relations/relation_writer.h"
 
 /* A large team's chunks are cut short, to be sorted and encoded within the CPU's cache. */
 #define OPEN_RUNS (1 << 15)
 G_STATIC_ASSERT(OPEN_RUNS <= MAX_CHUNK_RUNS && OPEN_RUNS <= UINT16_MAX);
 
 struct timeline {
-    GArray *sealed;            /* struct listed_chunk */
-    struct table_reader *file; /* or NULL */
+    GArray *sealed;               /* struct listed_chunk */
+    struct relation_reader *file; /* or NULL */
     bool file_is_listed;
     GArray *runs; /* of the open chunk */
     uint64_t first_tick;
@@ -40,7 +40,7 @@ struct timeline *timeline_new(void)
 
     timeline->sealed = g_array_new(FALSE, FALSE, sizeof(struct listed_chunk));
     g_array_set_clear_func(timeline->sealed, clear_listed_chunk);
-    timeline->runs = g_array_new(FALSE, FALSE, sizeof(struct run));
+    timeline->runs = g_array_new(FALSE, FALSE, sizeof(struct charge_run));
     return timeline;
 }
 
@@ -48,7 +48,7 @@ void timeline_free(struct timeline *timeline)
 {
     g_array_unref(timeline->sealed);
     g_array_unref(timeline->runs);
-    table_reader_free(timeline->file);
+    relation_reader_free(timeline->file);
     g_free(timeline);
 }
 
@@ -82,7 +82,7 @@ static void begin_chunk(struct profile *profile, uint64_t tick)
     timeline->open.start_ns = tick * timeline->open.period_ns;
 }
 
-static bool extend(struct run *run, uint32_t tick, const struct run *charge)
+static bool extend(struct charge_run *run, uint32_t tick, const struct charge_run *charge)
 {
     if (run->thread != charge->thread || run->context != charge->context)
         return false;
@@ -95,7 +95,7 @@ static bool extend(struct run *run, uint32_t tick, const struct run *charge)
     return true;
 }
 
-void timeline_charge(struct profile *profile, uint64_t tick, const struct run *run,
+void timeline_charge(struct profile *profile, uint64_t tick, const struct charge_run *run,
                      struct latest_run *latest)
 {
     struct timeline *timeline = profile->timeline;
@@ -111,15 +111,15 @@ void timeline_charge(struct profile *profile, uint64_t tick, const struct run *r
     /* The note may be from an earlier chunk, which extend() finds out. */
     bool is_recent = (uint16_t)(tick - latest->tick) <= 1 && latest->index < runs->len;
     latest->tick = tick;
-    if (is_recent && extend(&g_array_index(runs, struct run, latest->index), offset, run))
+    if (is_recent && extend(&g_array_index(runs, struct charge_run, latest->index), offset, run))
         return;
     latest->index = runs->len;
     g_array_set_size(runs, runs->len + 1);
-    g_array_index(runs, struct run, latest->index) =
-        (struct run){offset, 1, run->thread, run->context, run->amount};
+    g_array_index(runs, struct charge_run, latest->index) =
+        (struct charge_run){offset, 1, run->thread, run->context, run->amount};
 }
 
-void timeline_read_from(struct profile *profile, struct table_reader *reader)
+void timeline_read_from(struct profile *profile, struct relation_reader *reader)
 {
     profile->timeline->file = reader;
 }
@@ -130,18 +130,18 @@ static bool list_row(uint32_t id, const void *row, void *data, GError **error)
     struct listed_chunk listed = {*(const struct chunk *)row, id};
 
     if (!listed.chunk.period_ns)
-        return table_reader_refuse(timeline->file, id, error);
+        return relation_reader_refuse(timeline->file, id, error);
     listed.chunk.runs = NULL;
     g_array_append_val(timeline->sealed, listed);
     return true;
 }
 
-/* One pass over the whole table, as only its checksum vouches for the chunks' times. */
+/* One pass over the whole relation, as only its checksum vouches for the chunks' times. */
 static bool list_file(struct timeline *timeline, GError **error)
 {
     if (!timeline->file || timeline->file_is_listed)
         return true;
-    timeline->file_is_listed = table_reader_scan(timeline->file, list_row, timeline, error);
+    timeline->file_is_listed = relation_reader_scan(timeline->file, list_row, timeline, error);
     if (!timeline->file_is_listed)
         g_array_set_size(timeline->sealed, 0);
     return timeline->file_is_listed;
@@ -154,7 +154,7 @@ static bool fetch(const struct timeline *timeline, const struct listed_chunk *li
     if (!listed->chunk.runs) {
         struct chunk stored;
 
-        if (!table_reader_get(timeline->file, listed->row, &stored, error))
+        if (!relation_reader_get(timeline->file, listed->row, &stored, error))
             return false;
         *chunk = listed->chunk;
         chunk->runs = stored.runs;
@@ -174,7 +174,7 @@ bool timeline_visit_chunks(struct profile *profile, uint64_t from_ns, uint64_t t
                            chunk_visitor *visit, void *data, GError **error)
 {
     struct timeline *timeline = profile->timeline;
-    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct run));
+    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct charge_run));
 
     if (!list_file(timeline, error))
         return false;
@@ -191,7 +191,7 @@ bool timeline_visit_chunks(struct profile *profile, uint64_t from_ns, uint64_t t
         g_autoptr(GBytes) bytes G_GNUC_UNUSED = chunk.runs;
         if (!chunk_decode(&chunk, profile->threads->len, profile_context_count(profile), runs)) {
             g_assert(timeline->file);
-            return table_reader_refuse(timeline->file, listed->row, error);
+            return relation_reader_refuse(timeline->file, listed->row, error);
         }
         visit(&chunk, runs, data);
     }
@@ -214,7 +214,7 @@ static void visit_spans(const struct chunk *chunk, const GArray *runs, void *dat
     uint32_t to = chunk_ticks_before(chunk, request->to_ns);
 
     for (guint i = 0; i < runs->len; i++) {
-        struct run run = g_array_index(runs, struct run, i);
+        struct charge_run run = g_array_index(runs, struct charge_run, i);
 
         if (!run_clip(&run, from, to))
             continue;
@@ -265,7 +265,7 @@ void timeline_forget_before(struct profile *profile, uint64_t time_ns)
 }
 
 /* Writes every chunk that the profile has. A writer that goes on then has it forget them. */
-static bool write_timeline(struct table_writer *writer, struct profile *profile, GError **error)
+static bool write_timeline(struct relation_writer *writer, struct profile *profile, GError **error)
 {
     struct timeline *timeline = profile->timeline;
 
@@ -280,7 +280,7 @@ static bool write_timeline(struct table_writer *writer, struct profile *profile,
             return false;
 
         g_autoptr(GBytes) bytes G_GNUC_UNUSED = chunk.runs;
-        if (!table_writer_append(writer, &chunk, error))
+        if (!relation_writer_append(writer, &chunk, error))
             return false;
     }
     return true;
@@ -294,7 +294,7 @@ static const struct stored_column chunk_columns[] = {
     {0},
 };
 
-const struct stored_table timeline_table = {
+const struct relation timeline_relation = {
     .name = "timeline",
     .columns = chunk_columns,
     .row_size = sizeof(struct chunk),

@@ -4,7 +4,7 @@
 #include "profile/chunk.h"
 #include "profile/profile.h"
 
-struct table_reader;
+struct relation_reader;
 
 struct timeline *timeline_new(void);
 void timeline_free(struct timeline *timeline);
@@ -16,14 +16,14 @@ struct latest_run {
 };
 
 /* Adds a run of one tick, or extends the latest run of the same total. */
-void timeline_charge(struct profile *profile, uint64_t tick, const struct run *run,
+void timeline_charge(struct profile *profile, uint64_t tick, const struct charge_run *run,
                      struct latest_run *latest);
 
 /* Adds a chunk that is encoded already, and takes over its bytes. */
 void timeline_append(struct profile *profile, const struct chunk *chunk);
 
 /* Takes over the reader, from which chunks are fetched when they are first needed. */
-void timeline_read_from(struct profile *profile, struct table_reader *reader);
+void timeline_read_from(struct profile *profile, struct relation_reader *reader);
 
 typedef void chunk_visitor(const struct chunk *chunk, const GArray *runs, void *data);
 

@@ -1,14 +1,14 @@
 /*
  * A large team changes some 100,000 totals a second, and an SQL row for each would cost more than
- * all the sampling. So the table is a log of blocks: a commit appends what was added since the last
- * one, and a reader sums the blocks. Once the log is several times as long as the totals, it is
- * replaced by them, so that reading costs the same however long the run was.
+ * all the sampling. So the relation is a log of blocks: a commit appends what was added since the
+ * last one, and a reader sums the blocks. Once the log is several times as long as the totals, it
+ * is replaced by them, so that reading costs the same however long the run was.
  */
 #include "profile/totals.h"
 
 #include "base/hash.h"
-#include "profile/table_writer.h"
 #include "profile/varint.h"
+#include "store/relations/relation_writer.h"
 
 #define BLOCK_ENTRIES 16384
 #define LOG_GROWTH 4
@@ -34,7 +34,7 @@ struct totals_index {
     uint64_t sums[MEASURE_COUNT]; /* of what was read */
 };
 
-struct block {
+struct totals_block {
     GBytes *entries; /* thread, context and amount, as varints */
 };
 
@@ -175,7 +175,7 @@ static GBytes *encode_block(const struct profile *profile, bool whole, guint *ro
     return g_bytes_new_take(bytes, out - bytes);
 }
 
-static bool should_replace_log(const struct table_writer *writer, const struct profile *profile)
+static bool should_replace_log(const struct relation_writer *writer, const struct profile *profile)
 {
     const struct totals_index *index = profile->totals_index;
     size_t growth = profile->recording.complete ? 1 : LOG_GROWTH;
@@ -185,17 +185,18 @@ static bool should_replace_log(const struct table_writer *writer, const struct p
         return false;
     for (guint row = 0; row < profile->totals->len; row++)
         changed += unsaved_amount(profile, row) != 0;
-    return table_writer_is_empty(writer) || index->logged + changed > growth * profile->totals->len;
+    return relation_writer_is_empty(writer) ||
+           index->logged + changed > growth * profile->totals->len;
 }
 
-static bool write_totals(struct table_writer *writer, struct profile *profile, GError **error)
+static bool write_totals(struct relation_writer *writer, struct profile *profile, GError **error)
 {
     struct totals_index *index = profile->totals_index;
 
     g_array_set_size(index->saved, profile->totals->len);
 
     bool whole = should_replace_log(writer, profile);
-    if (whole && !table_writer_clear(writer, error))
+    if (whole && !relation_writer_clear(writer, error))
         return false;
     if (whole)
         index->logged = 0;
@@ -203,7 +204,7 @@ static bool write_totals(struct table_writer *writer, struct profile *profile, G
         g_autoptr(GBytes) entries = encode_block(profile, whole, &row);
 
         if (g_bytes_get_size(entries) &&
-            !table_writer_append(writer, &(struct block){entries}, error))
+            !relation_writer_append(writer, &(struct totals_block){entries}, error))
             return false;
     }
     return true;
@@ -211,7 +212,7 @@ static bool write_totals(struct table_writer *writer, struct profile *profile, G
 
 static uint32_t add_block(struct profile *profile, const void *row)
 {
-    GBytes *entries = ((const struct block *)row)->entries;
+    GBytes *entries = ((const struct totals_block *)row)->entries;
 
     if (!entries || !profile->threads->len)
         return NO_ROW;
@@ -232,10 +233,10 @@ static uint32_t add_block(struct profile *profile, const void *row)
     return 0;
 }
 
-const struct stored_table totals_table = {
+const struct relation totals_relation = {
     .name = "totals",
-    .columns = (const struct stored_column[]){BYTES_COLUMN(struct block, entries), {0}},
-    .row_size = sizeof(struct block),
+    .columns = (const struct stored_column[]){BYTES_COLUMN(struct totals_block, entries), {0}},
+    .row_size = sizeof(struct totals_block),
     .add = add_block,
     .write_log = write_totals,
 };

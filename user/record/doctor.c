@@ -8,10 +8,10 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/text.h"
-#include "capture/launch.h"
-#include "capture/prerequisites.h"
-#include "capture/shims.h"
-#include "collect/collector.h"
+#include "record/pipeline/collector.h"
+#include "sampler/prerequisites.h"
+#include "target/launch/launch.h"
+#include "target/launch/shims.h"
 
 #define TRIAL_MS 200
 #define WHOLE_STACKS_WANTED 0.95

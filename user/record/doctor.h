@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "output/terminal.h"
+#include "print/terminal.h"
 
 /* pid may be 0. Returns false if anything stands in the way of recording. */
 bool doctor_examine(const struct terminal *terminal, pid_t pid);

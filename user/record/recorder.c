@@ -5,17 +5,17 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "abi/mailbox.h"
 #include "base/error.h"
 #include "base/format.h"
-#include "capture/launch.h"
-#include "capture/prerequisites.h"
-#include "capture/table_mailbox.h"
-#include "ompt-shim/mailbox.h"
-#include "profile/store.h"
-#include "record/closing_words.h"
 #include "record/output_name.h"
+#include "record/recording_summary.h"
 #include "record/signals.h"
 #include "record/status_line.h"
+#include "sampler/prerequisites.h"
+#include "store/store.h"
+#include "target/launch/launch.h"
+#include "target/tables/table_mailbox.h"
 
 /* With the time that a tick takes to close, a crash loses less than a second. */
 #define COMMIT_INTERVAL_US 750000
@@ -171,7 +171,7 @@ static void finish(struct recorder *recorder)
         profile_add_note(recorder->profile, "the command was ended by signal %d (%s)",
                          launch_fatal_signal(recorder->launch),
                          strsignal(launch_fatal_signal(recorder->launch)));
-    closing_words_add_notes(recorder->profile, recorder->offered);
+    recording_summary_add_notes(recorder->profile, recorder->offered);
 }
 
 /* Whatever fails, what was committed is kept. */
@@ -223,8 +223,8 @@ static bool run(struct recorder *recorder)
         launch_warn_about_sudo(recorder->request->command);
     bool recorded = record_and_close(recorder, &error);
     if (recorded)
-        closing_words_print(recorder->profile,
-                            is_streamed(recorder->request) ? NULL : recorder->path);
+        recording_summary_print(recorder->profile,
+                                is_streamed(recorder->request) ? NULL : recorder->path);
     else
         print_failure(error);
     if (!recorded && recorder->saved_ns && !is_streamed(recorder->request))

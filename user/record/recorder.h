@@ -1,8 +1,8 @@
 /* One whole recording, from the checks to the summary. It writes only to standard error. */
 #pragma once
 
-#include "capture/shims.h"
-#include "collect/collector.h"
+#include "record/pipeline/collector.h"
+#include "target/launch/shims.h"
 
 struct record_request {
     const char *output; /* "-", or a pattern as in output_name.h */

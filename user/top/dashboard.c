@@ -1,11 +1,11 @@
 #include "top/dashboard.h"
 
 #include "base/text.h"
-#include "profile/store.h"
-#include "top/callers.h"
+#include "store/store.h"
 #include "top/keys.h"
-#include "top/overview.h"
-#include "top/threads.h"
+#include "top/views/callers.h"
+#include "top/views/overview.h"
+#include "top/views/threads.h"
 
 #define LOGGED_ROWS 10
 #define LOGGED_THREAD_LINES 33

@@ -1,7 +1,7 @@
 /* One screenful, written as for a terminal so that the tables and -b can share the code. */
 #pragma once
 
-#include "output/terminal.h"
+#include "print/terminal.h"
 
 struct page {
     struct terminal terminal; /* writes to text */

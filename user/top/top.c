@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "capture/prerequisites.h"
-#include "collect/collector.h"
+#include "record/pipeline/collector.h"
+#include "sampler/prerequisites.h"
 #include "top/dashboard.h"
 #include "top/keys.h"
-#include "top/processes.h"
 #include "top/screen.h"
+#include "top/views/processes.h"
 
 /* A signal that comes just before a wait is noticed this late. */
 #define LONGEST_WAIT_MS 250

@@ -1,9 +1,9 @@
 #include "top/window.h"
 
-#include "analysis/findings.h"
-#include "profile/excerpt.h"
+#include "findings/findings.h"
 #include "profile/timeline.h"
 #include "profile/totals.h"
+#include "store/merge/excerpt.h"
 
 struct window_mover {
     struct profile *profile;

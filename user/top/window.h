@@ -1,8 +1,8 @@
 /* The last few seconds of a growing profile, analysed. */
 #pragma once
 
-#include "analysis/summary.h"
-#include "analysis/visible.h"
+#include "query/stacks/visible.h"
+#include "query/summary.h"
 
 struct window {
     struct profile *profile;

@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "binary/code.h"
+#include "binary/code/code.h"
 #include "binary/module_private.h"
 
 /* Tests start at the top of the checkout, and then leave it. */
@@ -89,8 +89,8 @@ uint32_t program_line(const char *source, const char *text)
 
 uint64_t address_of(struct module *module, const char *symbol)
 {
-    const struct symbol_table *table = module_symbols(module);
-    const struct symbol *function = symbol_table_function(table, symbol, NULL);
+    const struct elf_symbols *table = module_symbols(module);
+    const struct symbol *function = elf_symbols_function(table, symbol, NULL);
 
     if (function)
         return function->range.start;

@@ -1,7 +1,7 @@
 /* Real binaries, built from tests/programs in the current folder. Failures fail the test. */
 #pragma once
 
-#include "binary/calls.h"
+#include "binary/code/calls.h"
 
 /* Runs a shell command, in which $PROGRAMS is tests/programs. */
 void shell(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/place.h"
+#include "profile/place.h"
 
 #define CPUS 64
 

@@ -8,8 +8,8 @@
 #include <cmocka.h>
 
 #include "made_up.h"
-#include "profile/store.h"
 #include "profile/timeline.h"
+#include "store/store.h"
 
 #define FUNCTIONS 12
 

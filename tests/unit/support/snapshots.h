@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "attribute/snapshot.h"
+#include "openmp/snapshot/snapshot.h"
 
 #define SCENE_MAX_THREADS 512
 

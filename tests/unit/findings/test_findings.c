@@ -1,0 +1,460 @@
+/* What the finders make of runs whose every tick is known. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "findings/findings.h"
+#include "profile/place.h"
+#include "tests/unit/support/made_up.h"
+
+#define TEAM 4
+#define IN_SOLVE "main a.c:9;{parallel}solve a.c:20"
+
+static const struct made_up_activity working = {STATE_WORK, IN_SOLVE ";step a.c:30", 0};
+static const struct made_up_activity waiting = {STATE_BARRIER, IN_SOLVE, 0};
+static const struct made_up_activity sleeping = {STATE_BLOCKED, IN_SOLVE ";{system}read", 0};
+static const struct made_up_activity idle = {STATE_IDLE, "", 0};
+
+struct made_up_run {
+    struct profile *profile;
+    uint32_t first_thread;
+    unsigned now_ms;
+    GArray *findings;
+};
+
+static int start_run(void **state)
+{
+    struct made_up_run *run = g_new0(struct made_up_run, 1);
+
+    run->profile = made_up_profile(0);
+    run->first_thread = made_up_process(run->profile, 100, TEAM);
+    *state = run;
+    return 0;
+}
+
+static int free_run(void **state)
+{
+    struct made_up_run *run = *state;
+
+    g_clear_pointer(&run->findings, g_array_unref);
+    profile_free(run->profile);
+    g_free(run);
+    return 0;
+}
+
+/* One member of the team does one thing, and all the others another. */
+static void phase_of(struct made_up_run *run, unsigned ms, unsigned member,
+                     struct made_up_activity one, struct made_up_activity others)
+{
+    struct made_up_activity team[TEAM];
+
+    for (unsigned i = 0; i < TEAM; i++)
+        team[i] = i == member ? one : others;
+    run->now_ms = made_up_phase(run->profile, run->first_thread, run->now_ms, ms, team, TEAM);
+    run->profile->recording.wall_ns = run->now_ms * MS;
+}
+
+static void all(struct made_up_run *run, unsigned ms, struct made_up_activity activity)
+{
+    phase_of(run, ms, 0, activity, activity);
+}
+
+static void serial(struct made_up_run *run, unsigned ms, enum state state, const char *stack,
+                   uint8_t flags)
+{
+    phase_of(run, ms, 0, (struct made_up_activity){state, stack, flags}, idle);
+}
+
+static void set_calls(struct made_up_run *run, uint64_t calls)
+{
+    uint32_t solve = place_region(run->profile, made_up_stack(run->profile, IN_SOLVE));
+
+    profile_set_region_calls(run->profile, 0, solve, calls);
+}
+
+static void expect_findings(struct made_up_run *run, guint count)
+{
+    g_autoptr(Selection) selection = selection_new(run->profile, NULL, NULL);
+    g_autoptr(Summary) summary = summary_new(selection);
+
+    run->findings = findings_new(summary);
+    assert_int_equal(run->findings->len, count);
+}
+
+/* Returns the finding's text. */
+static const char *expect(const struct made_up_run *run, guint index, const char *kind,
+                          const char *place, unsigned gain_ms)
+{
+    const struct finding *finding = &g_array_index(run->findings, struct finding, index);
+    g_autofree char *found_place = place_text(run->profile, finding->place);
+
+    assert_string_equal(finding->kind, kind);
+    assert_string_equal(found_place, place);
+    assert_in_range(finding->gain_ns, gain_ms * MS - MS, gain_ms * MS + MS);
+    return finding->text;
+}
+
+static void a_healthy_run_has_none(void **state)
+{
+    serial(*state, 20, STATE_WORK, "main a.c:5", 0);
+    all(*state, 960, working);
+    phase_of(*state, 20, 1, working, waiting);
+    expect_findings(*state, 0);
+}
+
+static void serial_code_gains_all_but_one_threads_share(void **state)
+{
+    serial(*state, 400, STATE_WORK, "main a.c:5;load a.c:40;{system}strtod", 0);
+    all(*state, 600, working);
+    expect_findings(*state, 1);
+    assert_non_null(strstr(expect(*state, 0, "serial", "load a.c:40", 300), "strtod"));
+}
+
+static void the_error_is_two_sigma_of_the_ticks(void **state)
+{
+    struct made_up_run *run = *state;
+
+    serial(run, 500, STATE_BLOCKED, "main a.c:5;{system}read", 0);
+    all(run, 500, working);
+    expect_findings(run, 1);
+    assert_in_range(g_array_index(run->findings, struct finding, 0).error_ns, 31 * MS, 32 * MS);
+}
+
+static void serial_code_counts_before_the_workers_exist(void **state)
+{
+    struct made_up_run *run = *state;
+    struct made_up_activity alone = {STATE_WORK, "main a.c:5;load a.c:40", 0};
+
+    run->now_ms = made_up_phase(run->profile, 0, 0, 400, &alone, 1);
+    all(run, 600, working);
+    expect_findings(run, 1);
+    expect(run, 0, "serial", "load a.c:40", 300);
+}
+
+static void small_serial_parts_move_up_to_their_caller(void **state)
+{
+    for (int i = 0; i < 10; i++) {
+        g_autofree char *stack = g_strdup_printf("main a.c:5;setup a.c:50;part%d b.c:3", i);
+
+        serial(*state, 20, STATE_WORK, stack, 0);
+    }
+    serial(*state, 400, STATE_WORK, "main a.c:5;setup a.c:51;mesh b.c:9", 0);
+    all(*state, 400, working);
+    expect_findings(*state, 2);
+    expect(*state, 0, "serial", "mesh b.c:9", 300);
+    expect(*state, 1, "serial", "setup a.c:50", 150);
+}
+
+static void a_place_skips_system_headers(void **state)
+{
+    serial(*state, 400, STATE_WORK, "main a.c:5;std::sort /usr/include/c++/12/algo.h:7", 0);
+    all(*state, 600, working);
+    expect_findings(*state, 1);
+    expect(*state, 0, "serial", "main a.c:5", 300);
+}
+
+static void a_straggler_is_imbalance(void **state)
+{
+    all(*state, 600, working);
+    phase_of(*state, 400, 2, (struct made_up_activity){STATE_WORK, IN_SOLVE ";slow a.c:60", 0},
+             waiting);
+    expect_findings(*state, 1);
+    assert_non_null(strstr(expect(*state, 0, "imbalance", "solve a.c:20", 300), "in slow"));
+}
+
+static void a_straggler_that_moves_is_imbalance_too(void **state)
+{
+    all(*state, 600, working);
+    for (unsigned member = 0; member < TEAM; member++)
+        phase_of(*state, 100, member, working, waiting);
+    expect_findings(*state, 1);
+    expect(*state, 0, "imbalance", "solve a.c:20", 300);
+}
+
+static void small_uneven_regions_share_a_finding(void **state)
+{
+    all(*state, 800, working);
+    for (int line = 1; line <= 5; line++) {
+        g_autofree char *stack = g_strdup_printf("main a.c:9;{parallel}loops b.c:%d", line);
+
+        phase_of(*state, 40 + (line == 3), 0, (struct made_up_activity){STATE_WORK, stack, 0},
+                 (struct made_up_activity){STATE_BARRIER, stack, 0});
+    }
+    expect_findings(*state, 1);
+    assert_non_null(strstr(expect(*state, 0, "imbalance", "loops b.c:3", 151), "5 regions"));
+}
+
+static void a_neighbours_load_is_not_imbalance(void **state)
+{
+    all(*state, 400, working);
+    for (unsigned member = 0; member < TEAM; member++) {
+        phase_of(*state, 75, member, (struct made_up_activity){STATE_PREEMPTED, IN_SOLVE, 0},
+                 working);
+        phase_of(*state, 75, member, working, waiting);
+    }
+    expect_findings(*state, 0);
+}
+
+static void a_waiter_that_lost_its_cpu_is_not_overhead(void **state)
+{
+    all(*state, 700, working);
+    phase_of(*state, 300, 1, (struct made_up_activity){STATE_BARRIER, IN_SOLVE, CONTEXT_RUNNABLE},
+             waiting);
+    expect_findings(*state, 0);
+}
+
+static void runtime_and_common_waits_are_granularity(void **state)
+{
+    struct made_up_run *run = *state;
+
+    all(run, 500, working);
+    all(run, 200, waiting);
+    phase_of(run, 300, 0, (struct made_up_activity){STATE_RUNTIME, IN_SOLVE, 0}, waiting);
+    set_calls(run, 500000);
+    expect_findings(run, 1);
+    assert_non_null(strstr(expect(run, 0, "granularity", "solve a.c:20", 500), "2.00 us each"));
+}
+
+static void unevenness_in_a_tiny_region_is_granularity(void **state)
+{
+    struct made_up_run *run = *state;
+
+    all(run, 600, working);
+    phase_of(run, 400, 0, working, waiting);
+    set_calls(run, 100000);
+    expect_findings(run, 1);
+    expect(run, 0, "granularity", "solve a.c:20", 300);
+}
+
+static void a_team_of_one_is_serial(void **state)
+{
+    struct made_up_run *run = *state;
+    const char *stack = "main a.c:8;{parallel}small a.c:90";
+
+    all(run, 600, working);
+    MADE_UP(run->profile, .stack = stack, .ms = 400, .team_size = 1);
+    MADE_UP(run->profile, .stack = stack, .ms = 400, .team_size = 1, .measure = MEASURE_WALL);
+    MADE_UP(run->profile, .stack = stack, .ms = 3 * 400, .team_size = TEAM,
+            .measure = MEASURE_BLAME, .state = STATE_IDLE);
+    run->profile->recording.wall_ns = 1000 * MS;
+    expect_findings(run, 1);
+    expect(run, 0, "serial", "small a.c:90", 300);
+}
+
+static void page_faults_are_not_serial_time_as_well(void **state)
+{
+    serial(*state, 200, STATE_WORK, "main a.c:5;fill a.c:70;{kernel}asm_exc_page_fault",
+           CONTEXT_IN_KERNEL);
+    serial(*state, 40, STATE_WORK, "main a.c:6;{system}free;{kernel}__do_sys_brk",
+           CONTEXT_IN_KERNEL);
+    all(*state, 760, working);
+    expect_findings(*state, 1);
+    assert_non_null(strstr(expect(*state, 0, "kernel", "fill a.c:70", 240), "MALLOC_TRIM"));
+}
+
+static void a_system_call_takes_its_wrapper_with_it(void **state)
+{
+    const char *in_write = IN_SOLVE ";dump a.c:80;{system}write";
+    g_autofree char *in_kernel = g_strconcat(in_write, ";{kernel}vfs_write", NULL);
+
+    all(*state, 700, working);
+    all(*state, 250, (struct made_up_activity){STATE_WORK, in_kernel, CONTEXT_IN_KERNEL});
+    all(*state, 50, (struct made_up_activity){STATE_WORK, in_write, 0});
+    expect_findings(*state, 1);
+    assert_non_null(strstr(expect(*state, 0, "kernel", "dump a.c:80", 300), "behalf of write"));
+}
+
+static void interrupts_are_not_the_programs_doing(void **state)
+{
+    serial(*state, 200, STATE_WORK, "main a.c:5;fill a.c:70;{kernel}asm_common_interrupt",
+           CONTEXT_IN_KERNEL);
+    all(*state, 800, working);
+    expect_findings(*state, 1);
+    expect(*state, 0, "serial", "fill a.c:70", 150);
+}
+
+static void a_sleeper_in_a_region_is_not_imbalance_as_well(void **state)
+{
+    all(*state, 700, working);
+    phase_of(*state, 300, 3,
+             (struct made_up_activity){STATE_BLOCKED, IN_SOLVE ";dump a.c:80;{system}fsync", 0},
+             waiting);
+    expect_findings(*state, 1);
+    assert_non_null(strstr(expect(*state, 0, "blocked", "dump a.c:80", 300), "fsync"));
+}
+
+static void take_turns_on_one_cpu(struct made_up_run *run)
+{
+    for (unsigned member = 0; member < TEAM; member++)
+        phase_of(run, 250, member, working,
+                 (struct made_up_activity){STATE_PREEMPTED, IN_SOLVE, 0});
+    profile_process(run->profile, 0)->cpu_count = 1;
+}
+
+static void threads_bound_to_one_cpu_would_gain_the_others(void **state)
+{
+    take_turns_on_one_cpu(*state);
+    expect_findings(*state, 1);
+    assert_non_null(strstr(expect(*state, 0, "oversubscription", "solve a.c:20", 750), "bound"));
+}
+
+static void too_many_threads_gain_only_their_waiting(void **state)
+{
+    struct made_up_run *run = *state;
+
+    take_turns_on_one_cpu(run);
+    all(run, 300, (struct made_up_activity){STATE_BARRIER, IN_SOLVE, CONTEXT_RUNNABLE});
+    profile_process(run->profile, 0)->host_cpu_count = 1;
+    expect_findings(run, 1);
+    assert_non_null(strstr(expect(run, 0, "oversubscription", "solve a.c:20", 300), "THREADS=1"));
+}
+
+static void a_wait_for_a_sleeper_is_not_oversubscription(void **state)
+{
+    struct made_up_run *run = *state;
+
+    take_turns_on_one_cpu(run);
+    phase_of(run, 2000, 0, sleeping, waiting);
+    expect_findings(run, 2);
+    expect(run, 0, "blocked", "solve a.c:20", 2000);
+    expect(run, 1, "oversubscription", "solve a.c:20", 750);
+}
+
+static void fewer_threads_have_more_sleeping_to_do(void **state)
+{
+    struct made_up_run *run = *state;
+
+    take_turns_on_one_cpu(run);
+    all(run, 300, (struct made_up_activity){STATE_BARRIER, IN_SOLVE, CONTEXT_RUNNABLE});
+    all(run, 40, sleeping);
+    profile_process(run->profile, 0)->host_cpu_count = 1;
+    expect_findings(run, 1);
+    expect(run, 0, "oversubscription", "solve a.c:20", 300 - (TEAM - 1) * 40);
+}
+
+static void a_sleep_with_a_cut_stack_is_not_taken_for_the_programs(void **state)
+{
+    struct made_up_run *run = *state;
+
+    take_turns_on_one_cpu(run);
+    all(run, 300, (struct made_up_activity){STATE_BARRIER, IN_SOLVE, CONTEXT_RUNNABLE});
+    all(run, 40,
+        (struct made_up_activity){STATE_BLOCKED, IN_SOLVE ";[truncated];{system}futex", 0});
+    profile_process(run->profile, 0)->host_cpu_count = 1;
+    expect_findings(run, 1);
+    expect(run, 0, "oversubscription", "solve a.c:20", 300 + 40);
+}
+
+static void a_crowd_gains_the_time_that_it_takes_to_wake(void **state)
+{
+    struct made_up_run *run = *state;
+
+    take_turns_on_one_cpu(run);
+    all(run, 300, (struct made_up_activity){STATE_BARRIER, IN_SOLVE, 0});
+    profile_process(run->profile, 0)->host_cpu_count = 1;
+    expect_findings(run, 1);
+    expect(run, 0, "oversubscription", "solve a.c:20", 300);
+}
+
+static void threads_that_mostly_sleep_are_not_too_many(void **state)
+{
+    struct made_up_run *run = *state;
+
+    take_turns_on_one_cpu(run);
+    all(run, 2000, sleeping);
+    profile_process(run->profile, 0)->host_cpu_count = 1;
+    expect_findings(run, 1);
+    expect(run, 0, "blocked", "solve a.c:20", 2000);
+}
+
+static void being_stopped_is_not_the_programs_doing(void **state)
+{
+    struct made_up_activity at_work = {STATE_BLOCKED, working.stack, CONTEXT_STOPPED};
+    struct made_up_activity at_barrier = {STATE_BARRIER, IN_SOLVE, CONTEXT_STOPPED};
+
+    all(*state, 1000, working);
+    phase_of(*state, 500, 0, at_work, at_barrier);
+    all(*state, 500, at_barrier);
+    serial(*state, 500, STATE_BLOCKED, "main a.c:5", CONTEXT_STOPPED);
+    expect_findings(*state, 0);
+}
+
+static void a_launcher_changes_nothing(void **state)
+{
+    struct made_up_run *run = *state;
+    struct made_up_activity awaiting = {STATE_BLOCKED, "main;{system}wait4", 0};
+
+    serial(run, 400, STATE_WORK, "main a.c:5", 0);
+    all(run, 600, working);
+    made_up_phase(run->profile, made_up_process(run->profile, 50, 0), run->now_ms, 1000, &awaiting,
+                  1);
+    expect_findings(run, 1);
+    expect(run, 0, "serial", "main a.c:5", 300);
+}
+
+static void ranks_gain_their_mean_wait_in_mpi(void **state)
+{
+    struct made_up_run *run = *state;
+
+    all(run, 1000, working);
+    run->first_thread = made_up_process(run->profile, 200, TEAM);
+    serial(run, 100, STATE_WORK, "main a.c:2;{mpi}MPI_Init", 0);
+    all(run, 400, working);
+    serial(run, 500, STATE_WORK, "main a.c:7;{mpi}MPI_Allreduce;{kernel}yield", CONTEXT_IN_KERNEL);
+    profile_process(run->profile, 0)->rank = 0;
+    profile_process(run->profile, 1)->rank = 1;
+    expect_findings(run, 1);
+    assert_non_null(strstr(expect(run, 0, "serial", "main a.c:7", 250), "MPI_Allreduce"));
+}
+
+static void a_constructor_of_an_mpi_library_is_no_wait_for_ranks(void **state)
+{
+    struct made_up_run *run = *state;
+
+    serial(run, 500, STATE_WORK, "{system}_dl_init;{mpi}ucs_init", 0);
+    all(run, 500, working);
+    profile_process(run->profile, 0)->rank = 0;
+    expect_findings(run, 0);
+}
+
+#define RUN_TEST(test) cmocka_unit_test_setup_teardown(test, start_run, free_run)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_healthy_run_has_none),
+        RUN_TEST(serial_code_gains_all_but_one_threads_share),
+        RUN_TEST(the_error_is_two_sigma_of_the_ticks),
+        RUN_TEST(serial_code_counts_before_the_workers_exist),
+        RUN_TEST(small_serial_parts_move_up_to_their_caller),
+        RUN_TEST(a_place_skips_system_headers),
+        RUN_TEST(a_straggler_is_imbalance),
+        RUN_TEST(a_straggler_that_moves_is_imbalance_too),
+        RUN_TEST(small_uneven_regions_share_a_finding),
+        RUN_TEST(a_neighbours_load_is_not_imbalance),
+        RUN_TEST(a_waiter_that_lost_its_cpu_is_not_overhead),
+        RUN_TEST(runtime_and_common_waits_are_granularity),
+        RUN_TEST(unevenness_in_a_tiny_region_is_granularity),
+        RUN_TEST(a_team_of_one_is_serial),
+        RUN_TEST(page_faults_are_not_serial_time_as_well),
+        RUN_TEST(a_system_call_takes_its_wrapper_with_it),
+        RUN_TEST(interrupts_are_not_the_programs_doing),
+        RUN_TEST(a_sleeper_in_a_region_is_not_imbalance_as_well),
+        RUN_TEST(threads_bound_to_one_cpu_would_gain_the_others),
+        RUN_TEST(too_many_threads_gain_only_their_waiting),
+        RUN_TEST(a_wait_for_a_sleeper_is_not_oversubscription),
+        RUN_TEST(fewer_threads_have_more_sleeping_to_do),
+        RUN_TEST(a_sleep_with_a_cut_stack_is_not_taken_for_the_programs),
+        RUN_TEST(a_crowd_gains_the_time_that_it_takes_to_wake),
+        RUN_TEST(threads_that_mostly_sleep_are_not_too_many),
+        RUN_TEST(being_stopped_is_not_the_programs_doing),
+        RUN_TEST(a_launcher_changes_nothing),
+        RUN_TEST(ranks_gain_their_mean_wait_in_mpi),
+        RUN_TEST(a_constructor_of_an_mpi_library_is_no_wait_for_ranks),
+    };
+
+    return cmocka_run_group_tests_name("findings", tests, NULL, NULL);
+}

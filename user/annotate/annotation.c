@@ -1,0 +1,259 @@
+#include "annotate/annotation.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "profile/hot_code.h"
+#include "profile/place.h"
+#include "query/selection.h"
+#include "query/stacks/visible.h"
+#include "query/tally.h"
+
+#define SMALLEST_PATH_SHARE 0.03
+
+static const struct code_mark *mark_at(const struct profile *profile, guint index)
+{
+    return &g_array_index(profile_code_marks(profile), struct code_mark, index);
+}
+
+/* "solve" and "solve(int)" also name "ns::Grid::solve<double>". */
+static bool is_short_for(const char *wanted, const char *name)
+{
+    const char *parameters = g_str_has_suffix(wanted, ")") ? strchr(wanted, '(') : NULL;
+    size_t length = parameters && !g_str_has_suffix(wanted, "operator()")
+                        ? (size_t)(parameters - wanted)
+                        : strlen(wanted);
+    g_autofree char *bare = g_strndup(wanted, length);
+
+    for (const char *at = strstr(name, bare); at && length; at = strstr(at + 1, bare)) {
+        char next = at[length];
+
+        if ((at == name || at[-1] == ':') && !memchr(name, '<', at - name) &&
+            (!next || next == '<'))
+            return true;
+    }
+    return false;
+}
+
+/* Without lines, the report tells a body by its address. */
+static bool names_body(struct profile *profile, const char *wanted, uint32_t body)
+{
+    g_autofree char *location = place_location(profile, body);
+
+    return selection_names_place(profile, wanted, body) ||
+           g_str_equal(wanted, frame_label(profile, body)) ||
+           (profile_frame(profile, body)->address && g_str_equal(wanted, location));
+}
+
+/* The function or the body of a frame, whichever `wanted` names; or 0. */
+static uint32_t subject_named(struct profile *profile, uint32_t frame, const char *wanted,
+                              bool loosely)
+{
+    const char *name = place_function(profile, frame);
+    uint32_t function = profile_function_of(profile, frame);
+
+    if (loosely)
+        return is_short_for(wanted, name) ? function : 0;
+    if (g_str_equal(wanted, name))
+        return function;
+    if (profile_frame(profile, frame)->kind != FRAME_FUNCTION &&
+        names_body(profile, wanted, profile_region_of(profile, frame)))
+        return profile_region_of(profile, frame);
+    return selection_names_place(profile, wanted, function) ? function : 0;
+}
+
+static uint32_t hottest_named(struct profile *profile, const char *wanted, bool loosely)
+{
+    g_autoptr(Tally) subjects = tally_new();
+
+    for (guint i = 0; i < profile_code_marks(profile)->len; i++) {
+        const struct code_mark *mark = mark_at(profile, i);
+        uint32_t subject = 0;
+
+        for (uint32_t at = mark->stack; mark->work_ns && at && !subject;
+             at = profile_stack(profile, at)->parent)
+            subject = subject_named(profile, profile_stack(profile, at)->frame, wanted, loosely);
+        if (subject)
+            tally_add(subjects, subject, mark->work_ns);
+    }
+    return tally_largest(subjects).id;
+}
+
+/* Fortran's names are in lower case in the program, however its source spells them. */
+static uint32_t best_match(struct profile *profile, const char *wanted)
+{
+    g_autofree char *lower = g_ascii_strdown(wanted, -1);
+
+    return hottest_named(profile, wanted, false)
+               ?: hottest_named(profile, wanted, true) ?: hottest_named(profile, lower, true);
+}
+
+/* What a system header inlines counts for the user's function around it. */
+static uint32_t hottest(struct profile *profile)
+{
+    g_autoptr(Tally) functions = tally_new();
+
+    for (guint i = 0; i < profile_code_marks(profile)->len; i++) {
+        const struct code_mark *mark = mark_at(profile, i);
+        uint32_t place = mark->work_ns ? place_of_stack(profile, mark->stack) : 0;
+
+        if (place)
+            tally_add(functions, profile_function_of(profile, place), mark->work_ns);
+    }
+    return tally_largest(functions).id;
+}
+
+static bool is_subject(const struct annotation *annotation, uint32_t frame)
+{
+    struct profile *profile = annotation->profile;
+    bool is_function = profile_frame(profile, annotation->subject)->kind == FRAME_FUNCTION;
+
+    return annotation->subject ==
+           (is_function ? profile_function_of(profile, frame) : profile_region_of(profile, frame));
+}
+
+/* The part of a stack that ends in its innermost frame of the subject, or 0. */
+static uint32_t stack_of_subject(const struct annotation *annotation, uint32_t stack)
+{
+    while (stack && !is_subject(annotation, profile_stack(annotation->profile, stack)->frame))
+        stack = profile_stack(annotation->profile, stack)->parent;
+    return stack;
+}
+
+static void add_to_line(struct annotation *annotation, const struct listed_instruction *listed)
+{
+    const struct profile *profile = annotation->profile;
+    uint32_t number = profile_frame(profile, listed->place)->line;
+    struct annotated_line *line = NULL;
+
+    for (guint i = 0; i < annotation->lines->len && !line; i++) {
+        struct annotated_line *known = &g_array_index(annotation->lines, struct annotated_line, i);
+
+        line = profile_frame(profile, known->place)->line == number ? known : NULL;
+    }
+    if (!line) {
+        g_array_append_vals(annotation->lines, &(struct annotated_line){.place = listed->place}, 1);
+        line = &g_array_index(annotation->lines, struct annotated_line, annotation->lines->len - 1);
+    }
+    *(listed->inlined ? &line->inlined_ns : &line->self_ns) += listed->work_ns;
+    *(listed->inlined ? &annotation->inlined_ns : &annotation->self_ns) += listed->work_ns;
+}
+
+static void add_listing(struct annotation *annotation, uint32_t entry_part)
+{
+    const struct profile *profile = annotation->profile;
+    struct code_listing *listing = code_listing_new(profile, entry_part);
+
+    for (guint i = 0; i < listing->instructions->len; i++) {
+        struct listed_instruction *listed = listing_at(listing, i);
+        uint32_t own = stack_of_subject(annotation, listed->stack);
+
+        listed->place = profile_stack(profile, own)->frame;
+        if (own && own != listed->stack)
+            listed->inlined = profile_stack(profile, listed->stack)->frame;
+        if (own && listed->work_ns)
+            add_to_line(annotation, listed);
+    }
+    g_ptr_array_add(annotation->listings, listing);
+}
+
+static void add_listings(struct annotation *annotation)
+{
+    const struct profile *profile = annotation->profile;
+    g_autoptr(Tally) by_part = tally_new();
+
+    for (guint i = 0; i < profile_code_marks(profile)->len; i++) {
+        const struct code_mark *mark = mark_at(profile, i);
+
+        if (mark->work_ns && stack_of_subject(annotation, mark->stack))
+            tally_add(by_part, profile_code_part(profile, mark->part)->entry_part ?: mark->part,
+                      mark->work_ns);
+    }
+    g_autoptr(GArray) parts = tally_sorted(by_part);
+    for (guint i = 0; i < parts->len; i++)
+        add_listing(annotation, g_array_index(parts, struct share, i).id);
+}
+
+static void compare_with_totals(struct annotation *annotation)
+{
+    struct profile *profile = annotation->profile;
+    g_autoptr(VisibleStacks) visible = visible_stacks_new(profile, false);
+    uint64_t self_ns = 0;
+
+    for (guint i = 0; i < profile->totals->len; i++) {
+        const struct total *total = &g_array_index(profile->totals, struct total, i);
+        const struct context *context = profile_context(profile, total->context);
+
+        if (context->measure != MEASURE_TIME || context->state != STATE_WORK)
+            continue;
+        annotation->all_work_ns += total->amount;
+        uint32_t stack = visible_frames(visible, context->stack);
+        if (stack && is_subject(annotation, profile_stack(profile, stack)->frame))
+            self_ns += total->amount;
+    }
+    annotation->unlisted_ns = self_ns - MIN(self_ns, annotation->self_ns);
+}
+
+static int hottest_line_first(const void *left, const void *right)
+{
+    const struct annotated_line *a = left;
+    const struct annotated_line *b = right;
+
+    return largest_first(a->self_ns + a->inlined_ns, b->self_ns + b->inlined_ns);
+}
+
+static int hottest_path_first(const void *left, const void *right)
+{
+    return largest_first(((const struct hot_path *)left)->work_ns,
+                         ((const struct hot_path *)right)->work_ns);
+}
+
+static uint32_t choose_subject(struct profile *profile, const char *wanted, GError **error)
+{
+    uint32_t subject = wanted ? best_match(profile, wanted) : hottest(profile);
+
+    if (!subject && wanted)
+        fail(error,
+             "the profile has no sampled code of a function or region named '%s'\n"
+             "`ompbpf report` lists the functions; code is kept for those with self time",
+             wanted);
+    else if (!subject)
+        fail(error, "the profile has no code to annotate: no sample found the program working in "
+                    "user mode\n`ompbpf report` says where its threads were");
+    return subject;
+}
+
+struct annotation *annotation_new(struct profile *profile, const char *wanted, GError **error)
+{
+    uint32_t subject = choose_subject(profile, wanted, error);
+
+    if (!subject)
+        return NULL;
+    struct annotation *annotation = g_new(struct annotation, 1);
+    *annotation = (struct annotation){
+        .profile = profile,
+        .subject = subject,
+        .listings = g_ptr_array_new_with_free_func((GDestroyNotify)code_listing_free),
+        .lines = g_array_new(false, false, sizeof(struct annotated_line)),
+        .paths = hot_paths_new(),
+    };
+    add_listings(annotation);
+    compare_with_totals(annotation);
+    for (guint i = 0; i < annotation->listings->len; i++)
+        hot_paths_find(profile, annotation->listings->pdata[i],
+                       (uint64_t)(SMALLEST_PATH_SHARE * (double)annotation_work_ns(annotation)),
+                       annotation->paths);
+    g_array_sort(annotation->lines, hottest_line_first);
+    g_array_sort(annotation->paths, hottest_path_first);
+    return annotation;
+}
+
+void annotation_free(struct annotation *annotation)
+{
+    if (!annotation)
+        return;
+    g_array_unref(annotation->paths);
+    g_array_unref(annotation->lines);
+    g_ptr_array_unref(annotation->listings);
+    g_free(annotation);
+}

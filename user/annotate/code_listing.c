@@ -1,0 +1,67 @@
+#include "annotate/code_listing.h"
+
+#include "profile/hot_code.h"
+
+static void apply_marks(const struct profile *profile, uint32_t part, const struct code *code,
+                        struct listed_instruction *instructions)
+{
+    GArray *marks = profile_code_marks(profile);
+    uint32_t index;
+
+    for (guint i = 0; i < marks->len; i++) {
+        const struct code_mark *mark = &g_array_index(marks, struct code_mark, i);
+
+        if (mark->part != part || !code_find(code, code->range.start + mark->offset, &index))
+            continue;
+        instructions[index].stack = mark->stack;
+        instructions[index].reference = mark->reference ?: instructions[index].reference;
+        instructions[index].work_ns += mark->work_ns;
+    }
+    for (guint i = 1; i < code->instructions->len; i++)
+        instructions[i].stack = instructions[i].stack ?: instructions[i - 1].stack;
+}
+
+static void add_part(struct code_listing *listing, const struct profile *profile, uint32_t id)
+{
+    const struct code_part *part = profile_code_part(profile, id);
+    guint first = listing->instructions->len;
+    size_t size;
+    const uint8_t *bytes = g_bytes_get_data(part->bytes, &size);
+    struct code *code = code_decode(bytes, size, part->address);
+
+    for (guint i = 0; i < code->instructions->len; i++) {
+        const struct instruction *instruction = code_instruction(code, i);
+        size_t offset = instruction->range.start - part->address;
+        struct listed_instruction listed = {
+            .code = *instruction,
+            .disassembly = disassemble(bytes + offset, size - offset, instruction->range.start),
+            .is_cold = part->entry_part,
+        };
+
+        g_array_append_val(listing->instructions, listed);
+    }
+    apply_marks(profile, id, code, listing_at(listing, first));
+    code_free(code);
+}
+
+struct code_listing *code_listing_new(const struct profile *profile, uint32_t entry_part)
+{
+    struct code_listing *listing = g_new(struct code_listing, 1);
+
+    listing->module = profile_code_part(profile, entry_part)->module;
+    listing->instructions = g_array_new(false, false, sizeof(struct listed_instruction));
+    add_part(listing, profile, entry_part);
+    for (uint32_t id = entry_part + 1; id < profile_code_part_count(profile); id++) {
+        if (profile_code_part(profile, id)->entry_part == entry_part) {
+            add_part(listing, profile, id);
+            break;
+        }
+    }
+    return listing;
+}
+
+void code_listing_free(struct code_listing *listing)
+{
+    g_array_unref(listing->instructions);
+    g_free(listing);
+}

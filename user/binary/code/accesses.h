@@ -1,0 +1,29 @@
+/* The memory that a thread was using when the timer interrupted it, worked out from its registers.
+ */
+#pragma once
+
+#include "abi/x86_64/unwind.h"
+#include "binary/module.h"
+
+/* How to compute an access's address from the registers of a thread that stopped at one place. */
+struct access {
+    uint64_t instruction; /* that makes it */
+    int64_t displacement;
+    int8_t base; /* enum unwind_register, or one of the two below */
+    int8_t index;
+    uint8_t scale;
+    uint8_t size; /* in bytes; 0 if there is no access to go by */
+    bool writes;  /* or reads what the same stretch of code stores back */
+};
+
+#define ACCESS_NO_REGISTER (-1)
+#define ACCESS_FROM_IP (-2)
+
+/*
+ * An interrupt waits for the running instruction, so this is the access of the instruction before
+ * address, if that has left its registers intact; else of the one at address. The thread's own
+ * stack frame and thread-local variables do not count.
+ */
+struct access access_at(struct module *module, uint64_t address);
+
+uint64_t access_address(const struct access *access, const struct unwind_registers *registers);

@@ -1,0 +1,194 @@
+#include "binary/elf/elf_file.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+#define CACHE_PAGE_SIZE 4096
+
+static bool check_header(const struct elf_file *file, const char *name, GError **error)
+{
+    GElf_Ehdr header;
+
+    if (!file->elf || !gelf_getehdr(file->elf, &header))
+        return fail(error, "%s is not an ELF file", name);
+    if (header.e_ident[EI_CLASS] != ELFCLASS64)
+        return fail(error, "%s is 32-bit code\nompbpf profiles x86-64 programs only", name);
+    if (header.e_machine != EM_X86_64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
+        return fail(error, "%s is code for another processor\nompbpf profiles x86-64 programs only",
+                    name);
+    return true;
+}
+
+static void read_segments(struct elf_file *file)
+{
+    struct stat status;
+    GElf_Phdr header;
+
+    if (fstat(file->fd, &status))
+        return;
+    uint64_t file_size = status.st_size;
+    for (int i = 0; i < PN_XNUM && gelf_getphdr(file->elf, i, &header); i++) {
+        file->has_interpreter |= header.p_type == PT_INTERP;
+        if (header.p_type == PT_GNU_EH_FRAME)
+            file->frame_index = (struct range){header.p_vaddr, header.p_vaddr + header.p_filesz};
+        if (header.p_type != PT_LOAD || !header.p_filesz || header.p_offset >= file_size)
+            continue;
+        uint64_t size = MIN(header.p_filesz, file_size - header.p_offset);
+        struct segment segment = {
+            .range = {header.p_vaddr, header.p_vaddr + size},
+            .offset = header.p_offset,
+            .executable = header.p_flags & PF_X,
+        };
+        if (segment.range.start < segment.range.end && segment.range.end <= INT64_MAX)
+            g_array_append_val(file->segments, segment);
+    }
+    ranges_sort(file->segments);
+}
+
+static void clear_segment(void *data)
+{
+    struct segment *segment = data;
+
+    if (segment->bytes)
+        munmap(segment->bytes, segment->range.end - segment->range.start);
+    g_free(segment->page_loaded);
+}
+
+struct elf_file *elf_file_open(int fd, const char *name, GError **error)
+{
+    struct elf_file *file = g_new0(struct elf_file, 1);
+
+    elf_version(EV_CURRENT);
+    file->fd = fd;
+    file->elf = elf_begin(fd, ELF_C_READ, NULL);
+    file->segments = g_array_new(false, false, sizeof(struct segment));
+    g_array_set_clear_func(file->segments, clear_segment);
+    if (!check_header(file, name, error)) {
+        elf_file_free(file);
+        return NULL;
+    }
+    read_segments(file);
+    return file;
+}
+
+void elf_file_free(struct elf_file *file)
+{
+    if (!file)
+        return;
+    g_array_unref(file->segments);
+    elf_end(file->elf);
+    close(file->fd);
+    g_free(file);
+}
+
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
+{
+    size_t names;
+
+    if (elf_getshdrstrndx(file->elf, &names))
+        return "";
+    const char *name = elf_strptr(file->elf, names, header->sh_name);
+    return name ? name : "";
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+    GElf_Shdr unwanted;
+
+    if (!header)
+        header = &unwanted;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+            header->sh_size <= MAX_SECTION_SIZE &&
+            g_str_equal(elf_file_section_name(file, header), name))
+            return section;
+    }
+    return NULL;
+}
+
+/* Each run of missing pages, up to the byte at `end`, takes one read. */
+static bool load_pages(const struct elf_file *file, struct segment *segment, size_t page,
+                       size_t end)
+{
+    size_t end_page = (end + CACHE_PAGE_SIZE - 1) / CACHE_PAGE_SIZE;
+
+    while (page < end_page) {
+        size_t count = 0;
+
+        while (page + count < end_page && !segment->page_loaded[page + count])
+            count++;
+
+        size_t start = page * CACHE_PAGE_SIZE;
+        size_t size =
+            MIN(count * CACHE_PAGE_SIZE, segment->range.end - segment->range.start - start);
+        if (count && pread(file->fd, segment->bytes + start, size,
+                           (off_t)(segment->offset + start)) != (ssize_t)size)
+            return false;
+        if (count)
+            memset(segment->page_loaded + page, true, count);
+        page += count + 1;
+    }
+    return true;
+}
+
+const uint8_t *elf_file_bytes(struct elf_file *file, uint64_t address, size_t *size)
+{
+    struct segment *segment = ranges_find(file->segments, address);
+
+    if (!segment)
+        return NULL;
+    size_t segment_size = segment->range.end - segment->range.start;
+    if (!segment->bytes) {
+        /* Pages that are never read are never touched, and so take no memory. */
+        void *room = mmap(NULL, segment_size, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+        if (room == MAP_FAILED)
+            return NULL;
+        segment->bytes = room;
+        segment->page_loaded = g_malloc0(segment_size / CACHE_PAGE_SIZE + 1);
+    }
+    size_t start = address - segment->range.start;
+    *size = MIN(*size, segment_size - start);
+    return load_pages(file, segment, start / CACHE_PAGE_SIZE, start + *size)
+               ? segment->bytes + start
+               : NULL;
+}
+
+bool elf_file_read(struct elf_file *file, uint64_t address, void *buffer, size_t size)
+{
+    size_t available = size;
+    const uint8_t *bytes = elf_file_bytes(file, address, &available);
+
+    if (!bytes || available < size)
+        return false;
+    memcpy(buffer, bytes, size);
+    return true;
+}
+
+bool elf_file_read_uncached(const struct elf_file *file, uint64_t address, void *buffer,
+                            size_t size)
+{
+    const struct segment *segment = ranges_find(file->segments, address);
+
+    return segment && size <= segment->range.end - address &&
+           pread(file->fd, buffer, size,
+                 (off_t)(segment->offset + address - segment->range.start)) == (ssize_t)size;
+}
+
+const char *elf_file_soname(const struct elf_file *file)
+{
+    GElf_Shdr header = {0};
+    GElf_Dyn entry;
+    Elf_Data *data = elf_getdata(elf_file_section(file, ".dynamic", &header), NULL);
+
+    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
+        if (entry.d_tag == DT_SONAME)
+            return elf_strptr(file->elf, header.sh_link, entry.d_un.d_val);
+    }
+    return NULL;
+}

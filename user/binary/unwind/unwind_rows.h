@@ -1,0 +1,12 @@
+/* Turns call frame information into the rows that bpf/unwind_x86_64.h steps through. */
+#pragma once
+
+#include "abi/x86_64/unwind.h"
+#include "binary/module.h"
+
+/*
+ * The rows for the page of code at `page`, a multiple of UNWIND_PAGE_SIZE. They are sorted, the
+ * first is at offset 0, and each holds until the next; code with no information has CFA_UNKNOWN.
+ * A page is built once, and the same pointer is returned from then on.
+ */
+const struct unwind_row *unwind_rows(struct module *module, uint64_t page, size_t *count);

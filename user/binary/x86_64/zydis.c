@@ -1,0 +1,70 @@
+#include "binary/x86_64/zydis.h"
+
+bool zydis_decode(const uint8_t *bytes, size_t size, uint64_t address, struct decoded *decoded)
+{
+    ZydisDecoder decoder;
+
+    decoded->address = address;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return ZYAN_SUCCESS(
+        ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded->instruction, decoded->operands));
+}
+
+bool zydis_fixed_address(const struct decoded *decoded, const ZydisDecodedOperand *operand,
+                         uint64_t *address)
+{
+    ZyanU64 result;
+
+    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+        (operand->mem.segment == ZYDIS_REGISTER_FS || operand->mem.segment == ZYDIS_REGISTER_GS))
+        return false;
+    if (ZYAN_FAILED(
+            ZydisCalcAbsoluteAddress(&decoded->instruction, operand, decoded->address, &result)))
+        return false;
+    *address = result;
+    return true;
+}
+
+ZydisRegister zydis_full_register(ZydisRegister part)
+{
+    return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
+}
+
+bool zydis_writes(const struct decoded *decoded, ZydisRegister full)
+{
+    for (size_t i = 0; i < decoded->instruction.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &decoded->operands[i];
+
+        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+            operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
+            zydis_full_register(operand->reg.value) == full)
+            return true;
+    }
+    return false;
+}
+
+const ZydisDecodedOperand *zydis_memory_operand(const struct decoded *decoded)
+{
+    ZydisInstructionCategory category = decoded->instruction.meta.category;
+
+    if (category == ZYDIS_CATEGORY_WIDENOP || category == ZYDIS_CATEGORY_PREFETCH)
+        return NULL;
+    for (size_t i = 0; i < decoded->instruction.operand_count_visible; i++) {
+        const ZydisDecodedOperand *operand = &decoded->operands[i];
+
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN)
+            return operand;
+    }
+    return NULL;
+}
+
+bool zydis_decode_in(struct module *module, const struct code *code, uint32_t index,
+                     struct decoded *decoded)
+{
+    const struct range *range = &code_instruction(code, index)->range;
+    size_t size = range->end - range->start;
+    const uint8_t *bytes = module_bytes(module, range->start, &size);
+
+    return bytes && zydis_decode(bytes, size, range->start, decoded);
+}

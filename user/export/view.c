@@ -1,0 +1,69 @@
+#include "export/view.h"
+
+#include <inttypes.h>
+
+#include "base/format.h"
+
+struct selected_visit {
+    const struct selection *selection;
+    span_visitor *visit;
+    void *data;
+};
+
+bool view_includes(const struct view *view, uint32_t context)
+{
+    return metric_includes(view->metric, profile_context(view->selection->profile, context));
+}
+
+bool view_end_ns(const struct view *view, uint64_t *end_ns, GError **error)
+{
+    if (!timeline_end_ns(view->selection->profile, end_ns, error))
+        return false;
+    *end_ns = MIN(*end_ns, view->selection->limit_ns);
+    return true;
+}
+
+static void visit_if_selected(const struct span *span, void *data)
+{
+    const struct selected_visit *selected = data;
+
+    if (selection_includes(selected->selection, span->thread, span->context))
+        selected->visit(span, selected->data);
+}
+
+bool view_visit(const struct view *view, span_visitor *visit, void *data, GError **error)
+{
+    const struct selection *selection = view->selection;
+    struct selected_visit selected = {selection, visit, data};
+
+    return timeline_visit(selection->profile, selection->from_ns, selection->limit_ns,
+                          visit_if_selected, &selected, error);
+}
+
+static guint count_threads(const struct selection *selection)
+{
+    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 0; i < selection->totals->len; i++) {
+        const struct total *total = selection_total(selection, i);
+
+        if (profile_context(selection->profile, total->context)->measure == MEASURE_TIME)
+            g_hash_table_add(threads, GUINT_TO_POINTER(total->thread));
+    }
+    return g_hash_table_size(threads);
+}
+
+char *view_summary(const struct view *view)
+{
+    const struct selection *selection = view->selection;
+    const struct recording *recording = &selection->profile->recording;
+    guint threads = count_threads(selection);
+    bool is_filtered = selection->some_processes || selection->some_threads ||
+                       selection->some_regions || selection->some_time;
+
+    return g_strdup_printf("%u thread%s, %s at %" PRIu32 " Hz%s%s", threads,
+                           threads == 1 ? "" : "s",
+                           format_duration(selection_wall_ns(selection)).text,
+                           recording->frequency_hz, is_filtered ? "; filtered" : "",
+                           recording->complete ? "" : "; the recording was cut short");
+}

@@ -1,0 +1,25 @@
+/* Which of a profile's stacks to show, and how. */
+#pragma once
+
+#include "profile/timeline.h"
+#include "query/selection.h"
+#include "query/stacks/call_tree.h"
+
+struct view {
+    const struct selection *selection;
+    struct visible_stacks *visible;
+    enum metric metric; /* the one to show first, in a format that holds them all */
+    enum call_direction direction;
+};
+
+/* Whether the view's metric includes the context. */
+bool view_includes(const struct view *view, uint32_t context);
+
+/* Where the selected part of the timeline ends. */
+bool view_end_ns(const struct view *view, uint64_t *end_ns, GError **error);
+
+/* Visits the spans that the view's selection includes, whatever their metric. */
+bool view_visit(const struct view *view, span_visitor *visit, void *data, GError **error);
+
+/* Such as "2 threads, 1.25 s at 499 Hz", with a word on filters and on a cut recording. */
+char *view_summary(const struct view *view);

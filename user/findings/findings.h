@@ -1,0 +1,66 @@
+/*
+ * "Fix first": what to change, and the wall time that it would gain.
+ *
+ * Each kind has a finder in a file of its own, and findings.c lists them. They run in that order,
+ * and each claims the totals that it explains, so no time is promised twice.
+ */
+#pragma once
+
+#include "query/summary.h"
+
+struct finding {
+    const char *kind;
+    uint32_t place;    /* a frame, or 0 */
+    uint64_t gain_ns;  /* wall time */
+    uint64_t error_ns; /* from sampling: two standard deviations */
+    char *text;        /* what happens there, and what to try */
+};
+
+/*
+ * A new array of struct finding, largest gain first, which frees their texts. It is empty under a
+ * thread filter, as a gain is a matter of the whole team.
+ */
+GArray *findings_new(const struct summary *summary);
+
+/* The rest is for finders. */
+struct findings {
+    const struct summary *summary;
+    struct profile *profile;
+    bool *claimed; /* by index in the selection's totals */
+    GArray *found;
+    double most_preemption; /* 0 once a finder has claimed it */
+};
+
+/* Whether the selection's total at this index is unclaimed, and of a process that counts. */
+static inline bool findings_is_open(const struct findings *findings, guint index)
+{
+    const struct summary *summary = findings->summary;
+
+    return !findings->claimed[index] &&
+           summary_process_of(summary, selection_total(summary->selection, index)->thread)->counts;
+}
+
+/*
+ * The wall time that a total stands for: thread time and blame are divided by the team's size, and
+ * everything by the summary's concurrency. Outside OpenMP's teams, the size is the mean number of
+ * the process's threads that work or wait for a lock. 0 if its process does not count, or was
+ * stopped: no change to the program would gain that time.
+ */
+uint64_t findings_wall_ns(const struct findings *findings, const struct total *total);
+
+/*
+ * The same, but only for the totals that tell what a thread in this state costs: the wall time
+ * outside regions; inside them, its own time and the waiting that it causes, other than for locks.
+ */
+uint64_t findings_delay_ns(const struct findings *findings, const struct total *total,
+                           enum state state);
+
+/* Work that is taken away takes its share of preemption with it. This adds that share to a gain. */
+uint64_t findings_with_preemption_ns(const struct findings *findings, uint64_t gain_ns);
+
+/* The smallest gain worth reporting: a twentieth of the wall time, and well above the error. */
+uint64_t findings_threshold_ns(const struct findings *findings);
+
+/* Adds a finding, whatever its gain. kind is a literal. */
+void findings_add(struct findings *findings, const char *kind, uint32_t place, uint64_t gain_ns,
+                  const char *format, ...) G_GNUC_PRINTF(5, 6);

@@ -1,0 +1,118 @@
+/* What the files of attribute/ share. */
+#pragma once
+
+#include "openmp/snapshot/snapshot.h"
+
+/* One instance of a region. */
+struct team {
+    struct thread_view *opener; /* NULL if it is not in the snapshot */
+    /* NULL if the opener does not show the fork: it was sampled a moment apart, or is cut short. */
+    struct opened_region *fork;
+    uint32_t level;
+    uint32_t region;
+    uint32_t path; /* the stack that opened it */
+    bool has_path;
+    uint32_t members;
+    uint32_t size;
+};
+
+struct attribution {
+    struct profile *profile;
+    struct lock_namer locks;
+    uint64_t period_ns;
+    GHashTable *last_path_of_region;
+    GHashTable *last_region_of_site;
+    GHashTable *last_holder_of_lock;
+    uint32_t last_primary;     /* a serial */
+    uint32_t recursion_marker; /* a frame, or 0 until it is needed */
+
+    /* The current snapshot. */
+    uint64_t tick;
+    struct thread_view *views;
+    size_t count;
+    struct team *teams;
+    size_t team_count;
+    size_t team_capacity;
+    struct thread_view *last_found;
+    struct shape unforked; /* see defer_unnamed_fork() */
+    GArray *waits;
+    GPtrArray *culprits;
+    struct total *charges; /* for the profile, once the snapshot is done */
+    size_t charge_count;
+    size_t charge_capacity;
+};
+
+/* teams.c: sets each view's teams and primary. */
+void form_teams(struct attribution *attribution);
+struct team *team_parent(const struct team *team);
+
+/* openers.c */
+struct thread_view *view_with_tid(struct attribution *attribution, uint32_t own_tid);
+struct thread_view *view_with_serial(struct attribution *attribution, uint32_t serial);
+struct thread_view *likely_opener(struct attribution *attribution,
+                                  const struct thread_view *worker);
+struct team *team_of_opener(const struct thread_view *worker, struct thread_view *opener);
+/* The outermost opener above the thread, or the thread itself. */
+struct thread_view *find_primary(struct attribution *attribution, struct thread_view *view);
+/* Where the opener's slot lists the worker's region: -1 if it has ended, or cannot be told. */
+int open_position(const struct thread_view *worker, const struct thread_view *opener);
+bool is_in_region(const struct thread_view *worker);
+bool can_join(const struct thread_view *worker, const struct team *team);
+
+/* workers.c: sets each worker's `joined`, and counts the teams' members. */
+void place_workers(struct attribution *attribution);
+void count_arriving_worker(struct attribution *attribution, const struct thread_view *worker);
+
+/* fork_names.c: for forks whose call does not say which body they run. */
+void defer_unnamed_fork(struct attribution *attribution);
+void name_region(struct attribution *attribution, struct team *team);
+
+/* stitch.c */
+uint32_t team_path(struct attribution *attribution, struct team *team);
+uint32_t stitched_stack(struct attribution *attribution, const struct thread_view *view);
+
+/* states.c */
+enum state thread_state(const struct thread_view *view);
+
+/* holders.c: sets awaited, lock and holder for those in STATE_LOCK. */
+void find_lock_holders(struct attribution *attribution);
+/* Whether the thread has the waiter's lock. *held is where it took it, if that is known. */
+bool holds_lock(const struct thread_view *thread, const struct thread_view *waiter,
+                const struct table_lock **held);
+bool slot_shows_lock_wait(const struct table_thread *slot);
+
+/* blame.c */
+void charge_blame(struct attribution *attribution);
+
+static inline uint32_t intern_context(const struct attribution *attribution,
+                                      const struct context *context, struct context_cache *cache)
+{
+    if (memcmp(context, &cache->context, sizeof(*context)) != 0)
+        *cache =
+            (struct context_cache){*context, profile_intern_context(attribution->profile, context)};
+    return cache->id;
+}
+
+static inline void add_charge(struct attribution *attribution, uint32_t thread, uint32_t context,
+                              uint64_t amount)
+{
+    if (attribution->charge_count == attribution->charge_capacity) {
+        attribution->charge_capacity = 2 * attribution->charge_capacity + 2;
+        attribution->charges =
+            g_renew(struct total, attribution->charges, attribution->charge_capacity);
+    }
+    attribution->charges[attribution->charge_count++] = (struct total){thread, context, amount};
+}
+
+static inline void charge(struct attribution *attribution, const struct thread_view *view,
+                          const struct context *context, uint64_t amount)
+{
+    add_charge(attribution, view->thread, profile_intern_context(attribution->profile, context),
+               amount);
+}
+
+/* The slot, if OMPT has described the thread in it. */
+static inline const struct table_thread *ompt_slot(const struct thread_view *view)
+{
+    return view && view->slot && view->slot->status.state != TABLE_STATE_NONE ? view->slot : NULL;
+}

@@ -1,0 +1,206 @@
+/*
+ * Charges each waiter's period to the threads that it is waiting for. A lock's goes to its holder
+ * (directed blame); otherwise the teammates that are not waiting share it (undirected blame).
+ */
+#include "openmp/snapshot/attribution.h"
+
+/* After this many ticks with no holder in sight, a lock is not just changing hands. */
+#define MAX_HANDOVER_TICKS 8
+
+struct last_holder {
+    uint64_t tick;
+    uint32_t thread;
+    struct context context;
+};
+
+/* Threads that wait alike, and so for the same culprits. */
+struct wait {
+    const struct thread_view *waiter;
+    uint64_t amount;
+};
+
+static bool wait_alike(const struct thread_view *one, const struct thread_view *other)
+{
+    return one->state == other->state && one->team == other->team &&
+           one->primary == other->primary && one->lock == other->lock &&
+           one->holder == other->holder && !((one->cpu_flags ^ other->cpu_flags) & CONTEXT_STOPPED);
+}
+
+static void add_waiter(struct attribution *attribution, const struct thread_view *waiter)
+{
+    for (guint i = attribution->waits->len; i-- > 0;) {
+        struct wait *wait = &g_array_index(attribution->waits, struct wait, i);
+
+        if (wait_alike(wait->waiter, waiter)) {
+            wait->amount += attribution->period_ns;
+            return;
+        }
+    }
+    g_array_append_vals(attribution->waits, &(struct wait){waiter, attribution->period_ns}, 1);
+}
+
+static bool is_within(const struct team *inner, const struct team *outer)
+{
+    while (inner && inner != outer)
+        inner = team_parent(inner);
+    return inner;
+}
+
+typedef bool culprit_test(const struct attribution *attribution, const struct thread_view *thread,
+                          const struct thread_view *waiter);
+
+static bool is_holder(const struct attribution *attribution, const struct thread_view *thread,
+                      const struct thread_view *waiter)
+{
+    const struct table_lock *held;
+
+    if (waiter->holder)
+        return thread == waiter->holder ||
+               (waiter->awaited.kind == TABLE_LOCK_RWLOCK && holds_lock(thread, waiter, &held));
+    /* Where a shim lists the holders, there is none. Elsewhere a thread's code may tell. */
+    return !slot_shows_lock_wait(waiter->slot) && thread->lock != waiter->lock &&
+           attribution->locks.locate(attribution->locks.data, thread, waiter, NULL);
+}
+
+static bool is_busy(const struct thread_view *thread)
+{
+    bool helps_no_one =
+        thread->memory->is_helper && !thread->team && thread->shape->leaf == LEAF_RUNTIME;
+
+    return !state_is_wait(thread->state) && !helps_no_one;
+}
+
+/* Hidden helpers run the deferred target tasks of every team. */
+static bool is_busy_helper(const struct attribution *attribution G_GNUC_UNUSED,
+                           const struct thread_view *thread,
+                           const struct thread_view *waiter G_GNUC_UNUSED)
+{
+    return thread->memory->is_helper && is_busy(thread);
+}
+
+static bool is_busy_teammate(const struct attribution *attribution G_GNUC_UNUSED,
+                             const struct thread_view *thread, const struct thread_view *waiter)
+{
+    if (!is_busy(thread))
+        return false;
+    if (waiter->team)
+        return is_within(thread->team, waiter->team);
+    if (waiter->state == STATE_IDLE)
+        return thread->primary == waiter->primary;
+    /* With no team to go by, threads that merely sleep, as in a join, are left out. */
+    return thread->state != STATE_BLOCKED;
+}
+
+static bool find_culprits(struct attribution *attribution, const struct wait *wait,
+                          culprit_test *is_culprit)
+{
+    g_ptr_array_set_size(attribution->culprits, 0);
+    for (size_t i = 0; i < attribution->count; i++) {
+        if (is_culprit(attribution, &attribution->views[i], wait->waiter))
+            g_ptr_array_add(attribution->culprits, &attribution->views[i]);
+    }
+    return attribution->culprits->len > 0;
+}
+
+static struct context blame_context(const struct attribution *attribution,
+                                    const struct thread_view *waiter)
+{
+    struct context context = *profile_context(attribution->profile, waiter->context);
+
+    context.measure = MEASURE_BLAME;
+    context.flags &= CONTEXT_INFERRED | CONTEXT_STOPPED;
+    return context;
+}
+
+static void blame_no_one(struct attribution *attribution, const struct wait *wait)
+{
+    struct profile *profile = attribution->profile;
+    struct context context = blame_context(attribution, wait->waiter);
+
+    context.stack =
+        profile_intern_stack(profile, 0, profile_intern_marker(profile, "[unattributed]"));
+    context.flags |= CONTEXT_UNATTRIBUTED;
+    for (size_t i = 0; i < attribution->count; i++) {
+        if (wait_alike(&attribution->views[i], wait->waiter))
+            charge(attribution, &attribution->views[i], &context, attribution->period_ns);
+    }
+}
+
+static void note_holder(struct attribution *attribution, const struct thread_view *holder,
+                        const struct thread_view *waiter, struct context *context)
+{
+    struct last_holder *last = g_new(struct last_holder, 1);
+    const struct table_lock *held;
+
+    holds_lock(holder, waiter, &held);
+    context->lock_site = attribution->locks.locate(attribution->locks.data, holder, waiter, held);
+    *last = (struct last_holder){attribution->tick, holder->thread, *context};
+    g_hash_table_insert(attribution->last_holder_of_lock, GUINT_TO_POINTER(waiter->lock), last);
+}
+
+static void share_out(struct attribution *attribution, const struct wait *wait, bool are_holders)
+{
+    const GPtrArray *culprits = attribution->culprits;
+    struct context context = blame_context(attribution, wait->waiter);
+    uint8_t waiters_flags = context.flags;
+
+    for (guint i = 0; i < culprits->len; i++) {
+        const struct thread_view *culprit = culprits->pdata[i];
+
+        context.stack = culprit->stack;
+        context.cause_state = culprit->state;
+        context.flags = waiters_flags | culprit->cpu_flags;
+        if (are_holders)
+            note_holder(attribution, culprit, wait->waiter, &context);
+        add_charge(attribution, culprit->thread,
+                   intern_context(attribution, &context, &culprit->shape->blame),
+                   wait->amount / culprits->len + (i < wait->amount % culprits->len));
+    }
+}
+
+/* A lock is free while its next holder wakes up. That delay is the doing of the last one. */
+static bool blame_last_holder(struct attribution *attribution, const struct wait *wait)
+{
+    const struct last_holder *last =
+        g_hash_table_lookup(attribution->last_holder_of_lock, GUINT_TO_POINTER(wait->waiter->lock));
+    struct context context = blame_context(attribution, wait->waiter);
+    bool awaits_cpu = wait->waiter->cpu_flags & CONTEXT_RUNNABLE;
+
+    if (!last || (attribution->tick - last->tick > MAX_HANDOVER_TICKS && !awaits_cpu))
+        return false;
+    context.stack = last->context.stack;
+    context.lock_site = last->context.lock_site;
+    context.cause_state = last->context.cause_state;
+    context.flags |= last->context.flags;
+    add_charge(attribution, last->thread, profile_intern_context(attribution->profile, &context),
+               wait->amount);
+    return true;
+}
+
+static void blame(struct attribution *attribution, const struct wait *wait)
+{
+    bool is_for_lock = wait->waiter->state == STATE_LOCK;
+
+    if (is_for_lock && find_culprits(attribution, wait, is_holder))
+        share_out(attribution, wait, true);
+    else if (is_for_lock && blame_last_holder(attribution, wait))
+        return;
+    else if (find_culprits(attribution, wait, is_busy_teammate) ||
+             find_culprits(attribution, wait, is_busy_helper))
+        share_out(attribution, wait, false);
+    else
+        blame_no_one(attribution, wait);
+}
+
+void charge_blame(struct attribution *attribution)
+{
+    if (!attribution->waits)
+        attribution->waits = g_array_new(FALSE, FALSE, sizeof(struct wait));
+    g_array_set_size(attribution->waits, 0);
+    for (size_t i = 0; i < attribution->count; i++) {
+        if (state_is_wait(attribution->views[i].state))
+            add_waiter(attribution, &attribution->views[i]);
+    }
+    for (guint i = 0; i < attribution->waits->len; i++)
+        blame(attribution, &g_array_index(attribution->waits, struct wait, i));
+}

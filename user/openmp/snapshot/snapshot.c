@@ -1,0 +1,157 @@
+#include "openmp/snapshot/attribution.h"
+
+struct attribution *attribution_new(struct profile *profile, const struct lock_namer *locks)
+{
+    struct attribution *attribution = g_new0(struct attribution, 1);
+
+    attribution->profile = profile;
+    attribution->locks = *locks;
+    attribution->period_ns = recording_period_ns(&profile->recording);
+    attribution->last_path_of_region = g_hash_table_new(NULL, NULL);
+    attribution->last_region_of_site = g_hash_table_new(NULL, NULL);
+    attribution->last_holder_of_lock = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    attribution->culprits = g_ptr_array_new();
+    return attribution;
+}
+
+void attribution_free(struct attribution *attribution)
+{
+    if (!attribution)
+        return;
+    g_hash_table_unref(attribution->last_path_of_region);
+    g_hash_table_unref(attribution->last_region_of_site);
+    g_hash_table_unref(attribution->last_holder_of_lock);
+    g_ptr_array_unref(attribution->culprits);
+    g_free(attribution->charges);
+    g_clear_pointer(&attribution->waits, g_array_unref);
+    g_free(attribution->teams);
+    g_free(attribution);
+}
+
+static void place_threads(struct attribution *attribution, uint64_t tick, struct thread_view *views,
+                          size_t count)
+{
+    attribution->tick = tick;
+    attribution->views = views;
+    attribution->count = count;
+    form_teams(attribution);
+    for (size_t i = 0; i < count; i++) {
+        views[i].state = thread_state(&views[i]);
+        views[i].stack = stitched_stack(attribution, &views[i]);
+    }
+}
+
+static struct context context_of(const struct thread_view *view, enum measure measure)
+{
+    bool is_inferred = view->state == STATE_LOCK && !view->holder;
+    uint32_t pool_size = thread_is_openmp(view->memory) ? view->primary->pool_size : 0;
+
+    return (struct context){
+        .stack = view->stack,
+        .region = view->team ? view->team->region : 0,
+        .lock = view->lock,
+        .team_size = view->team ? view->team->size : pool_size,
+        .measure = measure,
+        .state = view->state,
+        .flags = view->cpu_flags | (is_inferred ? CONTEXT_INFERRED : 0),
+    };
+}
+
+static void charge_serial_wall(struct attribution *attribution)
+{
+    const struct thread_view *primary = attribution->views;
+    uint32_t openmp_threads = 0;
+    int best_claim = 0;
+
+    for (size_t i = 0; i < attribution->count; i++) {
+        const struct thread_view *view = &attribution->views[i];
+        const struct thread_memory *memory = view->memory;
+        int claim = memory->is_main + 2 * memory->is_primary +
+                    4 * (memory->serial == attribution->last_primary);
+
+        openmp_threads += thread_is_openmp(memory);
+        if (claim > best_claim) {
+            best_claim = claim;
+            primary = view;
+        }
+    }
+
+    struct context context = context_of(primary, MEASURE_WALL);
+    context.team_size = openmp_threads;
+    charge(attribution, primary, &context, attribution->period_ns);
+}
+
+static bool has_earlier_member(const struct attribution *attribution, size_t index)
+{
+    uint32_t region = attribution->views[index].team->region;
+
+    while (index-- > 0) {
+        const struct team *team = attribution->views[index].team;
+
+        if (team && team->region == region)
+            return true;
+    }
+    return false;
+}
+
+static void charge_wall(struct attribution *attribution)
+{
+    if (attribution->team_count == 0)
+        charge_serial_wall(attribution);
+    for (size_t i = 0; i < attribution->count; i++) {
+        const struct thread_view *member = &attribution->views[i];
+        struct team *team = member->team;
+
+        if (!team || has_earlier_member(attribution, i))
+            continue;
+
+        uint32_t path = team_path(attribution, team);
+        struct context context = {
+            .stack = profile_intern_stack(attribution->profile, path, team->region),
+            .region = team->region,
+            .team_size = team->size,
+            .measure = MEASURE_WALL,
+        };
+        charge(attribution, team->opener ? team->opener : member, &context, attribution->period_ns);
+    }
+}
+
+static void settle_charges(struct attribution *attribution)
+{
+    profile_charge_all(attribution->profile, attribution->tick, attribution->charges,
+                       attribution->charge_count);
+    attribution->charge_count = 0;
+}
+
+void attribute_snapshot(struct attribution *attribution, uint64_t tick, struct thread_view *views,
+                        size_t count)
+{
+    place_threads(attribution, tick, views, count);
+    find_lock_holders(attribution);
+    for (size_t i = 0; i < count; i++) {
+        struct context context = context_of(&views[i], MEASURE_TIME);
+
+        views[i].context = intern_context(attribution, &context, &views[i].shape->time);
+        add_charge(attribution, views[i].thread, views[i].context, attribution->period_ns);
+    }
+    charge_blame(attribution);
+    charge_wall(attribution);
+    settle_charges(attribution);
+}
+
+void attribute_event(struct attribution *attribution, uint64_t tick, struct thread_view *view,
+                     uint64_t occurrences)
+{
+    /* Alone in a snapshot, the thread must not teach its memory anything. */
+    struct thread_memory *memory = view->memory;
+    struct thread_memory scratch = *memory;
+
+    view->memory = &scratch;
+    place_threads(attribution, tick, view, 1);
+
+    struct context context = context_of(view, MEASURE_EVENT);
+    context.team_size = 0;
+    charge(attribution, view, &context, occurrences);
+    settle_charges(attribution);
+    view->memory = memory;
+}

@@ -1,0 +1,241 @@
+#include "profile/place.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const struct frame *leaf_of(const struct profile *profile, uint32_t stack)
+{
+    return profile_frame(profile, profile_stack(profile, stack)->frame);
+}
+
+/* clang spells these paths like /usr/bin/../lib/gcc/x86_64-linux-gnu/12/../../../../include/c++. */
+static bool is_system_header(const char *file)
+{
+    return file && (g_str_has_prefix(file, "/usr/include/") || strstr(file, "/include/c++/") ||
+                    strstr(file, "/lib/gcc/") || strstr(file, "/lib/clang/"));
+}
+
+static bool is_users(const struct profile *profile, const struct frame *frame)
+{
+    if (frame->origin != ORIGIN_PROGRAM || frame->hidden || frame->kind == FRAME_MARKER)
+        return false;
+    return frame->kind != FRAME_FUNCTION ||
+           (!is_system_header(profile_string(profile, frame->file)) &&
+            g_strcmp0(profile_string(profile, frame->function), "_start") != 0);
+}
+
+uint32_t place_user_stack(const struct profile *profile, uint32_t stack)
+{
+    while (stack && !is_users(profile, leaf_of(profile, stack)))
+        stack = profile_stack(profile, stack)->parent;
+    return stack;
+}
+
+uint32_t place_user_caller(const struct profile *profile, uint32_t stack)
+{
+    const struct frame *leaf = leaf_of(profile, stack);
+
+    if (leaf->kind == FRAME_FUNCTION && !g_strcmp0(profile_string(profile, leaf->function), "main"))
+        return 0;
+    return place_user_stack(profile, profile_stack(profile, stack)->parent);
+}
+
+uint32_t place_of_stack(const struct profile *profile, uint32_t stack)
+{
+    uint32_t user = place_user_stack(profile, stack);
+
+    if (user)
+        return profile_stack(profile, user)->frame;
+    while (stack &&
+           (leaf_of(profile, stack)->hidden || leaf_of(profile, stack)->origin == ORIGIN_KERNEL))
+        stack = profile_stack(profile, stack)->parent;
+    return profile_stack(profile, stack)->frame;
+}
+
+uint32_t place_callee(const struct profile *profile, uint32_t stack)
+{
+    uint32_t user = place_user_stack(profile, stack);
+    uint32_t callee = 0;
+
+    for (; user && stack != user; stack = profile_stack(profile, stack)->parent) {
+        const struct frame *frame = leaf_of(profile, stack);
+
+        if (!frame->hidden && (frame->origin == ORIGIN_SYSTEM || frame->origin == ORIGIN_MPI))
+            callee = profile_stack(profile, stack)->frame;
+    }
+    return callee;
+}
+
+/* What would take a walk from the leaf to the root, for each total of each finder. */
+struct ancestry {
+    uint32_t mpi_call;
+    uint8_t regions; /* up to 2 */
+    bool has_task;
+    bool is_truncated;
+};
+
+static struct ancestry extend_ancestry(const struct profile *profile, struct ancestry ancestry,
+                                       uint32_t frame_id)
+{
+    const struct frame *frame = profile_frame(profile, frame_id);
+
+    if (frame->origin == ORIGIN_MPI && !ancestry.mpi_call)
+        ancestry.mpi_call = frame_id;
+    ancestry.regions += frame->kind == FRAME_REGION && ancestry.regions < 2;
+    ancestry.has_task |= frame->kind == FRAME_TASK;
+    ancestry.is_truncated |= frame->kind == FRAME_MARKER &&
+                             strcmp(place_function(profile, frame_id), MARKER_TRUNCATED) == 0;
+    return ancestry;
+}
+
+/* Parents have lower ids than their children, so one pass upwards finds them all. */
+static struct ancestry ancestry_of(const struct profile *profile, uint32_t stack)
+{
+    static const char key;
+    GArray *known = profile_attachment(profile, &key);
+
+    if (!known) {
+        known = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct ancestry)), 1);
+        profile_attach(profile, &key, known, (GDestroyNotify)g_array_unref);
+    }
+    if (stack >= known->len) {
+        uint32_t first = known->len;
+        struct ancestry *all = (void *)g_array_set_size(known, profile_stack_count(profile))->data;
+
+        for (uint32_t id = first; id < known->len; id++) {
+            const struct stack *node = profile_stack(profile, id);
+
+            all[id] = extend_ancestry(profile, all[node->parent], node->frame);
+        }
+    }
+    return g_array_index(known, struct ancestry, stack);
+}
+
+uint32_t place_mpi_call(const struct profile *profile, uint32_t stack)
+{
+    return ancestry_of(profile, stack).mpi_call;
+}
+
+bool place_is_truncated(const struct profile *profile, uint32_t stack)
+{
+    return ancestry_of(profile, stack).is_truncated;
+}
+
+uint32_t place_culprit(struct profile *profile, uint32_t stack)
+{
+    uint32_t frame = place_mpi_call(profile, stack);
+
+    if (!frame)
+        frame = place_of_stack(profile, stack);
+    return frame ? profile_function_of(profile, frame)
+                 : profile_intern_marker(profile, "[unknown]");
+}
+
+uint32_t place_region(struct profile *profile, uint32_t stack)
+{
+    while (stack && leaf_of(profile, stack)->kind != FRAME_REGION)
+        stack = profile_stack(profile, stack)->parent;
+    return stack ? profile_region_of(profile, profile_stack(profile, stack)->frame) : 0;
+}
+
+bool place_is_nested(const struct profile *profile, uint32_t stack)
+{
+    return ancestry_of(profile, stack).regions == 2;
+}
+
+bool place_is_in_task(const struct profile *profile, uint32_t stack)
+{
+    return ancestry_of(profile, stack).has_task;
+}
+
+enum word_search {
+    NOT_SEARCHED,
+    HAS_WORD,
+    HAS_NO_WORD,
+};
+
+static enum word_search search_name(const char *name, const char *const *words)
+{
+    for (; *words; words++) {
+        if (strstr(name, *words))
+            return HAS_WORD;
+    }
+    return HAS_NO_WORD;
+}
+
+/* An enum word_search for each string. */
+static uint8_t *searches_for(const struct profile *profile, const char *const *words)
+{
+    GArray *searches = profile_attachment(profile, words);
+
+    if (!searches) {
+        searches = g_array_new(FALSE, TRUE, sizeof(uint8_t));
+        profile_attach(profile, words, searches, (GDestroyNotify)g_array_unref);
+    }
+    if (searches->len < profile_string_count(profile))
+        g_array_set_size(searches, profile_string_count(profile));
+    return (uint8_t *)searches->data;
+}
+
+bool place_calls_any(const struct profile *profile, uint32_t stack, const char *const *words)
+{
+    uint8_t *searches = searches_for(profile, words);
+
+    while (stack) {
+        const struct stack *node = profile_stack(profile, stack);
+        const struct frame *frame = profile_frame(profile, node->frame);
+
+        if (frame->origin == ORIGIN_PROGRAM)
+            return false;
+        if (searches[frame->function] == NOT_SEARCHED)
+            searches[frame->function] = search_name(place_function(profile, node->frame), words);
+        if (searches[frame->function] == HAS_WORD)
+            return true;
+        stack = node->parent;
+    }
+    return false;
+}
+
+const char *place_function(const struct profile *profile, uint32_t frame)
+{
+    const char *name = profile_string(profile, profile_frame(profile, frame)->function);
+
+    return name ? name : "[unknown]";
+}
+
+bool place_is_unattributed(const struct profile *profile, uint32_t frame)
+{
+    return profile_frame(profile, frame)->kind == FRAME_MARKER &&
+           g_str_equal(place_function(profile, frame), "[unattributed]");
+}
+
+char *place_location(const struct profile *profile, uint32_t frame)
+{
+    const struct frame *place = profile_frame(profile, frame);
+    const char *module = place->module ? profile_string(profile, place->module) : "";
+
+    if (place->file && place->line) {
+        g_autofree char *file = g_path_get_basename(profile_string(profile, place->file));
+
+        return g_strdup_printf("%s:%" PRIu32, file, place->line);
+    }
+    if (place->address)
+        return g_strdup_printf("%s+0x%" PRIx64, module, place->address);
+    return g_strdup(module);
+}
+
+char *place_text(const struct profile *profile, uint32_t frame)
+{
+    const char *function = place_function(profile, frame);
+    const struct frame *place = profile_frame(profile, frame);
+    g_autofree char *location = place_location(profile, frame);
+    const char *module = profile_string(profile, place->module);
+
+    if (!(place->file && place->line) && !place->address)
+        return g_strdup(function);
+    /* Of two addresses, the body's is the one that tells regions apart. */
+    if (!place->line && module && g_str_has_prefix(function, module) &&
+        function[strlen(module)] == '+')
+        return g_steal_pointer(&location);
+    return g_strdup_printf("%s %s", function, location);
+}

@@ -1,0 +1,27 @@
+/* Time by parallel region. A nested region's time is its own, not its parent's too. */
+#pragma once
+
+#include "profile/states.h"
+#include "query/selection.h"
+#include "query/tally.h"
+
+struct region_summary {
+    uint32_t region;
+    uint64_t wall_ns;
+    int64_t calls;        /* summed over processes; UNKNOWN also for a time range */
+    uint64_t call_ns;     /* mean wall time of a call; 0 if unknown */
+    uint32_t concurrency; /* what its wall time and gain were divided by */
+    struct states states;
+    uint64_t kernel_ns; /* the part of work that was in kernel mode */
+    uint64_t queued_ns; /* the part of the waits in which the waiter wanted a CPU and had none */
+    uint64_t potential_gain_ns;
+    uint32_t team_size; /* the largest that it has for a tenth of its time or more */
+    double imbalance;   /* 1 - the threads' mean work / the busiest's; NAN if it cannot be told */
+    GArray *blame;      /* struct share: the user's functions that its threads waited for */
+};
+
+/*
+ * A new array of struct region_summary, longest first, which frees its rows' blame. Wall times
+ * are divided by concurrency, or by the number of processes that have the region if that is less.
+ */
+GArray *regions_summarize(const struct selection *selection, uint32_t concurrency);

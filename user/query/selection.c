@@ -1,0 +1,228 @@
+#include "query/selection.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/intern.h"
+#include "profile/place.h"
+#include "profile/timeline.h"
+
+static bool is_number(const char *text, int64_t number)
+{
+    gint64 value;
+
+    return g_ascii_string_to_signed(text, 10, 0, G_MAXINT32, &value, NULL) && value == number;
+}
+
+/* A NULL list holds every number. */
+static bool list_has_number(char **list, int64_t number)
+{
+    if (!list)
+        return true;
+    for (; *list; list++) {
+        if (is_number(*list, number))
+            return true;
+    }
+    return false;
+}
+
+static char **split_list(const char *list)
+{
+    return list ? g_strsplit(list, ",", -1) : NULL;
+}
+
+static bool select_processes(struct selection *selection, const struct filter *filter,
+                             GError **error)
+{
+    const struct profile *profile = selection->profile;
+    g_auto(GStrv) pids = split_list(filter->pids);
+    g_auto(GStrv) ranks = split_list(filter->ranks);
+    bool found = false;
+
+    selection->process_passes = g_new0(bool, profile->processes->len + 1);
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process *process = profile_process(profile, i);
+
+        if (list_has_number(pids, process->pid) && list_has_number(ranks, process->rank))
+            found = selection->process_passes[i] = true;
+    }
+    return found || fail(error, "no process has %s %s\n`ompbpf report` lists the processes",
+                         pids && ranks ? "that rank and the pid"
+                         : pids        ? "the pid"
+                                       : "the rank",
+                         pids ? filter->pids : filter->ranks);
+}
+
+static bool thread_matches(const struct profile *profile, const struct thread *thread, char **list)
+{
+    const char *name = profile_string(profile, thread->name);
+
+    return list_has_number(list, thread->tid) || list_has_number(list, thread->thread_num) ||
+           (name && g_strv_contains((const char *const *)list, name));
+}
+
+/* Also narrows the processes to those that have one of the threads. */
+static bool select_threads(struct selection *selection, const char *wanted, GError **error)
+{
+    const struct profile *profile = selection->profile;
+    g_auto(GStrv) list = split_list(wanted);
+    g_autofree bool *allowed = g_steal_pointer(&selection->process_passes);
+    bool found = false;
+
+    selection->process_passes = g_new0(bool, profile->processes->len + 1);
+    selection->thread_passes = g_new0(bool, profile->threads->len + 1);
+    for (guint i = 0; i < profile->threads->len; i++) {
+        const struct thread *thread = profile_thread(profile, i);
+
+        if ((!allowed || allowed[thread->process]) && thread_matches(profile, thread, list))
+            found = selection->thread_passes[i] = selection->process_passes[thread->process] = true;
+    }
+    return found ||
+           fail(error, "no thread matches '%s'\n`ompbpf report` lists the threads", wanted);
+}
+
+static bool is_path_suffix(const char *path, const char *suffix)
+{
+    if (!path || !g_str_has_suffix(path, suffix))
+        return false;
+    size_t start = strlen(path) - strlen(suffix);
+    return start == 0 || path[start - 1] == '/';
+}
+
+bool selection_names_place(const struct profile *profile, const char *wanted, uint32_t frame)
+{
+    const struct frame *place = profile_frame(profile, frame);
+    const char *function = profile_string(profile, place->function);
+    const char *colon = strrchr(wanted, ':');
+    g_autofree char *location = place_location(profile, frame);
+
+    if (g_strcmp0(function, wanted) == 0 || g_str_equal(location, wanted))
+        return true;
+    if (!colon || !is_number(colon + 1, place->line))
+        return false;
+    g_autofree char *name = g_strndup(wanted, colon - wanted);
+    return g_strcmp0(function, name) == 0 ||
+           is_path_suffix(profile_string(profile, place->file), name);
+}
+
+static bool select_regions(struct selection *selection, const char *wanted, GError **error)
+{
+    const struct profile *profile = selection->profile;
+
+    selection->regions = g_hash_table_new(NULL, NULL);
+    for (uint32_t id = 1; id < profile_context_count(profile); id++) {
+        uint32_t region = profile_context(profile, id)->region;
+
+        if (region && selection_names_place(profile, wanted, region))
+            g_hash_table_add(selection->regions, GUINT_TO_POINTER(region));
+    }
+    return g_hash_table_size(selection->regions) > 0 ||
+           fail(error, "no region matches '%s'\ngive a FUNCTION or FILE:LINE from `ompbpf report`",
+                wanted);
+}
+
+bool selection_includes(const struct selection *selection, uint32_t thread, uint32_t context)
+{
+    const struct context *charged = profile_context(selection->profile, context);
+    uint32_t process = profile_thread(selection->profile, thread)->process;
+
+    if (selection->process_passes && !selection->process_passes[process])
+        return false;
+    if (selection->thread_passes && !selection->thread_passes[thread] &&
+        charged->measure != MEASURE_WALL)
+        return false;
+    return !selection->regions ||
+           g_hash_table_contains(selection->regions, GUINT_TO_POINTER(charged->region));
+}
+
+struct span_sum {
+    struct selection *selection;
+    struct intern_table *rows;
+};
+
+static void add_span(const struct span *span, void *data)
+{
+    struct span_sum *sum = data;
+    GArray *totals = sum->selection->totals;
+
+    if (!selection_includes(sum->selection, span->thread, span->context))
+        return;
+    uint32_t row = intern(sum->rows, (uint32_t[]){span->thread + 1, span->context}) - 1;
+    if (row == totals->len)
+        g_array_append_vals(totals, &(struct total){span->thread, span->context, 0}, 1);
+    g_array_index(totals, struct total, row).amount += span->amount;
+}
+
+static bool sum_time_range(struct selection *selection, const struct filter *filter, GError **error)
+{
+    uint64_t wall_ns = selection->profile->recording.wall_ns;
+    uint64_t to_ns = selection->limit_ns;
+
+    /* The recordings in a merged profile need not have started together. */
+    uint64_t last_span_ns = 0;
+    if (to_ns > wall_ns && !timeline_end_ns(selection->profile, &last_span_ns, error))
+        return false;
+    if (last_span_ns > wall_ns + recording_period_ns(&selection->profile->recording))
+        wall_ns = last_span_ns;
+    selection->from_ns = filter->from_ns;
+    selection->to_ns = MIN(to_ns, wall_ns);
+    if (selection->from_ns >= selection->to_ns)
+        return fail(error, "the time range is empty\nthe recording runs from 0 to %.3f s",
+                    (double)wall_ns / NS_PER_SECOND);
+
+    struct span_sum sum = {selection, intern_table_new(2 * sizeof(uint32_t))};
+    bool ok = timeline_visit(selection->profile, filter->from_ns, to_ns, add_span, &sum, error);
+    intern_table_free(sum.rows);
+    return ok;
+}
+
+static void copy_totals(struct selection *selection)
+{
+    const GArray *totals = selection->profile->totals;
+
+    for (guint i = 0; i < totals->len; i++) {
+        const struct total *total = &g_array_index(totals, struct total, i);
+
+        if (total->amount && selection_includes(selection, total->thread, total->context))
+            g_array_append_vals(selection->totals, total, 1);
+    }
+}
+
+struct selection *selection_new(struct profile *profile, const struct filter *filter,
+                                GError **error)
+{
+    static const struct filter everything;
+    g_autoptr(Selection) selection = g_new0(struct selection, 1);
+
+    if (!filter)
+        filter = &everything;
+    selection->profile = profile;
+    selection->totals = g_array_new(FALSE, FALSE, sizeof(struct total));
+    selection->to_ns = profile->recording.wall_ns;
+    selection->limit_ns = filter->to_ns ? filter->to_ns : UINT64_MAX;
+    selection->some_processes = filter->pids || filter->ranks;
+    selection->some_threads = filter->threads;
+    selection->some_regions = filter->region;
+    selection->some_time = filter->from_ns || filter->to_ns;
+
+    if ((selection->some_processes && !select_processes(selection, filter, error)) ||
+        (selection->some_threads && !select_threads(selection, filter->threads, error)) ||
+        (selection->some_regions && !select_regions(selection, filter->region, error)))
+        return NULL;
+    if (!selection->some_time)
+        copy_totals(selection);
+    else if (!sum_time_range(selection, filter, error))
+        return NULL;
+    return g_steal_pointer(&selection);
+}
+
+void selection_free(struct selection *selection)
+{
+    if (!selection)
+        return;
+    g_array_unref(selection->totals);
+    g_free(selection->thread_passes);
+    g_free(selection->process_passes);
+    g_clear_pointer(&selection->regions, g_hash_table_unref);
+    g_free(selection);
+}

@@ -1,0 +1,145 @@
+#include "query/stacks/visible.h"
+
+#include <inttypes.h>
+
+#include "profile/locks.h"
+
+#define UNKNOWN_LABEL "[unknown]"
+
+struct visible_stacks {
+    struct profile *profile;
+    bool runtime_frames;
+    GArray *frames_of_stack;  /* uint32_t, for every stack up to the highest asked for */
+    GArray *stack_of_context; /* uint32_t; 0 until asked for */
+    GHashTable *leaf_states;  /* frame -> enum state */
+};
+
+struct visible_stacks *visible_stacks_new(struct profile *profile, bool runtime_frames)
+{
+    struct visible_stacks *visible = g_new0(struct visible_stacks, 1);
+
+    visible->profile = profile;
+    visible->runtime_frames = runtime_frames;
+    visible->frames_of_stack = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    g_array_set_size(visible->frames_of_stack, 1);
+    visible->stack_of_context = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    visible->leaf_states = g_hash_table_new(NULL, NULL);
+    return visible;
+}
+
+void visible_stacks_free(struct visible_stacks *visible)
+{
+    if (!visible)
+        return;
+    g_array_unref(visible->frames_of_stack);
+    g_array_unref(visible->stack_of_context);
+    g_hash_table_unref(visible->leaf_states);
+    g_free(visible);
+}
+
+struct profile *visible_profile(const struct visible_stacks *visible)
+{
+    return visible->profile;
+}
+
+static uint32_t shown_node(struct profile *profile, uint32_t stack, const uint32_t *shown)
+{
+    const struct stack *node = profile_stack(profile, stack);
+    uint32_t parent = shown[node->parent];
+
+    if (profile_frame(profile, node->frame)->hidden)
+        return parent;
+    return parent == node->parent ? stack : profile_intern_stack(profile, parent, node->frame);
+}
+
+uint32_t visible_frames(struct visible_stacks *visible, uint32_t stack)
+{
+    GArray *known = visible->frames_of_stack;
+    uint32_t first = known->len;
+
+    if (visible->runtime_frames)
+        return stack;
+    if (stack >= first)
+        g_array_set_size(known, stack + 1);
+
+    /* Parents have lower ids than their children, so one pass upwards needs no recursion. */
+    uint32_t *shown = (uint32_t *)known->data;
+    for (uint32_t id = first; id <= stack; id++)
+        shown[id] = shown_node(visible->profile, id, shown);
+    return shown[stack];
+}
+
+static uint32_t state_leaf(struct visible_stacks *visible, const struct context *context)
+{
+    const char *lock = profile_lock_name(visible->profile, context->lock);
+    g_autofree char *label = lock ? g_strdup_printf("[lock %s]", lock)
+                                  : g_strdup_printf("[%s]", state_name(context->state));
+    uint32_t leaf = profile_intern_marker(visible->profile, label);
+
+    g_hash_table_insert(visible->leaf_states, GUINT_TO_POINTER(leaf),
+                        GUINT_TO_POINTER(context->state));
+    return leaf;
+}
+
+static uint32_t build_stack(struct visible_stacks *visible, const struct context *context)
+{
+    struct profile *profile = visible->profile;
+    uint32_t stack = visible_frames(visible, context->stack);
+
+    if (context->measure == MEASURE_TIME && context->state != STATE_WORK)
+        return profile_intern_stack(profile, stack, state_leaf(visible, context));
+    if (stack)
+        return stack;
+    return profile_intern_stack(profile, 0, profile_intern_marker(profile, UNKNOWN_LABEL));
+}
+
+uint32_t visible_stack(struct visible_stacks *visible, uint32_t context)
+{
+    if (visible->stack_of_context->len <= context)
+        g_array_set_size(visible->stack_of_context, context + 1);
+
+    uint32_t *stack = &g_array_index(visible->stack_of_context, uint32_t, context);
+    if (!*stack)
+        *stack = build_stack(visible, profile_context(visible->profile, context));
+    return *stack;
+}
+
+enum state visible_leaf_state(const struct visible_stacks *visible, uint32_t frame)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(visible->leaf_states, GUINT_TO_POINTER(frame)));
+}
+
+static char *body_place(const struct profile *profile, const struct frame *body)
+{
+    const char *module = profile_string(profile, body->module);
+
+    if (!body->pragma_line || !body->file)
+        return g_strdup_printf("%s+0x%" PRIx64, module ? module : "", body->address);
+
+    g_autofree char *file = g_path_get_basename(profile_string(profile, body->file));
+    return g_strdup_printf("%s:%" PRIu32, file, body->pragma_line);
+}
+
+const char *frame_label(struct profile *profile, uint32_t frame_id)
+{
+    const struct frame *frame = profile_frame(profile, frame_id);
+    const char *function =
+        frame->function ? profile_string(profile, frame->function) : UNKNOWN_LABEL;
+
+    if (frame->kind != FRAME_REGION && frame->kind != FRAME_TASK)
+        return function;
+
+    g_autofree char *place = body_place(profile, frame);
+    g_autofree char *label = g_strdup_printf(
+        "%s [%s %s]", function, frame->kind == FRAME_REGION ? "parallel" : "task", place);
+    return profile_string(profile, profile_intern_string(profile, label));
+}
+
+GArray *stack_frames(const struct profile *profile, uint32_t stack)
+{
+    GArray *frames = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    for (; stack; stack = profile_stack(profile, stack)->parent)
+        g_array_append_val(frames, profile_stack(profile, stack)->frame);
+    return frames;
+}

@@ -1,0 +1,86 @@
+/*
+ * What a selection adds up to. Lists are sorted by their first time, largest first.
+ *
+ * Thread time is summed over processes. Wall time is summed too, and then divided by the number of
+ * processes that ran side by side, so it is the mean of MPI ranks and the sum of a script's steps.
+ */
+#pragma once
+
+#include "query/regions.h"
+
+struct thread_summary {
+    uint32_t thread;
+    struct states states;
+};
+
+struct process_summary {
+    /*
+     * Whether it bears on wall times and findings: it has OpenMP threads or, if no process has, it
+     * is among the busy ones. Shells and launchers do not count.
+     */
+    bool counts;
+    struct states states;
+    uint64_t wall_ns;     /* its own, not divided */
+    uint64_t serial_ns;   /* likewise */
+    uint64_t region_ns;   /* thread time inside regions */
+    uint64_t mpi_ns;      /* thread time inside MPI calls */
+    uint64_t mpi_work_ns; /* the part of that in the state work */
+    uint32_t threads;
+    uint32_t openmp_threads;
+    uint32_t team_size; /* of its largest team; 0 with no region */
+};
+
+/* Each from 0 to 1, or NAN where there is no time to divide by. */
+struct efficiency {
+    double parallel;
+    double serialization;
+    double load_balance;
+    double scheduling;
+};
+
+struct summary {
+    const struct selection *selection;
+    struct profile *profile;
+    struct states states;
+    struct states openmp_states; /* of OpenMP threads alone */
+    struct efficiency efficiency;
+    bool openmp;          /* some thread in the selection is an OpenMP thread */
+    uint32_t concurrency; /* counted processes side by side; at least 1 */
+    uint64_t program_ns;  /* wall time of the counted processes */
+    uint64_t serial_ns;
+    uint64_t unattributed_ns;
+    GArray *processes; /* struct process_summary, indexed like the profile's */
+    GArray *threads;   /* struct thread_summary, for those with time in the selection */
+    GArray *regions;   /* struct region_summary */
+    GHashTable *region_rows;
+};
+
+/* Borrows selection. */
+struct summary *summary_new(const struct selection *selection);
+void summary_free(struct summary *summary);
+typedef struct summary Summary;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)
+
+/* The counted process that did most work, which stands for the run. NULL if there is none. */
+const struct process *summary_leading_process(const struct summary *summary);
+
+/* How many threads, OpenMP's if there are any, did work, on average over the counted processes'
+ * wall time. */
+double summary_effective_threads(const struct summary *summary);
+
+/* The row of a region in the selection, or NULL. */
+const struct region_summary *summary_region(const struct summary *summary, uint32_t region);
+
+/* How many threads are in regions, on average while any is open. */
+double process_threads_in_regions(const struct process_summary *process);
+
+static inline struct process_summary *summary_process(const struct summary *summary, uint32_t index)
+{
+    return &g_array_index(summary->processes, struct process_summary, index);
+}
+
+static inline struct process_summary *summary_process_of(const struct summary *summary,
+                                                         uint32_t thread)
+{
+    return summary_process(summary, profile_thread(summary->profile, thread)->process);
+}

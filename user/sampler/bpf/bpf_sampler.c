@@ -1,0 +1,386 @@
+#include "sampler/sampler.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "sampler/bpf/extra_event.h"
+#include "sampler/bpf/sleepers.h"
+#include "sampler/bpf/timers.h"
+
+/* Every interrupt of a tick has arrived this long after it, on a machine that is not stalled. */
+#define CLOSE_AFTER_NS NS_PER_MS
+/* How long a tick stays open for a running thread that has not claimed it. */
+#define MAX_LAG_NS NS_PER_SECOND
+/*
+ * Closing ticks can mean reading a large file's DWARF, while BPF fills its buffers with copies of
+ * the stack. So the wake-ups of a new program, which load its pages, go first.
+ */
+#define CLOSING_INTERVAL_NS (200 * NS_PER_MS)
+/* A large team's ticks are closed sooner, so that their records take no more than some 15 MB. */
+#define SAMPLES_TO_QUEUE 32768
+/* Each closing starts with cold caches, so a few records wait for the one that is planned. */
+#define RECORDS_WORTH_CLOSING 4096
+#define MIN_CLOSING_INTERVAL_NS (20 * NS_PER_MS)
+#define SWEEP_INTERVAL_NS (MAX_LAG_NS + CLOSING_INTERVAL_NS)
+/* Early on, the timers' phase is checked without waiting for the caller's timeout. */
+#define FIRST_CHECK_NS (40 * NS_PER_MS)
+/* Any process's fork, exec or mapping wakes the collector, so it rests after each. */
+#define PROCESS_EVENTS_REST_NS (2 * NS_PER_MS)
+#define COLLECTOR_NICE (-20)
+
+struct sampler {
+    struct sampler_options options;
+    uint64_t period_ns;
+    struct programs *programs;
+    struct buffers *buffers;
+    struct images *images;
+    struct stacks *stacks;
+    struct ticks *ticks;
+    struct timers *timers;
+    struct extra_event *extra_event;
+    uint64_t start_ns;
+    uint64_t closed_ns;
+    uint64_t next_closing_ns; /* at the latest */
+    uint64_t running_at_closing;
+    uint64_t records_since_closing;
+    uint64_t swept_ns;
+    uint64_t next_check_ns;
+    uint64_t skew_ns;
+    bool has_targets;
+    cpu_set_t spare_cpus;
+};
+
+static void on_record(void *data, const void *record, size_t size)
+{
+    struct sampler *sampler = data;
+    const struct sample_record *sample = record;
+
+    sampler->records_since_closing++;
+    switch (sample->type) {
+    case RECORD_SAMPLE:
+        if (sample->observation.flags & OBSERVED_BY_TIMER && sampler->timers)
+            timers_observe(sampler->timers, sample->observation.cpu, sample->observation.time_ns);
+        ticks_add(sampler->ticks, sample, size);
+        break;
+    case RECORD_EVENT:
+        ticks_add(sampler->ticks, sample, size);
+        break;
+    case RECORD_STACK:
+        stacks_define(sampler->stacks, record);
+        break;
+    case RECORD_COPY:
+        stacks_add_copy(sampler->stacks, record, size);
+        break;
+    default:
+        break;
+    }
+}
+
+static void on_image_ending(void *data, struct image *image)
+{
+    struct sampler *sampler = data;
+
+    sampler->options.image_ended(sampler->options.sink.data, image);
+    stacks_forget_image(sampler->stacks, image);
+}
+
+/* There are several descriptors for each CPU, and one for each mapped file. */
+static void raise_file_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+/* On a full node the work is the same, but stacks and files are lost if it has to queue. */
+static void raise_priority(void)
+{
+    setpriority(PRIO_PROCESS, 0, COLLECTOR_NICE);
+}
+
+static bool open_parts(struct sampler *sampler, GError **error)
+{
+    const struct sampler_options *options = &sampler->options;
+    struct programs_options programs = {sampler->period_ns, options->event, on_record, sampler};
+    struct images_options images = {options->ignore_tables, on_image_ending, sampler};
+
+    if (options->event && !extra_event_check(options->event, error))
+        return false;
+    raise_file_limit();
+    raise_priority();
+    sampler->programs = programs_load(&programs, error);
+    if (!sampler->programs)
+        return false;
+    sampler->buffers = programs_buffers(sampler->programs);
+    sampler->images = images_open(sampler->programs, &images, error);
+    if (!sampler->images)
+        return false;
+    sampler->stacks = stacks_new(sampler->images);
+    sampler->ticks =
+        ticks_new(sampler->images, sampler->stacks, sampler->period_ns, &options->sink);
+    sampler->timers = timers_new(sampler->programs, sampler->period_ns);
+    if (!options->event)
+        return true;
+    sampler->extra_event =
+        extra_event_open(options->event, options->frequency_hz, sampler->programs, error);
+    return sampler->extra_event;
+}
+
+struct sampler *sampler_open(const struct sampler_options *options, GError **error)
+{
+    struct sampler *sampler = g_new0(struct sampler, 1);
+
+    sampler->options = *options;
+    sampler->period_ns = NS_PER_SECOND / options->frequency_hz;
+    sched_getaffinity(0, sizeof(sampler->spare_cpus), &sampler->spare_cpus);
+    if (open_parts(sampler, error))
+        return sampler;
+    sampler_free(sampler);
+    return NULL;
+}
+
+void sampler_free(struct sampler *sampler)
+{
+    if (!sampler)
+        return;
+    extra_event_free(sampler->extra_event);
+    timers_free(sampler->timers);
+    ticks_free(sampler->ticks);
+    images_free(sampler->images);
+    stacks_free(sampler->stacks);
+    programs_free(sampler->programs);
+    g_free(sampler);
+}
+
+struct image *sampler_attach(struct sampler *sampler, pid_t pid, bool from_exec, GError **error)
+{
+    struct image *image = images_attach(sampler->images, pid, from_exec, error);
+
+    sampler->has_targets |= image != NULL;
+    return image;
+}
+
+static void want_allowed_cpus(struct sampler *sampler, struct thread_list threads)
+{
+    for (uint32_t i = 0; i < threads.count; i++) {
+        cpu_set_t allowed;
+
+        if (sched_getaffinity((pid_t)threads.entries[i].identity.tid, sizeof(allowed), &allowed))
+            continue;
+        for (unsigned cpu = 0; cpu < programs_cpu_count(sampler->programs); cpu++) {
+            if (CPU_ISSET(cpu, &allowed))
+                programs_want_cpu(sampler->programs, cpu);
+        }
+    }
+}
+
+static void keep_off_target_cpus(struct sampler *sampler)
+{
+    int before = CPU_COUNT(&sampler->spare_cpus);
+
+    for (unsigned cpu = 0; cpu < programs_cpu_count(sampler->programs); cpu++) {
+        if (programs_cpu_is_wanted(sampler->programs, cpu))
+            CPU_CLR(cpu, &sampler->spare_cpus);
+    }
+    if (CPU_COUNT(&sampler->spare_cpus) != before)
+        sched_setaffinity(0, sizeof(sampler->spare_cpus), &sampler->spare_cpus);
+}
+
+/* Empties the buffers, and gives BPF the rows that it lacked. */
+static void take_records(struct sampler *sampler)
+{
+    buffers_consume(sampler->buffers);
+    images_update(sampler->images);
+    programs_wake_for_rows(sampler->programs, stacks_finish_copies(sampler->stacks));
+}
+
+bool sampler_start(struct sampler *sampler, GError **error)
+{
+    struct thread_list threads = programs_read_threads(sampler->programs);
+
+    want_allowed_cpus(sampler, threads);
+    sleepers_finish_stacks(sampler->programs, sampler->stacks, threads, UINT64_MAX);
+    if (!timers_maintain(sampler->timers, error))
+        return false;
+    keep_off_target_cpus(sampler);
+    take_records(sampler);
+
+    uint64_t first_tick = monotonic_ns() / sampler->period_ns + 1;
+    programs_settle(sampler->programs, first_tick - 1);
+    ticks_start(sampler->ticks, first_tick);
+    sampler->start_ns = first_tick * sampler->period_ns;
+    sampler->closed_ns = monotonic_ns();
+    sampler->next_closing_ns = sampler->closed_ns + CLOSING_INTERVAL_NS;
+    sampler->next_check_ns = sampler->start_ns + FIRST_CHECK_NS;
+    return true;
+}
+
+uint64_t sampler_start_ns(const struct sampler *sampler)
+{
+    return sampler->start_ns;
+}
+
+static uint64_t last_claimed_by_all(const struct sampler *sampler, struct thread_list threads,
+                                    uint64_t now)
+{
+    uint64_t tick = (now - CLOSE_AFTER_NS) / sampler->period_ns;
+    uint64_t at_least = (now - MIN(now, MAX_LAG_NS)) / sampler->period_ns;
+
+    for (uint32_t i = 0; i < threads.count; i++) {
+        const struct thread_entry *entry = &threads.entries[i];
+
+        if (entry->identity.image && !entry->off_cpu)
+            tick = MIN(tick, entry->claimed);
+    }
+    return MAX(tick, at_least);
+}
+
+/* A recursive program can have a new stack at every tick. */
+static void sweep_stacks(struct sampler *sampler, uint64_t closing_ns)
+{
+    if (closing_ns - sampler->swept_ns < SWEEP_INTERVAL_NS || !stacks_sweep(sampler->stacks))
+        return;
+    programs_resend_stacks(sampler->programs);
+    sampler->swept_ns = monotonic_ns();
+}
+
+static void plan_next_closing(struct sampler *sampler, uint64_t closing_ns)
+{
+    uint64_t running = ticks_running(sampler->ticks);
+    uint64_t interval_ns = (closing_ns - sampler->closed_ns) * SAMPLES_TO_QUEUE /
+                           (running - sampler->running_at_closing + 1);
+
+    sampler->next_closing_ns = closing_ns + MAX(interval_ns, MIN_CLOSING_INTERVAL_NS);
+    sampler->running_at_closing = running;
+    sampler->records_since_closing = 0;
+    sampler->closed_ns = closing_ns;
+}
+
+static bool is_closing_due(const struct sampler *sampler, uint64_t now)
+{
+    return now >= sampler->next_closing_ns ||
+           (now >= sampler->closed_ns + CLOSING_INTERVAL_NS &&
+            sampler->records_since_closing >= RECORDS_WORTH_CLOSING);
+}
+
+/* The order matters: the buffers then hold all that the map shows, and the mappings cover both. */
+static void close_ticks(struct sampler *sampler, bool is_last)
+{
+    uint64_t now = monotonic_ns();
+    struct thread_list threads = programs_read_threads(sampler->programs);
+    uint64_t tick = last_claimed_by_all(sampler, threads, now);
+
+    if (is_last && threads.count == 0)
+        tick = now / sampler->period_ns + 1;
+    take_records(sampler);
+    sleepers_finish_stacks(sampler->programs, sampler->stacks, threads, tick);
+    /* One who woke before the stack was read has sent a copy by now. */
+    take_records(sampler);
+
+    for (uint32_t i = 0; i < threads.count; i++) {
+        if (threads.entries[i].identity.image)
+            ticks_keep_thread(sampler->ticks, &threads.entries[i].identity);
+    }
+    images_check_files(sampler->images);
+    sleepers_add_ticks(sampler->images, sampler->ticks, threads, tick);
+    programs_settle(sampler->programs, tick);
+    while (!ticks_close(sampler->ticks, tick))
+        buffers_consume(sampler->buffers);
+    sweep_stacks(sampler, now);
+    images_retire(sampler->images, threads);
+    sampler->has_targets = threads.count > 0;
+    plan_next_closing(sampler, now);
+}
+
+enum wakening {
+    WOKEN_FOR_CALLER,
+    WOKEN_FOR_SAMPLES,
+};
+
+/* Opens newly mapped files meanwhile. */
+static enum wakening wait_until(struct sampler *sampler, int wake_fd, uint64_t deadline_ns)
+{
+    uint64_t rest_until_ns = 0;
+
+    for (uint64_t now = monotonic_ns(); now < deadline_ns; now = monotonic_ns()) {
+        bool is_resting = now < rest_until_ns;
+        struct pollfd fds[] = {
+            {wake_fd, POLLIN, 0},
+            {buffers_wake_fd(sampler->buffers), POLLIN, 0},
+            {is_resting ? -1 : images_fd(sampler->images), POLLIN, 0},
+        };
+        uint64_t until = is_resting ? MIN(rest_until_ns, deadline_ns) : deadline_ns;
+        bool may_wait = buffers_begin_watch(sampler->buffers);
+        int ready =
+            poll(fds, G_N_ELEMENTS(fds), may_wait ? (int)((until - now - 1) / NS_PER_MS + 1) : 0);
+
+        buffers_end_watch(sampler->buffers);
+        if (ready < 0 || fds[0].revents)
+            return WOKEN_FOR_CALLER;
+        if (fds[1].revents || !may_wait)
+            return WOKEN_FOR_SAMPLES;
+        if (fds[2].revents) {
+            images_update(sampler->images);
+            rest_until_ns = monotonic_ns() + PROCESS_EVENTS_REST_NS;
+        }
+    }
+    return WOKEN_FOR_SAMPLES;
+}
+
+bool sampler_run(struct sampler *sampler, int wake_fd, int timeout_ms, GError **error)
+{
+    uint64_t deadline_ns = monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS;
+
+    for (bool is_over = false; !is_over;) {
+        uint64_t next_task_ns = MIN(sampler->next_check_ns, sampler->next_closing_ns);
+        enum wakening wakening = wait_until(sampler, wake_fd, MIN(deadline_ns, next_task_ns));
+        uint64_t now = monotonic_ns();
+
+        take_records(sampler);
+        is_over = wakening == WOKEN_FOR_CALLER || now >= deadline_ns ||
+                  !programs_follows_any(sampler->programs);
+        if (is_over || is_closing_due(sampler, now))
+            close_ticks(sampler, false);
+        if (!timers_maintain(sampler->timers, error))
+            return false;
+        keep_off_target_cpus(sampler);
+        if (now >= sampler->next_check_ns)
+            sampler->next_check_ns = UINT64_MAX;
+    }
+    return true;
+}
+
+void sampler_finish(struct sampler *sampler)
+{
+    close_ticks(sampler, true);
+    sampler->skew_ns = timers_skew_ns(sampler->timers);
+    g_clear_pointer(&sampler->timers, timers_free);
+    g_clear_pointer(&sampler->extra_event, extra_event_free);
+}
+
+void sampler_visit_images(struct sampler *sampler, image_handler *visit, void *data)
+{
+    images_visit(sampler->images, visit, data);
+}
+
+bool sampler_has_targets(const struct sampler *sampler)
+{
+    return sampler->has_targets;
+}
+
+struct sampler_quality sampler_quality(const struct sampler *sampler)
+{
+    return (struct sampler_quality){
+        .dropped_ticks = programs_lost_ticks(sampler->programs),
+        .skipped_ticks = ticks_skipped(sampler->ticks),
+        .unseen_ticks = ticks_lost(sampler->ticks),
+        .skew_ns = sampler->timers ? timers_skew_ns(sampler->timers) : sampler->skew_ns,
+        .late_share = ticks_late_share(sampler->ticks),
+        .unfollowed_threads = programs_unfollowed_threads(sampler->programs),
+    };
+}

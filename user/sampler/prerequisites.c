@@ -1,0 +1,123 @@
+#include "sampler/prerequisites.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/procfs.h"
+
+#define OLDEST_KERNEL "6.1"
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+#define RATE_LIMIT_PATH "/proc/sys/kernel/perf_event_max_sample_rate"
+
+bool check_not_elevated(GError **error)
+{
+    if (getauxval(AT_SECURE) && (getuid() != 0 || geteuid() != 0 || getgid() != getegid()))
+        return fail(error, "refusing to run set-uid, set-gid or with file capabilities, which "
+                           "would let any user read any process\n"
+                           "remove them (chmod ug-s, setcap -r) and run ompbpf with sudo");
+    return true;
+}
+
+static bool has_capability(int capability)
+{
+    g_autofree char *effective = procfs_status(getpid(), "CapEff");
+
+    return effective && g_ascii_strtoull(effective, NULL, 16) >> capability & 1;
+}
+
+static bool is_in_user_namespace(void)
+{
+    g_autofree char *map = procfs_read(getpid(), "uid_map", NULL);
+
+    return map && !strstr(map, " 4294967295\n");
+}
+
+bool check_privilege(GError **error)
+{
+    if (geteuid() != 0)
+        return fail(error, "recording needs root, to load BPF programs\nrun ompbpf with sudo");
+    if (!procfs_match_namespace())
+        return fail(error,
+                    "/proc shows another pid namespace, and a new one cannot be mounted: %s\n"
+                    "give unshare --mount-proc, or run ompbpf on the host with -p PID",
+                    g_strerror(errno));
+    if (is_in_user_namespace())
+        return fail(error, "the root of a user namespace cannot load BPF programs\n"
+                           "run ompbpf on the host, with sudo and -p PID");
+    if (!has_capability(CAP_SYS_ADMIN) || !has_capability(CAP_SYS_PTRACE))
+        return fail(error, "recording needs CAP_SYS_ADMIN and CAP_SYS_PTRACE, which this root lacks"
+                           "\nrun ompbpf on the host with -p PID, or in a privileged container");
+    return true;
+}
+
+bool check_kernel(GError **error)
+{
+    g_autofree char *lockdown = NULL;
+    struct utsname system;
+
+    if (uname(&system) == 0 && strverscmp(system.release, OLDEST_KERNEL) < 0)
+        return fail(error, "Linux %s is too old\nboot " OLDEST_KERNEL " or later", system.release);
+    if (g_file_get_contents("/sys/kernel/security/lockdown", &lockdown, NULL, NULL) &&
+        strstr(lockdown, "[confidentiality]"))
+        return fail(error, "the kernel is locked down, so BPF cannot read its tasks\n"
+                           "boot with lockdown=integrity instead of lockdown=confidentiality");
+    return true;
+}
+
+bool check_btf(GError **error)
+{
+    if (access(BTF_PATH, F_OK) != 0)
+        return fail(error, "the kernel offers no BTF: " BTF_PATH " is missing\n"
+                           "mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
+    return true;
+}
+
+bool check_rate(uint32_t frequency_hz, GError **error)
+{
+    g_autofree char *text = NULL;
+
+    if (!g_file_get_contents(RATE_LIMIT_PATH, &text, NULL, NULL))
+        return fail(error, "the kernel offers no perf events: " RATE_LIMIT_PATH " is missing\n"
+                           "mount /proc, or boot a kernel built with CONFIG_PERF_EVENTS=y");
+    unsigned long limit = strtoul(text, NULL, 10);
+    if (frequency_hz > limit)
+        return fail(error,
+                    "a rate of %u Hz is above the kernel's limit of %lu Hz\n"
+                    "use a lower -F, or raise kernel.perf_event_max_sample_rate with sysctl",
+                    frequency_hz, limit);
+    return true;
+}
+
+bool check_machine(uint32_t frequency_hz, GError **error)
+{
+    return check_privilege(error) && check_kernel(error) && check_btf(error) &&
+           check_rate(frequency_hz, error);
+}
+
+static bool refuse_process(pid_t pid, const char *reason, GError **error)
+{
+    return fail(error, "cannot attach to process %d: %s\n`ompbpf top` lists the OpenMP processes",
+                pid, reason);
+}
+
+bool check_process(pid_t pid, GError **error)
+{
+    g_autofree char *group = procfs_status(pid, "Tgid");
+
+    if (!group)
+        return refuse_process(pid, "there is no such process", error);
+    if (strtol(group, NULL, 10) != pid)
+        return fail(error, "cannot attach to %d: it is a thread of process %s\nuse -p %s", pid,
+                    group, group);
+    if (pid == getpid())
+        return refuse_process(pid, "it is ompbpf itself", error);
+    if (procfs_live_thread(pid) < 0)
+        return refuse_process(pid, "it has exited, or is a kernel thread", error);
+    return true;
+}

@@ -1,0 +1,385 @@
+#include "sampler/stacks.h"
+
+#include "base/clock.h"
+#include "sampler/finish_walk.h"
+
+#define KEEP_FINISHED_NS (3000 * NS_PER_MS)
+#define PRUNE_INTERVAL_NS (500 * NS_PER_MS)
+/* About 5 MB. Sweeping fewer would save less than resolving them again costs. */
+#define FRAMES_WORTH_SWEEPING (1 << 17)
+#define RECENT_STACKS 4096
+
+/* Addresses as the target had them. */
+struct raw_stack {
+    uint64_t id;
+    struct code_stack *versions; /* several, if other code has come to the same addresses */
+    enum walk_outcome outcome;
+    uint32_t steps_by_bpf;
+    uint32_t depth;
+    bool is_used; /* since the last sweep */
+    uint64_t frames[];
+};
+
+struct finished_walk {
+    uint64_t id; /* the unfinished observation's */
+    uint64_t raw_id;
+    uint64_t needed_ns;
+};
+
+/* Spares a sample the four cache misses on the way from its id to the current version. */
+struct recent_stack {
+    uint64_t id;
+    struct code_stack *version; /* of a raw stack that is marked as used; or NULL */
+    uint64_t resolved_for_ns;   /* the version's, or earlier */
+};
+
+struct stacks {
+    struct images *images;
+    GHashTable *raw;      /* by id */
+    GHashTable *by_image; /* owns the raw stacks, in a GPtrArray for each image id */
+    GHashTable *finished; /* by id */
+    GPtrArray *copies;
+    size_t frame_count;
+    uint64_t now_ns;
+    uint64_t pruned_ns;
+    struct recent_stack recent[RECENT_STACKS]; /* by id */
+};
+
+static void free_raw_stack(void *data)
+{
+    struct raw_stack *raw = data;
+
+    while (raw->versions) {
+        struct code_stack *version = raw->versions;
+
+        raw->versions = version->other_version;
+        g_free(version->data);
+        g_free(version);
+    }
+    g_free(raw);
+}
+
+struct stacks *stacks_new(struct images *images)
+{
+    struct stacks *stacks = g_new0(struct stacks, 1);
+
+    stacks->images = images;
+    stacks->raw = g_hash_table_new(g_int64_hash, g_int64_equal);
+    stacks->by_image = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    stacks->finished = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    stacks->copies = g_ptr_array_new_with_free_func(g_free);
+    stacks->now_ns = monotonic_ns();
+    return stacks;
+}
+
+void stacks_free(struct stacks *stacks)
+{
+    if (!stacks)
+        return;
+    g_hash_table_unref(stacks->raw);
+    g_hash_table_unref(stacks->by_image);
+    g_hash_table_unref(stacks->finished);
+    g_ptr_array_unref(stacks->copies);
+    g_free(stacks);
+}
+
+static struct raw_stack *use_raw(const struct stacks *stacks, uint64_t id)
+{
+    struct raw_stack *raw = g_hash_table_lookup(stacks->raw, &id);
+
+    if (raw)
+        raw->is_used = true;
+    return raw;
+}
+
+static void add_raw(struct stacks *stacks, const struct stack_record *record, uint32_t steps_by_bpf)
+{
+    if (use_raw(stacks, record->id))
+        return;
+
+    size_t frame_bytes = record->depth * sizeof(*record->frames);
+    struct raw_stack *raw = g_malloc(sizeof(*raw) + frame_bytes);
+    GPtrArray *owned = g_hash_table_lookup(stacks->by_image, GUINT_TO_POINTER(record->image));
+
+    *raw = (struct raw_stack){record->id, NULL, record->outcome, steps_by_bpf, record->depth, true};
+    stacks->frame_count += raw->depth;
+    memcpy(raw->frames, record->frames, frame_bytes);
+    if (!owned) {
+        owned = g_ptr_array_new_with_free_func(free_raw_stack);
+        g_hash_table_insert(stacks->by_image, GUINT_TO_POINTER(record->image), owned);
+    }
+    g_ptr_array_add(owned, raw);
+    g_hash_table_add(stacks->raw, raw);
+}
+
+void stacks_define(struct stacks *stacks, const struct stack_record *record)
+{
+    add_raw(stacks, record, record->depth);
+}
+
+static struct recent_stack *recent_stack(struct stacks *stacks, uint64_t id)
+{
+    return &stacks->recent[id % RECENT_STACKS];
+}
+
+static void unlist(struct stacks *stacks, const struct raw_stack *raw)
+{
+    recent_stack(stacks, raw->id)->version = NULL;
+    g_hash_table_remove(stacks->raw, raw);
+    stacks->frame_count -= raw->depth;
+}
+
+static void sweep_image(void *image G_GNUC_UNUSED, void *value, void *stacks)
+{
+    GPtrArray *owned = value;
+
+    for (guint i = owned->len; i-- > 0;) {
+        struct raw_stack *raw = owned->pdata[i];
+
+        if (raw->is_used) {
+            raw->is_used = false;
+        } else {
+            unlist(stacks, raw);
+            g_ptr_array_remove_index_fast(owned, i);
+        }
+    }
+}
+
+bool stacks_sweep(struct stacks *stacks)
+{
+    if (stacks->frame_count < FRAMES_WORTH_SWEEPING)
+        return false;
+    g_hash_table_foreach(stacks->by_image, sweep_image, stacks);
+    memset(stacks->recent, 0, sizeof(stacks->recent));
+    return true;
+}
+
+void stacks_forget_image(struct stacks *stacks, const struct image *image)
+{
+    const GPtrArray *owned = g_hash_table_lookup(stacks->by_image, GUINT_TO_POINTER(image->id));
+
+    if (!image->id || !owned)
+        return;
+    for (guint i = 0; i < owned->len; i++)
+        unlist(stacks, owned->pdata[i]);
+    g_hash_table_remove(stacks->by_image, GUINT_TO_POINTER(image->id));
+}
+
+static void finish(struct stacks *stacks, uint64_t id, uint64_t walked,
+                   struct walk_request *request)
+{
+    const struct raw_stack *start = use_raw(stacks, walked);
+    struct stack_record stack = {.image = request->image->id};
+
+    if (walked && !start)
+        return;
+    /* The last frame that BPF reached is the first that is walked here. */
+    if (start && start->depth > 0) {
+        stack.depth = start->depth - 1;
+        memcpy(stack.frames, start->frames, stack.depth * sizeof(*stack.frames));
+    }
+
+    uint32_t steps_by_bpf = stack.depth;
+    finish_walk(stacks->images, request, &stack);
+    stack.id = stack_hash_add(stack_hash_add(stack.image, steps_by_bpf), stack.outcome);
+    for (uint32_t i = 0; i < stack.depth; i++)
+        stack.id = stack_hash_add(stack.id, stack.frames[i]);
+    add_raw(stacks, &stack, steps_by_bpf);
+
+    struct finished_walk finished = {id, stack.id, stacks->now_ns};
+    g_hash_table_add(stacks->finished, g_memdup2(&finished, sizeof(finished)));
+}
+
+void stacks_add_copy(struct stacks *stacks, const struct copy_record *record, size_t size)
+{
+    g_ptr_array_add(stacks->copies, g_memdup2(record, size));
+}
+
+static gboolean is_unneeded(void *finished, void *value G_GNUC_UNUSED, void *stacks)
+{
+    return ((struct finished_walk *)finished)->needed_ns + KEEP_FINISHED_NS <
+           ((struct stacks *)stacks)->now_ns;
+}
+
+bool stacks_finish_copies(struct stacks *stacks)
+{
+    bool loaded_any = false;
+    bool met_unloadable = false;
+
+    if (stacks->now_ns - stacks->pruned_ns >= PRUNE_INTERVAL_NS) {
+        g_hash_table_foreach_remove(stacks->finished, is_unneeded, stacks);
+        stacks->pruned_ns = stacks->now_ns;
+    }
+    stacks->now_ns = monotonic_ns();
+    for (guint i = 0; i < stacks->copies->len; i++) {
+        const struct copy_record *copy = stacks->copies->pdata[i];
+        struct walk_request request = {
+            .image = images_find(stacks->images, &copy->identity),
+            .time_ns = copy->time_ns,
+            .registers = copy->registers,
+            .copy = copy,
+        };
+
+        /* A copy is sent late, and the whole stack may have been read meanwhile. */
+        if (!g_hash_table_contains(stacks->finished, &copy->id))
+            finish(stacks, copy->id, copy->walked, &request);
+        loaded_any |= request.loaded_page;
+        met_unloadable |= request.met_unloadable_page;
+    }
+    g_ptr_array_set_size(stacks->copies, 0);
+    return loaded_any || !met_unloadable;
+}
+
+bool stacks_is_finished(struct stacks *stacks, const struct observation *observation)
+{
+    struct finished_walk *finished = g_hash_table_lookup(stacks->finished, &observation->stack);
+
+    if (finished)
+        finished->needed_ns = stacks->now_ns;
+    return finished;
+}
+
+void stacks_finish_sleeper(struct stacks *stacks, const struct thread_entry *entry, int memory_fd)
+{
+    struct walk_request request = {
+        .image = images_find(stacks->images, &entry->identity),
+        .time_ns = entry->last.time_ns,
+        .registers = entry->last.registers,
+        .memory_fd = memory_fd,
+    };
+
+    finish(stacks, entry->last.stack, entry->last.walked, &request);
+}
+
+void stacks_discard(struct stacks *stacks, const struct observation *observation)
+{
+    g_hash_table_remove(stacks->finished, &observation->stack);
+}
+
+static struct code_location location_in(const struct mapping *mapping, uint64_t address,
+                                        bool interrupted)
+{
+    if (!mapping || !mapping->module)
+        return (struct code_location){.interrupted = interrupted};
+    return (struct code_location){mapping->module, address - mapping->bias, interrupted};
+}
+
+struct code_location stacks_locate(const struct image *image, uint64_t address, bool interrupted,
+                                   uint64_t time_ns)
+{
+    return location_in(address_space_find(&image->space, address - !interrupted, time_ns), address,
+                       interrupted);
+}
+
+static struct code_stack *new_version(const struct raw_stack *raw)
+{
+    struct code_stack *stack = g_malloc0(sizeof(*stack) + raw->depth * sizeof(*stack->frames));
+
+    stack->outcome = raw->outcome;
+    return stack;
+}
+
+static struct code_stack *resolve(const struct raw_stack *raw, const struct image *image,
+                                  uint64_t time_ns)
+{
+    struct code_stack *stack = new_version(raw);
+
+    while (stack->depth < raw->depth) {
+        uint32_t i = stack->depth++;
+        bool interrupted = raw->frames[i] & FRAME_INTERRUPTED;
+        uint64_t address = raw->frames[i] & ~FRAME_INTERRUPTED;
+        const struct mapping *mapping =
+            address_space_find(&image->space, address - !interrupted, time_ns);
+
+        stack->frames[i] = location_in(mapping, address, interrupted);
+        stack->hash =
+            stack_hash_add(stack_hash_add(stack->hash, (uintptr_t)stack->frames[i].module),
+                           2 * stack->frames[i].address + interrupted);
+        if (mapping && i < raw->steps_by_bpf && time_ns < mapping->stale_until_ns) {
+            stack->outcome = WALK_FAILED;
+            break;
+        }
+    }
+    return stack;
+}
+
+static bool are_equal(const struct code_stack *one, const struct code_stack *other)
+{
+    if (one->depth != other->depth || one->outcome != other->outcome)
+        return false;
+    for (uint32_t i = 0; i < one->depth; i++) {
+        if (one->frames[i].module != other->frames[i].module ||
+            one->frames[i].address != other->frames[i].address)
+            return false;
+    }
+    return true;
+}
+
+static bool is_current(uint64_t resolved_for_ns, const struct image *image, uint64_t time_ns)
+{
+    return MIN(time_ns, resolved_for_ns) >= image->space.settled_ns;
+}
+
+static struct code_stack *version_at(struct raw_stack *raw, const struct image *image,
+                                     uint64_t time_ns)
+{
+    struct code_stack *version;
+
+    for (version = raw->versions; version; version = version->other_version) {
+        if (is_current(version->resolved_for_ns, image, time_ns))
+            return version;
+    }
+
+    struct code_stack *fresh = resolve(raw, image, time_ns);
+    for (version = raw->versions; version && !are_equal(version, fresh);)
+        version = version->other_version;
+    if (version) {
+        g_free(fresh);
+    } else {
+        fresh->other_version = raw->versions;
+        version = raw->versions = fresh;
+    }
+    version->resolved_for_ns = MAX(version->resolved_for_ns, time_ns);
+    return version;
+}
+
+struct code_stack *stacks_user(struct stacks *stacks, const struct image *image,
+                               const struct observation *observation)
+{
+    uint64_t id = observation->stack;
+
+    if (observation->flags & OBSERVED_UNFINISHED) {
+        const struct finished_walk *finished = g_hash_table_lookup(stacks->finished, &id);
+
+        id = finished ? finished->raw_id : observation->walked;
+    }
+
+    struct recent_stack *recent = recent_stack(stacks, id);
+    if (recent->id == id && recent->version &&
+        is_current(recent->resolved_for_ns, image, observation->time_ns)) {
+        __builtin_prefetch(recent->version);
+        return recent->version;
+    }
+
+    struct raw_stack *raw = use_raw(stacks, id);
+    if (!raw)
+        return NULL;
+
+    struct code_stack *version = version_at(raw, image, observation->time_ns);
+    *recent = (struct recent_stack){id, version, version->resolved_for_ns};
+    return version;
+}
+
+struct code_stack *stacks_kernel(struct stacks *stacks, const struct observation *observation)
+{
+    struct raw_stack *raw =
+        observation->kernel_stack ? use_raw(stacks, observation->kernel_stack) : NULL;
+
+    if (raw && !raw->versions) {
+        raw->versions = new_version(raw);
+        raw->versions->depth = raw->depth;
+        for (uint32_t i = 0; i < raw->depth; i++)
+            raw->versions->frames[i] = (struct code_location){NULL, raw->frames[i], i == 0};
+    }
+    return raw ? raw->versions : NULL;
+}

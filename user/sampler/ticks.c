@@ -1,0 +1,363 @@
+#include "sampler/ticks.h"
+
+#include "base/clock.h"
+#include "sampler/run_queue.h"
+
+/*
+ * When a timer is late its CPU was usually stopped, and the thread with it, so the sample stands
+ * for the ticks missed. A longer gap had no timer at all.
+ */
+#define MAX_STALL_NS (100 * NS_PER_MS)
+#define CLOSINGS_TO_END 2
+#define SAMPLES_PER_CALL 8192
+#define TICKS_PER_CALL 256
+/* About a second's work. Without a limit, each closing of an overload would outlast the last. */
+#define SAMPLES_PER_CLOSING (1 << 22)
+#define RECENT_QUEUES 1024
+
+struct thread_queue {
+    struct followed_thread thread;
+    struct run_queue runs;
+    bool has_stacks; /* those below were looked up during this closing */
+    uint64_t given_tick;
+    uint64_t given_observation_ns;
+    struct code_stack *stack;
+    struct code_stack *kernel_stack;
+    unsigned silent_closings;
+};
+
+struct ticks {
+    struct images *images;
+    struct stacks *stacks;
+    struct sample_sink sink;
+    uint64_t max_stall_ticks;
+    uint64_t first_tick;
+    uint64_t closed_tick;
+    GPtrArray *queues;
+    GHashTable *queue_of_serial;
+    struct thread_queue *recent_queues[RECENT_QUEUES]; /* by serial: faster than the hash table */
+    struct run_store *store;
+    GArray *events;   /* struct sample_record */
+    GArray *snapshot; /* struct sample */
+    uint64_t given;   /* during this closing */
+    uint64_t lost;
+    uint64_t skipped;
+    uint64_t running;
+    uint64_t late;
+};
+
+struct ticks *ticks_new(struct images *images, struct stacks *stacks, uint64_t period_ns,
+                        const struct sample_sink *sink)
+{
+    struct ticks *ticks = g_new0(struct ticks, 1);
+
+    *ticks = (struct ticks){
+        .images = images,
+        .stacks = stacks,
+        .sink = *sink,
+        .max_stall_ticks = MAX_STALL_NS / period_ns + 2,
+        .first_tick = UINT64_MAX,
+        .queues = g_ptr_array_new(),
+        .queue_of_serial = g_hash_table_new(NULL, NULL),
+        .store = run_store_new(),
+        .events = g_array_new(FALSE, FALSE, sizeof(struct sample_record)),
+        .snapshot = g_array_new(FALSE, FALSE, sizeof(struct sample)),
+    };
+    return ticks;
+}
+
+static void end_thread(struct ticks *ticks, struct thread_queue *queue)
+{
+    uint32_t serial = queue->thread.identity.serial;
+
+    ticks->sink.thread_ended(ticks->sink.data, &queue->thread);
+    g_hash_table_remove(ticks->queue_of_serial, GUINT_TO_POINTER(serial));
+    ticks->recent_queues[serial % RECENT_QUEUES] = NULL;
+    run_queue_clear(&queue->runs);
+    g_free(queue);
+}
+
+void ticks_free(struct ticks *ticks)
+{
+    if (!ticks)
+        return;
+    for (guint i = 0; i < ticks->queues->len; i++)
+        end_thread(ticks, ticks->queues->pdata[i]);
+    g_ptr_array_unref(ticks->queues);
+    g_hash_table_unref(ticks->queue_of_serial);
+    run_store_free(ticks->store);
+    g_array_unref(ticks->events);
+    g_array_unref(ticks->snapshot);
+    g_free(ticks);
+}
+
+void ticks_start(struct ticks *ticks, uint64_t first_tick)
+{
+    ticks->first_tick = first_tick;
+    ticks->closed_tick = first_tick - 1;
+}
+
+static struct thread_queue *find_queue(struct ticks *ticks, const struct thread_identity *identity)
+{
+    void *key = GUINT_TO_POINTER(identity->serial);
+    struct thread_queue *queue = g_hash_table_lookup(ticks->queue_of_serial, key);
+
+    if (!queue) {
+        queue = g_new0(struct thread_queue, 1);
+        queue->thread.identity = *identity;
+        g_ptr_array_add(ticks->queues, queue);
+        g_hash_table_insert(ticks->queue_of_serial, key, queue);
+    }
+    return queue;
+}
+
+static struct thread_queue *queue_of(struct ticks *ticks, const struct thread_identity *identity)
+{
+    struct thread_queue **recent = &ticks->recent_queues[identity->serial % RECENT_QUEUES];
+
+    if (!*recent || (*recent)->thread.identity.serial != identity->serial)
+        *recent = find_queue(ticks, identity);
+    (*recent)->silent_closings = 0;
+    return *recent;
+}
+
+void ticks_keep_thread(struct ticks *ticks, const struct thread_identity *identity)
+{
+    queue_of(ticks, identity);
+}
+
+static struct sample_record *record_at(const GArray *records, guint index)
+{
+    return &g_array_index(records, struct sample_record, index);
+}
+
+static void append_record(GArray *records, const struct sample_record *record, size_t size)
+{
+    g_array_set_size(records, records->len + 1);
+    memcpy(record_at(records, records->len - 1), record, size);
+}
+
+/* The first of a record's ticks that can still be used. Counts the others as lost. */
+static uint64_t first_usable_tick(struct ticks *ticks, const struct thread_queue *queue,
+                                  const struct sample_record *record)
+{
+    uint64_t owed = MAX(MAX(record->first_tick, ticks->first_tick), queue->given_tick + 1);
+    uint64_t usable = MAX(owed, ticks->closed_tick + 1);
+
+    if (owed > record->last_tick)
+        return owed;
+    if (record->observation.flags & OBSERVED_ON_CPU) {
+        usable = MAX(usable, record->last_tick - ticks->max_stall_ticks);
+        ticks->running += record->last_tick - owed + 1;
+        ticks->late += record->last_tick - owed;
+    }
+    ticks->lost += MIN(usable, record->last_tick + 1) - owed;
+    return usable;
+}
+
+void ticks_add(struct ticks *ticks, const struct sample_record *record, size_t size)
+{
+    struct thread_queue *queue = queue_of(ticks, &record->identity);
+
+    if (record->type == RECORD_EVENT) {
+        if (record->last_tick + 1 >= ticks->first_tick)
+            append_record(ticks->events, record, size);
+        return;
+    }
+
+    uint64_t first_tick = first_usable_tick(ticks, queue, record);
+    if (first_tick <= record->last_tick)
+        run_queue_add(&queue->runs, (struct tick_run){first_tick, record->last_tick,
+                                                      run_store_add(ticks->store, record, size)});
+}
+
+static int by_first_tick(const void *left, const void *right)
+{
+    uint64_t left_tick = ((const struct sample_record *)left)->first_tick;
+    uint64_t right_tick = ((const struct sample_record *)right)->first_tick;
+
+    return (left_tick > right_tick) - (left_tick < right_tick);
+}
+
+static void join_image(struct ticks *ticks, struct followed_thread *thread)
+{
+    if (!thread->image)
+        thread->image = images_find(ticks->images, &thread->identity);
+}
+
+static struct sample sample_of_run(struct ticks *ticks, struct thread_queue *queue,
+                                   const struct stored_run *run, uint64_t tick)
+{
+    const struct observation *observation = &run->observation;
+    bool is_new = observation->time_ns != queue->given_observation_ns;
+
+    if (is_new || !queue->has_stacks) {
+        queue->has_stacks = true;
+        join_image(ticks, &queue->thread);
+        memcpy(queue->thread.identity.name, run->name, sizeof(run->name));
+        queue->stack = stacks_user(ticks->stacks, queue->thread.image, observation);
+        queue->kernel_stack = stacks_kernel(ticks->stacks, observation);
+    }
+    queue->given_observation_ns = observation->time_ns;
+    queue->given_tick = tick;
+    return (struct sample){
+        .thread = &queue->thread,
+        .observation = observation,
+        .stack = queue->stack,
+        .kernel_stack = queue->kernel_stack,
+        .is_new = is_new,
+        .was_woken = !(observation->flags & (OBSERVED_ON_CPU | OBSERVED_RUNNABLE)) && run->woken &&
+                     tick > run->woken,
+    };
+}
+
+static const struct stored_run *run_at(struct thread_queue *queue, uint64_t tick)
+{
+    const struct tick_run *run = run_queue_advance(&queue->runs, tick);
+
+    return run && run->first_tick <= tick ? run->stored : NULL;
+}
+
+static void close_tick(struct ticks *ticks, const GPtrArray *busy_queues, uint64_t tick)
+{
+    struct sample *samples = (struct sample *)ticks->snapshot->data;
+    size_t count = 0;
+
+    /* A pass of its own, so that the cache misses overlap. */
+    for (guint i = 0; i < busy_queues->len; i++) {
+        const struct stored_run *run = run_at(busy_queues->pdata[i], tick);
+
+        if (run)
+            stored_run_prefetch(run);
+    }
+    for (guint i = 0; i < busy_queues->len; i++) {
+        struct thread_queue *queue = busy_queues->pdata[i];
+        const struct stored_run *run = run_at(queue, tick);
+
+        if (run)
+            samples[count++] = sample_of_run(ticks, queue, run, tick);
+    }
+    if (count > 0)
+        ticks->sink.snapshot(ticks->sink.data, tick - ticks->first_tick, samples, count);
+    ticks->given += count;
+}
+
+static void skip_ticks(struct ticks *ticks, const GPtrArray *busy_queues, uint64_t last_tick)
+{
+    for (guint i = 0; i < busy_queues->len; i++) {
+        struct thread_queue *queue = busy_queues->pdata[i];
+
+        for (uint32_t next = queue->runs.next; next < queue->runs.count; next++) {
+            const struct tick_run *run = &queue->runs.runs[next];
+            uint64_t before = MAX(run->first_tick - 1, MAX(queue->given_tick, ticks->closed_tick));
+            uint64_t last = MIN(run->last_tick, last_tick);
+
+            if (last > before) {
+                ticks->skipped += last - before;
+                queue->given_tick = last;
+            }
+        }
+    }
+    ticks->closed_tick = last_tick;
+}
+
+static void give_event(struct ticks *ticks, const struct sample_record *record, uint64_t tick)
+{
+    struct followed_thread *thread = &queue_of(ticks, &record->identity)->thread;
+
+    join_image(ticks, thread);
+
+    struct sample sample = {
+        .thread = thread,
+        .observation = &record->observation,
+        .stack = stacks_user(ticks->stacks, thread->image, &record->observation),
+        .kernel_stack = stacks_kernel(ticks->stacks, &record->observation),
+        .events = record->events,
+    };
+    ticks->sink.event(ticks->sink.data, tick - ticks->first_tick, &sample);
+}
+
+static void end_closing(struct ticks *ticks)
+{
+    guint kept = 0;
+
+    for (guint i = 0; i < ticks->queues->len; i++) {
+        struct thread_queue *queue = ticks->queues->pdata[i];
+
+        run_queue_advance(&queue->runs, ticks->closed_tick + 1);
+        run_queue_compact(&queue->runs);
+        queue->has_stacks = false;
+        if (queue->runs.count == 0 && ++queue->silent_closings > CLOSINGS_TO_END)
+            end_thread(ticks, queue);
+        else
+            ticks->queues->pdata[kept++] = queue;
+    }
+    g_ptr_array_set_size(ticks->queues, (gint)kept);
+    ticks->given = 0;
+}
+
+/* Sorts the queues, and lists those with a run that starts by the given tick. */
+static GPtrArray *find_busy_queues(struct ticks *ticks, uint64_t tick)
+{
+    GPtrArray *busy_queues = g_ptr_array_new();
+
+    for (guint i = 0; i < ticks->queues->len; i++) {
+        struct thread_queue *queue = ticks->queues->pdata[i];
+
+        run_queue_sort(&queue->runs);
+
+        const struct tick_run *run = run_queue_advance(&queue->runs, ticks->closed_tick + 1);
+        if (run && run->first_tick <= tick)
+            g_ptr_array_add(busy_queues, queue);
+    }
+    return busy_queues;
+}
+
+bool ticks_close(struct ticks *ticks, uint64_t last_tick)
+{
+    uint64_t pause_tick = MIN(last_tick, ticks->closed_tick + TICKS_PER_CALL);
+    uint64_t pause_given = ticks->given + SAMPLES_PER_CALL;
+    bool is_overloaded = ticks->given >= SAMPLES_PER_CLOSING;
+    g_autoptr(GPtrArray) busy_queues =
+        find_busy_queues(ticks, is_overloaded ? last_tick : pause_tick);
+    GArray *events = ticks->events;
+    guint next_event = 0;
+
+    if (is_overloaded)
+        skip_ticks(ticks, busy_queues, last_tick);
+    g_array_sort(events, by_first_tick);
+    g_array_set_size(ticks->snapshot, busy_queues->len);
+    while (ticks->closed_tick < pause_tick && ticks->given < pause_given) {
+        uint64_t tick = ++ticks->closed_tick;
+
+        close_tick(ticks, busy_queues, tick);
+        while (next_event < events->len && record_at(events, next_event)->last_tick <= tick)
+            give_event(ticks, record_at(events, next_event++), tick);
+    }
+    g_array_remove_range(events, 0, next_event);
+    run_store_release(ticks->store, ticks->closed_tick);
+    if (ticks->closed_tick < last_tick)
+        return false;
+    end_closing(ticks);
+    return true;
+}
+
+uint64_t ticks_skipped(const struct ticks *ticks)
+{
+    return ticks->skipped;
+}
+
+uint64_t ticks_lost(const struct ticks *ticks)
+{
+    return ticks->lost;
+}
+
+uint64_t ticks_running(const struct ticks *ticks)
+{
+    return ticks->running;
+}
+
+double ticks_late_share(const struct ticks *ticks)
+{
+    return ticks->running ? (double)ticks->late / (double)ticks->running : 0;
+}

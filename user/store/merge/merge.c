@@ -1,0 +1,255 @@
+/*
+ * A first pass reads the head of each input, to refuse early and to find when the timeline starts.
+ * The second pass streams: an input's totals and chunks go to the output before the next is read.
+ */
+#include "store/merge/merge.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "profile/timeline_private.h"
+#include "profile/totals.h"
+#include "store/files.h"
+#include "store/format.h"
+#include "store/merge/import.h"
+#include "store/store.h"
+
+struct survey {
+    GHashTable *origins; /* the input that holds each token */
+    uint64_t started_unix_ns;
+    char *event;
+    const char *event_input;
+};
+
+struct merger {
+    struct profile *merged;
+    struct profile_writer *writer;
+    uint64_t started_unix_ns;
+    uint64_t total_count;
+    uint64_t sums[MEASURE_COUNT];
+};
+
+static bool is_same_file(const char *path, const struct stat *other)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && status.st_dev == other->st_dev &&
+           status.st_ino == other->st_ino;
+}
+
+static bool check_paths(const char *const *inputs, const char *output, GError **error)
+{
+    g_autofree char *real_output = realpath(output, NULL);
+    g_autofree char *old = g_strconcat(real_output ? real_output : output, OLD_SUFFIX, NULL);
+    bool streamed = strcmp(output, STANDARD_STREAM_PATH) == 0;
+    struct stat output_status;
+    struct stat old_status;
+    bool exists =
+        (streamed ? fstat(STDOUT_FILENO, &output_status) : stat(output, &output_status)) == 0;
+    bool replaces_old = exists && !streamed && stat(old, &old_status) == 0;
+
+    for (; *inputs; inputs++) {
+        if (strcmp(*inputs, STANDARD_STREAM_PATH) == 0)
+            return fail(error, "cannot merge standard input\nsave it to a file first");
+        if (exists && is_same_file(*inputs, &output_status))
+            return fail(error, "%s is both an input and the output\ngive -o another name", *inputs);
+        if (replaces_old && is_same_file(*inputs, &old_status))
+            return fail(error,
+                        "%s is an input, and would be replaced by the previous %s\n"
+                        "give -o another name",
+                        *inputs, output);
+    }
+    return true;
+}
+
+static bool survey_origins(struct survey *survey, const struct profile *head, const char *input,
+                           GError **error)
+{
+    const GArray *origins = stored_rows(&origins_relation, head);
+
+    for (guint i = 0; i < origins->len; i++) {
+        void *token = GSIZE_TO_POINTER(g_array_index(origins, struct origin, i).token);
+        const char *other = g_hash_table_lookup(survey->origins, token);
+
+        if (other && strcmp(other, input) == 0)
+            return fail(error, "%s is given twice\nname each file once", input);
+        if (other)
+            return fail(error,
+                        "%s and %s hold the same recording, which would count twice\n"
+                        "leave one of them out",
+                        other, input);
+        g_hash_table_insert(survey->origins, token, (void *)input);
+    }
+    return true;
+}
+
+static bool survey_input(struct survey *survey, const char *input, GError **error)
+{
+    g_autoptr(Profile) head = profile_read_head(input, error);
+
+    if (!head || !survey_origins(survey, head, input, error))
+        return false;
+    survey->started_unix_ns =
+        earlier_start(survey->started_unix_ns, head->recording.started_unix_ns);
+
+    const char *event = profile_string(head, head->recording.event);
+    if (event && !survey->event) {
+        survey->event = g_strdup(event);
+        survey->event_input = input;
+    }
+    if (event && strcmp(event, survey->event) != 0)
+        return fail(error, "%s counts %s, but %s counts %s\nmerge recordings of one event",
+                    survey->event_input, survey->event, input, event);
+    return true;
+}
+
+static bool survey_inputs(const char *const *inputs, uint64_t *started_unix_ns, GError **error)
+{
+    struct survey survey = {.origins = g_hash_table_new(NULL, NULL)};
+
+    while (*inputs && survey_input(&survey, *inputs, error))
+        inputs++;
+    *started_unix_ns = survey.started_unix_ns;
+    g_hash_table_unref(survey.origins);
+    g_free(survey.event);
+    return !*inputs;
+}
+
+static bool merge_totals(struct merger *merger, const struct profile *part,
+                         const struct row_import *import, GError **error)
+{
+    const uint32_t *threads = import_ids(import, &threads_relation);
+    const uint32_t *contexts = import_ids(import, &contexts_relation);
+
+    for (guint i = 0; i < part->totals->len; i++) {
+        const struct total *total = &g_array_index(part->totals, struct total, i);
+        uint64_t *sum = &merger->sums[profile_context(part, total->context)->measure];
+
+        if (!g_uint64_checked_add(sum, *sum, total->amount))
+            return fail(error, "the inputs hold more than 584 years of thread time, which is the "
+                               "limit\nmerge fewer files");
+        profile_add(merger->merged, threads[total->thread], contexts[total->context],
+                    total->amount);
+    }
+    merger->total_count += part->totals->len;
+    return true;
+}
+
+/* What could not be read is not written. */
+static bool check_size(const struct merger *merger, GError **error)
+{
+    uint64_t memory = merger->total_count * TOTAL_MEMORY;
+
+    for (size_t i = 0; relations[i]; i++) {
+        const struct relation *relation = relations[i];
+
+        memory += stored_count(relation, merger->merged) * (relation->row_size + ROW_MEMORY);
+    }
+    return memory <= MAX_PROFILE_MEMORY ||
+           fail(error,
+                "the merged profile would need more than %llu GiB of memory to read, which is the "
+                "limit\nmerge fewer files",
+                MAX_PROFILE_MEMORY >> 30);
+}
+
+struct chunk_mover {
+    struct profile *merged;
+    const struct row_import *import;
+    uint64_t delay_ns;
+    bool too_late;
+};
+
+static void move_chunk(const struct chunk *chunk, const GArray *runs, void *data)
+{
+    struct chunk_mover *mover = data;
+    const uint32_t *threads = import_ids(mover->import, &threads_relation);
+    const uint32_t *contexts = import_ids(mover->import, &contexts_relation);
+    g_autoptr(GArray) moved_runs = g_array_copy((GArray *)runs);
+    struct chunk moved = *chunk;
+
+    for (guint i = 0; i < moved_runs->len; i++) {
+        struct charge_run *run = &g_array_index(moved_runs, struct charge_run, i);
+
+        run->thread = threads[run->thread];
+        run->context = contexts[run->context];
+    }
+    mover->too_late |= mover->delay_ns >= MAX_TIME_NS - chunk->start_ns;
+    moved.start_ns += mover->delay_ns;
+    moved.runs = chunk_encode(moved_runs);
+    timeline_append(mover->merged, &moved);
+}
+
+static bool merge_timeline(struct merger *merger, struct profile *part, const char *input,
+                           const struct row_import *import, GError **error)
+{
+    struct chunk_mover mover = {
+        .merged = merger->merged,
+        .import = import,
+        .delay_ns =
+            MAX(part->recording.started_unix_ns, merger->started_unix_ns) - merger->started_unix_ns,
+    };
+
+    if (!timeline_visit_chunks(part, 0, UINT64_MAX, move_chunk, &mover, error))
+        return false;
+    return !mover.too_late || fail(error,
+                                   "%s began ten years or more after another input\n"
+                                   "check the clocks of the machines that recorded them",
+                                   input);
+}
+
+static void note_differences(struct profile *merged, const struct recording *part)
+{
+    if (!merged->recording.frequency_hz)
+        return;
+    if (merged->recording.frequency_hz != part->frequency_hz)
+        profile_add_note(merged, "The merged recordings were sampled at different rates; the rate "
+                                 "shown is the lowest.");
+    if (!merged->recording.event != !part->event)
+        profile_add_note(merged, "Only some of the merged recordings counted the extra event.");
+}
+
+static bool merge_input(struct merger *merger, const char *input, GError **error)
+{
+    g_autoptr(Profile) part = profile_read(input, error);
+
+    if (!part)
+        return false;
+    note_differences(merger->merged, &part->recording);
+
+    g_autoptr(Import) import = import_new(merger->merged, part, relations, error);
+    if (!import || !merge_totals(merger, part, import, error) || !check_size(merger, error) ||
+        !merge_timeline(merger, part, input, import, error))
+        return false;
+
+    bool staged = profile_writer_stage(merger->writer, error);
+    totals_forget(merger->merged);
+    return staged;
+}
+
+bool profiles_merge(const char *const *inputs, const char *output, struct merge_result *result,
+                    GError **error)
+{
+    g_autoptr(Profile) merged = profile_new();
+    struct merger merger = {.merged = merged};
+
+    if (!check_paths(inputs, output, error) ||
+        !survey_inputs(inputs, &merger.started_unix_ns, error))
+        return false;
+    merger.writer = profile_writer_open(output, merged, error);
+    if (!merger.writer)
+        return false;
+    while (*inputs && merge_input(&merger, *inputs, error))
+        inputs++;
+    if (*inputs || !profile_writer_commit(merger.writer, error)) {
+        profile_writer_discard(merger.writer);
+        return false;
+    }
+    *result = (struct merge_result){
+        .processes = merged->processes->len,
+        .threads = merged->threads->len,
+        .complete = merged->recording.complete,
+    };
+    return profile_writer_close(merger.writer, error);
+}

@@ -1,0 +1,115 @@
+#include "target/address_space.h"
+
+#include "binary/symbols/symbols.h"
+
+#include "base/clock.h"
+
+/* No sample waits this long to be resolved. */
+#define HISTORY_NS (10000 * NS_PER_MS)
+
+static struct mapping *mapping_at(const struct address_space *space, guint index)
+{
+    return &g_array_index(space->mappings, struct mapping, index);
+}
+
+static bool overlaps(const struct mapping *one, const struct mapping *other)
+{
+    return one->start < other->end && other->start < one->end;
+}
+
+static bool covers(const struct mapping *outer, const struct mapping *inner)
+{
+    return outer->start <= inner->start && inner->end <= outer->end;
+}
+
+void address_space_init(struct address_space *space, const struct address_space *parent)
+{
+    *space = (struct address_space){
+        .mappings = parent ? g_array_ref(parent->mappings)
+                           : g_array_new(FALSE, FALSE, sizeof(struct mapping)),
+    };
+}
+
+void address_space_clear(struct address_space *space)
+{
+    g_array_unref(space->mappings);
+}
+
+/* Drops what the newest mapping of that age over the same place has hidden ever since. */
+static void forget_history(struct address_space *space, const struct mapping *latest)
+{
+    struct mapping hider = {0};
+
+    for (guint i = space->mappings->len; i-- > 0;) {
+        const struct mapping *mapping = mapping_at(space, i);
+
+        if (covers(&hider, mapping))
+            g_array_remove_index(space->mappings, i);
+        else if (overlaps(mapping, latest) && mapping->mapped_ns + HISTORY_NS < latest->mapped_ns)
+            hider = *mapping;
+    }
+}
+
+struct mapping *address_space_add(struct address_space *space, const struct mapping *mapping)
+{
+    struct mapping added = *mapping;
+    bool overlaps_any = false;
+
+    for (guint i = space->mappings->len; i-- > 0 && !added.replaces;) {
+        const struct mapping *older = mapping_at(space, i);
+
+        if (!overlaps(older, mapping))
+            continue;
+        overlaps_any = true;
+        added.replaces = older->module != mapping->module || older->bias != mapping->bias;
+        if (!added.replaces && covers(older, mapping))
+            return NULL;
+    }
+    /* A JIT compiler makes thousands of these. */
+    if (!added.module && !overlaps_any)
+        return NULL;
+
+    g_autoptr(GArray) shared = space->mappings;
+    space->mappings = g_array_copy(shared);
+    if (added.replaces) {
+        space->settled_ns = MAX(space->settled_ns, added.mapped_ns);
+        forget_history(space, &added);
+    }
+    g_array_append_val(space->mappings, added);
+    return mapping_at(space, space->mappings->len - 1);
+}
+
+bool address_space_has(const struct address_space *space, const struct module *module)
+{
+    for (guint i = 0; i < space->mappings->len; i++) {
+        if (mapping_at(space, i)->module == module)
+            return true;
+    }
+    return false;
+}
+
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
+                                         uint64_t time_ns)
+{
+    for (guint i = space->mappings->len; i-- > 0;) {
+        const struct mapping *mapping = mapping_at(space, i);
+
+        if (address >= mapping->start && address < mapping->end && mapping->mapped_ns <= time_ns)
+            return mapping;
+    }
+    return NULL;
+}
+
+/* Only code is tracked, but a file's data is loaded with the same bias. */
+char *address_space_variable(const struct address_space *space, uint64_t address)
+{
+    char *name = NULL;
+
+    for (guint i = space->mappings->len; !name && i--;) {
+        const struct mapping *mapping = &g_array_index(space->mappings, struct mapping, i);
+
+        if (mapping->module)
+            name = symbols_variable(mapping->module, address - mapping->bias);
+    }
+    return name;
+}

@@ -1,0 +1,425 @@
+#include "target/images.h"
+
+#include "base/clock.h"
+#include "base/procfs.h"
+#include "binary/unwind/unwind_rows.h"
+#include "target/modules.h"
+#include "target/tables/table_mailbox.h"
+
+#define RETIRE_AFTER_NS (2000 * NS_PER_MS)
+/* BPF cannot see code being replaced, so an address that changes hands is left to user space. */
+#define SETTLE_NS NS_PER_SECOND
+#define TABLE_SEARCHES 3
+
+struct images {
+    struct programs *programs;
+    struct process_events *events;
+    struct modules *modules;
+    struct table_mailbox *mailbox;
+    GPtrArray *all;
+    GHashTable *by_id;
+    GHashTable *latest_by_pid;
+    struct images_options options;
+};
+
+static struct image *latest_image(const struct images *images, pid_t pid)
+{
+    return g_hash_table_lookup(images->latest_by_pid, GINT_TO_POINTER(pid));
+}
+
+static struct image *followed_image(const struct images *images, pid_t pid)
+{
+    struct image *image = latest_image(images, pid);
+
+    return image && !image->pid_was_reused ? image : NULL;
+}
+
+static struct image *add_image(struct images *images, pid_t pid, uint64_t start_ns,
+                               const struct image *parent)
+{
+    struct image *image = g_new0(struct image, 1);
+
+    image->pid = pid;
+    image->rank = -1;
+    image->start_ns = start_ns;
+    image->seen_ns = monotonic_ns();
+    image->previous = latest_image(images, pid);
+    address_space_init(&image->space, parent ? &parent->space : NULL);
+    if (parent) {
+        image->command = g_strdup(parent->command);
+        image->rank = parent->rank;
+        image->view = parent->view ? file_view_ref(parent->view) : NULL;
+    }
+    g_ptr_array_add(images->all, image);
+    g_hash_table_insert(images->latest_by_pid, GINT_TO_POINTER(pid), image);
+    return image;
+}
+
+static bool unload_pages(struct images *images, struct image *image, uint64_t start, uint64_t end)
+{
+    GHashTableIter pages;
+    bool had_any = false;
+    void *key;
+
+    if (!image->loaded_pages)
+        return false;
+    g_hash_table_iter_init(&pages, image->loaded_pages);
+    while (g_hash_table_iter_next(&pages, &key, NULL)) {
+        uint64_t page = GPOINTER_TO_SIZE(key);
+
+        if (page >= start && page < end) {
+            programs_unload_page(images->programs, image->id, page);
+            g_hash_table_iter_remove(&pages);
+            had_any = true;
+        }
+    }
+    return had_any;
+}
+
+static void unlink_image(struct images *images, const struct image *image)
+{
+    struct image *later = latest_image(images, image->pid);
+
+    if (later == image && image->previous)
+        g_hash_table_insert(images->latest_by_pid, GINT_TO_POINTER(image->pid), image->previous);
+    else if (later == image)
+        g_hash_table_remove(images->latest_by_pid, GINT_TO_POINTER(image->pid));
+    if (later == image && image->previous)
+        image->previous->pid_was_reused = true;
+    for (; later; later = later->previous) {
+        if (later->previous != image)
+            continue;
+        later->previous = image->previous;
+        later->began_with_exec &= image->began_with_exec;
+    }
+    g_hash_table_remove(images->by_id, GUINT_TO_POINTER(image->id));
+}
+
+static void free_image(struct images *images, struct image *image)
+{
+    images->options.ending(images->options.data, image);
+    g_clear_pointer(&image->loaded_pages, g_hash_table_unref);
+    address_space_clear(&image->space);
+    shim_table_free(image->table);
+    g_clear_error(&image->table_error);
+    if (image->view)
+        file_view_unref(image->view);
+    g_free(image->command);
+    g_free(image->lost_file);
+    g_free(image);
+}
+
+static void publish(struct images *images, const struct image *image)
+{
+    struct image_entry entry = {
+        .table = image->table ? image->table->address : 0,
+        .thread_pool = image->thread_pool,
+    };
+
+    if (image->id)
+        programs_set_image(images->programs, image->id, &entry);
+}
+
+static void open_table(struct images *images, struct image *image,
+                       const struct process_event *event)
+{
+    if (image->table || images->options.ignore_tables)
+        return;
+
+    int fd = table_mailbox_take(images->mailbox, event->inode);
+    if (fd < 0)
+        fd = open_mapped_file(event);
+    if (fd < 0)
+        return;
+    g_clear_error(&image->table_error);
+    image->table = shim_table_open(fd, &image->table_error);
+    publish(images, image);
+}
+
+/* Just after exec there are no arguments yet, so each mapping and the first sample try again. */
+static void describe(struct image *image, pid_t tid)
+{
+    if (!image->view)
+        image->view = file_view_of_process(tid);
+    if (!image->command) {
+        image->command = procfs_command(tid);
+        image->rank = procfs_mpi_rank(tid);
+        image->described_ns = monotonic_ns();
+    }
+}
+
+/* A launcher such as chroot may have left its files' root by the time that its view was taken. */
+static struct module *open_module(struct images *images, struct image *image,
+                                  const struct process_event *event)
+{
+    for (const struct image *viewer = image; viewer; viewer = viewer->previous) {
+        bool is_lost;
+        struct module *module = modules_open(images->modules, event, viewer->view, &is_lost);
+
+        if (!is_lost)
+            return module;
+    }
+    if (!image->lost_file)
+        image->lost_file = g_strdup(event->path);
+    return NULL;
+}
+
+static void add_mapping(struct images *images, struct image *image,
+                        const struct process_event *event)
+{
+    struct mapping mapping = {event->start, event->end, .mapped_ns = event->time_ns};
+    uint64_t link_address;
+
+    describe(image, event->tid);
+    if (g_str_has_prefix(event->path, "/memfd:" TABLE_NAME)) {
+        open_table(images, image, event);
+        return;
+    }
+    mapping.module = open_module(images, image, event);
+    if (mapping.module && module_address_of_offset(mapping.module, event->offset, &link_address))
+        mapping.bias = event->start - link_address;
+    else
+        mapping.module = NULL;
+
+    struct mapping *added = address_space_add(&image->space, &mapping);
+    if (!added)
+        return;
+    if (unload_pages(images, image, added->start, added->end))
+        image->space.settled_ns = added->stale_until_ns = monotonic_ns();
+    if (g_str_has_prefix(added->module ? module_name(added->module) : "", "libompbpf"))
+        image->table_searches = TABLE_SEARCHES;
+}
+
+static void handle_event(void *data, const struct process_event *event);
+
+static void read_maps(struct images *images, const struct image *image, uint64_t time_ns)
+{
+    pid_t tid = procfs_live_thread(image->pid);
+
+    if (tid > 0 && followed_image(images, image->pid) == image)
+        process_events_from_maps(image->pid, tid, time_ns, handle_event, images);
+}
+
+static void handle_fork(struct images *images, const struct process_event *event)
+{
+    const struct image *parent = followed_image(images, event->parent);
+    struct image *former = latest_image(images, event->pid);
+
+    if (parent)
+        add_image(images, event->pid, event->time_ns, parent);
+    else if (former && former->start_ns < event->time_ns)
+        former->pid_was_reused = true;
+}
+
+static void handle_exec(struct images *images, struct image *former,
+                        const struct process_event *event)
+{
+    struct image *image = add_image(images, event->pid, event->time_ns, NULL);
+
+    image->began_with_exec = true;
+    /* Better than none, if the process is gone before its files are opened. */
+    image->view = file_view_of_process(event->pid) ?: file_view_ref(former->view);
+    /* The arguments that were read for the former program were this one's already. */
+    if (former->described_ns > event->time_ns)
+        g_clear_pointer(&former->command, g_free);
+}
+
+static void handle_event(void *data, const struct process_event *event)
+{
+    struct images *images = data;
+    struct image *image = followed_image(images, event->pid);
+
+    if (event->type == PROCESS_FORKED) {
+        handle_fork(images, event);
+    } else if (event->type == PROCESS_EVENTS_LOST) {
+        for (guint i = 0; i < images->all->len; i++)
+            read_maps(images, images->all->pdata[i], event->time_ns);
+    } else if (image && event->type == PROCESS_MAPPED) {
+        add_mapping(images, image, event);
+    } else if (image && image->start_ns < event->time_ns) {
+        handle_exec(images, image, event);
+    }
+}
+
+struct images *images_open(struct programs *programs, const struct images_options *options,
+                           GError **error)
+{
+    struct process_events *events = process_events_open(programs_cpu_count(programs), error);
+
+    if (!events)
+        return NULL;
+
+    struct images *images = g_new0(struct images, 1);
+    *images = (struct images){
+        .programs = programs,
+        .events = events,
+        .modules = modules_new(),
+        .mailbox = table_mailbox_open(),
+        .all = g_ptr_array_new(),
+        .by_id = g_hash_table_new(NULL, NULL),
+        .latest_by_pid = g_hash_table_new(NULL, NULL),
+        .options = *options,
+    };
+    modules_read_usual_libraries(images->modules);
+    return images;
+}
+
+void images_free(struct images *images)
+{
+    if (!images)
+        return;
+    for (guint i = 0; i < images->all->len; i++)
+        free_image(images, images->all->pdata[i]);
+    g_ptr_array_unref(images->all);
+    g_hash_table_unref(images->by_id);
+    g_hash_table_unref(images->latest_by_pid);
+    modules_free(images->modules);
+    table_mailbox_free(images->mailbox);
+    process_events_free(images->events);
+    g_free(images);
+}
+
+int images_fd(const struct images *images)
+{
+    return process_events_fd(images->events);
+}
+
+void images_check_files(struct images *images)
+{
+    for (const struct module *module; (module = modules_next_overwritten(images->modules));) {
+        for (guint i = 0; i < images->all->len; i++) {
+            struct image *image = images->all->pdata[i];
+
+            if (address_space_has(&image->space, module))
+                image->overwritten = module;
+        }
+    }
+}
+
+void images_update(struct images *images)
+{
+    process_events_read(images->events, handle_event, images);
+}
+
+void images_visit(struct images *images, image_handler *visit, void *data)
+{
+    for (guint i = 0; i < images->all->len; i++)
+        visit(data, images->all->pdata[i]);
+}
+
+static void give_id(struct images *images, struct image *image, uint32_t id)
+{
+    image->id = id;
+    g_hash_table_insert(images->by_id, GUINT_TO_POINTER(id), image);
+    publish(images, image);
+}
+
+struct image *images_attach(struct images *images, pid_t pid, bool from_exec, GError **error)
+{
+    images_update(images);
+
+    struct image *image = followed_image(images, pid);
+    if (image)
+        return image;
+    image = add_image(images, pid, monotonic_ns(), NULL);
+    if (from_exec) {
+        image->view = file_view_of_process(pid);
+    } else {
+        image->was_attached = true;
+        read_maps(images, image, 0);
+        give_id(images, image, programs_new_image(images->programs));
+    }
+    return programs_follow(images->programs, pid, image->id, image->start_ns, error) ? image : NULL;
+}
+
+struct image *images_find(struct images *images, const struct thread_identity *identity)
+{
+    struct image *image = g_hash_table_lookup(images->by_id, GUINT_TO_POINTER(identity->image));
+
+    if (image)
+        return image;
+    image = latest_image(images, (pid_t)identity->pid);
+    while (image && image->start_ns > identity->image_start_ns)
+        image = image->previous;
+    if (!image || image->id || image->pid_was_reused) {
+        /* perf lost the record of its birth. */
+        image = add_image(images, (pid_t)identity->pid, identity->image_start_ns, NULL);
+        read_maps(images, image, 0);
+    }
+    if (followed_image(images, image->pid) == image)
+        describe(image, (pid_t)identity->tid);
+    give_id(images, image, identity->image);
+    return image;
+}
+
+void images_retire(struct images *images, struct thread_list threads)
+{
+    uint64_t now = monotonic_ns();
+
+    for (uint32_t i = 0; i < threads.count; i++) {
+        const struct thread_identity *identity = &threads.entries[i].identity;
+        struct image *image = identity->image ? images_find(images, identity)
+                                              : latest_image(images, (pid_t)identity->pid);
+
+        if (image) {
+            image->seen_ns = now;
+            image->absences = 0;
+        }
+    }
+    for (guint i = images->all->len; i-- > 0;) {
+        struct image *image = images->all->pdata[i];
+
+        /* If ompbpf was stopped, it was last seen long ago but may still have ticks open. */
+        if (image->absences++ == 1)
+            image->seen_ns = now;
+        if (now - image->seen_ns > RETIRE_AFTER_NS) {
+            unlink_image(images, image);
+            unload_pages(images, image, 0, UINT64_MAX);
+            programs_forget_image(images->programs, image->id);
+            free_image(images, g_ptr_array_remove_index_fast(images->all, i));
+        } else if (!image->table && image->table_searches > 0) {
+            /* Where executable memfds are forbidden, perf does not report the table. */
+            image->table_searches--;
+            read_maps(images, image, now);
+        }
+    }
+}
+
+static void find_thread_pool(struct images *images, struct image *image,
+                             const struct mapping *mapping)
+{
+    if (image->thread_pool || module_runtime(mapping->module) != RUNTIME_LLVM)
+        return;
+
+    uint64_t address = module_find_export(mapping->module, "__kmp_thread_pool");
+    if (address) {
+        image->thread_pool = mapping->bias + address;
+        publish(images, image);
+    }
+}
+
+enum page_loading images_load_page(struct images *images, struct image *image, uint64_t address)
+{
+    uint64_t page = address & -(uint64_t)UNWIND_PAGE_SIZE;
+
+    if (!image->loaded_pages)
+        image->loaded_pages = g_hash_table_new(NULL, NULL);
+    if (g_hash_table_contains(image->loaded_pages, GSIZE_TO_POINTER(page)))
+        return PAGE_WAS_LOADED;
+
+    uint64_t now = monotonic_ns();
+    const struct mapping *mapping = address_space_find(&image->space, address, now);
+    const struct unwind_row *rows = NULL;
+    size_t count = 0;
+
+    if (mapping && mapping->replaces && now - mapping->mapped_ns < SETTLE_NS)
+        return PAGE_NOT_LOADABLE;
+    if (mapping && mapping->module) {
+        rows = unwind_rows(mapping->module, page - mapping->bias, &count);
+        find_thread_pool(images, image, mapping);
+    }
+    if (!programs_load_page(images->programs, image->id, page, rows, count))
+        return PAGE_NOT_LOADABLE;
+    g_hash_table_add(image->loaded_pages, GSIZE_TO_POINTER(page));
+    return PAGE_NOW_LOADED;
+}

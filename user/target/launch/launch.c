@@ -1,0 +1,215 @@
+#include "target/launch/launch.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/rights.h"
+
+#define SIGNALLED_STATUS 128
+
+struct launch {
+    char **command;
+    pid_t pid;
+    int gate; /* a byte sent releases the child; it answers with errno, or closes by its exec */
+    bool ended;
+    int status;
+    int fatal_signal;
+};
+
+static bool is_under_sudo(void)
+{
+    return identity_uid(identity_of_invoker()) != geteuid();
+}
+
+/* Undoes what sudo says about who is running, which programs use to find their files. */
+static char **invoker_environment(char **environment)
+{
+    static const char *const sudo_names[] = {"SUDO_UID", "SUDO_GID", "SUDO_USER", "SUDO_COMMAND"};
+    const struct passwd *account = getpwuid(0);
+    const char *home = g_environ_getenv(environment, "HOME");
+    bool has_root_home = account && g_strcmp0(home, account->pw_dir) == 0;
+    char **changed = g_strdupv(environment);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(sudo_names); i++)
+        changed = g_environ_unsetenv(changed, sudo_names[i]);
+    account = getpwuid(identity_uid(identity_of_invoker()));
+    if (!account)
+        return changed;
+    changed = g_environ_setenv(changed, "USER", account->pw_name, TRUE);
+    changed = g_environ_setenv(changed, "LOGNAME", account->pw_name, TRUE);
+    return has_root_home ? g_environ_setenv(changed, "HOME", account->pw_dir, TRUE) : changed;
+}
+
+/* The search reports a folder of PATH that the user cannot enter as if it held the command. */
+static int exec_error(const char *program, int number)
+{
+    const char *path = g_getenv("PATH");
+
+    if (number != EACCES || strchr(program, '/') || !path)
+        return number;
+    g_auto(GStrv) folders = g_strsplit(path, ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *candidate = g_build_filename(*folder, program, NULL);
+
+        if (access(candidate, F_OK) == 0)
+            return EACCES;
+    }
+    return ENOENT;
+}
+
+/* Returns an error number. */
+static int exec_as_invoker(char **command, char **environment)
+{
+    g_auto(GStrv) changed = is_under_sudo() ? invoker_environment(environment) : NULL;
+
+    if (!identity_become(identity_of_invoker()))
+        return errno;
+    execvpe(command[0], command, changed ? changed : environment);
+    return exec_error(command[0], errno);
+}
+
+static enum launch_failure failure_of(int number)
+{
+    return number == ENOENT ? LAUNCH_NOT_FOUND : LAUNCH_CANNOT_RUN;
+}
+
+static bool fail_to_run(const char *program, int number, GError **error)
+{
+    bool searched = !strchr(program, '/');
+
+    if (number != ENOENT)
+        return fail(error, "cannot run %s: %s", program, g_strerror(number));
+    if (!searched && access(program, F_OK) == 0)
+        return fail(error, "cannot run %s: its interpreter or loader was not found", program);
+    if (searched && g_file_test(program, G_FILE_TEST_IS_REGULAR))
+        return fail(error, "cannot run %s: command not found\ndid you mean ./%s?", program,
+                    program);
+    return fail(error, "cannot run %s: command not found%s", program,
+                searched && is_under_sudo() ? "\nsudo replaces PATH: give the full path" : "");
+}
+
+enum launch_failure launch_in_place(char **command, char **environment, GError **error)
+{
+    int number = exec_as_invoker(command, environment);
+
+    fail_to_run(command[0], number, error);
+    return failure_of(number);
+}
+
+static bool has_openmp_setting(char **words)
+{
+    for (; *words; words++) {
+        if (g_str_has_prefix(*words, "OMP_"))
+            return true;
+    }
+    return false;
+}
+
+void launch_warn_about_sudo(char **command)
+{
+    if (is_under_sudo() && !has_openmp_setting(environ) && !has_openmp_setting(command))
+        print_warning("sudo drops OMP_* and LD_LIBRARY_PATH from the environment\n"
+                      "to pass them, use `sudo -E` (OMP_* only), `-- env NAME=VALUE CMD`,\n"
+                      "or `ompbpf run -- CMD` and then `record -p`");
+}
+
+G_GNUC_NORETURN static void run_child(int gate, char **command, char **environment)
+{
+    char byte;
+
+    if (TEMP_FAILURE_RETRY(read(gate, &byte, 1)) != 1)
+        _exit(LAUNCH_CANNOT_RUN);
+    int number = exec_as_invoker(command, environment);
+    send(gate, &number, sizeof(number), MSG_NOSIGNAL);
+    _exit(failure_of(number));
+}
+
+struct launch *launch_hold(char **command, char **environment, bool output_to_stderr,
+                           GError **error)
+{
+    int gate[2];
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate) != 0) {
+        fail(error, "cannot start %s: %s", command[0], g_strerror(errno));
+        return NULL;
+    }
+    /* Where SIGCHLD is ignored, the kernel discards exit statuses. */
+    sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
+    pid_t pid = fork();
+    if (pid == 0) {
+        signal(SIGCHLD, inherited);
+        close(gate[0]);
+        if (output_to_stderr)
+            dup2(STDERR_FILENO, STDOUT_FILENO);
+        run_child(gate[1], command, environment);
+    }
+    if (pid < 0) {
+        fail(error, "cannot start %s: %s", command[0], g_strerror(errno));
+        close(gate[0]);
+    }
+    close(gate[1]);
+    struct launch launch = {.command = command, .pid = pid, .gate = gate[0]};
+    return pid < 0 ? NULL : g_memdup2(&launch, sizeof(launch));
+}
+
+pid_t launch_pid(const struct launch *launch)
+{
+    return launch->pid;
+}
+
+static void reap(struct launch *launch, int options)
+{
+    int status;
+
+    if (launch->ended || TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, options)) <= 0)
+        return;
+    launch->ended = true;
+    launch->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    launch->status = WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED_STATUS + WTERMSIG(status);
+}
+
+bool launch_release(struct launch *launch, GError **error)
+{
+    int number = 0;
+
+    if (send(launch->gate, "", 1, MSG_NOSIGNAL) != 1)
+        number = EINTR;
+    else
+        TEMP_FAILURE_RETRY(recv(launch->gate, &number, sizeof(number), 0));
+    close(launch->gate);
+    launch->gate = -1;
+    if (!number)
+        return true;
+    reap(launch, 0);
+    return fail_to_run(launch->command[0], number, error);
+}
+
+bool launch_has_ended(struct launch *launch, int *status)
+{
+    reap(launch, WNOHANG);
+    if (launch->ended)
+        *status = launch->status;
+    return launch->ended;
+}
+
+int launch_fatal_signal(const struct launch *launch)
+{
+    return launch->fatal_signal;
+}
+
+void launch_free(struct launch *launch)
+{
+    if (!launch)
+        return;
+    if (launch->gate >= 0) {
+        close(launch->gate);
+        reap(launch, 0);
+    }
+    g_free(launch);
+}

@@ -1,0 +1,91 @@
+#include "target/tables/shim_table.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+#define MAX_TABLE_BYTES (1L << 30)
+
+static bool map_table(struct shim_table *table, int fd, GError **error)
+{
+    int seals = fcntl(fd, F_GET_SEALS);
+    struct table_header header;
+    struct stat status;
+
+    /* Reading a mapping of a file that has shrunk would kill the reader. */
+    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &status))
+        return fail(error, "its table is not sealed");
+    if (pread(fd, &header, sizeof(header), 0) != sizeof(header) || header.magic != TABLE_MAGIC)
+        return fail(error, "its table is damaged");
+    if (header.version != TABLE_VERSION)
+        return fail(error, "its shim writes version %u of the table, and this ompbpf reads %u",
+                    header.version, TABLE_VERSION);
+    if (status.st_size < (off_t)TABLE_SIZE || status.st_size > MAX_TABLE_BYTES)
+        return fail(error, "its table has the wrong size");
+
+    table->size = status.st_size;
+    table->address = header.address;
+    table->bytes = mmap(NULL, table->size, PROT_READ, MAP_SHARED, fd, 0);
+    return table->bytes != MAP_FAILED || fail(error, "cannot map its table: %s", g_strerror(errno));
+}
+
+struct shim_table *shim_table_open(int fd, GError **error)
+{
+    struct shim_table table;
+    bool is_mapped = map_table(&table, fd, error);
+
+    close(fd);
+    return is_mapped ? g_memdup2(&table, sizeof(table)) : NULL;
+}
+
+void shim_table_free(struct shim_table *table)
+{
+    if (!table)
+        return;
+    munmap((void *)table->bytes, table->size);
+    g_free(table);
+}
+
+bool shim_table_read(const struct shim_table *table, size_t offset, void *to, size_t size)
+{
+    if (offset > table->size || size > table->size - offset)
+        return false;
+    memcpy(to, table->bytes + offset, size);
+    return true;
+}
+
+struct table_header shim_table_header(const struct shim_table *table)
+{
+    struct table_header header = {0};
+
+    shim_table_read(table, 0, &header, sizeof(header));
+    return header;
+}
+
+struct table_region shim_table_region(const struct shim_table *table, uint32_t index)
+{
+    struct table_region region = {0};
+
+    shim_table_read(table, TABLE_REGIONS_OFFSET + index * sizeof(region), &region, sizeof(region));
+    return region;
+}
+
+bool shim_table_find_slot(const struct shim_table *table, uint64_t thread_pointer, uint32_t own_tid,
+                          struct table_thread *slot)
+{
+    for (uint32_t probe = 0; probe < TABLE_MAX_PROBES; probe++) {
+        size_t index = table_slot_index(thread_pointer, probe);
+
+        if (!shim_table_read(table, TABLE_SLOTS_OFFSET + index * TABLE_SLOT_SIZE, slot,
+                             sizeof(*slot)) ||
+            !slot->thread_pointer)
+            return false;
+        if (slot->thread_pointer == thread_pointer && slot->tid == own_tid)
+            return true;
+    }
+    return false;
+}
