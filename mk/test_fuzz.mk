@@ -19,16 +19,17 @@ $(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(UNIT_SUPPORT) $(BUILD)/core.a
 $(BUILD)/seeds/%:
 	@mkdir -p $@
 
-$(BUILD)/seeds/elf: tests/programs/region_names.c
+SEED_FLAGS = -fopenmp -Itests/programs
+$(BUILD)/seeds/elf: tests/programs/openmp/region_names.c
 	@mkdir -p $@
 	$(call step,SEEDS)for compiler in gcc $(CLANG); do \
-		$$compiler -O2 -g -fopenmp $< -o $@/$$(basename $$compiler) && \
-		$$compiler -O2 -s -fopenmp $< -o $@/$$(basename $$compiler)-stripped || exit; \
-	done && gcc -O2 -s -fopenmp -shared -fPIC -fno-plt -Wl,-soname,seed $< -o $@/library && \
-	gcc -O2 -fopenmp -fno-pie -no-pie -fcf-protection -rdynamic \
+		$$compiler -O2 -g $(SEED_FLAGS) $< -o $@/$$(basename $$compiler) && \
+		$$compiler -O2 -s $(SEED_FLAGS) $< -o $@/$$(basename $$compiler)-stripped || exit; \
+	done && gcc -O2 -s $(SEED_FLAGS) -shared -fPIC -fno-plt -Wl,-soname,seed $< -o $@/library && \
+	gcc -O2 $(SEED_FLAGS) -fno-pie -no-pie -fcf-protection -rdynamic \
 		-Wl,-z,ibtplt,--hash-style=sysv,--no-eh-frame-hdr $< -o $@/unindexed
 
-$(BUILD)/seeds/frames: tests/programs/single_stepped.c
+$(BUILD)/seeds/frames: tests/programs/binary/single_stepped.c
 	@mkdir -p $@
 	$(call step,SEEDS)gcc -O2 -pthread -fexceptions $< -o $@.program && \
 	objcopy --dump-section .eh_frame=$@/eh $@.program && for bits in 32 64; do \

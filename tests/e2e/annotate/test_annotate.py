@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from harness import (CLANG_SHIM, GCC, PROGRAMS, build, line_of, ompbpf, record, require_tool, run,
-                     scratch_folder)
+                     scratch_folder, source_path)
 
 SOURCE = "hot_code.c"
 BOTH_COMPILERS = pytest.mark.parametrize("setup", [GCC, CLANG_SHIM], ids=str)
@@ -170,7 +170,7 @@ def test_skid_is_explained():
 def build_from_a_copy(folder):
     source, program = folder / "first" / SOURCE, folder / "program"
     source.parent.mkdir()
-    shutil.copy(PROGRAMS / SOURCE, source)
+    shutil.copy(source_path(SOURCE), source)
     run(["gcc", "-O2", "-g", "-fopenmp", f"-I{PROGRAMS}", source, "-o", program])
     return source, program
 

@@ -4,7 +4,7 @@ from .browser import Browser
 from .commands import ON_TWO_CPUS, Job, environment, ompbpf, parse_truth, run, wait_until
 from .paths import BUILD, OMPBPF, PROGRAMS, ROOT, scratch_folder
 from .programs import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC, GCC_LIBOMP_SHIM, POLICIES,
-                       SETUPS, Setup, build, line_of)
+                       SETUPS, Setup, build, line_of, source_path)
 from .recording import Recording, Stacks, attach, record, record_undisturbed
 from .requirements import require_bpf, require_root, require_tool, without_btf
 from .schemas import check_schema

@@ -34,6 +34,15 @@ def _openmp_flags(compiler):
     return ["-fopenmp"]
 
 
+def source_path(source):
+    """The file of tests/programs with this name, in any folder. A full path stays as it is."""
+    if os.path.isabs(source):
+        return Path(source)
+    paths = list(PROGRAMS.rglob(source))
+    assert len(paths) == 1, f"{len(paths)} files in {PROGRAMS} are called {source}"
+    return paths[0]
+
+
 def build(source, compiler="gcc", flags=(), openmp=True, name=None):
     """Compiles a file of tests/programs, or a list of them, and returns the output's path.
 
@@ -41,7 +50,7 @@ def build(source, compiler="gcc", flags=(), openmp=True, name=None):
     picks C, C++ or Fortran. flags come after `-O2 -g -fomit-frame-pointer` and the sources, so they
     can override those, name libraries, or be `-shared -fPIC`. Copy the result before changing it.
     """
-    sources = [PROGRAMS / each for each in (source if isinstance(source, list) else [source])]
+    sources = [source_path(each) for each in (source if isinstance(source, list) else [source])]
     command = [require_tool(_DRIVERS[compiler][sources[0].suffix]), *_DEFAULT_FLAGS, *sources,
                *(_openmp_flags(compiler) if openmp else []), *flags, "-lm"]
     digest = hashlib.sha256(repr(command).encode())
@@ -58,7 +67,7 @@ def build(source, compiler="gcc", flags=(), openmp=True, name=None):
 
 def line_of(source, text):
     """The number of the one line of a test program that holds text."""
-    lines = (PROGRAMS / source).read_text().splitlines()
+    lines = source_path(source).read_text().splitlines()
     numbers = [number for number, line in enumerate(lines, 1) if text in line]
     assert len(numbers) == 1, f"{text!r} is on lines {numbers} of {os.fspath(source)}"
     return numbers[0]

@@ -1,6 +1,6 @@
 """Every version must read a profile that the first release recorded, and get these numbers.
 
-The file is a recording of tests/programs/every_table.c. Never regenerate it: add another.
+The file is a recording of tests/programs/common/every_table.c. Never regenerate it: add another.
 """
 import pytest
 

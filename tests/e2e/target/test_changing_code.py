@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import GCC, PROGRAMS, build, lopsided, record, run, scratch_folder
+from harness import GCC, build, lopsided, record, run, scratch_folder, source_path
 from harness.lopsided import HZ
 
 
@@ -158,7 +158,7 @@ def test_swapcontext_gives_no_wrong_stack():
 def test_a_32_bit_process_is_counted_and_explained():
     program = scratch_folder() / "bare"
     run(["gcc", "-O2", "-m32", "-nostdlib", "-static", "-Wl,-e,start", "-o", program,
-         PROGRAMS / "bare_32_bit.c"])
+         source_path("bare_32_bit.c")])
     recording = record([program])
 
     assert "32-bit" in recording.stderr and "32-bit" in recording.text("report")

@@ -15,7 +15,7 @@
 /* Tests start at the top of the checkout, and then leave it. */
 __attribute__((constructor)) static void find_programs(void)
 {
-    g_autofree char *programs = g_canonicalize_filename("tests/programs", NULL);
+    g_autofree char *programs = g_canonicalize_filename("tests/programs/binary", NULL);
 
     g_setenv("PROGRAMS", programs, true);
 }

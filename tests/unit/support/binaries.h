@@ -1,9 +1,9 @@
-/* Real binaries, built from tests/programs in the current folder. Failures fail the test. */
+/* Real binaries, built from tests/programs/binary in the current folder. Failures fail the test. */
 #pragma once
 
 #include "binary/code/calls.h"
 
-/* Runs a shell command, in which $PROGRAMS is tests/programs. */
+/* Runs a shell command, in which $PROGRAMS is tests/programs/binary. */
 void shell(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* With this process's view of the files. */
@@ -12,7 +12,7 @@ struct module *open_module(const char *path);
 /* A library that the compiler would link, such as "libgomp.so.1". */
 struct module *open_library(const char *name);
 
-/* The lines of a file of tests/programs. Free with g_strfreev. */
+/* The lines of a file of tests/programs/binary. Free with g_strfreev. */
 char **program_lines(const char *source);
 
 /* The number of its one line that holds text. */
