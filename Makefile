@@ -4,16 +4,19 @@ BPFTOOL ?= $(shell command -v bpftool || echo /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Werror
 
-PACKAGES = glib-2.0 libbpf libdw libelf sqlite3 libzstd jansson zlib ncursesw
-PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
-USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iuser -I. -isystem $(BUILD)/generated $(PACKAGE_FLAGS)
-USER_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lZydis -lstdc++ -lm -pthread
-
-# A folder that is named for an architecture is built for that one alone.
+# A folder that is named for an architecture is built for that one alone. Each such folder has
+# headers of the same names, arch_*.h, which other files include without naming the folder.
 ARCHITECTURES = x86_64
 ARCH ?= $(shell uname -m)
+ARCH_INCLUDES := $(addprefix -iquote ,$(wildcard */$(ARCH) user/*/$(ARCH)))
 OTHER_FOLDERS = $(foreach other,$(filter-out $(ARCH),$(ARCHITECTURES)),-name $(other) -prune -o)
 sources_in = $(sort $(shell find $(1) $(OTHER_FOLDERS) -name '*.c' -print))
+
+PACKAGES = glib-2.0 libbpf libdw libelf sqlite3 libzstd jansson zlib ncursesw
+PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
+USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iuser -I. $(ARCH_INCLUDES) -isystem $(BUILD)/generated \
+	$(PACKAGE_FLAGS)
+USER_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lZydis -lstdc++ -lm -pthread
 
 CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(call sources_in,user/cli))
 CORE_OBJECTS := $(filter-out $(CLI_OBJECTS),$(patsubst %.c,$(BUILD)/%.o,$(call sources_in,user)))

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "abi/table.h"
-#include "abi/x86_64/unwind.h"
+#include "arch_unwind.h"
 
 #define MAX_CPUS 4096
 #define MAX_THREADS 8192

@@ -1,7 +1,7 @@
 /* Fills an observation: the stack, the shim's slot, and what the thread sleeps on. */
 #pragma once
 
-#include "bpf/task_x86_64.bpf.h"
+#include "arch_task.bpf.h"
 #include "bpf/walk.bpf.h"
 
 #define FUTEX_COMMAND_MASK 0x7f

@@ -1,5 +1,5 @@
 # The BPF programs, and the skeleton through which sampler/bpf/ loads them.
-BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -I.
+BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -I. $(ARCH_INCLUDES)
 SKELETON = $(BUILD)/generated/profiler.skel.h
 
 $(BUILD)/bpf/profiler.bpf.o: bpf/profiler.bpf.c

@@ -3,8 +3,8 @@ SHIM_CFLAGS ?= -O2 -g -flto=auto -fno-tree-vectorize -falign-functions=64
 # omp-tools.h is among clang's own headers, which must not hide gcc's.
 OMPT_INCLUDE := -idirafter $(shell $(CLANG) -print-resource-dir 2>/dev/null)/include
 # OMPT and libc dictate the parameters of callbacks and wrappers.
-SHIM_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(OMPT_INCLUDE) -fPIC -fvisibility=hidden -fno-plt \
-	-fno-delete-null-pointer-checks $(WARNINGS) -Wno-unused-parameter
+SHIM_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(ARCH_INCLUDES) $(OMPT_INCLUDE) -fPIC \
+	-fvisibility=hidden -fno-plt -fno-delete-null-pointer-checks $(WARNINGS) -Wno-unused-parameter
 # libomp closes a tool that its threads may still call, and lazy binding would enter the loader.
 SHIM_LDFLAGS = -shared -Wl,-z,nodelete,-z,now,-z,relro,-z,defs
 

@@ -1,7 +1,7 @@
 /* Condition variables. A wait releases its mutex and takes it again, and both are counted. */
 #include <errno.h>
 
-#include "abi/x86_64/cycles.h"
+#include "arch_cycles.h"
 #include "ompt-shim/locks/request.h"
 
 #define CONDITION(cond) CALLERS_LOCK(TABLE_CONDITION, cond)

@@ -1,6 +1,6 @@
 #include "ompt-shim/locks/record.h"
 
-#include "abi/x86_64/cycles.h"
+#include "arch_cycles.h"
 #include "ompt-shim/locks/libc.h"
 #include "ompt-shim/locks/stack_copy.h"
 

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "abi/x86_64/cycles.h"
+#include "arch_cycles.h"
 #include "ompt-shim/tool.h"
 
 struct request request_begin_in(struct slot *slot, __u32 tid, struct table_lock lock,

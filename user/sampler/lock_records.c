@@ -1,6 +1,6 @@
 #include "sampler/lock_records.h"
 
-#include "abi/x86_64/cycles.h"
+#include "arch_cycles.h"
 #include "base/clock.h"
 #include "sampler/finish_walk.h"
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "abi/x86_64/unwind.h"
+#include "arch_unwind.h"
 #include "binary/module.h"
 
 /* How to compute an access's address from the registers of a thread that stopped at one place. */

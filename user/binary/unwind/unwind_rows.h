@@ -1,7 +1,7 @@
 /* Turns call frame information into the rows that bpf/unwind_x86_64.h steps through. */
 #pragma once
 
-#include "abi/x86_64/unwind.h"
+#include "arch_unwind.h"
 #include "binary/module.h"
 
 /*
