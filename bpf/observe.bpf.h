@@ -77,6 +77,7 @@ static __always_inline void observe_mutexes(struct observation *observation,
     bool is_watched = false;
 
     for (int i = 0; i < WATCHED_MUTEXES; i++) {
+        barrier_var(image); /* else clang 18 adds the offset before it checks for NULL */
         __u64 mutex = image ? image->watched_mutexes[i] : 0;
 
         is_watched |= mutex == observation->futex;

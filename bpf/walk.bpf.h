@@ -107,7 +107,11 @@ __noinline int walk_to_caller(struct walk *walk)
 static long walk_iteration(__u32 index __attribute__((unused)), struct walk **walk)
 {
     add_frame(*walk);
-    return !walk_to_caller(*walk);
+
+    /* The verifier must see 0 or 1, and clang 18 would take the callee's word for that. */
+    int goes_on = walk_to_caller(*walk);
+    barrier_var(goes_on);
+    return !goes_on;
 }
 
 static __always_inline bool recall_callers(struct walk *walk)
