@@ -66,10 +66,10 @@ static bool examine_machine(struct doctor *doctor)
     struct utsname system = {0};
 
     uname(&system);
-    g_autofree char *kernel = g_strconcat("Linux ", system.release, NULL);
+    g_autofree char *kernel = g_strconcat("Linux ", system.release, " is not locked down", NULL);
     check_privilege(&error);
     say_outcome(doctor, "privilege", "root", &error);
-    check_kernel(&error);
+    check_lockdown(&error);
     say_outcome(doctor, "kernel", kernel, &error);
     check_btf(&error);
     say_outcome(doctor, "BTF", "the kernel describes its types", &error);
@@ -92,7 +92,7 @@ static void examine_tools(struct doctor *doctor)
         say(doctor, VERDICT_OK, "llvm-mca", "%s", analyser);
     else
         say(doctor, VERDICT_NOTE, "llvm-mca",
-            "not on PATH; only `annotate --mca` needs it\ninstall Debian's llvm package");
+            "not on PATH; only `annotate --mca` needs it\ninstall LLVM's tools");
 }
 
 static struct profile *record_briefly(pid_t pid, GError **error)

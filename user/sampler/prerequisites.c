@@ -5,13 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/procfs.h"
 
-#define OLDEST_KERNEL "6.1"
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define RATE_LIMIT_PATH "/proc/sys/kernel/perf_event_max_sample_rate"
 
@@ -56,13 +54,10 @@ bool check_privilege(GError **error)
     return true;
 }
 
-bool check_kernel(GError **error)
+bool check_lockdown(GError **error)
 {
     g_autofree char *lockdown = NULL;
-    struct utsname system;
 
-    if (uname(&system) == 0 && strverscmp(system.release, OLDEST_KERNEL) < 0)
-        return fail(error, "Linux %s is too old\nboot " OLDEST_KERNEL " or later", system.release);
     if (g_file_get_contents("/sys/kernel/security/lockdown", &lockdown, NULL, NULL) &&
         strstr(lockdown, "[confidentiality]"))
         return fail(error, "the kernel is locked down, so BPF cannot read its tasks\n"
@@ -96,7 +91,7 @@ bool check_rate(uint32_t frequency_hz, GError **error)
 
 bool check_machine(uint32_t frequency_hz, GError **error)
 {
-    return check_privilege(error) && check_kernel(error) && check_btf(error) &&
+    return check_privilege(error) && check_lockdown(error) && check_btf(error) &&
            check_rate(frequency_hz, error);
 }
 

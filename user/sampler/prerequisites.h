@@ -10,7 +10,7 @@
 bool check_not_elevated(GError **error);
 
 bool check_privilege(GError **error);
-bool check_kernel(GError **error);
+bool check_lockdown(GError **error);
 bool check_btf(GError **error);
 bool check_rate(uint32_t frequency_hz, GError **error);
 

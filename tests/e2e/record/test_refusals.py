@@ -68,12 +68,6 @@ def test_no_btf(bpf, folder):
     assert_one_message(result, "no BTF", "CONFIG_DEBUG_INFO_BTF")
 
 
-def test_an_old_kernel(bpf, folder):
-    result = run(["setarch", "--uname-2.6", OMPBPF, "record", "true"], status=125, cwd=folder)
-
-    assert_one_message(result, "too old", "6.1")
-
-
 def test_a_pid_that_is_gone(bpf, folder):
     with subprocess.Popen(["true"]) as process:
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "sampler/bpf/load_failure.h"
 
 #include <profiler.skel.h>
 
@@ -24,21 +25,6 @@ struct programs {
     uint64_t *wake_ups;
     uint32_t thread_capacity;
 };
-
-static int print_libbpf_message(enum libbpf_print_level level, const char *format,
-                                va_list arguments)
-{
-    return level == LIBBPF_WARN && g_getenv("OMPBPF_DEBUG") ? vfprintf(stderr, format, arguments)
-                                                            : 0;
-}
-
-static bool fail_to_load(GError **error, const char *step)
-{
-    return fail(error,
-                "cannot %s: %s\n"
-                "`ompbpf doctor` checks this machine; OMPBPF_DEBUG=1 shows the kernel's reasons",
-                step, g_strerror(errno));
-}
 
 /* In one batch, as each update of a map of maps waits for the whole machine. */
 static bool publish_rings(struct programs *programs)
@@ -92,7 +78,7 @@ struct programs *programs_load(const struct programs_options *options, GError **
 {
     struct programs *programs = g_new0(struct programs, 1);
 
-    libbpf_set_print(print_libbpf_message);
+    load_failure_watch();
     programs->options = *options;
     programs->first_rows = g_hash_table_new(NULL, NULL);
     if (load(programs, error))
