@@ -2,7 +2,8 @@ BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(shell command -v bpftool || echo /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g
-WARNINGS = -Wall -Wextra -Werror
+# A newer compiler's warnings must not stop a user's build. .ci/run sets WERROR.
+WARNINGS = -Wall -Wextra $(if $(WERROR),-Werror)
 
 # A folder that is named for an architecture is built for that one alone. Each such folder has
 # headers of the same names, arch_*.h, which other files include without naming the folder.

@@ -16,6 +16,7 @@ tidy/tests/programs/openmp/mpi%: TIDY_FLAGS += $(addprefix -isystem ,$(shell mpi
 tidy/tests/bench/wide_team.c: TIDY_FLAGS = $(USER_FLAGS)
 
 .PHONY: lint check-format check-layout flake8 shellcheck format $(TIDY_GOALS)
+lint $(TIDY_GOALS): WERROR = 1
 lint: check-format check-layout flake8 shellcheck $(TIDY_GOALS)
 
 check-format:
