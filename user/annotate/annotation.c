@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "binary/architecture.h"
 #include "profile/hot_code.h"
 #include "profile/place.h"
 #include "query/selection.h"
@@ -225,8 +226,16 @@ static uint32_t choose_subject(struct profile *profile, const char *wanted, GErr
 
 struct annotation *annotation_new(struct profile *profile, const char *wanted, GError **error)
 {
-    uint32_t subject = choose_subject(profile, wanted, error);
+    const char *architecture = profile_architecture(profile);
 
+    if (!g_str_equal(architecture, native_architecture)) {
+        fail(error,
+             "the profile's code is for %s, and this ompbpf decodes only %s\n"
+             "annotate it with an ompbpf for %s; the other commands read it here",
+             architecture, native_architecture, architecture);
+        return NULL;
+    }
+    uint32_t subject = choose_subject(profile, wanted, error);
     if (!subject)
         return NULL;
     struct annotation *annotation = g_new(struct annotation, 1);

@@ -50,6 +50,21 @@ json_t *json_place_seconds(const struct profile *profile, uint32_t frame, uint64
     return object;
 }
 
+json_t *json_ending(struct ending ending)
+{
+    if (ending.kind == ENDING_UNKNOWN)
+        return json_null();
+    return ending.kind == ENDING_EXIT ? json_pack("{si sn}", "status", ending.code, "signal")
+                                      : json_pack("{sn si}", "status", "signal", ending.code);
+}
+
+json_t *json_stop_cause(enum stop_cause cause)
+{
+    static const char *const names[STOP_CAUSE_COUNT] = {NULL, "exit", "duration", "signal"};
+
+    return json_pack("s?", names[cause]);
+}
+
 json_t *json_states(const struct states *states)
 {
     json_t *object = json_object();

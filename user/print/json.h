@@ -28,6 +28,11 @@ json_t *json_place(const struct profile *profile, uint32_t frame);
 /* {function, file, line, seconds} */
 json_t *json_place_seconds(const struct profile *profile, uint32_t frame, uint64_t ns);
 
+/* {status, signal}, of which one is null. */
+json_t *json_ending(struct ending ending);
+
+json_t *json_stop_cause(enum stop_cause cause);
+
 json_t *json_states(const struct states *states);
 
 /* Writes a part of a document on one line, and drops the reference. */

@@ -8,7 +8,7 @@ static const struct frame *leaf_of(const struct profile *profile, uint32_t stack
     return profile_frame(profile, profile_stack(profile, stack)->frame);
 }
 
-/* clang spells these paths like /usr/bin/../lib/gcc/x86_64-linux-gnu/12/../../../../include/c++. */
+/* clang spells these paths like /usr/bin/../lib/gcc/TARGET/12/../../../../include/c++. */
 static bool is_system_header(const char *file)
 {
     return file && (g_str_has_prefix(file, "/usr/include/") || strstr(file, "/include/c++/") ||

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "profile/timeline_private.h"
 #include "profile/totals.h"
+#include "profile/x86_64_default.h"
 
 struct attachment {
     const void *key;
@@ -235,6 +236,22 @@ void profile_forget_region_calls(struct profile *profile, uint32_t process, uint
 
         if (row->process == process && row->region == region)
             g_array_remove_index(profile->region_calls, i);
+    }
+}
+
+const char *profile_architecture(const struct profile *profile)
+{
+    return profile_string(profile, profile->recording.architecture) ?: DEFAULT_ARCHITECTURE;
+}
+
+void profile_set_command_ending(struct profile *profile, int32_t pid, struct ending ending)
+{
+    profile->recording.ending = ending;
+    for (guint i = profile->processes->len; i-- > 0;) {
+        if (profile_process(profile, i)->pid == pid) {
+            profile_process(profile, i)->ending = ending;
+            return;
+        }
     }
 }
 

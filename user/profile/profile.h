@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "base/time_units.h"
+#include "profile/ending.h"
 
 #define UNKNOWN (-1)
 
@@ -143,6 +144,7 @@ struct process {
     bool exact_locks;        /* it ran with the lock wrappers */
     uint32_t cpu_count;      /* CPUs that any of its threads was allowed on */
     uint32_t host_cpu_count; /* CPUs online on its host; 0 if unknown */
+    struct ending ending;    /* unknown for a program that called exec */
 };
 
 struct thread {
@@ -171,7 +173,10 @@ struct region_calls {
 };
 
 struct recording {
-    bool complete;
+    bool complete;         /* false if ompbpf died or failed before it had saved everything */
+    uint8_t stop_cause;    /* enum stop_cause */
+    struct ending ending;  /* of the command that ompbpf launched */
+    uint32_t architecture; /* a string; read it with profile_architecture() */
     uint32_t frequency_hz;
     uint64_t started_unix_ns;
     uint64_t wall_ns;
@@ -241,6 +246,12 @@ void profile_charge_all(struct profile *profile, uint64_t tick, const struct tot
 void profile_set_region_calls(struct profile *profile, uint32_t process, uint32_t region,
                               uint64_t calls);
 void profile_forget_region_calls(struct profile *profile, uint32_t process, uint32_t region);
+
+/* What the recorded code is for, as `uname -m` spells it. */
+const char *profile_architecture(const struct profile *profile);
+
+/* Stores how the launched command ended, in the recording and in the last row of its process. */
+void profile_set_command_ending(struct profile *profile, int32_t pid, struct ending ending);
 
 /* A note that is there already is not added again. */
 void profile_add_note(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);

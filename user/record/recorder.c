@@ -133,6 +133,16 @@ static bool is_target_running(struct recorder *recorder)
                             : collector_has_targets(recorder->collector);
 }
 
+/* STOP_UNKNOWN while there is none. */
+static enum stop_cause reason_to_stop(struct recorder *recorder, bool time_is_up)
+{
+    if (take_signals(recorder))
+        return STOP_SIGNAL;
+    if (!is_target_running(recorder))
+        return STOP_TARGET_ENDED;
+    return time_is_up ? STOP_DURATION : STOP_UNKNOWN;
+}
+
 static bool collect(struct recorder *recorder, struct status_line *line, GError **error)
 {
     double seconds = recorder->request->seconds;
@@ -141,7 +151,7 @@ static bool collect(struct recorder *recorder, struct status_line *line, GError 
     gint64 next_commit = now + COMMIT_INTERVAL_US;
 
     status_line_draw(line, recorder->profile);
-    while (now < end && !take_signals(recorder) && is_target_running(recorder)) {
+    while (!(recorder->profile->recording.stop_cause = reason_to_stop(recorder, now >= end))) {
         if (now >= next_commit) {
             next_commit = now + COMMIT_INTERVAL_US;
             if (!profile_writer_commit(recorder->writer, error))
@@ -163,6 +173,13 @@ static void finish(struct recorder *recorder)
     bool command_has_ended = recorder->launch && !is_command_running(recorder);
 
     collector_finish(recorder->collector);
+    if (command_has_ended) {
+        int fatal = launch_fatal_signal(recorder->launch);
+
+        profile_set_command_ending(recorder->profile, launch_pid(recorder->launch),
+                                   fatal ? (struct ending){ENDING_SIGNAL, fatal}
+                                         : (struct ending){ENDING_EXIT, recorder->status});
+    }
     if (command_has_ended && collector_has_targets(recorder->collector))
         profile_add_note(recorder->profile,
                          "the command left processes running, and the recording ended with the "

@@ -22,6 +22,10 @@ static void add_recording(json_t *report, const struct summary *summary)
     const struct recording *recording = &summary->profile->recording;
 
     json_object_set_new(report, "complete", json_boolean(recording->complete));
+    json_object_set_new(report, "stopped_by", json_stop_cause(recording->stop_cause));
+    json_object_set_new(report, "exit", json_ending(recording->ending));
+    json_object_set_new(report, "architecture",
+                        json_string(profile_architecture(summary->profile)));
     json_object_set_new(report, "wall_s", json_seconds(selection_wall_ns(summary->selection)));
     json_object_set_new(report, "frequency_hz", json_integer(recording->frequency_hz));
     json_object_set_new(report, "skew_s", json_seconds(recording->skew_ns));
@@ -52,6 +56,7 @@ static json_t *process_json(const struct profile *profile, const struct process 
     json_object_set_new(row, "command", json_profile_string(profile, process->command));
     json_object_set_new(row, "runtime", json_profile_string(profile, process->runtime));
     json_object_set_new(row, "source", json_string(source_name(process->source)));
+    json_object_set_new(row, "exit", json_ending(process->ending));
     return row;
 }
 

@@ -70,28 +70,28 @@ static bool update_relations(struct profile_writer *writer, bool logs_only, GErr
     return true;
 }
 
-enum ending {
+enum commit_mode {
     LEAVE_OPEN,
     COMMIT_UNLESS_READ, /* if a reader is in the way, the next commit takes this one along */
     COMMIT,
 };
 
-static bool end_transaction(struct database *database, enum ending ending, GError **error)
+static bool end_transaction(struct database *database, enum commit_mode mode, GError **error)
 {
-    if (ending == LEAVE_OPEN)
+    if (mode == LEAVE_OPEN)
         return true;
-    sqlite3_busy_timeout(database->connection, ending == COMMIT ? LAST_COMMIT_WAIT_MS : 0);
+    sqlite3_busy_timeout(database->connection, mode == COMMIT ? LAST_COMMIT_WAIT_MS : 0);
 
     int result = sqlite3_exec(database->connection, "COMMIT", NULL, NULL, NULL);
-    return result == SQLITE_OK || (result == SQLITE_BUSY && ending == COMMIT_UNLESS_READ) ||
+    return result == SQLITE_OK || (result == SQLITE_BUSY && mode == COMMIT_UNLESS_READ) ||
            database_fail(database, error);
 }
 
-static bool save(struct profile_writer *writer, enum ending ending, GError **error)
+static bool save(struct profile_writer *writer, enum commit_mode mode, GError **error)
 {
     if (!writer->failure) {
-        if (update_relations(writer, ending == LEAVE_OPEN, &writer->failure) &&
-            end_transaction(writer->database, ending, &writer->failure))
+        if (update_relations(writer, mode == LEAVE_OPEN, &writer->failure) &&
+            end_transaction(writer->database, mode, &writer->failure))
             return true;
         database_run(writer->database, NULL, "ROLLBACK");
     }
@@ -143,11 +143,11 @@ struct profile_writer *profile_writer_open(const char *path, struct profile *pro
     return writer;
 }
 
-static bool save_and_forget(struct profile_writer *writer, enum ending ending, GError **error)
+static bool save_and_forget(struct profile_writer *writer, enum commit_mode mode, GError **error)
 {
     identity_enter(identity_of_invoker());
-    bool saved = save(writer, ending, error);
-    if (saved && ending != LEAVE_OPEN)
+    bool saved = save(writer, mode, error);
+    if (saved && mode != LEAVE_OPEN)
         new_file_keep(writer->file);
     identity_leave();
     timeline_forget_before(writer->profile, UINT64_MAX);

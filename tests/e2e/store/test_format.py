@@ -26,6 +26,7 @@ def ticks(states):
 def test_the_recording_and_its_totals(kept):
     report = check_schema(kept.report, "report")
     assert report["complete"]
+    assert (report["architecture"], report["exit"], report["stopped_by"]) == ("x86_64", None, None)
     assert (report["wall_s"], report["frequency_hz"]) == (0.426853704, 499)
     assert report["samples"]["total"] == 218
     kept.row("processes", pid=15289, host="node1", rank=None, command="./every_table",

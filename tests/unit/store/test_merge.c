@@ -183,6 +183,33 @@ static void counts_of_different_events_are_not_added(void **state G_GNUC_UNUSED)
     assert_refused(FILES("1", "2"), "all", "1 counts page-faults, but 2 counts cycles");
 }
 
+static void architectures_are_not_mixed(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Profile) other = rank(4);
+
+    g_free(write_ranks());
+    other->recording.architecture = profile_intern_string(other, "aarch64");
+    must_write(other, "4");
+    assert_refused(FILES("1", "4"), "all", "4 was recorded on aarch64");
+}
+
+static void one_failed_part_makes_a_failed_whole(void **state G_GNUC_UNUSED)
+{
+    for (int number = 1; number <= 3; number++) {
+        g_autoptr(Profile) profile = rank(number);
+
+        profile_set_command_ending(profile, 100 * number,
+                                   (struct ending){ENDING_EXIT, number == 2 ? 7 : 0});
+        must_write(profile, (char[]){'0' + number, 0});
+    }
+    must_merge(FILES("1", "2", "3"), "all");
+
+    g_autoptr(Profile) merged = must_read("all");
+    assert_int_equal(merged->recording.ending.code, 7);
+    assert_false(ending_is_failure(profile_process(merged, 0)->ending));
+    assert_true(ending_is_failure(profile_process(merged, 1)->ending));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -191,6 +218,8 @@ int main(void)
         SCRATCH_TEST(no_input_is_overwritten),
         SCRATCH_TEST(a_failure_half_way_leaves_the_output_as_it_was),
         SCRATCH_TEST(unlike_recordings_keep_their_amounts_and_say_so),
+        SCRATCH_TEST(architectures_are_not_mixed),
+        SCRATCH_TEST(one_failed_part_makes_a_failed_whole),
         SCRATCH_TEST(counts_of_different_events_are_not_added),
     };
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/procfs.h"
+#include "binary/architecture.h"
 #include "record/pipeline/processes.h"
 #include "record/pipeline/threads.h"
 #include "record/pipeline/warm_heap.h"
@@ -98,6 +99,7 @@ struct collector *collector_open(const struct collector_options *options, struct
 
     profile->recording.frequency_hz = options->frequency_hz;
     profile->recording.event = profile_intern_string(profile, options->event);
+    profile->recording.architecture = profile_intern_string(profile, native_architecture);
     collector->profile = profile;
     collector->attached = g_ptr_array_new();
     collector->processes = g_ptr_array_new();

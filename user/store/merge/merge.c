@@ -21,6 +21,7 @@ struct survey {
     uint64_t started_unix_ns;
     char *event;
     const char *event_input;
+    char *architecture;
 };
 
 struct merger {
@@ -91,6 +92,13 @@ static bool survey_input(struct survey *survey, const char *input, GError **erro
 
     if (!head || !survey_origins(survey, head, input, error))
         return false;
+    if (!survey->architecture)
+        survey->architecture = g_strdup(profile_architecture(head));
+    if (strcmp(profile_architecture(head), survey->architecture) != 0)
+        return fail(error,
+                    "%s was recorded on %s, but the files before it on %s\n"
+                    "merge recordings of one architecture",
+                    input, profile_architecture(head), survey->architecture);
     survey->started_unix_ns =
         earlier_start(survey->started_unix_ns, head->recording.started_unix_ns);
 
@@ -114,6 +122,7 @@ static bool survey_inputs(const char *const *inputs, uint64_t *started_unix_ns, 
     *started_unix_ns = survey.started_unix_ns;
     g_hash_table_unref(survey.origins);
     g_free(survey.event);
+    g_free(survey.architecture);
     return !*inputs;
 }
 

@@ -26,6 +26,10 @@ static uint32_t merge_recording(struct profile *profile, const void *row)
     if (!sum->frequency_hz)
         return set_recording(profile, row);
     sum->complete &= part->complete;
+    sum->stop_cause = MAX(sum->stop_cause, part->stop_cause);
+    /* The first failure stands for all. Success is known only if it is known of every part. */
+    if (!ending_is_failure(sum->ending) && (ending_is_failure(part->ending) || !part->ending.kind))
+        sum->ending = part->ending;
     /* The lowest rate gives the widest sampling error, which is the safe one. */
     sum->frequency_hz = MIN(sum->frequency_hz, part->frequency_hz);
     sum->started_unix_ns = earlier_start(sum->started_unix_ns, part->started_unix_ns);
@@ -51,6 +55,9 @@ static const struct stored_column recording_columns[] = {
     UNSIGNED_COLUMN(struct recording, complete_stacks),
     UNSIGNED_COLUMN(struct recording, lost),
     ID_COLUMN(struct recording, event, strings_relation),
+    ID_COLUMN(struct recording, architecture, strings_relation),
+    ENUM_COLUMN(struct recording, stop_cause, STOP_CAUSE_COUNT),
+    ENDING_COLUMNS(struct recording),
     {0},
 };
 

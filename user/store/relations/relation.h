@@ -33,9 +33,10 @@ struct stored_column {
     const struct relation *target; /* unless NULL, the value is a uint32_t id in this relation */
 };
 
-#define COLUMN_FIELDS(row, member, kind)                              \
-    .name = #member, .type = (kind), .offset = offsetof(row, member), \
+#define NAMED_COLUMN_FIELDS(title, row, member, kind)                 \
+    .name = (title), .type = (kind), .offset = offsetof(row, member), \
     .size = sizeof(((row *)0)->member)
+#define COLUMN_FIELDS(row, member, kind) NAMED_COLUMN_FIELDS(#member, row, member, kind)
 
 /* clang-format off */
 #define UNSIGNED_COLUMN(row, member) {COLUMN_FIELDS(row, member, STORED_UNSIGNED)}
@@ -45,6 +46,9 @@ struct stored_column {
 #define ID_COLUMN(row, member, relation) {COLUMN_FIELDS(row, member, STORED_UNSIGNED), .target = &(relation)}
 #define TEXT_COLUMN(row, member) {COLUMN_FIELDS(row, member, STORED_TEXT)}
 #define BYTES_COLUMN(row, member) {.name = #member, .type = STORED_BYTES, .offset = offsetof(row, member)}
+#define ENDING_COLUMNS(row) \
+    {NAMED_COLUMN_FIELDS("ending_kind", row, ending.kind, STORED_UNSIGNED), .limit = ENDING_KIND_COUNT}, \
+    {NAMED_COLUMN_FIELDS("ending_code", row, ending.code, STORED_UNSIGNED)}
 /* clang-format on */
 
 struct relation {

@@ -16,6 +16,7 @@ static const struct stored_column process_columns[] = {
     BOOL_COLUMN(struct process, exact_locks),
     UNSIGNED_COLUMN(struct process, cpu_count),
     UNSIGNED_COLUMN(struct process, host_cpu_count),
+    ENDING_COLUMNS(struct process),
     {0},
 };
 

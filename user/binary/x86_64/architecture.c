@@ -1,0 +1,3 @@
+#include "binary/architecture.h"
+
+const char native_architecture[] = "x86_64";
