@@ -2,11 +2,6 @@
 PYTHON ?= /usr/bin/python3
 PYTEST = OMPBPF_BUILD=$(BUILD) $(PYTHON) -m pytest
 
-# $(call pytest,ARGUMENTS). One stall of the machine can spoil a short recording, so a test that
-# fails gets one more run, with new recordings and the same bounds.
-pytest = $(PYTEST) --cache-clear $(1) || { [ $$? = 1 ] && \
-	echo "=== RUNNING THE FAILED TESTS ONCE MORE" && $(PYTEST) --last-failed $(1); }
-
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/test_*.c))
 TEST_TOOLS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 UNIT_SUPPORT = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
@@ -25,4 +20,4 @@ unit: all $(UNIT_TESTS)
 	[ -z "$$failed" ] || { echo "failed:$$failed" >&2; exit 1; }
 
 e2e: all $(TEST_TOOLS)
-	@$(call pytest,$(PYTEST_FLAGS))
+	@$(PYTEST) $(PYTEST_FLAGS)

@@ -12,7 +12,7 @@ test-sanitized:
 		CFLAGS="-O1 -g $(SANITIZERS)" PYTEST_FLAGS=tests/e2e/release/test_sanitized.py
 
 test-vm: all deps/unpacked/linux
-	@$(call pytest,tests/e2e/release/test_oldest_kernel.py $(PYTEST_FLAGS))
+	@$(PYTEST) tests/e2e/release/test_oldest_kernel.py $(PYTEST_FLAGS)
 
 test-packages: dist deb
 	$(PYTEST) tests/e2e/release/test_packages.py $(PYTEST_FLAGS)

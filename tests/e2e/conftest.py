@@ -1,4 +1,4 @@
-"""Fixtures for every test, and the rule that no skip goes unnoticed."""
+"""Fixtures for every test, and the rule that no skip or retry goes unnoticed."""
 import collections
 import contextlib
 import os
@@ -64,10 +64,24 @@ def pytest_make_collect_report():
     _fail_if_skipped_in_ci((yield).get_result())
 
 
-def pytest_terminal_summary(terminalreporter):
+def _summarize_disturbances(terminalreporter):
+    retries, never_quiet = harness.disturbance.retries, harness.disturbance.never_quiet
+    terminalreporter.write_sep("-", f"retries on a disturbed machine: {len(retries)}")
+    for line in retries:
+        terminalreporter.write_line(line, yellow=True)
+    for line in never_quiet:
+        terminalreporter.write_line(f"{line} (judged as it was, after its last retry)", red=True)
+
+
+def _summarize_skips(terminalreporter):
     skipped = terminalreporter.stats.get("skipped", [])
     if not skipped:
         return
     terminalreporter.write_sep("!", f"{len(skipped)} TESTS WERE SKIPPED", red=True, bold=True)
     for reason, count in collections.Counter(each.longrepr[-1] for each in skipped).most_common():
         terminalreporter.write_line(f"{count:5} {reason}", red=True)
+
+
+def pytest_terminal_summary(terminalreporter):
+    _summarize_disturbances(terminalreporter)
+    _summarize_skips(terminalreporter)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <glob.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -130,4 +131,28 @@ __attribute__((constructor)) static void truth_calibrate(void)
     while (end - start < 200e-6)
         end = truth_now_with_cycles(&last);
     truth_cycle_rate = (double)(last - first) / (end - start);
+}
+
+/* Tells a test that asks how long each thread ran, and how long it waited for a CPU. */
+__attribute__((destructor)) static void truth_save_schedstats(void)
+{
+    const char *path = getenv("TRUTH_SCHEDSTATS");
+    FILE *saved = path ? fopen(path, "a") : NULL;
+    glob_t threads;
+
+    if (!saved)
+        return;
+    glob("/proc/self/task/*/schedstat", 0, NULL, &threads);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        FILE *thread = fopen(threads.gl_pathv[i], "r");
+        char line[80];
+
+        if (!thread)
+            continue;
+        if (fgets(line, sizeof(line), thread))
+            fputs(line, saved);
+        fclose(thread);
+    }
+    globfree(&threads);
+    fclose(saved);
 }

@@ -1,6 +1,6 @@
 """A fault is the top finding, and fixing it gains what the report said it would."""
 import pytest
-from harness import GCC, ON_TWO_CPUS, Job, parse_truth, record, record_undisturbed, run
+from harness import GCC, ON_TWO_CPUS, Job, parse_truth, record, record_shares, run
 
 
 def real_gain(recording, program, fault, policy):
@@ -20,7 +20,7 @@ def real_gain(recording, program, fault, policy):
 ], ids=["serial", "imbalance", "chunks", "tiny_regions", "kernel", "blocked", "one_cpu"])
 def test_fixing_the_top_finding_gains_what_it_predicted(setup, policy, fault, kind, function):
     program = setup.build("faults.c")
-    make_recording = record if fault == "oversubscription" else record_undisturbed
+    make_recording = record if fault == "oversubscription" else record_shares
     recording = make_recording([program, fault], setup, policy=policy, hz=2999)
     top = recording.report["findings"][0]
     assert (top["kind"], top["function"]) == (kind, function)

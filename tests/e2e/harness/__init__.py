@@ -2,10 +2,11 @@
 from . import lopsided
 from .browser import Browser
 from .commands import ON_TWO_CPUS, Job, environment, ompbpf, parse_truth, run, wait_until
+from .disturbance import on_a_quiet_machine
 from .paths import BUILD, OMPBPF, PROGRAMS, ROOT, scratch_folder
 from .programs import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC, GCC_LIBOMP_SHIM, POLICIES,
                        SETUPS, Setup, build, line_of, source_path)
-from .recording import Recording, Stacks, attach, record, record_undisturbed
+from .recording import Recording, Stacks, attach, record, record_shares
 from .requirements import require_bpf, require_root, require_tool, without_btf
 from .schemas import check_schema
 from .terminal import Terminal

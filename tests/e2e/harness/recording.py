@@ -4,6 +4,7 @@ import json
 import re
 
 from .commands import ompbpf, parse_truth
+from .disturbance import on_a_quiet_machine
 from .paths import scratch_folder
 from .requirements import require_bpf
 
@@ -126,18 +127,14 @@ def record(command, setup=None, hz=1999, options=(), **run_options):
     return _record([*setup_options, *options, "--", *command], hz, **run_options)
 
 
-def record_undisturbed(*arguments, **options):
-    """Like record(), for a claim that holds only while the program has its CPUs to itself.
+def record_shares(command, setup=None, env=None, **options):
+    """Like record(), for shares that hold only while the program has its CPUs to itself.
 
-    If other programs took them, it tries again a few times, and gives the quietest recording.
+    It records again if the machine was disturbed, so it is not for a test of crashes, hangs, lost
+    data or hostile input.
     """
-    def disturbance(recording):
-        return recording.state_share("preempted")
-
-    recordings = [record(*arguments, **options)]
-    while len(recordings) < 4 and disturbance(recordings[-1]) > 0.04:
-        recordings.append(record(*arguments, **options))
-    return min(recordings, key=disturbance)
+    return on_a_quiet_machine(
+        lambda evidence: record(command, setup, env=evidence | (env or {}), **options))
 
 
 def attach(pids, seconds, hz=1999, options=(), **run_options):

@@ -5,7 +5,7 @@ import re
 import pytest
 from harness import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC_LIBOMP_SHIM, OMPBPF,
                      ON_TWO_CPUS, POLICIES, SETUPS, Job, attach, build, line_of, record,
-                     record_undisturbed)
+                     record_shares)
 
 HZ = 4999
 POINTS = 0.03
@@ -51,7 +51,7 @@ def assert_blame_adds_up(recording):
 
 @functools.cache
 def long_regions(setup, policy):
-    return record_undisturbed([setup.build("all_states.c"), 0.6, 0.02], setup, policy=policy, hz=HZ)
+    return record_shares([setup.build("all_states.c"), 0.6, 0.02], setup, policy=policy, hz=HZ)
 
 
 def short_regions(setup, policy):

@@ -16,12 +16,11 @@ from harness import (CLANG_SHIM, GCC, OMPBPF, ROOT, Job, Recording, attach, buil
 
 pytestmark = pytest.mark.usefixtures("bpf")
 
-# Each run tries other moments. The seed is in the test's output, and this variable repeats it.
-SEED = int(os.environ.get("OMPBPF_SEED", random.randrange(1 << 32)))
+# Fixed, so that a failure comes back. Another seed tries other moments.
+SEED = int(os.environ.get("OMPBPF_SEED", 1))
 
 
 def random_moment(earliest, latest):
-    print(f"OMPBPF_SEED={SEED}")
     return random.Random(f"{SEED} {earliest}").uniform(earliest, latest)
 
 
