@@ -13,7 +13,7 @@ static void append_instruction(GString *text, const struct listed_instruction *l
     const char *words = listed->disassembly.text;
     const char *target = strrchr(words, ' ');
 
-    /* LLVM takes endbr64 for a hundred micro-operations. */
+    /* LLVM takes some instructions that do nothing for a hundred micro-operations. */
     if (code->flow == FLOW_CALL || code->flow == FLOW_STOP || listed->disassembly.does_nothing)
         g_string_append_printf(text, "    # %s\n", words);
     else if (code->target && !code->through_slot && target)
@@ -25,7 +25,7 @@ static void append_instruction(GString *text, const struct listed_instruction *l
 
 char *assembly_of_path(const struct hot_path *path)
 {
-    GString *text = g_string_new(DISASSEMBLY_SYNTAX "\n# LLVM-MCA-BEGIN\n# OSACA-BEGIN\n");
+    GString *text = g_string_new(ARCH_ASSEMBLY_HEADER "# LLVM-MCA-BEGIN\n# OSACA-BEGIN\n");
 
     g_string_append(text, START_LABEL ":\n");
     for (guint i = 0; i < path->blocks->len; i++) {

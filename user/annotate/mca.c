@@ -124,7 +124,8 @@ bool mca_model(const char *program, const char *cpu, struct hot_path *path, GErr
     /* Enough rounds for filling the pipeline not to show. */
     g_autofree char *iterations = g_strdup_printf(
         "-iterations=%u", CLAMP(SIMULATED_INSTRUCTIONS / path->instructions, 10, 1000));
-    const char *command[] = {program, "--json", "-mtriple=x86_64", cpu_option, iterations, NULL};
+    const char *command[] = {program,    "--json",   "-mtriple", ARCH_LLVM_TRIPLE,
+                             cpu_option, iterations, NULL};
     g_autofree char *output = NULL;
 
     if (!run(command, assembly, &output, error))

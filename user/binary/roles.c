@@ -1,6 +1,7 @@
 /* Tells the program's own code from that of the libraries under it. */
 #include <string.h>
 
+#include "arch_binary.h"
 #include "binary/elf/imports.h"
 #include "binary/module_private.h"
 
@@ -13,10 +14,9 @@ struct roles {
 };
 
 static const char *const system_libraries[] = {
-    "libc",        "libm",        "libmvec",        "libpthread", "libdl",
-    "librt",       "ld",          "[vdso]",         "linux-vdso", "ld-linux-x86-64",
-    "libstdc++",   "libc++",      "libc++abi",      "libgcc_s",   "libatomic",
-    "libgfortran", "libquadmath", "ld-musl-x86_64", NULL,
+    "libc",      "libm",     "libmvec",    "libpthread",  "libdl",       "librt",
+    "ld",        "[vdso]",   "linux-vdso", ARCH_LOADERS,  "libstdc++",   "libc++",
+    "libc++abi", "libgcc_s", "libatomic",  "libgfortran", "libquadmath", NULL,
 };
 static const char *const mpi_libraries[] = {
     "libmpi",  "libmpich", "libmpichfort", "libmpifort", "libmpicxx", "libopen-pal", "libopen-rte",

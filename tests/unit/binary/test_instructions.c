@@ -20,7 +20,7 @@
 /* The function f, and a variable x. */
 static struct module *assemble(const char *instructions)
 {
-    g_autofree char *text = g_strdup_printf(DISASSEMBLY_SYNTAX "\n.type f, @function\nf: %s\n"
+    g_autofree char *text = g_strdup_printf(ARCH_ASSEMBLY_HEADER "\n.type f, @function\nf: %s\n"
                                                                ".size f, . - f\n.lcomm x, 8\n",
                                             instructions);
 
@@ -99,7 +99,7 @@ static void both_assemblers_accept_the_disassembly(void **state G_GNUC_UNUSED)
     add_instructions(texts, "libmvec.so.1");
     g_autofree char **lines = (char **)g_hash_table_get_keys_as_array(texts, NULL);
     g_autofree char *joined = g_strjoinv("\n", lines);
-    g_autofree char *text = g_strconcat(DISASSEMBLY_SYNTAX "\n", joined, "\n", NULL);
+    g_autofree char *text = g_strconcat(ARCH_ASSEMBLY_HEADER, joined, "\n", NULL);
     assert_true(g_hash_table_size(texts) > 10000);
     assert_true(g_file_set_contents("all.s", text, -1, NULL));
     shell("as all.s -o all.o; llvm-mc all.s -o again.s");

@@ -8,7 +8,6 @@
 #include <cmocka.h>
 
 #include "binary/code/callee.h"
-#include "binary/code/decode.h"
 #include "binary/code/fork_sites.h"
 #include "binary/code/plain_instructions.h"
 #include "binary/code/references.h"

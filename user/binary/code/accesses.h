@@ -1,5 +1,4 @@
-/* The memory that a thread was using when the timer interrupted it, worked out from its registers.
- */
+/* The memory that an interrupted thread was using. Each architecture implements this. */
 #pragma once
 
 #include "arch_unwind.h"
@@ -9,15 +8,12 @@
 struct access {
     uint64_t instruction; /* that makes it */
     int64_t displacement;
-    int8_t base; /* enum unwind_register, or one of the two below */
+    int8_t base; /* registers, in a numbering that only access_address() reads */
     int8_t index;
     uint8_t scale;
     uint8_t size; /* in bytes; 0 if there is no access to go by */
     bool writes;  /* or reads what the same stretch of code stores back */
 };
-
-#define ACCESS_NO_REGISTER (-1)
-#define ACCESS_FROM_IP (-2)
 
 /*
  * An interrupt waits for the running instruction, so this is the access of the instruction before

@@ -1,6 +1,6 @@
 #include "binary/code/callee.h"
 
-#include "binary/code/decode.h"
+#include "binary/code/arguments.h"
 #include "binary/elf/imports.h"
 #include "binary/module_private.h"
 

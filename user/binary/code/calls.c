@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "binary/code/arguments.h"
 #include "binary/code/bodies.h"
 #include "binary/code/callee.h"
-#include "binary/code/decode.h"
 #include "binary/code/fork_sites.h"
 #include "binary/elf/imports.h"
 #include "binary/symbols/names.h"
@@ -95,7 +95,7 @@ static struct call describe(struct module *module, const struct code *code, uint
  */
 static bool read_plain_call(struct module *module, uint64_t address, struct call *call)
 {
-    uint8_t bytes[DIRECT_CALL_SIZE];
+    uint8_t bytes[ARCH_DIRECT_CALL_SIZE];
     uint64_t target =
         module_role(module, address) != CODE_RUNTIME &&
                 elf_file_read_uncached(module_file(module), address, bytes, sizeof(bytes))
@@ -121,7 +121,7 @@ bool calls_decode(struct module *module, uint64_t return_address, struct call *c
 {
     uint32_t index;
 
-    if (read_plain_call(module, return_address - DIRECT_CALL_SIZE, call))
+    if (read_plain_call(module, return_address - ARCH_DIRECT_CALL_SIZE, call))
         return true;
 
     const struct code *code = find_ending_at(module, return_address, &index);
@@ -239,7 +239,7 @@ bool calls_in_spin_loop(struct module *module, uint64_t address)
 
 bool calls_after_system_call(struct module *module, uint64_t address)
 {
-    uint8_t bytes[SYSTEM_CALL_SIZE];
+    uint8_t bytes[ARCH_SYSTEM_CALL_SIZE];
     uint32_t index;
 
     if (!elf_file_read(module_file(module), address - sizeof(bytes), bytes, sizeof(bytes)) ||

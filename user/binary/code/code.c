@@ -1,10 +1,7 @@
 #include "binary/code/code.h"
 
-#include "binary/code/decode.h"
 #include "binary/code/plain_instructions.h"
 #include "binary/module_private.h"
-
-#define USUAL_INSTRUCTION_SIZE 4
 
 static int compare_edges(const void *left, const void *right)
 {
@@ -43,7 +40,7 @@ static GArray *decode_instructions(const uint8_t *bytes, size_t size, uint64_t a
 
     for (size_t at = 0; at < size; count++) {
         if (count == instructions->len)
-            g_array_set_size(instructions, count + (size - at) / USUAL_INSTRUCTION_SIZE + 1);
+            g_array_set_size(instructions, count + (size - at) / ARCH_USUAL_INSTRUCTION_SIZE + 1);
 
         struct instruction *next = &g_array_index(instructions, struct instruction, count);
         if (!plain_instruction(bytes + at, size - at, address + at, next))

@@ -1,29 +1,11 @@
 /* One function's instructions, and where control goes between them. */
 #pragma once
 
+#include "binary/code/decode.h"
 #include "binary/module.h"
-#include "binary/ranges.h"
 
 /* A larger one is not decoded. */
 #define MAX_FUNCTION_SIZE (2 << 20)
-
-enum flow {
-    FLOW_NEXT,
-    FLOW_CALL,
-    FLOW_BRANCH, /* conditional */
-    FLOW_JUMP,
-    FLOW_STOP, /* a return, a trap, or bytes that are no instruction */
-};
-
-struct instruction {
-    struct range range;
-    uint64_t target; /* of a direct call or jump, or with through_slot the pointer's address */
-    uint64_t data;   /* the fixed address of a memory operand, or 0 */
-    uint8_t flow;    /* enum flow */
-    bool through_slot;
-    bool spin_hint;
-    bool system_call;
-};
 
 /* A jump within the function, as indices. */
 struct edge {

@@ -1,12 +1,9 @@
-/* Single instructions, for people and for pipeline models. Needs no module. */
+/* Single instructions, for people and for pipeline models. Each architecture implements this. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-/* What an assembler must read before the texts below. */
-#define DISASSEMBLY_SYNTAX ".intel_syntax noprefix"
 
 enum arithmetic {
     ARITHMETIC_OTHER,

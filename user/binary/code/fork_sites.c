@@ -4,15 +4,12 @@
  */
 #include "binary/code/fork_sites.h"
 
+#include "binary/code/arguments.h"
 #include "binary/code/callee.h"
-#include "binary/code/decode.h"
 #include "binary/code/references.h"
 #include "binary/elf/imports.h"
 #include "binary/module_private.h"
 #include "binary/symbols/names.h"
-
-/* In bytes: the length of one instruction that loads an address. */
-#define NEIGHBOURING_LOADS 7
 
 struct entry_point {
     const char *pattern;
@@ -78,7 +75,7 @@ static void add_stubs(struct module *module, GArray *targets)
     for (size_t i = 0; i < sections->len; i++) {
         const struct range *section = &g_array_index(sections, struct range, i);
 
-        for (uint64_t stub = section->start; stub < section->end; stub += STUB_ALIGNMENT) {
+        for (uint64_t stub = section->start; stub < section->end; stub += ARCH_STUB_ALIGNMENT) {
             const struct import *import = import_of_stub(module, stub);
 
             if (import && entry_point_named(import->name))
@@ -126,7 +123,7 @@ static uint64_t location_of(const struct value *body, const struct values *locat
         uint64_t distance =
             MAX(location->set_at, body->set_at) - MIN(location->set_at, body->set_at);
 
-        if (locations->count > 1 && distance > NEIGHBOURING_LOADS)
+        if (locations->count > 1 && distance > ARCH_ADDRESS_LOAD_SIZE)
             continue;
         if (nearest)
             return 0;

@@ -1,7 +1,7 @@
 /* The instructions that make up nearly all compiled code, measured without a full decoder. */
 #pragma once
 
-#include "binary/code/code.h"
+#include "binary/code/decode.h"
 
 /*
  * Gives what decode_instruction() does, or returns false and leaves the bytes to it. Bytes that

@@ -1,4 +1,4 @@
-/* A search of machine code for the places that refer to given addresses. */
+/* A search of code for the places that refer to addresses. Each architecture implements this. */
 #pragma once
 
 #include "binary/module.h"

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "arch_binary.h"
 #include "base/error.h"
 
 #define CACHE_PAGE_SIZE 4096
@@ -16,10 +17,11 @@ static bool check_header(const struct elf_file *file, const char *name, GError *
     if (!file->elf || !gelf_getehdr(file->elf, &header))
         return fail(error, "%s is not an ELF file", name);
     if (header.e_ident[EI_CLASS] != ELFCLASS64)
-        return fail(error, "%s is 32-bit code\nompbpf profiles x86-64 programs only", name);
-    if (header.e_machine != EM_X86_64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
-        return fail(error, "%s is code for another processor\nompbpf profiles x86-64 programs only",
-                    name);
+        return fail(error, "%s is 32-bit code\nompbpf profiles " ARCH_TITLE " programs only", name);
+    if (header.e_machine != ARCH_ELF_MACHINE || header.e_ident[EI_DATA] != ELFDATA2LSB)
+        return fail(
+            error, "%s is code for another processor\nompbpf profiles " ARCH_TITLE " programs only",
+            name);
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* An x86-64 ELF file, read piece by piece. It is never mapped, as its owner could shrink it. */
+/* An ELF file, read piece by piece. It is never mapped, as its owner could shrink it. */
 #pragma once
 
 #include <gelf.h>

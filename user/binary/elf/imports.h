@@ -3,9 +3,6 @@
 
 #include "binary/module.h"
 
-/* Stubs are 8 or 16 bytes long. */
-#define STUB_ALIGNMENT 8
-
 struct import {
     uint64_t slot;
     const char *name;    /* NULL if the slot only points into this file */

@@ -111,7 +111,7 @@ static bool read_entry(const struct call_frames *frames, uint64_t position, uint
     return !entry->contents.failed;
 }
 
-/* Fails on the formats that no x86-64 toolchain uses. */
+/* Fails on the formats that no toolchain for 64-bit Linux uses. */
 static uint64_t read_encoded(struct dwarf_reader *reader, uint8_t encoding)
 {
     switch (encoding & FORMAT_MASK) {

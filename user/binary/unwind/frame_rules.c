@@ -7,13 +7,13 @@
 
 static void set_rule(struct rule_cursor *cursor, uint64_t number, struct frame_rule rule)
 {
-    if (number < RULE_REGISTER_COUNT)
+    if (number < ARCH_FRAME_REGISTER_COUNT)
         cursor->rules.registers[number] = rule;
 }
 
 static void restore_rule(struct rule_cursor *cursor, uint64_t number)
 {
-    if (number < RULE_REGISTER_COUNT)
+    if (number < ARCH_FRAME_REGISTER_COUNT)
         cursor->rules.registers[number] = cursor->initial.registers[number];
 }
 

@@ -1,10 +1,9 @@
 /* Runs a function's call frame instructions, to tell where its caller's registers are. */
 #pragma once
 
+#include "arch_binary.h"
 #include "binary/unwind/call_frames.h"
 
-/* The integer registers and the return address. Rules for others are passed over. */
-#define RULE_REGISTER_COUNT 17
 #define MAX_REMEMBERED_RULES 8
 
 enum rule_kind {
@@ -25,7 +24,7 @@ struct frame_rule {
 
 struct frame_rules {
     struct frame_rule cfa;
-    struct frame_rule registers[RULE_REGISTER_COUNT];
+    struct frame_rule registers[ARCH_FRAME_REGISTER_COUNT]; /* rules for others are passed over */
 };
 
 struct rule_cursor {

@@ -1,4 +1,4 @@
-/* Turns call frame information into the rows that bpf/unwind_x86_64.h steps through. */
+/* Turns call frame information into rows for unwind_step(). Each architecture implements this. */
 #pragma once
 
 #include "arch_unwind.h"

@@ -1,9 +1,13 @@
 #include "binary/code/accesses.h"
 
+#include "binary/code/code.h"
 #include "binary/x86_64/zydis.h"
 
 /* How far after a load its store may come, in instructions. */
 #define MAX_UPDATE_LENGTH 8
+/* In place of a register's number. */
+#define ACCESS_NO_REGISTER (-1)
+#define ACCESS_FROM_IP (-2)
 
 /* In DWARF's order. */
 static const ZydisRegister registers_by_number[UNWIND_REGISTER_COUNT] = {
@@ -62,7 +66,7 @@ static bool is_stored_back(struct module *module, const struct code *code, uint3
 
     for (uint32_t i = load; i < MIN(load + MAX_UPDATE_LENGTH, code->instructions->len); i++) {
         if (code_instruction(code, i)->flow != FLOW_NEXT ||
-            !zydis_decode_in(module, code, i, &decoded))
+            !zydis_decode_in(module, code_instruction(code, i), &decoded))
             return false;
         struct access other = access_of(&decoded, ip);
         if (other.writes && same_place(&other, access))
@@ -92,7 +96,7 @@ struct access access_at(struct module *module, uint64_t address)
         code_instruction(code, index)->range.start != address)
         return (struct access){0};
     for (uint32_t i = index - follows_only_previous(code, index); i <= index; i++) {
-        if (!zydis_decode_in(module, code, i, &decoded))
+        if (!zydis_decode_in(module, code_instruction(code, i), &decoded))
             break;
         struct access access = access_of(&decoded, address);
         if (!access.size || (i < index && changes_address(&decoded, &access)))

@@ -3,8 +3,8 @@
  * constants out of loops, keep them in callee-saved registers or on the stack, and merge calls that
  * differ in an argument, so the walk follows moves and every path.
  */
+#include "binary/code/arguments.h"
 #include "base/hash.h"
-#include "binary/code/decode.h"
 #include "binary/elf/imports.h"
 #include "binary/x86_64/zydis.h"
 
@@ -184,7 +184,7 @@ static bool step_back(struct walk *walk, struct whereabouts place)
     struct decoded decoded;
     int64_t movement;
 
-    if (!zydis_decode_in(walk->module, walk->code, place.index, &decoded))
+    if (!zydis_decode_in(walk->module, code_instruction(walk->code, place.index), &decoded))
         return false;
     if (decoded.instruction.meta.category == ZYDIS_CATEGORY_CALL) {
         if (!survives_calls(place.base))
@@ -257,7 +257,7 @@ uint64_t decode_target_slot(struct module *module, const struct code *code, uint
 {
     struct decoded decoded;
 
-    if (!zydis_decode_in(module, code, index, &decoded) ||
+    if (!zydis_decode_in(module, code_instruction(code, index), &decoded) ||
         decoded.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER)
         return 0;
 

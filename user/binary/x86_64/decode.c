@@ -55,7 +55,7 @@ uint64_t decode_direct_call(const uint8_t *bytes, uint64_t address)
     int32_t distance;
 
     memcpy(&distance, bytes + 1, sizeof(distance));
-    return bytes[0] == CALL_OPCODE ? address + DIRECT_CALL_SIZE + distance : 0;
+    return bytes[0] == CALL_OPCODE ? address + ARCH_DIRECT_CALL_SIZE + distance : 0;
 }
 
 /* By the second byte, as the first is common. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch_binary.h"
 #include "binary/module_private.h"
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
@@ -110,7 +111,7 @@ const struct import *import_in_slot(struct module *module, uint64_t slot)
 static const struct import *import_of_stub_from(struct module *module, uint64_t stub,
                                                 uint64_t address)
 {
-    uint8_t code[3 * STUB_ALIGNMENT] = {0};
+    uint8_t code[3 * ARCH_STUB_ALIGNMENT] = {0};
     size_t size = sizeof(code);
     size_t at = 0;
     int32_t displacement;
@@ -138,6 +139,6 @@ const struct import *import_of_stub(struct module *module, uint64_t address)
 {
     if (!ranges_find(imports_stub_sections(module), address))
         return NULL;
-    return import_of_stub_from(module, address & -(uint64_t)STUB_ALIGNMENT, address)
-               ?: import_of_stub_from(module, address & -(2ULL * STUB_ALIGNMENT), address);
+    return import_of_stub_from(module, address & -(uint64_t)ARCH_STUB_ALIGNMENT, address)
+               ?: import_of_stub_from(module, address & -(2ULL * ARCH_STUB_ALIGNMENT), address);
 }

@@ -178,15 +178,13 @@ static void add_archive(const char *path, const struct elf_file *file, const GAr
 /* Another version's archive matches in a few members, which would name half of a runtime. */
 static bool has_core(const GArray *functions)
 {
-    static const char *const core[] = {"GOMP_parallel", "gomp_team_start",
-                                       "gomp_team_barrier_wait"};
-    const struct elf_symbols table = {.functions = (GArray *)functions};
+    static const char *const core[] = {"GOMP_parallel", "gomp_team_start", "gomp_team_barrier_wait",
+                                       NULL};
+    size_t found = 0;
 
-    for (size_t i = 0; i < G_N_ELEMENTS(core); i++) {
-        if (!elf_symbols_function(&table, core[i], NULL))
-            return false;
-    }
-    return true;
+    for (guint i = 0; i < functions->len; i++)
+        found += g_strv_contains(core, g_array_index(functions, struct symbol, i).name);
+    return found >= G_N_ELEMENTS(core) - 1;
 }
 
 void static_runtime_name_functions(struct elf_file *file, GArray *functions)

@@ -119,7 +119,7 @@ static struct unwind_row row_of_rules(const struct rule_cursor *cursor)
 
     if (cursor->frame.is_signal_frame)
         return (struct unwind_row){.cfa_rule = CFA_SIGNAL};
-    if (cursor->frame.return_register >= RULE_REGISTER_COUNT)
+    if (cursor->frame.return_register >= ARCH_FRAME_REGISTER_COUNT)
         return row;
 
     const struct frame_rule *returns = &rules->registers[cursor->frame.return_register];

@@ -59,10 +59,10 @@ const ZydisDecodedOperand *zydis_memory_operand(const struct decoded *decoded)
     return NULL;
 }
 
-bool zydis_decode_in(struct module *module, const struct code *code, uint32_t index,
+bool zydis_decode_in(struct module *module, const struct instruction *instruction,
                      struct decoded *decoded)
 {
-    const struct range *range = &code_instruction(code, index)->range;
+    const struct range *range = &instruction->range;
     size_t size = range->end - range->start;
     const uint8_t *bytes = module_bytes(module, range->start, &size);
 

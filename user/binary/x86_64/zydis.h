@@ -3,7 +3,8 @@
 
 #include <Zydis/Zydis.h>
 
-#include "binary/code/code.h"
+#include "binary/code/decode.h"
+#include "binary/module.h"
 
 struct decoded {
     uint64_t address;
@@ -28,5 +29,5 @@ bool zydis_writes(const struct decoded *decoded, ZydisRegister full);
 const ZydisDecodedOperand *zydis_memory_operand(const struct decoded *decoded);
 
 /* Decodes an instruction of a module's function. */
-bool zydis_decode_in(struct module *module, const struct code *code, uint32_t index,
+bool zydis_decode_in(struct module *module, const struct instruction *instruction,
                      struct decoded *decoded);

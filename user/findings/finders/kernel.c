@@ -1,4 +1,5 @@
 /* Work in kernel mode. The gain is that of not entering the kernel there at all. */
+#include "arch_kernel.h"
 #include "base/format.h"
 #include "findings/culprits.h"
 #include "findings/finders/finders.h"
@@ -15,7 +16,7 @@ static const char *const release_words[] = {"munmap", "madvise", "brk", NULL};
 static const char *const transfer_words[] = {"sys_read", "sys_pread", "sys_write", "sys_pwrite",
                                              "execve",   "do_exit",   NULL};
 /* The machine's business, which lands on whatever line is running. */
-static const char *const interrupt_words[] = {"common_interrupt", "sysvec_", NULL};
+static const char *const interrupt_words[] = {ARCH_INTERRUPT_WORDS, NULL};
 
 static uint64_t kernel_cost(const struct findings *findings, const struct total *total)
 {
