@@ -71,33 +71,17 @@ GArray *procfs_children(pid_t pid)
     return children;
 }
 
-static const char *find_variable(const char *environment, size_t size, const char *name)
+char **procfs_words(pid_t pid, const char *name)
 {
-    size_t length = strlen(name);
-
-    for (const char *at = environment; at < environment + size; at += strlen(at) + 1) {
-        if (strncmp(at, name, length) == 0 && at[length] == '=')
-            return at + length + 1;
-    }
-    return NULL;
-}
-
-int32_t procfs_mpi_rank(pid_t pid)
-{
-    /* Slurm's comes last: under mpirun in a batch job it numbers the launcher's daemons. */
-    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                        "SLURM_PROCID"};
     size_t size = 0;
-    g_autofree char *environment = procfs_read(procfs_live_thread(pid), "environ", &size);
+    g_autofree char *contents = procfs_read(pid, name, &size);
 
-    for (size_t i = 0; environment && i < G_N_ELEMENTS(names); i++) {
-        const char *value = find_variable(environment, size, names[i]);
-        guint64 rank;
-
-        if (value && g_ascii_string_to_unsigned(value, 10, 0, INT32_MAX, &rank, NULL))
-            return (int32_t)rank;
-    }
-    return -1;
+    if (!contents)
+        return NULL;
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (size_t at = 0; at < size; at += strlen(contents + at) + 1)
+        g_strv_builder_add(words, contents + at);
+    return g_strv_builder_end(words);
 }
 
 char *procfs_command(pid_t pid)

@@ -26,8 +26,8 @@ pid_t procfs_live_thread(pid_t pid);
 /* The pids of the children of all its threads, as pid_t. */
 GArray *procfs_children(pid_t pid);
 
-/* The MPI rank that Open MPI, MPICH or Slurm put in the process's environment, or -1. */
-int32_t procfs_mpi_rank(pid_t pid);
+/* The strings of "environ" or "cmdline", or NULL. Free with g_strfreev. */
+char **procfs_words(pid_t pid, const char *name);
 
 /* The start of the command line, with spaces between the arguments, or NULL. */
 char *procfs_command(pid_t pid);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/procfs.h"
+#include "target/mpi_rank.h"
 
 #define RANK_ATTEMPTS 25
 #define RANK_PAUSE_US 10000
@@ -11,11 +11,11 @@
 /* A process that has just been started may be in exec, where it shows no environment. */
 static int32_t rank_of(pid_t target)
 {
-    int32_t rank = procfs_mpi_rank(target);
+    int32_t rank = mpi_rank_of(target);
 
     for (int attempt = 1; rank < 0 && attempt < RANK_ATTEMPTS; attempt++) {
         g_usleep(RANK_PAUSE_US);
-        rank = procfs_mpi_rank(target);
+        rank = mpi_rank_of(target);
     }
     return rank;
 }
@@ -34,7 +34,7 @@ char *output_name_expand(const char *pattern, pid_t target, GError **error)
             g_string_append(path, g_get_host_name());
         } else if (*at == 'r' && rank < 0) {
             fail(error, "-o has %%r, but the target's environment holds no MPI rank\n"
-                        "start it from mpirun or srun (through `sudo -E`, if any), or use %%p");
+                        "start it from mpirun or srun, or use %%p");
             return NULL;
         } else {
             g_string_append_printf(path, "%d", *at == 'r' ? rank : target);

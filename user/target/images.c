@@ -4,6 +4,7 @@
 #include "base/procfs.h"
 #include "binary/unwind/unwind_rows.h"
 #include "target/modules.h"
+#include "target/mpi_rank.h"
 #include "target/tables/table_mailbox.h"
 
 #define RETIRE_AFTER_NS (2000 * NS_PER_MS)
@@ -143,7 +144,7 @@ static void describe(struct image *image, pid_t tid)
         image->view = file_view_of_process(tid);
     if (!image->command) {
         image->command = procfs_command(tid);
-        image->rank = procfs_mpi_rank(tid);
+        image->rank = mpi_rank_of(tid);
         image->described_ns = monotonic_ns();
     }
 }

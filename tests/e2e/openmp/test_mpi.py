@@ -119,8 +119,12 @@ def test_fortrans_bindings_have_the_standards_names(binding):
     recording.row("findings", line=line_of("mpi_ranks.f90", "call MPI_Allreduce"))
 
 
-@pytest.mark.parametrize("variable", ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"])
-def test_the_rank_comes_from_any_launchers_variable(variable):
-    recording = record(["env", f"{variable}=17", GCC.build("lopsided.c", ["-static"]), 0.02])
+@pytest.mark.parametrize("variables", [
+    "OMPI_COMM_WORLD_RANK=17 PMI_RANK=1 SLURM_PROCID=1",
+    "PMI_RANK=17 PMIX_RANK=1 FLUX_TASK_RANK=1 SLURM_PROCID=1",
+    "FLUX_TASK_RANK=17 PMIX_RANK=1 SLURM_PROCID=1",
+    "PALS_RANKID=17", "ALPS_APP_PE=17", "PMIX_RANK=17", "SLURM_PROCID=17"])
+def test_the_rank_comes_from_the_innermost_launchers_variable(variables):
+    recording = record(["env", *variables.split(), GCC.build("lopsided.c", ["-static"]), 0.02])
 
     recording.row("processes", rank=17)

@@ -1,0 +1,8 @@
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+/* The MPI rank that a launcher put in an environment (or NULL), or in a process's; else -1. */
+int32_t mpi_rank_in(char **environment);
+int32_t mpi_rank_of(pid_t pid);
