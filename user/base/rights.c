@@ -19,6 +19,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/procfs.h"
+
 #define RESOLVE_ATTEMPTS 8
 #define NOBODY 65534
 #define STATUS_FS_ID 3 /* after the real, effective and saved ids */
@@ -96,6 +98,22 @@ const struct identity *identity_of_invoker(void)
 uid_t identity_uid(const struct identity *identity)
 {
     return identity->uid;
+}
+
+char *sudo_command_line(void)
+{
+    g_auto(GStrv) words = procfs_words(getpid(), "cmdline");
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    GString *line = g_string_new("sudo");
+
+    for (size_t i = 0; words && words[i]; i++) {
+        const char *word = i == 0 && program ? program : words[i];
+        bool is_plain = g_regex_match_simple("^[\\w%+,./:=@-]+\\z", word, G_REGEX_RAW, 0);
+        g_autofree char *quoted = g_shell_quote(word);
+
+        g_string_append_printf(line, " %s", is_plain ? word : quoted);
+    }
+    return g_string_free(line, FALSE);
 }
 
 static bool is_borrowed(const struct identity *identity)
