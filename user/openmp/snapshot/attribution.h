@@ -16,6 +16,13 @@ struct team {
     uint32_t size;
 };
 
+static inline struct team *team_parent(const struct team *team)
+{
+    if (!team->opener || !team->fork)
+        return NULL;
+    return team->level > 0 ? &team->opener->opened[team->level - 1] : team->opener->joined;
+}
+
 struct attribution {
     struct profile *profile;
     struct lock_namer locks;
@@ -44,7 +51,6 @@ struct attribution {
 
 /* teams.c: sets each view's teams and primary. */
 void form_teams(struct attribution *attribution);
-struct team *team_parent(const struct team *team);
 
 /* openers.c */
 struct thread_view *view_with_tid(struct attribution *attribution, uint32_t own_tid);

@@ -1,13 +1,6 @@
 /* Forms a snapshot's teams: one for each fork on a stack, with its workers, name and size. */
 #include "openmp/snapshot/attribution.h"
 
-struct team *team_parent(const struct team *team)
-{
-    if (!team->opener || !team->fork)
-        return NULL;
-    return team->level > 0 ? &team->opener->opened[team->level - 1] : team->opener->joined;
-}
-
 static void learn_role(struct attribution *attribution, const struct thread_view *view)
 {
     struct thread_memory *memory = view->memory;
