@@ -4,7 +4,6 @@
 
 #include "binary/code/accesses.h"
 #include "binary/code/calls.h"
-#include "binary/read_ahead.h"
 #include "binary/unwind/unwind_rows.h"
 
 /* The seeds keep their code in this part of the file. */
@@ -84,7 +83,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (module && module_address_of_offset(module, CODE_START, &start)) {
         module_find_export(module, "main");
-        module_read_ahead(module);
+        module_runtime(module);
         check_rows(module, start - start % UNWIND_PAGE_SIZE);
         for (uint64_t offset = 0; offset < CODE_END - CODE_START; offset++)
             decode_at(module, start + offset);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "abi/mailbox.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/format.h"
 #include "record/output_name.h"
@@ -200,12 +201,15 @@ static bool record_and_close(struct recorder *recorder, GError **error)
     if (recorded)
         finish(recorder);
     status_line_erase(&line);
+    /* The bulk of the writing and the teardown come first, so that their cost is in the file. */
+    recorded = recorded && profile_writer_commit(recorder->writer, error);
+    g_clear_pointer(&recorder->collector, collector_free);
+    recorder->profile->recording.collector_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     take_signals(recorder);
     /* A pipe's reader may never read. */
     signals_set_fatal(is_streamed(recorder->request));
     bool closed = profile_writer_close(g_steal_pointer(&recorder->writer), recorded ? error : NULL);
     signals_set_fatal(false);
-    g_clear_pointer(&recorder->collector, collector_free);
     return recorded && closed;
 }
 

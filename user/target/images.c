@@ -261,7 +261,6 @@ struct images *images_open(struct programs *programs, const struct images_option
         .latest_by_pid = g_hash_table_new(NULL, NULL),
         .options = *options,
     };
-    modules_read_usual_libraries(images->modules);
     return images;
 }
 

@@ -1,9 +1,7 @@
 #include "target/modules.h"
 
-#include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
-#include <gnu/libc-version.h>
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
@@ -14,7 +12,6 @@
 #include "base/clock.h"
 #include "base/file_copy.h"
 #include "base/procfs.h"
-#include "binary/read_ahead.h"
 
 #define DELETED_SUFFIX " (deleted)"
 /* A file that is being worked on may be overwritten the moment that it is free, so it is copied. */
@@ -230,52 +227,6 @@ struct module *modules_open(struct modules *modules, const struct process_event 
         close(fd);
     *is_lost = true;
     return NULL;
-}
-
-static void read_ahead(struct modules *modules, const char *link, struct file_view *view)
-{
-    g_autofree char *path = realpath(link, NULL);
-    int fd = path ? open_regular_file(path) : -1;
-    struct stat status;
-
-    if (fd < 0)
-        return;
-    /* Root's view is for root's files, and the room for copies for those that are mapped. */
-    if (fstat(fd, &status) || status.st_uid != 0 || is_recent(&status)) {
-        close(fd);
-        return;
-    }
-
-    /* libgomp can be a link to libomp. */
-    g_autofree char *key = key_of(&status);
-    if (g_hash_table_contains(modules->by_file, key)) {
-        close(fd);
-        return;
-    }
-
-    struct module *module = new_module(modules, fd, &status, path, view);
-    g_hash_table_insert(modules->by_file, g_steal_pointer(&key), module);
-    if (module)
-        module_read_ahead(module);
-}
-
-void modules_read_usual_libraries(struct modules *modules)
-{
-    static const char *const names[] = {"libc.so.6",      "ld-linux-x86-64.so.2", "libm.so.6",
-                                        "libstdc++.so.6", "libgomp.so.1",         "libomp.so.5"};
-    Dl_info libc;
-
-    if (!dladdr(gnu_get_libc_version(), &libc))
-        return;
-
-    g_autofree char *folder = g_path_get_dirname(libc.dli_fname);
-    struct file_view *view = file_view_of_process(getpid());
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *link = g_build_filename(folder, names[i], NULL);
-
-        read_ahead(modules, link, view);
-    }
-    file_view_unref(view);
 }
 
 static void empty_descriptor(int fd)

@@ -13,17 +13,11 @@ struct modules *modules_new(void);
 void modules_free(struct modules *modules);
 
 /*
- * The file behind a mapping, or NULL: anonymous code, not x86-64 ELF, or *is_lost. last_view, which
+ * The file behind a mapping, or NULL: anonymous code, not native ELF, or *is_lost. last_view, which
  * may be NULL, stands in for the process's own if that has gone.
  */
 struct module *modules_open(struct modules *modules, const struct process_event *mapping,
                             struct file_view *last_view, bool *is_lost);
-
-/*
- * Reads this machine's copies of the libraries that most targets map, before there is a target to
- * disturb. Call it once, before modules_open().
- */
-void modules_read_usual_libraries(struct modules *modules);
 
 /* Finds a module whose file now holds other code, and leaves it with what it has read so far. */
 struct module *modules_next_overwritten(struct modules *modules);

@@ -15,7 +15,6 @@
 #include "binary/symbols/names.h"
 #include "binary/unwind/unwind_rows.h"
 #include "binary/x86_64/zydis.h"
-#include "target/modules.h"
 #include "tests/unit/support/binaries.h"
 #include "tests/unit/support/scratch.h"
 
@@ -199,34 +198,6 @@ static void a_library_that_is_only_mapped_stays_unread(void **state G_GNUC_UNUSE
     assert_true(module_may_run_openmp(llvm));
 }
 
-static void keep_libc_mapping(void *kept, const struct process_event *mapping)
-{
-    struct process_event *libc = kept;
-
-    if (!libc->path && g_str_has_suffix(mapping->path, "/libc.so.6")) {
-        *libc = *mapping;
-        libc->path = g_strdup(mapping->path);
-    }
-}
-
-static void a_mapping_gets_the_library_that_was_read_ahead(void **state G_GNUC_UNUSED)
-{
-    struct modules *modules = modules_new();
-    struct file_view *view = file_view_of_process(getpid());
-    struct process_event mapping = {0};
-    bool is_lost;
-
-    modules_read_usual_libraries(modules);
-    process_events_from_maps(getpid(), getpid(), 0, keep_libc_mapping, &mapping);
-
-    struct module *libc = modules_open(modules, &mapping, view, &is_lost);
-    assert_true(module_has_cache(libc, CACHE_UNWIND_ROWS));
-    assert_string_equal(module_path(libc), mapping.path);
-    g_free(mapping.path);
-    file_view_unref(view);
-    modules_free(modules);
-}
-
 static void rows_are_the_same_from_each_kind_of_table(void **state G_GNUC_UNUSED)
 {
     static const char *const flags[] = {"-Wl,--no-eh-frame-hdr",
@@ -294,7 +265,6 @@ int main(void)
         SCRATCH_TEST(each_body_has_the_sites_that_the_whole_search_finds),
         cmocka_unit_test(every_function_is_found_by_its_name),
         cmocka_unit_test(a_library_that_is_only_mapped_stays_unread),
-        cmocka_unit_test(a_mapping_gets_the_library_that_was_read_ahead),
         SCRATCH_TEST(rows_are_the_same_from_each_kind_of_table),
         cmocka_unit_test(patterns_match_as_with_glib),
         cmocka_unit_test(sorting_keeps_the_order_of_equals),

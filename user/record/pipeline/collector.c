@@ -8,7 +8,6 @@
 #include "binary/architecture.h"
 #include "record/pipeline/processes.h"
 #include "record/pipeline/threads.h"
-#include "record/pipeline/warm_heap.h"
 #include "sampler/lock_records.h"
 #include "sampler/sampler.h"
 
@@ -23,7 +22,6 @@ struct collector {
     GPtrArray *attached;  /* struct image, until the start */
     GPtrArray *processes; /* those that have not ended */
     GPtrArray *sampled;   /* those in the snapshot being made */
-    uint64_t cpu_at_start_ns;
 };
 
 static struct followed_process *process_of(struct collector *collector, struct image *image)
@@ -114,7 +112,6 @@ struct collector *collector_open(const struct collector_options *options, struct
         collector_free(collector);
         return NULL;
     }
-    warm_heap();
     collector->code = code_keeper_new(collector->points);
     collector->sharing = sharing_watch_new(collector->points);
     return collector;
@@ -186,7 +183,6 @@ bool collector_start(struct collector *collector, GError **error)
     g_ptr_array_set_size(collector->attached, 0);
     collector->profile->recording.started_unix_ns =
         clock_ns(CLOCK_REALTIME) - monotonic_ns() + sampler_start_ns(collector->sampler);
-    collector->cpu_at_start_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     return true;
 }
 
@@ -223,13 +219,8 @@ static void update_profile(struct collector *collector)
         process_update(collector->processes->pdata[i]);
     recording->lost = quality.dropped_ticks + quality.skipped_ticks + quality.unseen_ticks;
     recording->skew_ns = quality.skew_ns;
+    recording->collector_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     explain_losses(collector->profile, &quality);
-}
-
-static void count_own_time(struct collector *collector)
-{
-    collector->profile->recording.collector_cpu_ns =
-        clock_ns(CLOCK_PROCESS_CPUTIME_ID) - collector->cpu_at_start_ns;
 }
 
 bool collector_run(struct collector *collector, int wake_fd, int timeout_ms, GError **error)
@@ -238,7 +229,6 @@ bool collector_run(struct collector *collector, int wake_fd, int timeout_ms, GEr
 
     code_keeper_update(collector->code, false);
     update_profile(collector);
-    count_own_time(collector);
     return has_run;
 }
 
@@ -252,9 +242,6 @@ void collector_finish(struct collector *collector)
     sampler_finish(collector->sampler);
     code_keeper_update(collector->code, true);
     update_profile(collector);
-    /* Once the targets have ended, there is no one to disturb. */
-    if (sampler_has_targets(collector->sampler))
-        count_own_time(collector);
 
     struct sampler_quality quality = sampler_quality(collector->sampler);
     if (quality.unfollowed_threads)
