@@ -69,8 +69,10 @@ def _summarize_disturbances(terminalreporter):
     terminalreporter.write_sep("-", f"retries on a disturbed machine: {len(retries)}")
     for line in retries:
         terminalreporter.write_line(line, yellow=True)
+    if never_quiet:
+        terminalreporter.write_sep("-", f"judged although disturbed: {len(never_quiet)}")
     for line in never_quiet:
-        terminalreporter.write_line(f"{line} (judged as it was, after its last retry)", red=True)
+        terminalreporter.write_line(line, red=True)
 
 
 def _summarize_skips(terminalreporter):

@@ -4,24 +4,27 @@ The evidence is the time that the hypervisor stole, and the time that the progra
 while other processes ran. Waiting for ompbpf, or for the program's own threads, is no excuse.
 """
 import os
+import resource
 import time
 from pathlib import Path
 
 from .paths import scratch_folder
 
-_MOST_LOST_SHARE = 0.02
+_MOST_LOST_SHARE = 0.03
 _ATTEMPTS = 4
 
 # Each measurement that was disturbed, as a line for pytest's summary.
 retries = []
 never_quiet = []
+_last_was_quiet = True
 
 
 def _machine_seconds():
     """Two running totals over all CPUs: time stolen, and time used by others than our children."""
     idle, iowait, _, _, stolen = (int(ticks) / os.sysconf("SC_CLK_TCK")
                                   for ticks in Path("/proc/stat").read_text().split()[4:9])
-    ours = sum(os.times()[:4])
+    ours = sum(usage.ru_utime + usage.ru_stime for usage in
+               map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)))
     return stolen, os.cpu_count() * time.monotonic() - idle - iowait - stolen - ours
 
 
@@ -45,10 +48,13 @@ def on_a_quiet_machine(measure):
     measure runs a program that includes truth.h, with env added to its environment. An exception
     is never retried, and no result is looked at here.
     """
+    global _last_was_quiet
     test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]
-    for attempt in range(1, _ATTEMPTS + 1):
+    # While the machine stays busy, retries only cost time.
+    for retries_left in reversed(range(_ATTEMPTS if _last_was_quiet else 1)):
         result, lost_share = _measure_once(measure)
-        if lost_share <= _MOST_LOST_SHARE:
+        _last_was_quiet = lost_share <= _MOST_LOST_SHARE
+        if _last_was_quiet:
             break
-        (retries if attempt < _ATTEMPTS else never_quiet).append(f"{lost_share:4.0%} lost: {test}")
+        (retries if retries_left else never_quiet).append(f"{lost_share:4.0%} lost: {test}")
     return result
