@@ -9,7 +9,6 @@
 
 #include "bpf/maps.bpf.h"
 
-#define RED_ZONE_BYTES 128
 #define COPY_PAGE_BYTES 4096
 
 struct {
@@ -23,7 +22,7 @@ struct {
 static __always_inline __u64 stack_top(const struct task_struct *task,
                                        const struct observation *observation)
 {
-    __u64 sp = observation->registers.value[UNWIND_RSP];
+    __u64 sp = unwind_stack_pointer(&observation->registers);
     __u64 main_top = task->mm->start_stack;
     __u64 top = sp + MAX_COPY_BYTES;
 
@@ -55,7 +54,7 @@ static __always_inline bool fill_copy(__u32 index, const struct thread_entry *en
                                       const struct observation *observation)
 {
     struct copy_record *copy = bpf_map_lookup_elem(&copies, &index);
-    __u64 start = (observation->registers.value[UNWIND_RSP] - RED_ZONE_BYTES) & -8;
+    __u64 start = (unwind_stack_pointer(&observation->registers) - UNWIND_RED_ZONE_BYTES) & -8;
     __u64 top = stack_top(bpf_get_current_task_btf(), observation);
 
     if (!copy)

@@ -56,7 +56,7 @@ static __always_inline void known_callers_note(struct known_callers *known, __u3
                                                const struct unwind_registers *registers)
 {
     struct chain *walked = &known->walked;
-    __u64 sp = registers->value[UNWIND_RSP];
+    __u64 sp = unwind_stack_pointer(registers);
     __u32 index = (depth - 1) % MAX_KNOWN_FRAMES;
 
     if (depth == 1)
@@ -88,7 +88,7 @@ static __always_inline bool read_span(struct known_callers *known, const struct 
     barrier_var(size); /* else clang bounds a copy of it, which Linux 6.1 cannot follow */
     if (size > KNOWN_SPAN_BYTES)
         size = KNOWN_SPAN_BYTES;
-    return !bpf_probe_read_user(known->span, size, (void *)(chain->sp - 8 + offset));
+    return !bpf_probe_read_user(known->span, size, (void *)unwind_return_slot(chain->sp + offset));
 }
 
 /* Completes a stack that has only its leaf, if the registers are the key of a known chain. */
@@ -100,7 +100,7 @@ __noinline int known_callers_recall(struct known_callers *known,
         return false;
 
     struct chain_key *key = &known->walked.key;
-    *key = (struct chain_key){frame_of(registers), registers->value[UNWIND_RSP]};
+    *key = (struct chain_key){frame_of(registers), unwind_stack_pointer(registers)};
 
     const struct chain *chain = chain_for(known, key);
     if (chain->key.frame != key->frame || chain->key.sp != key->sp || chain->image != stack->image)

@@ -10,6 +10,8 @@
 #include "abi/kernel_types.h"
 
 #define UNWIND_PAGE_SIZE 4096
+/* A leaf may keep data this far below the stack pointer. */
+#define UNWIND_RED_ZONE_BYTES 128
 
 /* DWARF's numbering. */
 enum unwind_register {
@@ -83,6 +85,17 @@ UNWIND_INLINE struct unwind_registers unwind_registers_of_frame(__u64 ip, __u64 
                                      .ip = ip,
                                      .known = 1U << UNWIND_RBP | 1U << UNWIND_RSP,
                                      .interrupted = true};
+}
+
+UNWIND_INLINE __u64 unwind_stack_pointer(const struct unwind_registers *registers)
+{
+    return registers->value[UNWIND_RSP];
+}
+
+/* Where the call that a frame is making left its return address. */
+UNWIND_INLINE __u64 unwind_return_slot(__u64 sp)
+{
+    return sp - 8;
 }
 
 /* An address inside the instruction that the frame is running. */
@@ -165,7 +178,7 @@ UNWIND_INLINE enum unwind_result unwind_step(const struct unwind_row *row,
         unwind_restore(registers, UNWIND_RBX, row->rbx_rule, row->rbx_offset, cfa, read, memory);
     known |=
         unwind_restore(registers, UNWIND_RBP, row->rbp_rule, row->rbp_offset, cfa, read, memory);
-    if (!read(memory, cfa - 8, &registers->ip) || !registers->ip)
+    if (!read(memory, unwind_return_slot(cfa), &registers->ip) || !registers->ip)
         return UNWIND_FAILED;
     registers->value[UNWIND_RSP] = cfa;
     registers->known = known;

@@ -10,15 +10,15 @@
 #define HISTORY 2048
 #define UNUSED_IDS (1 << 23) /* above every tid and serial */
 
-void real_ticks_add(struct ticks *ticks, const struct sample_record *record,
-                    size_t size) __asm__("__real_ticks_add");
-void widened_ticks_add(struct ticks *ticks, const struct sample_record *record,
-                       size_t size) __asm__("__wrap_ticks_add");
+void real_ticks_add(struct ticks *ticks,
+                    const struct tick_claim *claim) __asm__("__real_ticks_add");
+void widened_ticks_add(struct ticks *ticks,
+                       const struct tick_claim *claim) __asm__("__wrap_ticks_add");
 
-static struct sample_record history[HISTORY];
+static struct observation history[HISTORY];
 static uint64_t remembered;
 
-static struct sample_record *draw(void)
+static struct observation *draw(void)
 {
     static uint64_t state;
 
@@ -26,33 +26,36 @@ static struct sample_record *draw(void)
     return &history[(state >> 33) % MIN(remembered, HISTORY)];
 }
 
-static void add_copies(struct ticks *ticks, const struct sample_record *record, size_t size)
+static void add_copies(struct ticks *ticks, const struct tick_claim *claim)
 {
-    for (uint32_t number = 2; number < TEAM_SIZE; number++) {
-        struct sample_record *copy = draw();
+    struct thread_identity identity = *claim->identity;
 
-        copy->first_tick = record->first_tick;
-        copy->last_tick = record->last_tick;
-        copy->identity.serial = copy->identity.tid = copy->identity.own_tid = UNUSED_IDS + number;
-        copy->observation.time_ns = record->observation.time_ns;
-        copy->observation.slot.thread_num = number;
-        real_ticks_add(ticks, copy, size);
+    for (uint32_t number = 2; number < TEAM_SIZE; number++) {
+        struct observation *copy = draw();
+
+        identity.serial = identity.tid = identity.own_tid = UNUSED_IDS + number;
+        copy->time_ns = claim->observation->time_ns;
+        copy->slot.thread_num = number;
+        real_ticks_add(
+            ticks, &(struct tick_claim){claim->first_tick, claim->last_tick, 0, &identity, copy});
     }
 }
 
-void widened_ticks_add(struct ticks *ticks, const struct sample_record *record, size_t size)
+void widened_ticks_add(struct ticks *ticks, const struct tick_claim *claim)
 {
-    struct sample_record wide = {0};
+    uint32_t flags = claim->observation->flags;
+    struct observation wide = {0};
 
-    memcpy(&wide, record, size);
-    wide.observation.slot.team_size = TEAM_SIZE;
-    real_ticks_add(ticks, &wide, size);
-    if (record->identity.tid == record->identity.pid)
+    memcpy(&wide, claim->observation,
+           flags & OBSERVED_SLOT ? sizeof(wide) : offsetof(struct observation, slot));
+    wide.slot.team_size = TEAM_SIZE;
+    real_ticks_add(ticks, &(struct tick_claim){claim->first_tick, claim->last_tick, claim->woken,
+                                               claim->identity, &wide});
+    if (claim->identity->tid == claim->identity->pid)
         return;
     /* BPF leaves stacks unfinished only at first, and they are not kept for long. */
-    if (record->observation.flags & OBSERVED_BY_TIMER &&
-        !(record->observation.flags & OBSERVED_UNFINISHED))
+    if (flags & OBSERVED_BY_TIMER && !(flags & OBSERVED_UNFINISHED))
         history[remembered++ % HISTORY] = wide;
     if (remembered)
-        add_copies(ticks, record, size);
+        add_copies(ticks, claim);
 }

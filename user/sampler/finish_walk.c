@@ -13,7 +13,7 @@ struct live_memory {
 
 static bool read_copy(void *memory, __u64 address, __u64 *value)
 {
-    const struct copy_record *copy = memory;
+    const struct stack_bytes *copy = memory;
     uint64_t at = address - copy->address;
 
     if (at >= copy->size || copy->size - at < sizeof(*value))
@@ -40,8 +40,7 @@ static bool read_live(void *memory, __u64 address, __u64 *value)
 
 static const struct unwind_row *find_row(const struct walk_request *request, uint64_t address)
 {
-    const struct mapping *mapping =
-        address_space_find(&request->image->space, address, request->time_ns);
+    const struct mapping *mapping = address_space_find(request->space, address, request->time_ns);
 
     if (!mapping || !mapping->module)
         return NULL;
@@ -56,28 +55,24 @@ static const struct unwind_row *find_row(const struct walk_request *request, uin
     return count ? &rows[count - 1] : NULL;
 }
 
-void finish_walk(struct images *images, struct walk_request *request, struct stack_record *stack)
+enum walk_outcome finish_walk(struct walk_request *request, __u64 *frames, uint32_t *depth)
 {
     struct unwind_registers *registers = &request->registers;
     struct live_memory live = {.fd = request->memory_fd};
 
-    stack->outcome = registers->known ? WALK_TOO_DEEP : WALK_32_BIT;
-    while (stack->outcome == WALK_TOO_DEEP && stack->depth < MAX_FRAMES) {
-        uint64_t address = unwind_code_address(registers);
-        enum page_loading loading =
-            images ? images_load_page(images, request->image, address) : PAGE_WAS_LOADED;
-        const struct unwind_row *row = find_row(request, address);
+    if (!registers->known)
+        return WALK_32_BIT;
+    while (*depth < MAX_FRAMES) {
+        const struct unwind_row *row = find_row(request, unwind_code_address(registers));
         enum unwind_result result = UNWIND_FAILED;
 
-        request->loaded_page |= loading == PAGE_NOW_LOADED;
-        request->met_unloadable_page |= loading == PAGE_NOT_LOADABLE;
-        stack->frames[stack->depth++] =
-            registers->ip | (registers->interrupted ? FRAME_INTERRUPTED : 0);
+        frames[(*depth)++] = registers->ip | (registers->interrupted ? FRAME_INTERRUPTED : 0);
         if (row && request->copy)
             result = unwind_step(row, registers, read_copy, (void *)request->copy);
         else if (row)
             result = unwind_step(row, registers, read_live, &live);
         if (result != UNWIND_CALLER)
-            stack->outcome = result == UNWIND_ROOT ? WALK_COMPLETE : WALK_FAILED;
+            return result == UNWIND_ROOT ? WALK_COMPLETE : WALK_FAILED;
     }
+    return WALK_TOO_DEEP;
 }

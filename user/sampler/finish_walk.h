@@ -1,19 +1,22 @@
 /* The part of a stack walk that runs in user space. */
 #pragma once
 
-#include "target/images.h"
+#include "abi/observation.h"
+#include "target/address_space.h"
 
-struct walk_request {
-    struct image *image;
-    uint64_t time_ns;
-    struct unwind_registers registers; /* none are known in 32-bit code */
-    const struct copy_record *copy;    /* the stack's bytes; if NULL they come from memory_fd */
-    int memory_fd;
-
-    /* Set by the walk. */
-    bool loaded_page;
-    bool met_unloadable_page;
+struct stack_bytes {
+    uint64_t address;
+    size_t size;
+    const uint8_t *bytes;
 };
 
-/* Appends frames to stack and sets its outcome. Unless images is NULL, BPF gets the rows too. */
-void finish_walk(struct images *images, struct walk_request *request, struct stack_record *stack);
+struct walk_request {
+    const struct address_space *space;
+    uint64_t time_ns;
+    struct unwind_registers registers; /* none are known in 32-bit code */
+    const struct stack_bytes *copy;    /* if NULL, the stack is read from memory_fd */
+    int memory_fd;
+};
+
+/* Appends to the *depth frames that are there, up to MAX_FRAMES. */
+enum walk_outcome finish_walk(struct walk_request *request, __u64 *frames, uint32_t *depth);

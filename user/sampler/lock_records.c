@@ -105,22 +105,20 @@ uint64_t lock_records_created_ns(const struct table_record *record)
 static void walk_copy(const struct image *image, const struct table_copy *copy, uint64_t time_ns,
                       GArray *locations)
 {
-    g_autofree struct copy_record *bytes = g_new(struct copy_record, 1);
-    struct stack_record stack = {0};
+    struct stack_bytes bytes = {copy->sp, MIN(copy->size, sizeof(copy->bytes)), copy->bytes};
     struct walk_request request = {
-        .image = (struct image *)image,
+        .space = &image->space,
         .time_ns = time_ns,
         .registers = unwind_registers_of_frame(copy->ip, copy->sp, copy->bp),
-        .copy = bytes,
+        .copy = &bytes,
     };
+    __u64 frames[MAX_FRAMES];
+    uint32_t depth = 0;
 
-    bytes->address = copy->sp;
-    bytes->size = MIN(copy->size, sizeof(copy->bytes));
-    memcpy(bytes->bytes, copy->bytes, bytes->size);
-    finish_walk(NULL, &request, &stack);
-    for (uint32_t i = 0; i < stack.depth; i++) {
-        struct code_location location = stacks_locate(image, stack.frames[i] & ~FRAME_INTERRUPTED,
-                                                      stack.frames[i] & FRAME_INTERRUPTED, time_ns);
+    finish_walk(&request, frames, &depth);
+    for (uint32_t i = 0; i < depth; i++) {
+        struct code_location location = address_space_locate(
+            &image->space, frames[i] & ~FRAME_INTERRUPTED, frames[i] & FRAME_INTERRUPTED, time_ns);
 
         g_array_append_val(locations, location);
     }
@@ -149,7 +147,7 @@ GArray *lock_records_creation_stack(const struct image *image, const struct tabl
     if (!reaches_program(locations)) {
         g_array_set_size(locations, 1);
         g_array_index(locations, struct code_location, 0) =
-            stacks_locate(image, record->site, false, time_ns);
+            address_space_locate(&image->space, record->site, false, time_ns);
     }
     return locations;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "abi/lock_table.h"
-#include "sampler/stacks.h"
+#include "target/images.h"
 
 /* The highest record number; 0 for no table, or one without records. */
 uint32_t lock_records_count(const struct shim_table *table);

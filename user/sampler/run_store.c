@@ -47,27 +47,26 @@ static struct run_block *block_with_room(struct run_store *store)
     return store->filling;
 }
 
-static size_t size_of_unused_locks(const struct observation *observation)
+static size_t size_in_use(const struct observation *observation)
 {
-    if (!(observation->flags & OBSERVED_SLOT) || observation->slot.status.awaits_lock ||
-        observation->slot.status.held_count)
-        return 0;
-    return sizeof(*observation) - offsetof(struct observation, slot.awaited);
+    if (!(observation->flags & OBSERVED_SLOT))
+        return offsetof(struct observation, slot);
+    return observation->slot.status.awaits_lock || observation->slot.status.held_count
+               ? sizeof(*observation)
+               : offsetof(struct observation, slot.awaited);
 }
 
-const struct stored_run *run_store_add(struct run_store *store, const struct sample_record *record,
-                                       size_t size)
+const struct stored_run *run_store_add(struct run_store *store, const struct tick_claim *claim)
 {
     struct run_block *block = block_with_room(store);
     struct stored_run *run = (struct stored_run *)(block->bytes + block->used);
-    size_t observed = size - offsetof(struct sample_record, observation) -
-                      size_of_unused_locks(&record->observation);
+    size_t observed = size_in_use(claim->observation);
 
-    run->woken = record->woken;
-    memcpy(run->name, record->identity.name, sizeof(run->name));
-    memcpy(&run->observation, &record->observation, observed);
+    run->woken = claim->woken;
+    memcpy(run->name, claim->identity->name, sizeof(run->name));
+    memcpy(&run->observation, claim->observation, observed);
     block->used += offsetof(struct stored_run, observation) + observed;
-    block->last_tick = MAX(block->last_tick, record->last_tick);
+    block->last_tick = MAX(block->last_tick, claim->last_tick);
     return run;
 }
 

@@ -7,8 +7,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "abi/records.h"
+#include "abi/observation.h"
 #include "base/prefetch.h"
+
+/* A sampler's word that a thread was as observed for these ticks, counted from the clock's 0. */
+struct tick_claim {
+    uint64_t first_tick;
+    uint64_t last_tick;
+    uint64_t woken; /* a sleeper's: the last tick before it was woken, or 0 */
+    const struct thread_identity *identity;
+    const struct observation *observation;
+};
 
 /* Of the slot, only what its flag and its status vouch for is there. */
 struct stored_run {
@@ -22,9 +31,8 @@ struct run_store;
 struct run_store *run_store_new(void);
 void run_store_free(struct run_store *store);
 
-/* The result is valid until the record's last tick is released. */
-const struct stored_run *run_store_add(struct run_store *store, const struct sample_record *record,
-                                       size_t size);
+/* The result is valid until the claim's last tick is released. */
+const struct stored_run *run_store_add(struct run_store *store, const struct tick_claim *claim);
 void run_store_release(struct run_store *store, uint64_t last_tick);
 
 /* Fetches the parts that are read for every sample. */

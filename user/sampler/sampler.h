@@ -1,7 +1,7 @@
 /* Samples a set of processes, and hands over one snapshot of their threads for each tick. */
 #pragma once
 
-#include "sampler/ticks.h"
+#include "sampler/sample.h"
 
 struct sampler_options {
     uint32_t frequency_hz;

@@ -1,7 +1,6 @@
 #include "sampler/stacks.h"
 
 #include "base/clock.h"
-#include "sampler/finish_walk.h"
 
 #define KEEP_FINISHED_NS (3000 * NS_PER_MS)
 #define PRUNE_INTERVAL_NS (500 * NS_PER_MS)
@@ -14,7 +13,7 @@ struct raw_stack {
     uint64_t id;
     struct code_stack *versions; /* several, if other code has come to the same addresses */
     enum walk_outcome outcome;
-    uint32_t steps_by_bpf;
+    uint32_t steps_by_sampler;
     uint32_t depth;
     bool is_used; /* since the last sweep */
     uint64_t frames[];
@@ -33,8 +32,16 @@ struct recent_stack {
     uint64_t resolved_for_ns;   /* the version's, or earlier */
 };
 
+struct queued_copy {
+    struct unfinished_walk walk;
+    struct stack_bytes copy;
+    uint8_t bytes[];
+};
+
 struct stacks {
     struct images *images;
+    code_handler *passed;
+    void *data;
     GHashTable *raw;      /* by id */
     GHashTable *by_image; /* owns the raw stacks, in a GPtrArray for each image id */
     GHashTable *finished; /* by id */
@@ -59,11 +66,13 @@ static void free_raw_stack(void *data)
     g_free(raw);
 }
 
-struct stacks *stacks_new(struct images *images)
+struct stacks *stacks_new(struct images *images, code_handler *passed, void *data)
 {
     struct stacks *stacks = g_new0(struct stacks, 1);
 
     stacks->images = images;
+    stacks->passed = passed;
+    stacks->data = data;
     stacks->raw = g_hash_table_new(g_int64_hash, g_int64_equal);
     stacks->by_image = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     stacks->finished = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
@@ -92,29 +101,31 @@ static struct raw_stack *use_raw(const struct stacks *stacks, uint64_t id)
     return raw;
 }
 
-static void add_raw(struct stacks *stacks, const struct stack_record *record, uint32_t steps_by_bpf)
+static void add_raw(struct stacks *stacks, const struct walked_stack *stack,
+                    uint32_t steps_by_sampler)
 {
-    if (use_raw(stacks, record->id))
+    if (use_raw(stacks, stack->id))
         return;
 
-    size_t frame_bytes = record->depth * sizeof(*record->frames);
+    size_t frame_bytes = stack->depth * sizeof(*stack->frames);
     struct raw_stack *raw = g_malloc(sizeof(*raw) + frame_bytes);
-    GPtrArray *owned = g_hash_table_lookup(stacks->by_image, GUINT_TO_POINTER(record->image));
+    GPtrArray *owned = g_hash_table_lookup(stacks->by_image, GUINT_TO_POINTER(stack->image));
 
-    *raw = (struct raw_stack){record->id, NULL, record->outcome, steps_by_bpf, record->depth, true};
+    *raw =
+        (struct raw_stack){stack->id, NULL, stack->outcome, steps_by_sampler, stack->depth, true};
     stacks->frame_count += raw->depth;
-    memcpy(raw->frames, record->frames, frame_bytes);
+    memcpy(raw->frames, stack->frames, frame_bytes);
     if (!owned) {
         owned = g_ptr_array_new_with_free_func(free_raw_stack);
-        g_hash_table_insert(stacks->by_image, GUINT_TO_POINTER(record->image), owned);
+        g_hash_table_insert(stacks->by_image, GUINT_TO_POINTER(stack->image), owned);
     }
     g_ptr_array_add(owned, raw);
     g_hash_table_add(stacks->raw, raw);
 }
 
-void stacks_define(struct stacks *stacks, const struct stack_record *record)
+void stacks_define(struct stacks *stacks, const struct walked_stack *stack)
 {
-    add_raw(stacks, record, record->depth);
+    add_raw(stacks, stack, stack->depth);
 }
 
 static struct recent_stack *recent_stack(struct stacks *stacks, uint64_t id)
@@ -165,34 +176,50 @@ void stacks_forget_image(struct stacks *stacks, const struct image *image)
     g_hash_table_remove(stacks->by_image, GUINT_TO_POINTER(image->id));
 }
 
-static void finish(struct stacks *stacks, uint64_t id, uint64_t walked,
-                   struct walk_request *request)
+/* An address inside the instruction that a frame is running. */
+static uint64_t frame_code_address(uint64_t frame)
 {
-    const struct raw_stack *start = use_raw(stacks, walked);
-    struct stack_record stack = {.image = request->image->id};
+    return frame & FRAME_INTERRUPTED ? frame & ~FRAME_INTERRUPTED : frame - 1;
+}
 
-    if (walked && !start)
+static void finish(struct stacks *stacks, const struct unfinished_walk *walk,
+                   const struct stack_bytes *copy, int memory_fd)
+{
+    struct image *image = images_find(stacks->images, &walk->identity);
+    struct walk_request request = {&image->space, walk->time_ns, walk->registers, copy, memory_fd};
+    const struct raw_stack *start = use_raw(stacks, walk->walked);
+    __u64 frames[MAX_FRAMES];
+    struct walked_stack stack = {.image = image->id, .frames = frames};
+
+    if (walk->walked && !start)
         return;
-    /* The last frame that BPF reached is the first that is walked here. */
+    /* The last frame that the sampler reached is the first that is walked here. */
     if (start && start->depth > 0) {
         stack.depth = start->depth - 1;
-        memcpy(stack.frames, start->frames, stack.depth * sizeof(*stack.frames));
+        memcpy(frames, start->frames, stack.depth * sizeof(*frames));
     }
 
-    uint32_t steps_by_bpf = stack.depth;
-    finish_walk(stacks->images, request, &stack);
-    stack.id = stack_hash_add(stack_hash_add(stack.image, steps_by_bpf), stack.outcome);
+    uint32_t steps_by_sampler = stack.depth;
+    stack.outcome = finish_walk(&request, frames, &stack.depth);
+    stack.id = stack_hash_add(stack_hash_add(stack.image, steps_by_sampler), stack.outcome);
     for (uint32_t i = 0; i < stack.depth; i++)
-        stack.id = stack_hash_add(stack.id, stack.frames[i]);
-    add_raw(stacks, &stack, steps_by_bpf);
+        stack.id = stack_hash_add(stack.id, frames[i]);
+    add_raw(stacks, &stack, steps_by_sampler);
+    for (uint32_t i = steps_by_sampler; i < stack.depth; i++)
+        stacks->passed(stacks->data, image, frame_code_address(frames[i]));
 
-    struct finished_walk finished = {id, stack.id, stacks->now_ns};
+    struct finished_walk finished = {walk->stack, stack.id, stacks->now_ns};
     g_hash_table_add(stacks->finished, g_memdup2(&finished, sizeof(finished)));
 }
 
-void stacks_add_copy(struct stacks *stacks, const struct copy_record *record, size_t size)
+void stacks_add_copy(struct stacks *stacks, const struct unfinished_walk *walk,
+                     const struct stack_bytes *copy)
 {
-    g_ptr_array_add(stacks->copies, g_memdup2(record, size));
+    struct queued_copy *queued = g_malloc(sizeof(*queued) + copy->size);
+
+    *queued = (struct queued_copy){*walk, {copy->address, copy->size, queued->bytes}};
+    memcpy(queued->bytes, copy->bytes, copy->size);
+    g_ptr_array_add(stacks->copies, queued);
 }
 
 static gboolean is_unneeded(void *finished, void *value G_GNUC_UNUSED, void *stacks)
@@ -201,33 +228,21 @@ static gboolean is_unneeded(void *finished, void *value G_GNUC_UNUSED, void *sta
            ((struct stacks *)stacks)->now_ns;
 }
 
-bool stacks_finish_copies(struct stacks *stacks)
+void stacks_finish_copies(struct stacks *stacks)
 {
-    bool loaded_any = false;
-    bool met_unloadable = false;
-
     if (stacks->now_ns - stacks->pruned_ns >= PRUNE_INTERVAL_NS) {
         g_hash_table_foreach_remove(stacks->finished, is_unneeded, stacks);
         stacks->pruned_ns = stacks->now_ns;
     }
     stacks->now_ns = monotonic_ns();
     for (guint i = 0; i < stacks->copies->len; i++) {
-        const struct copy_record *copy = stacks->copies->pdata[i];
-        struct walk_request request = {
-            .image = images_find(stacks->images, &copy->identity),
-            .time_ns = copy->time_ns,
-            .registers = copy->registers,
-            .copy = copy,
-        };
+        const struct queued_copy *queued = stacks->copies->pdata[i];
 
         /* A copy is sent late, and the whole stack may have been read meanwhile. */
-        if (!g_hash_table_contains(stacks->finished, &copy->id))
-            finish(stacks, copy->id, copy->walked, &request);
-        loaded_any |= request.loaded_page;
-        met_unloadable |= request.met_unloadable_page;
+        if (!g_hash_table_contains(stacks->finished, &queued->walk.stack))
+            finish(stacks, &queued->walk, &queued->copy, -1);
     }
     g_ptr_array_set_size(stacks->copies, 0);
-    return loaded_any || !met_unloadable;
 }
 
 bool stacks_is_finished(struct stacks *stacks, const struct observation *observation)
@@ -239,36 +254,14 @@ bool stacks_is_finished(struct stacks *stacks, const struct observation *observa
     return finished;
 }
 
-void stacks_finish_sleeper(struct stacks *stacks, const struct thread_entry *entry, int memory_fd)
+void stacks_finish_sleeper(struct stacks *stacks, const struct unfinished_walk *walk, int memory_fd)
 {
-    struct walk_request request = {
-        .image = images_find(stacks->images, &entry->identity),
-        .time_ns = entry->last.time_ns,
-        .registers = entry->last.registers,
-        .memory_fd = memory_fd,
-    };
-
-    finish(stacks, entry->last.stack, entry->last.walked, &request);
+    finish(stacks, walk, NULL, memory_fd);
 }
 
 void stacks_discard(struct stacks *stacks, const struct observation *observation)
 {
     g_hash_table_remove(stacks->finished, &observation->stack);
-}
-
-static struct code_location location_in(const struct mapping *mapping, uint64_t address,
-                                        bool interrupted)
-{
-    if (!mapping || !mapping->module)
-        return (struct code_location){.interrupted = interrupted};
-    return (struct code_location){mapping->module, address - mapping->bias, interrupted};
-}
-
-struct code_location stacks_locate(const struct image *image, uint64_t address, bool interrupted,
-                                   uint64_t time_ns)
-{
-    return location_in(address_space_find(&image->space, address - !interrupted, time_ns), address,
-                       interrupted);
 }
 
 static struct code_stack *new_version(const struct raw_stack *raw)
@@ -289,13 +282,13 @@ static struct code_stack *resolve(const struct raw_stack *raw, const struct imag
         bool interrupted = raw->frames[i] & FRAME_INTERRUPTED;
         uint64_t address = raw->frames[i] & ~FRAME_INTERRUPTED;
         const struct mapping *mapping =
-            address_space_find(&image->space, address - !interrupted, time_ns);
+            address_space_find(&image->space, frame_code_address(raw->frames[i]), time_ns);
 
-        stack->frames[i] = location_in(mapping, address, interrupted);
+        stack->frames[i] = mapping_locate(mapping, address, interrupted);
         stack->hash =
             stack_hash_add(stack_hash_add(stack->hash, (uintptr_t)stack->frames[i].module),
                            2 * stack->frames[i].address + interrupted);
-        if (mapping && i < raw->steps_by_bpf && time_ns < mapping->stale_until_ns) {
+        if (mapping && i < raw->steps_by_sampler && time_ns < mapping->stale_until_ns) {
             stack->outcome = WALK_FAILED;
             break;
         }

@@ -26,6 +26,13 @@ struct thread_queue {
     unsigned silent_closings;
 };
 
+struct queued_event {
+    uint64_t tick;
+    uint64_t count;
+    struct thread_identity identity;
+    const struct stored_run *stored;
+};
+
 struct ticks {
     struct images *images;
     struct stacks *stacks;
@@ -37,7 +44,7 @@ struct ticks {
     GHashTable *queue_of_serial;
     struct thread_queue *recent_queues[RECENT_QUEUES]; /* by serial: faster than the hash table */
     struct run_store *store;
-    GArray *events;   /* struct sample_record */
+    GArray *events;   /* struct queued_event */
     GArray *snapshot; /* struct sample */
     uint64_t given;   /* during this closing */
     uint64_t lost;
@@ -60,7 +67,7 @@ struct ticks *ticks_new(struct images *images, struct stacks *stacks, uint64_t p
         .queues = g_ptr_array_new(),
         .queue_of_serial = g_hash_table_new(NULL, NULL),
         .store = run_store_new(),
-        .events = g_array_new(FALSE, FALSE, sizeof(struct sample_record)),
+        .events = g_array_new(FALSE, FALSE, sizeof(struct queued_event)),
         .snapshot = g_array_new(FALSE, FALSE, sizeof(struct sample)),
     };
     return ticks;
@@ -126,55 +133,58 @@ void ticks_keep_thread(struct ticks *ticks, const struct thread_identity *identi
     queue_of(ticks, identity);
 }
 
-static struct sample_record *record_at(const GArray *records, guint index)
-{
-    return &g_array_index(records, struct sample_record, index);
-}
-
-static void append_record(GArray *records, const struct sample_record *record, size_t size)
-{
-    g_array_set_size(records, records->len + 1);
-    memcpy(record_at(records, records->len - 1), record, size);
-}
-
-/* The first of a record's ticks that can still be used. Counts the others as lost. */
+/* The first of a claim's ticks that can still be used. Counts the others as lost. */
 static uint64_t first_usable_tick(struct ticks *ticks, const struct thread_queue *queue,
-                                  const struct sample_record *record)
+                                  const struct tick_claim *claim)
 {
-    uint64_t owed = MAX(MAX(record->first_tick, ticks->first_tick), queue->given_tick + 1);
+    uint64_t owed = MAX(MAX(claim->first_tick, ticks->first_tick), queue->given_tick + 1);
     uint64_t usable = MAX(owed, ticks->closed_tick + 1);
 
-    if (owed > record->last_tick)
+    if (owed > claim->last_tick)
         return owed;
-    if (record->observation.flags & OBSERVED_ON_CPU) {
-        usable = MAX(usable, record->last_tick - ticks->max_stall_ticks);
-        ticks->running += record->last_tick - owed + 1;
-        ticks->late += record->last_tick - owed;
+    if (claim->observation->flags & OBSERVED_ON_CPU) {
+        usable = MAX(usable, claim->last_tick - ticks->max_stall_ticks);
+        ticks->running += claim->last_tick - owed + 1;
+        ticks->late += claim->last_tick - owed;
     }
-    ticks->lost += MIN(usable, record->last_tick + 1) - owed;
+    ticks->lost += MIN(usable, claim->last_tick + 1) - owed;
     return usable;
 }
 
-void ticks_add(struct ticks *ticks, const struct sample_record *record, size_t size)
+void ticks_add(struct ticks *ticks, const struct tick_claim *claim)
 {
-    struct thread_queue *queue = queue_of(ticks, &record->identity);
+    struct thread_queue *queue = queue_of(ticks, claim->identity);
+    uint64_t first_tick = first_usable_tick(ticks, queue, claim);
 
-    if (record->type == RECORD_EVENT) {
-        if (record->last_tick + 1 >= ticks->first_tick)
-            append_record(ticks->events, record, size);
-        return;
-    }
-
-    uint64_t first_tick = first_usable_tick(ticks, queue, record);
-    if (first_tick <= record->last_tick)
-        run_queue_add(&queue->runs, (struct tick_run){first_tick, record->last_tick,
-                                                      run_store_add(ticks->store, record, size)});
+    if (first_tick <= claim->last_tick)
+        run_queue_add(&queue->runs, (struct tick_run){first_tick, claim->last_tick,
+                                                      run_store_add(ticks->store, claim)});
 }
 
-static int by_first_tick(const void *left, const void *right)
+void ticks_add_event(struct ticks *ticks, const struct tick_claim *claim, uint64_t count)
 {
-    uint64_t left_tick = ((const struct sample_record *)left)->first_tick;
-    uint64_t right_tick = ((const struct sample_record *)right)->first_tick;
+    struct tick_claim open = *claim;
+
+    queue_of(ticks, claim->identity);
+    if (claim->last_tick + 1 < ticks->first_tick)
+        return;
+    /* One that comes late goes with the next tick to be closed. */
+    open.last_tick = MAX(claim->last_tick, ticks->closed_tick + 1);
+
+    struct queued_event event = {open.last_tick, count, *claim->identity,
+                                 run_store_add(ticks->store, &open)};
+    g_array_append_val(ticks->events, event);
+}
+
+static const struct queued_event *event_at(const GArray *events, guint index)
+{
+    return &g_array_index(events, struct queued_event, index);
+}
+
+static int by_tick(const void *left, const void *right)
+{
+    uint64_t left_tick = ((const struct queued_event *)left)->tick;
+    uint64_t right_tick = ((const struct queued_event *)right)->tick;
 
     return (left_tick > right_tick) - (left_tick < right_tick);
 }
@@ -261,18 +271,19 @@ static void skip_ticks(struct ticks *ticks, const GPtrArray *busy_queues, uint64
     ticks->closed_tick = last_tick;
 }
 
-static void give_event(struct ticks *ticks, const struct sample_record *record, uint64_t tick)
+static void give_event(struct ticks *ticks, const struct queued_event *event, uint64_t tick)
 {
-    struct followed_thread *thread = &queue_of(ticks, &record->identity)->thread;
+    struct followed_thread *thread = &queue_of(ticks, &event->identity)->thread;
+    const struct observation *observation = &event->stored->observation;
 
     join_image(ticks, thread);
 
     struct sample sample = {
         .thread = thread,
-        .observation = &record->observation,
-        .stack = stacks_user(ticks->stacks, thread->image, &record->observation),
-        .kernel_stack = stacks_kernel(ticks->stacks, &record->observation),
-        .events = record->events,
+        .observation = observation,
+        .stack = stacks_user(ticks->stacks, thread->image, observation),
+        .kernel_stack = stacks_kernel(ticks->stacks, observation),
+        .events = event->count,
     };
     ticks->sink.event(ticks->sink.data, tick - ticks->first_tick, &sample);
 }
@@ -325,15 +336,18 @@ bool ticks_close(struct ticks *ticks, uint64_t last_tick)
 
     if (is_overloaded)
         skip_ticks(ticks, busy_queues, last_tick);
-    g_array_sort(events, by_first_tick);
+    g_array_sort(events, by_tick);
     g_array_set_size(ticks->snapshot, busy_queues->len);
     while (ticks->closed_tick < pause_tick && ticks->given < pause_given) {
         uint64_t tick = ++ticks->closed_tick;
 
         close_tick(ticks, busy_queues, tick);
-        while (next_event < events->len && record_at(events, next_event)->last_tick <= tick)
-            give_event(ticks, record_at(events, next_event++), tick);
+        while (next_event < events->len && event_at(events, next_event)->tick <= tick)
+            give_event(ticks, event_at(events, next_event++), tick);
     }
+    /* Those of ticks that were skipped. */
+    while (next_event < events->len && event_at(events, next_event)->tick <= ticks->closed_tick)
+        give_event(ticks, event_at(events, next_event++), ticks->closed_tick);
     g_array_remove_range(events, 0, next_event);
     run_store_release(ticks->store, ticks->closed_tick);
     if (ticks->closed_tick < last_tick)

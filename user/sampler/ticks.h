@@ -1,33 +1,8 @@
 /* Sorts samples, which come late, out of order and in runs, into one snapshot for each tick. */
 #pragma once
 
+#include "sampler/run_store.h"
 #include "sampler/stacks.h"
-
-struct followed_thread {
-    struct thread_identity identity;
-    struct image *image;
-    void *data; /* the sink's */
-};
-
-/* One thread at one tick. The pointers are valid during the call that is given it. */
-struct sample {
-    struct followed_thread *thread;
-    const struct observation *observation;
-    struct code_stack *stack;        /* NULL if it was lost, or the thread has not run yet */
-    struct code_stack *kernel_stack; /* or NULL */
-    bool is_new;                     /* no earlier tick had this observation */
-    bool was_woken;                  /* its sleep is over, and it is waiting for a CPU */
-    uint64_t events;                 /* how many of the extra event it stands for */
-};
-
-struct sample_sink {
-    /* Ticks count from the start, and come in order. One with no thread alive is left out. */
-    void (*snapshot)(void *data, uint64_t tick, const struct sample *samples, size_t count);
-    /* Comes after the snapshot before it. */
-    void (*event)(void *data, uint64_t tick, const struct sample *sample);
-    void (*thread_ended)(void *data, struct followed_thread *thread);
-    void *data;
-};
 
 struct ticks;
 
@@ -38,8 +13,11 @@ void ticks_free(struct ticks *ticks);
 /* Earlier ticks are dropped. */
 void ticks_start(struct ticks *ticks, uint64_t first_tick);
 
-/* A RECORD_SAMPLE or RECORD_EVENT. Ticks that its thread already has are ignored. */
-void ticks_add(struct ticks *ticks, const struct sample_record *record, size_t size);
+/* Ticks that its thread already has are ignored. */
+void ticks_add(struct ticks *ticks, const struct tick_claim *claim);
+
+/* An observation that stands for `count` of the extra event, at the claim's last tick. */
+void ticks_add_event(struct ticks *ticks, const struct tick_claim *claim, uint64_t count);
 
 /* Says that a thread is alive. One that is not mentioned for two closings in a row has ended. */
 void ticks_keep_thread(struct ticks *ticks, const struct thread_identity *identity);

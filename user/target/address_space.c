@@ -100,6 +100,21 @@ const struct mapping *address_space_find(const struct address_space *space, uint
     return NULL;
 }
 
+struct code_location mapping_locate(const struct mapping *mapping, uint64_t address,
+                                    bool interrupted)
+{
+    if (!mapping || !mapping->module)
+        return (struct code_location){.interrupted = interrupted};
+    return (struct code_location){mapping->module, address - mapping->bias, interrupted};
+}
+
+struct code_location address_space_locate(const struct address_space *space, uint64_t address,
+                                          bool interrupted, uint64_t time_ns)
+{
+    return mapping_locate(address_space_find(space, address - !interrupted, time_ns), address,
+                          interrupted);
+}
+
 /* Only code is tracked, but a file's data is loaded with the same bias. */
 char *address_space_variable(const struct address_space *space, uint64_t address)
 {

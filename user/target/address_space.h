@@ -10,7 +10,13 @@ struct mapping {
     struct module *module; /* NULL for code that no file describes */
     uint64_t mapped_ns;
     bool replaces;           /* other code was here before */
-    uint64_t stale_until_ns; /* until then BPF walked it with the rows of that other code */
+    uint64_t stale_until_ns; /* until then a sampler walked it with the rows of that other code */
+};
+
+struct code_location {
+    struct module *module; /* NULL for the kernel, and for code that no file describes */
+    uint64_t address;      /* link-time; the kernel's as it is; else 0 */
+    bool interrupted;      /* the next instruction to run, and not a return address */
 };
 
 struct address_space {
@@ -30,6 +36,12 @@ bool address_space_has(const struct address_space *space, const struct module *m
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
                                          uint64_t time_ns);
+
+/* An address in a mapping, which may be NULL. */
+struct code_location mapping_locate(const struct mapping *mapping, uint64_t address,
+                                    bool interrupted);
+struct code_location address_space_locate(const struct address_space *space, uint64_t address,
+                                          bool interrupted, uint64_t time_ns);
 
 /* Names static data of any mapped file, as symbols_variable() does. Free with g_free. */
 char *address_space_variable(const struct address_space *space, uint64_t address);

@@ -2,18 +2,14 @@
 
 #include "base/clock.h"
 #include "base/procfs.h"
-#include "binary/unwind/unwind_rows.h"
 #include "target/modules.h"
 #include "target/mpi_rank.h"
 #include "target/tables/table_mailbox.h"
 
 #define RETIRE_AFTER_NS (2000 * NS_PER_MS)
-/* BPF cannot see code being replaced, so an address that changes hands is left to user space. */
-#define SETTLE_NS NS_PER_SECOND
 #define TABLE_SEARCHES 3
 
 struct images {
-    struct programs *programs;
     struct process_events *events;
     struct modules *modules;
     struct table_mailbox *mailbox;
@@ -28,7 +24,7 @@ static struct image *latest_image(const struct images *images, pid_t pid)
     return g_hash_table_lookup(images->latest_by_pid, GINT_TO_POINTER(pid));
 }
 
-static struct image *followed_image(const struct images *images, pid_t pid)
+struct image *images_followed(const struct images *images, pid_t pid)
 {
     struct image *image = latest_image(images, pid);
 
@@ -56,27 +52,6 @@ static struct image *add_image(struct images *images, pid_t pid, uint64_t start_
     return image;
 }
 
-static bool unload_pages(struct images *images, struct image *image, uint64_t start, uint64_t end)
-{
-    GHashTableIter pages;
-    bool had_any = false;
-    void *key;
-
-    if (!image->loaded_pages)
-        return false;
-    g_hash_table_iter_init(&pages, image->loaded_pages);
-    while (g_hash_table_iter_next(&pages, &key, NULL)) {
-        uint64_t page = GPOINTER_TO_SIZE(key);
-
-        if (page >= start && page < end) {
-            programs_unload_page(images->programs, image->id, page);
-            g_hash_table_iter_remove(&pages);
-            had_any = true;
-        }
-    }
-    return had_any;
-}
-
 static void unlink_image(struct images *images, const struct image *image)
 {
     struct image *later = latest_image(images, image->pid);
@@ -99,7 +74,6 @@ static void unlink_image(struct images *images, const struct image *image)
 static void free_image(struct images *images, struct image *image)
 {
     images->options.ending(images->options.data, image);
-    g_clear_pointer(&image->loaded_pages, g_hash_table_unref);
     address_space_clear(&image->space);
     shim_table_free(image->table);
     g_clear_error(&image->table_error);
@@ -108,17 +82,6 @@ static void free_image(struct images *images, struct image *image)
     g_free(image->command);
     g_free(image->lost_file);
     g_free(image);
-}
-
-static void publish(struct images *images, const struct image *image)
-{
-    struct image_entry entry = {
-        .table = image->table ? image->table->address : 0,
-        .thread_pool = image->thread_pool,
-    };
-
-    if (image->id)
-        programs_set_image(images->programs, image->id, &entry);
 }
 
 static void open_table(struct images *images, struct image *image,
@@ -134,7 +97,7 @@ static void open_table(struct images *images, struct image *image,
         return;
     g_clear_error(&image->table_error);
     image->table = shim_table_open(fd, &image->table_error);
-    publish(images, image);
+    images->options.changed(images->options.data, image);
 }
 
 /* Just after exec there are no arguments yet, so each mapping and the first sample try again. */
@@ -185,8 +148,7 @@ static void add_mapping(struct images *images, struct image *image,
     struct mapping *added = address_space_add(&image->space, &mapping);
     if (!added)
         return;
-    if (unload_pages(images, image, added->start, added->end))
-        image->space.settled_ns = added->stale_until_ns = monotonic_ns();
+    images->options.mapped(images->options.data, image, added);
     if (g_str_has_prefix(added->module ? module_name(added->module) : "", "libompbpf"))
         image->table_searches = TABLE_SEARCHES;
 }
@@ -197,13 +159,13 @@ static void read_maps(struct images *images, const struct image *image, uint64_t
 {
     pid_t tid = procfs_live_thread(image->pid);
 
-    if (tid > 0 && followed_image(images, image->pid) == image)
+    if (tid > 0 && images_followed(images, image->pid) == image)
         process_events_from_maps(image->pid, tid, time_ns, handle_event, images);
 }
 
 static void handle_fork(struct images *images, const struct process_event *event)
 {
-    const struct image *parent = followed_image(images, event->parent);
+    const struct image *parent = images_followed(images, event->parent);
     struct image *former = latest_image(images, event->pid);
 
     if (parent)
@@ -228,7 +190,7 @@ static void handle_exec(struct images *images, struct image *former,
 static void handle_event(void *data, const struct process_event *event)
 {
     struct images *images = data;
-    struct image *image = followed_image(images, event->pid);
+    struct image *image = images_followed(images, event->pid);
 
     if (event->type == PROCESS_FORKED) {
         handle_fork(images, event);
@@ -242,17 +204,15 @@ static void handle_event(void *data, const struct process_event *event)
     }
 }
 
-struct images *images_open(struct programs *programs, const struct images_options *options,
-                           GError **error)
+struct images *images_open(const struct images_options *options, GError **error)
 {
-    struct process_events *events = process_events_open(programs_cpu_count(programs), error);
+    struct process_events *events = process_events_open(options->cpu_count, error);
 
     if (!events)
         return NULL;
 
     struct images *images = g_new0(struct images, 1);
     *images = (struct images){
-        .programs = programs,
         .events = events,
         .modules = modules_new(),
         .mailbox = table_mailbox_open(),
@@ -311,25 +271,21 @@ static void give_id(struct images *images, struct image *image, uint32_t id)
 {
     image->id = id;
     g_hash_table_insert(images->by_id, GUINT_TO_POINTER(id), image);
-    publish(images, image);
+    images->options.changed(images->options.data, image);
 }
 
-struct image *images_attach(struct images *images, pid_t pid, bool from_exec, GError **error)
+struct image *images_attach(struct images *images, pid_t pid, uint32_t id)
 {
-    images_update(images);
+    struct image *image = add_image(images, pid, monotonic_ns(), NULL);
 
-    struct image *image = followed_image(images, pid);
-    if (image)
-        return image;
-    image = add_image(images, pid, monotonic_ns(), NULL);
-    if (from_exec) {
-        image->view = file_view_of_process(pid);
-    } else {
+    if (id) {
         image->was_attached = true;
         read_maps(images, image, 0);
-        give_id(images, image, programs_new_image(images->programs));
+        give_id(images, image, id);
+    } else {
+        image->view = file_view_of_process(pid);
     }
-    return programs_follow(images->programs, pid, image->id, image->start_ns, error) ? image : NULL;
+    return image;
 }
 
 struct image *images_find(struct images *images, const struct thread_identity *identity)
@@ -346,36 +302,33 @@ struct image *images_find(struct images *images, const struct thread_identity *i
         image = add_image(images, (pid_t)identity->pid, identity->image_start_ns, NULL);
         read_maps(images, image, 0);
     }
-    if (followed_image(images, image->pid) == image)
+    if (images_followed(images, image->pid) == image)
         describe(image, (pid_t)identity->tid);
     give_id(images, image, identity->image);
     return image;
 }
 
-void images_retire(struct images *images, struct thread_list threads)
+void images_keep(struct images *images, const struct thread_identity *identity)
+{
+    struct image *image = identity->image ? images_find(images, identity)
+                                          : latest_image(images, (pid_t)identity->pid);
+
+    if (image)
+        image->absences = 0;
+}
+
+void images_retire(struct images *images)
 {
     uint64_t now = monotonic_ns();
 
-    for (uint32_t i = 0; i < threads.count; i++) {
-        const struct thread_identity *identity = &threads.entries[i].identity;
-        struct image *image = identity->image ? images_find(images, identity)
-                                              : latest_image(images, (pid_t)identity->pid);
-
-        if (image) {
-            image->seen_ns = now;
-            image->absences = 0;
-        }
-    }
     for (guint i = images->all->len; i-- > 0;) {
         struct image *image = images->all->pdata[i];
 
         /* If ompbpf was stopped, it was last seen long ago but may still have ticks open. */
-        if (image->absences++ == 1)
+        if (image->absences++ <= 1)
             image->seen_ns = now;
         if (now - image->seen_ns > RETIRE_AFTER_NS) {
             unlink_image(images, image);
-            unload_pages(images, image, 0, UINT64_MAX);
-            programs_forget_image(images->programs, image->id);
             free_image(images, g_ptr_array_remove_index_fast(images->all, i));
         } else if (!image->table && image->table_searches > 0) {
             /* Where executable memfds are forbidden, perf does not report the table. */
@@ -383,43 +336,4 @@ void images_retire(struct images *images, struct thread_list threads)
             read_maps(images, image, now);
         }
     }
-}
-
-static void find_thread_pool(struct images *images, struct image *image,
-                             const struct mapping *mapping)
-{
-    if (image->thread_pool || module_runtime(mapping->module) != RUNTIME_LLVM)
-        return;
-
-    uint64_t address = module_find_export(mapping->module, "__kmp_thread_pool");
-    if (address) {
-        image->thread_pool = mapping->bias + address;
-        publish(images, image);
-    }
-}
-
-enum page_loading images_load_page(struct images *images, struct image *image, uint64_t address)
-{
-    uint64_t page = address & -(uint64_t)UNWIND_PAGE_SIZE;
-
-    if (!image->loaded_pages)
-        image->loaded_pages = g_hash_table_new(NULL, NULL);
-    if (g_hash_table_contains(image->loaded_pages, GSIZE_TO_POINTER(page)))
-        return PAGE_WAS_LOADED;
-
-    uint64_t now = monotonic_ns();
-    const struct mapping *mapping = address_space_find(&image->space, address, now);
-    const struct unwind_row *rows = NULL;
-    size_t count = 0;
-
-    if (mapping && mapping->replaces && now - mapping->mapped_ns < SETTLE_NS)
-        return PAGE_NOT_LOADABLE;
-    if (mapping && mapping->module) {
-        rows = unwind_rows(mapping->module, page - mapping->bias, &count);
-        find_thread_pool(images, image, mapping);
-    }
-    if (!programs_load_page(images->programs, image->id, page, rows, count))
-        return PAGE_NOT_LOADABLE;
-    g_hash_table_add(image->loaded_pages, GSIZE_TO_POINTER(page));
-    return PAGE_NOW_LOADED;
 }

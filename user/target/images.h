@@ -1,16 +1,16 @@
 /*
  * The programs that are being followed. perf's records tell their births and mappings, by pid and
- * time; BPF's name them by id. The two are joined when BPF first mentions an image.
+ * time; a sampler names them by id. The two are joined when the sampler first mentions an image.
  */
 #pragma once
 
-#include "sampler/bpf/programs.h"
+#include "abi/observation.h"
 #include "target/address_space.h"
 #include "target/tables/shim_table.h"
 
 /* One program in one process, from fork or exec to exec or exit. */
 struct image {
-    uint32_t id; /* 0 until BPF has mentioned it */
+    uint32_t id; /* 0 until the sampler has mentioned it */
     pid_t pid;
     char *command; /* NULL if the process was gone too soon */
     int rank;      /* or -1 */
@@ -26,13 +26,11 @@ struct image {
 
     uint64_t start_ns;
     uint64_t seen_ns;
-    unsigned absences; /* lists of threads in a row that lacked it */
+    unsigned absences; /* calls of images_retire() since it was last kept */
     uint64_t described_ns;
-    uint64_t thread_pool;
     bool pid_was_reused;
     unsigned table_searches;
     struct file_view *view;
-    GHashTable *loaded_pages; /* or NULL */
 };
 
 typedef void image_handler(void *data, struct image *image);
@@ -40,13 +38,15 @@ typedef void image_handler(void *data, struct image *image);
 struct images;
 
 struct images_options {
+    unsigned cpu_count;
     bool ignore_tables;
-    image_handler *ending; /* called for each image before it is freed */
+    image_handler *changed; /* it has been given its id, or its table */
+    void (*mapped)(void *data, struct image *image, struct mapping *added);
+    image_handler *ending; /* it is about to be freed */
     void *data;
 };
 
-struct images *images_open(struct programs *programs, const struct images_options *options,
-                           GError **error);
+struct images *images_open(const struct images_options *options, GError **error);
 void images_free(struct images *images);
 
 /* Readable when there is something for images_update(). Files vanish if it is kept waiting. */
@@ -58,20 +58,17 @@ void images_check_files(struct images *images);
 
 void images_visit(struct images *images, image_handler *visit, void *data);
 
-/* Reads a running process's mappings and follows its threads, now or from its next exec. */
-struct image *images_attach(struct images *images, pid_t pid, bool from_exec, GError **error);
+/* What a process runs now, or NULL if it is not followed. */
+struct image *images_followed(const struct images *images, pid_t pid);
+
+/* Follows a process as image `id`, reading its mappings; or from its next exec if id is 0. */
+struct image *images_attach(struct images *images, pid_t pid, uint32_t id);
 
 /* Call images_update() between receiving an identity and looking it up. */
 struct image *images_find(struct images *images, const struct thread_identity *identity);
 
-/* Ends the images that have not been in the list for some time. */
-void images_retire(struct images *images, struct thread_list threads);
+/* Says that a thread is alive. */
+void images_keep(struct images *images, const struct thread_identity *identity);
 
-enum page_loading {
-    PAGE_WAS_LOADED,
-    PAGE_NOW_LOADED,
-    PAGE_NOT_LOADABLE,
-};
-
-/* Gives BPF the rows of the code that is now at address. */
-enum page_loading images_load_page(struct images *images, struct image *image, uint64_t address);
+/* Ends the images that have not been kept for some time. */
+void images_retire(struct images *images);

@@ -30,15 +30,13 @@ static void a_queue_gives_runs_by_tick_in_whatever_order_they_came(void **state 
 /* One in three has no slot, and one in three holds a lock. */
 static const struct stored_run *store_tick(struct run_store *store, uint64_t tick)
 {
-    struct sample_record record = {.last_tick = tick, .woken = tick, .observation.time_ns = tick};
+    struct observation observation = {.time_ns = tick, .flags = tick % 3 ? OBSERVED_SLOT : 0};
+    struct tick_claim claim = {tick, tick, tick, &(struct thread_identity){0}, &observation};
 
-    if (tick % 3 == 0)
-        return run_store_add(store, &record, offsetof(struct sample_record, observation.slot));
-    record.observation.flags = OBSERVED_SLOT;
-    record.observation.slot.open[TABLE_MAX_OPEN - 1] = tick;
-    record.observation.slot.status.held_count = tick % 3 == 2 ? TABLE_MAX_HELD : 0;
-    record.observation.slot.held[TABLE_MAX_HELD - 1].address = tick;
-    return run_store_add(store, &record, sizeof(record));
+    observation.slot.open[TABLE_MAX_OPEN - 1] = tick;
+    observation.slot.status.held_count = tick % 3 == 2 ? TABLE_MAX_HELD : 0;
+    observation.slot.held[TABLE_MAX_HELD - 1].address = tick;
+    return run_store_add(store, &claim);
 }
 
 static void assert_is_of_tick(const struct stored_run *run, uint64_t tick)

@@ -10,7 +10,7 @@
 #include "openmp/locks/lock_scopes.h"
 #include "openmp/stack/classify.h"
 #include "profile/place.h"
-#include "sampler/ticks.h"
+#include "sampler/sample.h"
 
 /* libomp gives a few calls a wrong address, but one of these many will show a section's name. */
 #define MAX_NAMING_ATTEMPTS 16
@@ -305,7 +305,7 @@ static uint32_t recorded_site(struct lock_tracker *tracker, const struct thread_
                               const struct table_lock *held)
 {
     struct code_location site =
-        stacks_locate(tracker->image, held->site, false, thread->observed_ns);
+        address_space_locate(&tracker->image->space, held->site, false, thread->observed_ns);
     uint32_t recorded = lock_stack_of(tracker->points, &site, 1);
 
     return place_user_stack(tracker->profile, recorded) ? recorded : 0;
@@ -347,8 +347,8 @@ struct lock_namer lock_tracker_namer(struct lock_tracker *tracker)
 
 static bool is_runtimes_own(struct lock_tracker *tracker, const struct table_record *record)
 {
-    struct code_location site =
-        stacks_locate(tracker->image, record->site, false, lock_records_created_ns(record));
+    struct code_location site = address_space_locate(&tracker->image->space, record->site, false,
+                                                     lock_records_created_ns(record));
 
     return record->kind >= TABLE_LOCK_MUTEX &&
            code_point_at(tracker->points, site)->role == CODE_RUNTIME;

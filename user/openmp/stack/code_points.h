@@ -5,7 +5,7 @@
 #include "binary/symbols/kernel_symbols.h"
 #include "openmp/stack/entry_points.h"
 #include "profile/profile.h"
-#include "sampler/stacks.h"
+#include "sampler/sample.h"
 
 struct code_point {
     struct code_location location;

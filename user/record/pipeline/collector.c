@@ -103,7 +103,7 @@ struct collector *collector_open(const struct collector_options *options, struct
     collector->processes = g_ptr_array_new();
     collector->sampled = g_ptr_array_new();
 
-    /* Later, this would disturb the target. It takes as long as loading the BPF programs. */
+    /* Later, this would disturb the target. It takes as long as opening the sampler. */
     GThread *reader = g_thread_try_new("kallsyms", load_kernel_symbols, NULL, NULL);
     collector->sampler = sampler_open(&sampler, error);
     collector->points =

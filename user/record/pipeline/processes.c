@@ -219,7 +219,7 @@ static void count_stack(struct followed_process *process, const struct sample *s
 {
     struct recording *recording = &process->profile->recording;
 
-    if (!sample->is_new || !sample->observation->stack || is_between_programs(sample))
+    if (!sample->is_new || !sample_was_unwound(sample) || is_between_programs(sample))
         return;
 
     bool is_complete = sample->stack && sample->stack->outcome == WALK_COMPLETE;
@@ -240,9 +240,7 @@ static struct classified_stack *classify(struct followed_process *process,
         return process->exec_stack;
     if (sample->stack)
         return classify_stack(process->points, process->image, sample->stack, is_main_thread);
-    return sample->observation->stack || sample->observation->registers.known
-               ? process->lost_stack
-               : process->unborn_stack;
+    return sample_has_run(sample) ? process->lost_stack : process->unborn_stack;
 }
 
 static struct recorded_thread *add_thread(struct followed_process *process,

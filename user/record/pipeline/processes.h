@@ -4,7 +4,7 @@
 #include "openmp/stack/code_points.h"
 #include "record/pipeline/code_keeper.h"
 #include "record/pipeline/sharing_watch.h"
-#include "sampler/ticks.h"
+#include "sampler/sample.h"
 
 struct followed_process;
 

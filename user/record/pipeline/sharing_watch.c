@@ -5,7 +5,7 @@
 #include "openmp/contention.h"
 #include "openmp/stack/classify.h"
 #include "profile/shared_accesses.h"
-#include "sampler/ticks.h"
+#include "sampler/sample.h"
 
 #define MAX_ACCESSES 16384
 
@@ -76,8 +76,7 @@ static const struct access_site *site_of(struct sharing_watch *watch, const stru
 {
     struct classified_stack *known = classified_stack_of(sample->stack);
 
-    if (!sample->is_new || !known || !sample->stack->depth ||
-        sample->observation->flags & (OBSERVED_IN_KERNEL | OBSERVED_UNFINISHED))
+    if (!sample->is_new || !known || !sample->stack->depth || !sample_leaf_registers(sample))
         return NULL;
     if (!known->leaf.is_known) {
         known->leaf.is_known = true;
@@ -96,7 +95,7 @@ static struct memory_use use_of(struct sharing_watch *watch, const struct thread
     };
 
     if (site) {
-        use.address = access_address(&site->access, &sample->observation->registers);
+        use.address = access_address(&site->access, sample_leaf_registers(sample));
         use.size = MIN(site->access.size, CACHE_LINE_SIZE - use.address % CACHE_LINE_SIZE);
         use.writes = site->access.writes;
     }

@@ -91,7 +91,7 @@ void recorded_thread_view(struct recorded_thread *thread, uint64_t tick,
     };
 }
 
-/* BPF gives the number of CPUs. Which they are is asked only when that changes. */
+/* A sample gives the number of CPUs. Which they are is asked only when that changes. */
 static bool update_affinity(struct recorded_thread *thread, struct thread *row,
                             const struct observation *observation)
 {

@@ -4,7 +4,7 @@
 #include <sched.h>
 
 #include "openmp/snapshot/snapshot.h"
-#include "sampler/ticks.h"
+#include "sampler/sample.h"
 
 struct recorded_thread {
     uint32_t index;

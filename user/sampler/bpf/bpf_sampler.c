@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "sampler/bpf/extra_event.h"
+#include "sampler/bpf/pages.h"
 #include "sampler/bpf/sleepers.h"
 #include "sampler/bpf/timers.h"
 
@@ -35,6 +36,7 @@ struct sampler {
     uint64_t period_ns;
     struct programs *programs;
     struct buffers *buffers;
+    struct pages *pages;
     struct images *images;
     struct stacks *stacks;
     struct ticks *ticks;
@@ -52,30 +54,65 @@ struct sampler {
     cpu_set_t spare_cpus;
 };
 
-static void on_record(void *data, const void *record, size_t size)
+static void take_sample(struct sampler *sampler, const struct sample_record *record)
+{
+    const struct observation *observation = &record->observation;
+    struct tick_claim claim = {record->first_tick, record->last_tick, record->woken,
+                               &record->identity, observation};
+
+    if (record->type == RECORD_EVENT) {
+        ticks_add_event(sampler->ticks, &claim, record->events);
+        return;
+    }
+    if (observation->flags & OBSERVED_BY_TIMER && sampler->timers)
+        timers_observe(sampler->timers, observation->cpu, observation->time_ns);
+    ticks_add(sampler->ticks, &claim);
+}
+
+static void take_stack(struct sampler *sampler, const struct stack_record *record)
+{
+    struct walked_stack stack = {record->id, record->image, record->outcome, record->depth,
+                                 record->frames};
+
+    stacks_define(sampler->stacks, &stack);
+}
+
+static void take_copy(struct sampler *sampler, const struct copy_record *record)
+{
+    struct unfinished_walk walk = {record->id, record->walked, record->time_ns, record->registers,
+                                   record->identity};
+    struct stack_bytes copy = {record->address, record->size, record->bytes};
+
+    stacks_add_copy(sampler->stacks, &walk, &copy);
+}
+
+static void on_record(void *data, const void *record)
 {
     struct sampler *sampler = data;
-    const struct sample_record *sample = record;
+    enum record_type type = *(const __u32 *)record;
 
     sampler->records_since_closing++;
-    switch (sample->type) {
-    case RECORD_SAMPLE:
-        if (sample->observation.flags & OBSERVED_BY_TIMER && sampler->timers)
-            timers_observe(sampler->timers, sample->observation.cpu, sample->observation.time_ns);
-        ticks_add(sampler->ticks, sample, size);
-        break;
-    case RECORD_EVENT:
-        ticks_add(sampler->ticks, sample, size);
-        break;
-    case RECORD_STACK:
-        stacks_define(sampler->stacks, record);
-        break;
-    case RECORD_COPY:
-        stacks_add_copy(sampler->stacks, record, size);
-        break;
-    default:
-        break;
-    }
+    if (type == RECORD_SAMPLE || type == RECORD_EVENT)
+        take_sample(sampler, record);
+    else if (type == RECORD_STACK)
+        take_stack(sampler, record);
+    else if (type == RECORD_COPY)
+        take_copy(sampler, record);
+}
+
+static void on_image_changed(void *sampler, struct image *image)
+{
+    pages_publish_image(((struct sampler *)sampler)->pages, image);
+}
+
+static void on_mapped(void *sampler, struct image *image, struct mapping *added)
+{
+    pages_unload_hidden(((struct sampler *)sampler)->pages, image, added);
+}
+
+static void on_code_passed(void *pages, struct image *image, uint64_t address)
+{
+    pages_load(pages, image, address);
 }
 
 static void on_image_ending(void *data, struct image *image)
@@ -84,6 +121,7 @@ static void on_image_ending(void *data, struct image *image)
 
     sampler->options.image_ended(sampler->options.sink.data, image);
     stacks_forget_image(sampler->stacks, image);
+    pages_forget_image(sampler->pages, image);
 }
 
 /* There are several descriptors for each CPU, and one for each mapped file. */
@@ -107,7 +145,6 @@ static bool open_parts(struct sampler *sampler, GError **error)
 {
     const struct sampler_options *options = &sampler->options;
     struct programs_options programs = {sampler->period_ns, options->event, on_record, sampler};
-    struct images_options images = {options->ignore_tables, on_image_ending, sampler};
 
     if (options->event && !extra_event_check(options->event, error))
         return false;
@@ -117,10 +154,20 @@ static bool open_parts(struct sampler *sampler, GError **error)
     if (!sampler->programs)
         return false;
     sampler->buffers = programs_buffers(sampler->programs);
-    sampler->images = images_open(sampler->programs, &images, error);
+    sampler->pages = pages_new(sampler->programs);
+
+    struct images_options images = {
+        .cpu_count = programs_cpu_count(sampler->programs),
+        .ignore_tables = options->ignore_tables,
+        .changed = on_image_changed,
+        .mapped = on_mapped,
+        .ending = on_image_ending,
+        .data = sampler,
+    };
+    sampler->images = images_open(&images, error);
     if (!sampler->images)
         return false;
-    sampler->stacks = stacks_new(sampler->images);
+    sampler->stacks = stacks_new(sampler->images, on_code_passed, sampler->pages);
     sampler->ticks =
         ticks_new(sampler->images, sampler->stacks, sampler->period_ns, &options->sink);
     sampler->timers = timers_new(sampler->programs, sampler->period_ns);
@@ -153,15 +200,24 @@ void sampler_free(struct sampler *sampler)
     ticks_free(sampler->ticks);
     images_free(sampler->images);
     stacks_free(sampler->stacks);
+    pages_free(sampler->pages);
     programs_free(sampler->programs);
     g_free(sampler);
 }
 
 struct image *sampler_attach(struct sampler *sampler, pid_t pid, bool from_exec, GError **error)
 {
-    struct image *image = images_attach(sampler->images, pid, from_exec, error);
+    images_update(sampler->images);
 
-    sampler->has_targets |= image != NULL;
+    struct image *image = images_followed(sampler->images, pid);
+    if (!image) {
+        uint32_t id = from_exec ? 0 : programs_new_image(sampler->programs);
+
+        image = images_attach(sampler->images, pid, id);
+        if (!programs_follow(sampler->programs, pid, id, image->start_ns, error))
+            return NULL;
+    }
+    sampler->has_targets = true;
     return image;
 }
 
@@ -196,7 +252,8 @@ static void take_records(struct sampler *sampler)
 {
     buffers_consume(sampler->buffers);
     images_update(sampler->images);
-    programs_wake_for_rows(sampler->programs, stacks_finish_copies(sampler->stacks));
+    stacks_finish_copies(sampler->stacks);
+    pages_await_reports(sampler->pages);
 }
 
 bool sampler_start(struct sampler *sampler, GError **error)
@@ -292,7 +349,9 @@ static void close_ticks(struct sampler *sampler, bool is_last)
     while (!ticks_close(sampler->ticks, tick))
         buffers_consume(sampler->buffers);
     sweep_stacks(sampler, now);
-    images_retire(sampler->images, threads);
+    for (uint32_t i = 0; i < threads.count; i++)
+        images_keep(sampler->images, &threads.entries[i].identity);
+    images_retire(sampler->images);
     sampler->has_targets = threads.count > 0;
     plan_next_closing(sampler, now);
 }

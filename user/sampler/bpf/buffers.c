@@ -51,7 +51,7 @@ static int on_record(void *data, void *record, size_t size)
     struct buffers *buffers = data;
 
     if (!buffers->is_rescuing) {
-        buffers->handle(buffers->data, record, size);
+        buffers->handle(buffers->data, record);
         return 0;
     }
     g_queue_push_tail(&buffers->backlog, g_bytes_new(record, size));
@@ -177,7 +177,7 @@ void buffers_consume(struct buffers *buffers)
     while (!g_queue_is_empty(&buffers->backlog)) {
         g_autoptr(GBytes) record = g_queue_pop_head(&buffers->backlog);
 
-        buffers->handle(buffers->data, g_bytes_get_data(record, NULL), g_bytes_get_size(record));
+        buffers->handle(buffers->data, g_bytes_get_data(record, NULL));
     }
     buffers->backlog_bytes = 0;
     ring_buffer__consume(buffers->rings);

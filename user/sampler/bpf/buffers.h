@@ -8,7 +8,7 @@
 struct buffers;
 
 /* The record is valid only during the call. It starts with its enum record_type. */
-typedef void record_handler(void *data, const void *record, size_t size);
+typedef void record_handler(void *data, const void *record);
 
 /* The size of each, for a rate and a machine. */
 uint32_t buffers_size(uint64_t period_ns, unsigned cpu_count);

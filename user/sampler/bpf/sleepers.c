@@ -28,7 +28,11 @@ void sleepers_finish_stacks(struct programs *programs, struct stacks *stacks,
         int memory_fd = open_memory(entry);
         if (memory_fd < 0)
             continue;
-        stacks_finish_sleeper(stacks, entry, memory_fd);
+
+        const struct observation *last = &entry->last;
+        struct unfinished_walk walk = {last->stack, last->walked, last->time_ns, last->registers,
+                                       entry->identity};
+        stacks_finish_sleeper(stacks, &walk, memory_fd);
         close(memory_fd);
         if (!programs_thread_still_sleeps(programs, entry))
             stacks_discard(stacks, &entry->last);
@@ -69,15 +73,10 @@ void sleepers_add_ticks(struct images *images, struct ticks *ticks, struct threa
         if (!sleeps_through(entry, tick))
             continue;
 
-        struct sample_record run = {
-            .type = RECORD_SAMPLE,
-            .first_tick = entry->claimed + 1,
-            .last_tick = tick,
-            .woken = threads.woken[i],
-            .identity = entry->identity,
-            .observation = entry->last,
-        };
-        complete(&run.observation, entry, images_find(images, &entry->identity));
-        ticks_add(ticks, &run, sizeof(run));
+        struct observation observation = entry->last;
+        struct tick_claim claim = {entry->claimed + 1, tick, threads.woken[i], &entry->identity,
+                                   &observation};
+        complete(&observation, entry, images_find(images, &entry->identity));
+        ticks_add(ticks, &claim);
     }
 }

@@ -1,6 +1,7 @@
 /* Threads that are off their CPUs. They send nothing until they return, so the collector looks. */
 #pragma once
 
+#include "sampler/bpf/programs.h"
 #include "sampler/ticks.h"
 
 /*
