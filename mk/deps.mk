@@ -19,6 +19,11 @@ deps/unpacked/linux: | packages
 	$(call step,UNPACK)deps/unpack $@ \
 		$$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends:/ { print $$2 }')
 
+# The oldest glibc that the shims support, and both runtimes as built for it. Debian 12 has neither.
+deps/unpacked/glibc-2.28:
+	$(call step,UNPACK)micromamba create -qy -p $(abspath $@) --override-channels -c conda-forge \
+		sysroot_linux-64=2.28 libgomp llvm-openmp && ln -sf libgomp.so $@/lib/libgomp.so.1
+
 .PHONY: deps packages
 deps:
 	@:

@@ -5,7 +5,7 @@ SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fr
 SANITIZER_OPTIONS = ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
 	G_SLICE=always-malloc
 
-.PHONY: test-sanitized test-vm test-packages
+.PHONY: test-sanitized test-vm test-glibc test-packages
 
 test-sanitized:
 	@$(SANITIZER_OPTIONS) $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized \
@@ -13,6 +13,9 @@ test-sanitized:
 
 test-vm: all deps/unpacked/linux
 	@$(PYTEST) tests/e2e/release/test_oldest_kernel.py $(PYTEST_FLAGS)
+
+test-glibc: all deps/unpacked/glibc-2.28
+	@$(PYTEST) tests/e2e/release/test_oldest_glibc.py $(PYTEST_FLAGS)
 
 test-packages: dist deb
 	$(PYTEST) tests/e2e/release/test_packages.py $(PYTEST_FLAGS)

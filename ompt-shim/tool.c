@@ -10,8 +10,8 @@
 #include "ompt-shim/tool.h"
 
 #include <dlfcn.h>
-#include <link.h>
 
+#include "ompt-shim/exports.h"
 #include "ompt-shim/region.h"
 
 /* Regions that the runtime opens for itself. No real id has these values, as no row fits them. */
@@ -288,15 +288,11 @@ static void on_lock_destroy(ompt_mutex_t kind, ompt_wait_id_t id, const void *si
     tool_lock_destroyed(describe_lock(kind, id, site));
 }
 
-static struct code_range find_function(void *library, const char *name)
+static struct code_range find_function(const struct link_map *file, const char *name)
 {
-    void *start = dlsym(library, name);
-    const ElfW(Sym) *symbol = NULL;
-    Dl_info info;
+    struct definition function = export_of(file, name, false);
 
-    if (!start || !dladdr1(start, &info, (void **)&symbol, RTLD_DL_SYMENT) || !symbol)
-        return (struct code_range){0};
-    return (struct code_range){(__u64)start, symbol->st_size};
+    return (struct code_range){(__u64)function.address, function.size};
 }
 
 static void find_runtime_code(const void *address)
@@ -308,13 +304,8 @@ static void find_runtime_code(const void *address)
     if (!dladdr1(address, &info, (void **)&file, RTLD_DL_LINKMAP) || !file->l_name[0])
         return;
     runtime_code = (struct code_range){file->l_addr, (__u64)file->l_ld - file->l_addr};
-
-    void *runtime = dlopen(file->l_name, RTLD_LAZY | RTLD_NOLOAD);
-    if (!runtime)
-        return;
-    test_lock_code = find_function(runtime, "__kmpc_test_lock");
-    test_nest_lock_code = find_function(runtime, "__kmpc_test_nest_lock");
-    dlclose(runtime);
+    test_lock_code = find_function(file, "__kmpc_test_lock");
+    test_nest_lock_code = find_function(file, "__kmpc_test_nest_lock");
 }
 
 static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *tool)

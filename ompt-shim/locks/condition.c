@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "arch_cycles.h"
+#include "arch_glibc.h"
 #include "ompt-shim/locks/request.h"
 
 #define CONDITION(cond) CALLERS_LOCK(TABLE_CONDITION, cond)
@@ -104,8 +105,9 @@ static void count_signal(struct table_lock condition, bool broadcast)
         INCREMENT(record->unheard);
 }
 
-SHIM_EXPORT int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex,
-                                       clockid_t clock_id, const struct timespec *abstime)
+HIDE_CLOCK_CALL(pthread_cond_clockwait)
+SHIM_EXPORT int wrap_pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex,
+                                            clockid_t clock_id, const struct timespec *abstime)
 {
     return count_wait(&(struct wait){.condition = CONDITION(cond),
                                      .mutex = mutex,
@@ -166,4 +168,4 @@ SHIM_EXPORT int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mu
     }
 
 DEFINE_CONDITION_CALLS(condition, "@@" CONDITION_VERSION)
-DEFINE_CONDITION_CALLS(old_condition, "@" OLD_CONDITION_VERSION)
+DEFINE_CONDITION_CALLS(old_condition, "@" FIRST_GLIBC_VERSION)

@@ -8,18 +8,18 @@
 #include <errno.h>
 #include <link.h>
 
-#include "ompt-shim/publish.h"
+#include "ompt-shim/locks/libc.h"
 
 #define MAX_RUNTIMES 64
 #define MAX_LIBRARIES 1024
 
-#define RESOLVE(name) found.name = dlsym(handle, #name);
+#define RESOLVE(name, version) found.name = dlsym(handle, #name);
 
-/* The address of a library's unwind table tells it from one that was there before. */
 struct library {
-    const void *unwind_table;
-    const struct link_map *file;
+    __u64 start;
+    __u64 end; /* 0 once another library has been seen in its place */
     const struct gomp *runtime;
+    __u64 closings; /* when the loader was last asked about it */
 };
 
 static struct gomp runtimes[MAX_RUNTIMES];
@@ -27,14 +27,26 @@ static __u32 runtime_count;
 static void *section_holders[MAX_RUNTIMES][TABLE_LOCK_ATOMIC + 1]; /* thread pointers */
 static struct library libraries[MAX_LIBRARIES];
 static __u32 library_count;
+static __u64 closings;
 static const struct gomp *last_runtime;
 static const struct gomp *only_runtime;
 
+/* After this, another library can come to the same address. */
+SHIM_EXPORT int dlclose(void *handle)
+{
+    INCREMENT(closings);
+
+    int result = libc()->dlclose(handle);
+    INCREMENT(closings); /* A destructor may have opened a region. */
+    return result;
+}
+
 static struct link_map *file_of(const void *code)
 {
-    struct dl_find_object found;
+    struct link_map *file;
+    Dl_info info;
 
-    return _dl_find_object((void *)code, &found) == 0 ? found.dlfo_link_map : NULL;
+    return dladdr1(code, &info, (void **)&file, RTLD_DL_LINKMAP) ? file : NULL;
 }
 
 static void *open_loaded(const struct link_map *file)
@@ -78,7 +90,7 @@ static const struct gomp *runtime_needed_by(const struct link_map *file)
     const struct gomp *runtime = handle ? runtime_in_scope(handle) : NULL;
 
     if (handle)
-        dlclose(handle);
+        libc()->dlclose(handle);
     return runtime;
 }
 
@@ -102,34 +114,37 @@ static const struct gomp *stubs(void)
     return &found;
 }
 
-static const struct gomp *known_runtime(const void *code)
+static const struct library *known_library(const void *code)
 {
-    struct dl_find_object found;
-
-    if (_dl_find_object((void *)code, &found) != 0)
-        return NULL;
     for (__u32 i = 0; i < LOAD(library_count) && i < MAX_LIBRARIES; i++) {
-        const struct gomp *runtime = LOAD(libraries[i].runtime);
-
-        if (runtime && libraries[i].file == found.dlfo_link_map &&
-            libraries[i].unwind_table == found.dlfo_eh_frame)
-            return runtime;
+        if ((__u64)code < LOAD(libraries[i].end) && (__u64)code >= libraries[i].start)
+            return &libraries[i];
     }
     return NULL;
 }
 
-static void remember_library(const void *code, const struct gomp *runtime)
+/* A file's code lies between its base and its dynamic section. */
+static void remember_library(const struct link_map *file, const struct gomp *runtime)
 {
-    struct dl_find_object found;
+    struct library seen = {file->l_addr, (__u64)file->l_ld, runtime, LOAD(closings)};
 
-    if (_dl_find_object((void *)code, &found) != 0 || LOAD(library_count) >= MAX_LIBRARIES)
-        return;
+    for (__u32 i = 0; i < LOAD(library_count) && i < MAX_LIBRARIES; i++) {
+        struct library *old = &libraries[i];
+        __u64 end = LOAD(old->end);
 
-    __u32 index = INCREMENT(library_count);
+        if (end == seen.end && old->start == seen.start) {
+            STORE(old->runtime, runtime);
+            STORE(old->closings, seen.closings);
+            return;
+        }
+        if (end > seen.start && old->start < seen.end)
+            STORE(old->end, 0);
+    }
+
+    __u32 index = LOAD(library_count) < MAX_LIBRARIES ? INCREMENT(library_count) : MAX_LIBRARIES;
     if (index < MAX_LIBRARIES) {
-        libraries[index].file = found.dlfo_link_map;
-        libraries[index].unwind_table = found.dlfo_eh_frame;
-        STORE(libraries[index].runtime, runtime);
+        libraries[index] = (struct library){seen.start, 0, runtime, seen.closings};
+        STORE(libraries[index].end, seen.end);
     }
 }
 
@@ -137,36 +152,36 @@ static void remember_library(const void *code, const struct gomp *runtime)
 OUT_OF_LINE static const struct gomp *ask_loader(const void *code)
 {
     int saved_errno = errno;
+    const struct link_map *file = file_of(code);
     const struct gomp *runtime = runtime_in_scope(RTLD_NEXT);
 
     if (runtime && !LOAD(last_runtime))
         STORE(only_runtime, runtime);
     if (!runtime)
-        runtime = runtime_needed_by(file_of(code));
+        runtime = runtime_needed_by(file);
     if (!runtime)
         runtime = any_runtime();
     if (!runtime)
         runtime = stubs();
-    remember_library(code, runtime);
+    if (file)
+        remember_library(file, runtime);
     STORE(last_runtime, runtime);
     dlerror();
     errno = saved_errno;
     return runtime;
 }
 
-static const struct gomp *without_loader(const void *code)
+const struct gomp *gomp_resolve(const void *code)
 {
     const struct gomp *runtime = LOAD(only_runtime);
 
-    return runtime ? runtime : known_runtime(code);
-}
+    if (runtime)
+        return runtime;
 
-const struct gomp *gomp_resolve(const void *code)
-{
-    const struct gomp *runtime = without_loader(code);
-
-    if (!runtime)
+    const struct library *library = known_library(code);
+    if (!library || LOAD(library->closings) != LOAD(closings))
         return ask_loader(code);
+    runtime = LOAD(library->runtime);
     if (LOAD(last_runtime) != runtime)
         STORE(last_runtime, runtime);
     return runtime;
@@ -174,10 +189,13 @@ const struct gomp *gomp_resolve(const void *code)
 
 const struct gomp *gomp_of(const void *code)
 {
-    const struct gomp *runtime = without_loader(code);
+    const struct gomp *runtime = LOAD(only_runtime);
 
-    if (!runtime)
-        runtime = LOAD(last_runtime);
+    if (runtime)
+        return runtime;
+
+    const struct library *library = known_library(code);
+    runtime = library ? LOAD(library->runtime) : LOAD(last_runtime);
     return runtime ? runtime : ask_loader(code);
 }
 

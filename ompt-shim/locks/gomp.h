@@ -3,36 +3,46 @@
 
 #include "abi/table.h"
 
+/*
+ * Each with its version in libgomp. Calls that were linked with libomp ask for another version, and
+ * go straight to it.
+ */
 /* clang-format off */
 #define OMP_LOCK_FUNCTIONS(X, type) \
-    X(omp_init_##type) X(omp_destroy_##type) X(omp_set_##type) X(omp_unset_##type) \
-    X(omp_test_##type) \
-    X(omp_init_##type##_) X(omp_destroy_##type##_) X(omp_set_##type##_) X(omp_unset_##type##_) \
-    X(omp_test_##type##_)
+    X(omp_init_##type, "OMP_3.0") X(omp_destroy_##type, "OMP_3.0") X(omp_set_##type, "OMP_3.0") \
+    X(omp_unset_##type, "OMP_3.0") X(omp_test_##type, "OMP_3.0")
 
 /* These take a region's body first, and at most six arguments. */
 #define GOMP_FORKS(X) \
-    X(GOMP_parallel) X(GOMP_parallel_start) X(GOMP_parallel_reductions) \
-    X(GOMP_parallel_sections) X(GOMP_parallel_sections_start) X(GOMP_teams_reg) \
-    X(GOMP_parallel_loop_runtime_start)
+    X(GOMP_parallel, "GOMP_4.0") X(GOMP_parallel_start, "GOMP_1.0") \
+    X(GOMP_parallel_reductions, "GOMP_5.0") X(GOMP_teams_reg, "GOMP_5.0") \
+    X(GOMP_parallel_sections, "GOMP_4.0") X(GOMP_parallel_sections_start, "GOMP_1.0") \
+    X(GOMP_parallel_loop_runtime_start, "GOMP_1.0")
 
 #define GOMP_FORKS_OF_7(X) \
-    X(GOMP_parallel_loop_static_start) X(GOMP_parallel_loop_dynamic_start) \
-    X(GOMP_parallel_loop_guided_start) X(GOMP_parallel_loop_runtime) \
-    X(GOMP_parallel_loop_nonmonotonic_runtime) X(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
+    X(GOMP_parallel_loop_static_start, "GOMP_1.0") X(GOMP_parallel_loop_dynamic_start, "GOMP_1.0") \
+    X(GOMP_parallel_loop_guided_start, "GOMP_1.0") X(GOMP_parallel_loop_runtime, "GOMP_4.0") \
+    X(GOMP_parallel_loop_nonmonotonic_runtime, "GOMP_5.0") \
+    X(GOMP_parallel_loop_maybe_nonmonotonic_runtime, "GOMP_5.0")
 
 #define GOMP_FORKS_OF_8(X) \
-    X(GOMP_parallel_loop_static) X(GOMP_parallel_loop_dynamic) X(GOMP_parallel_loop_guided) \
-    X(GOMP_parallel_loop_nonmonotonic_dynamic) X(GOMP_parallel_loop_nonmonotonic_guided)
+    X(GOMP_parallel_loop_static, "GOMP_4.0") X(GOMP_parallel_loop_dynamic, "GOMP_4.0") \
+    X(GOMP_parallel_loop_guided, "GOMP_4.0") \
+    X(GOMP_parallel_loop_nonmonotonic_dynamic, "GOMP_4.5") \
+    X(GOMP_parallel_loop_nonmonotonic_guided, "GOMP_4.5")
 
-#define GOMP_FUNCTIONS(X) \
-    X(GOMP_critical_start) X(GOMP_critical_end) X(GOMP_critical_name_start) \
-    X(GOMP_critical_name_end) X(GOMP_atomic_start) X(GOMP_atomic_end) X(GOMP_ordered_start) \
-    X(GOMP_ordered_end) OMP_LOCK_FUNCTIONS(X, lock) OMP_LOCK_FUNCTIONS(X, nest_lock) \
-    GOMP_FORKS(X) GOMP_FORKS_OF_7(X) GOMP_FORKS_OF_8(X)
+#define GOMP_SECTION(X, name) X(name##_start, "GOMP_1.0") X(name##_end, "GOMP_1.0")
+
+#define GOMP_LOCKS(X) \
+    GOMP_SECTION(X, GOMP_critical) GOMP_SECTION(X, GOMP_critical_name) \
+    GOMP_SECTION(X, GOMP_atomic) GOMP_SECTION(X, GOMP_ordered) \
+    OMP_LOCK_FUNCTIONS(X, lock) OMP_LOCK_FUNCTIONS(X, nest_lock) \
+    OMP_LOCK_FUNCTIONS(X, lock_) OMP_LOCK_FUNCTIONS(X, nest_lock_)
+
+#define GOMP_FUNCTIONS(X) GOMP_LOCKS(X) GOMP_FORKS(X) GOMP_FORKS_OF_7(X) GOMP_FORKS_OF_8(X)
 /* clang-format on */
 
-#define GOMP_ENTRY(name) void *(name);
+#define GOMP_ENTRY(name, version) void *(name);
 
 struct gomp {
     GOMP_FUNCTIONS(GOMP_ENTRY)

@@ -1,5 +1,6 @@
 /* Counts libgomp's regions. Each wrapper ends in a jump, and so is on no stack. */
 #include "ompt-shim/locks/gomp.h"
+#include "ompt-shim/locks/wrapped.h"
 #include "ompt-shim/region.h"
 
 static const struct gomp *count_region(void *body, void *site)
@@ -13,7 +14,8 @@ static const struct gomp *count_region(void *body, void *site)
 }
 
 /* Every argument and result is an integer or a pointer, so a long carries it unchanged. */
-#define DEFINE_FORK(name, parameters, arguments)                                        \
+#define DEFINE_FORK(name, version, parameters, arguments)                               \
+    HIDE_BEHIND(name, version)                                                          \
     SHIM_EXPORT long name parameters                                                    \
     {                                                                                   \
         __typeof__(name) *real = count_region(body, __builtin_return_address(0))->name; \
@@ -21,13 +23,15 @@ static const struct gomp *count_region(void *body, void *site)
         return real arguments;                                                          \
     }
 
-#define FORK(name) \
-    DEFINE_FORK(name, (void *body, long a, long b, long c, long d, long e), (body, a, b, c, d, e))
-#define FORK_OF_7(name)                                                             \
-    DEFINE_FORK(name, (void *body, long a, long b, long c, long d, long e, long f), \
+#define FORK(name, version)                                                          \
+    DEFINE_FORK(name, version, (void *body, long a, long b, long c, long d, long e), \
+                (body, a, b, c, d, e))
+#define FORK_OF_7(name, version)                                                             \
+    DEFINE_FORK(name, version, (void *body, long a, long b, long c, long d, long e, long f), \
                 (body, a, b, c, d, e, f))
-#define FORK_OF_8(name)                                                                     \
-    DEFINE_FORK(name, (void *body, long a, long b, long c, long d, long e, long f, long g), \
+#define FORK_OF_8(name, version)                                                      \
+    DEFINE_FORK(name, version,                                                        \
+                (void *body, long a, long b, long c, long d, long e, long f, long g), \
                 (body, a, b, c, d, e, f, g))
 
 GOMP_FORKS(FORK)

@@ -1,32 +1,41 @@
 /* libc's own versions of the functions that the shim wraps. */
 #pragma once
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 
 #include "ompt-shim/publish.h"
 
+/* New in glibc 2.30, so older headers lack them. */
+#if !__GLIBC_PREREQ(2, 30)
+int pthread_mutex_clocklock(pthread_mutex_t *, clockid_t, const struct timespec *);
+int pthread_rwlock_clockrdlock(pthread_rwlock_t *, clockid_t, const struct timespec *);
+int pthread_rwlock_clockwrlock(pthread_rwlock_t *, clockid_t, const struct timespec *);
+int pthread_cond_clockwait(pthread_cond_t *, pthread_mutex_t *, clockid_t, const struct timespec *);
+#endif
+
 /* The formatter takes these lists for expressions. */
 /* clang-format off */
+#define CLOCK_FUNCTIONS(X) \
+    X(pthread_mutex_clocklock) X(pthread_rwlock_clockrdlock) X(pthread_rwlock_clockwrlock) \
+    X(pthread_cond_clockwait)
+
 #define LIBC_FUNCTIONS(X) \
     X(pthread_mutex_init) X(pthread_mutex_destroy) X(pthread_mutex_lock) X(pthread_mutex_trylock) \
-    X(pthread_mutex_timedlock) X(pthread_mutex_clocklock) X(pthread_mutex_unlock) \
+    X(pthread_mutex_timedlock) X(pthread_mutex_unlock) \
     X(pthread_rwlock_init) X(pthread_rwlock_destroy) X(pthread_rwlock_unlock) \
     X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock) X(pthread_rwlock_timedrdlock) \
-    X(pthread_rwlock_clockrdlock) X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock) \
-    X(pthread_rwlock_timedwrlock) X(pthread_rwlock_clockwrlock) \
+    X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock) X(pthread_rwlock_timedwrlock) \
     X(pthread_spin_init) X(pthread_spin_destroy) X(pthread_spin_lock) X(pthread_spin_trylock) \
-    X(pthread_spin_unlock) X(pthread_cond_clockwait) \
-    X(pthread_setschedparam) X(sched_setscheduler)
+    X(pthread_spin_unlock) X(pthread_setschedparam) X(sched_setscheduler) X(dlclose) \
+    CLOCK_FUNCTIONS(X)
 
 /* glibc has two of each, for two layouts of pthread_cond_t. */
 #define CONDITION_FUNCTIONS(X) \
     X(pthread_cond_init) X(pthread_cond_destroy) X(pthread_cond_signal) X(pthread_cond_broadcast) \
     X(pthread_cond_wait) X(pthread_cond_timedwait)
 /* clang-format on */
-
-#define OLD_CONDITION_VERSION "GLIBC_2.2.5"
-#define CONDITION_VERSION "GLIBC_2.3.2"
 
 #define FUNCTION_POINTER(name) __typeof__(name) *(name);
 

@@ -53,8 +53,9 @@ SHIM_EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct tim
     return request_end(&request, taken ? 0 : libc()->pthread_mutex_timedlock(mutex, abstime));
 }
 
-SHIM_EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clockid,
-                                        const struct timespec *abstime)
+HIDE_CLOCK_CALL(pthread_mutex_clocklock)
+SHIM_EXPORT int wrap_pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clockid,
+                                             const struct timespec *abstime)
 {
     struct request request = request_begin(MUTEX(mutex), mutex_access(mutex));
     bool taken = libc_accepts_deadline(clockid, abstime) && try_or_wait(&request, mutex);

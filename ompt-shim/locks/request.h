@@ -8,6 +8,7 @@
 #include "ompt-shim/locks/libc.h"
 #include "ompt-shim/locks/record.h"
 #include "ompt-shim/locks/thread.h"
+#include "ompt-shim/locks/wrapped.h"
 
 #define WRAPPER SHIM_EXPORT INLINES_CALLS
 

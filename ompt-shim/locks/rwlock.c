@@ -45,8 +45,9 @@ static bool try_or_wait(struct request *request, pthread_rwlock_t *rwlock)
                            taken ? 0 : libc()->pthread_rwlock_timed##mode##lock(rwlock, abstime)); \
     }                                                                                              \
                                                                                                    \
-    SHIM_EXPORT int pthread_rwlock_clock##mode##lock(pthread_rwlock_t *rwlock, clockid_t clockid,  \
-                                                     const struct timespec *abstime)               \
+    HIDE_CLOCK_CALL(pthread_rwlock_clock##mode##lock)                                              \
+    SHIM_EXPORT int wrap_pthread_rwlock_clock##mode##lock(                                         \
+        pthread_rwlock_t *rwlock, clockid_t clockid, const struct timespec *abstime)               \
     {                                                                                              \
         struct request request = request_begin(RWLOCK(rwlock), access);                            \
         bool taken = libc_accepts_deadline(clockid, abstime) && try_or_wait(&request, rwlock);     \

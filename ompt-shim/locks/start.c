@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ompt-shim/locks/gomp.h"
 #include "ompt-shim/locks/post.h"
 #include "ompt-shim/locks/request.h"
 #include "ompt-shim/tool.h"
@@ -18,6 +19,9 @@ typedef ompt_start_tool_result_t *start_function(unsigned version, const char *r
  */
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
+#define REVEAL(name, ...) wrapper_reveal(#name);
+    GOMP_FUNCTIONS(REVEAL)
+    CLOCK_FUNCTIONS(REVEAL)
     libc();
     locking_threads_start();
     post_find_mailbox(environment);

@@ -1,9 +1,9 @@
 #include "ompt-shim/locks/thread.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 
 #include "ompt-shim/locks/libc.h"
+#include "ompt-shim/locks/wrapped.h"
 
 /* glibc allocates memory for the values of later keys. */
 #define KEYS_WITHOUT_ALLOCATION 32
@@ -30,7 +30,7 @@ void locking_threads_start(void)
         exit_key = key;
 
     /* For debuggers, glibc describes its fields: by their bits, their number and their offset. */
-    const __u32 *field = dlsym(RTLD_NEXT, "_thread_db_pthread_tid");
+    const __u32 *field = wrapped_symbol("_thread_db_pthread_tid", false);
     if (field && field[0] == 32 && field[1] == 1)
         tid_offset = field[2];
 }

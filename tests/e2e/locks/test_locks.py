@@ -350,3 +350,13 @@ def test_a_lock_held_at_a_barrier_is_a_deadlock(compiler, options):
 
     assert {(step["kind"], step["name"]) for step in deadlock["cycle"]} == \
         {("omp_lock", "gate"), ("barrier", None)}
+
+
+def test_a_library_that_was_not_linked_with_its_runtime_is_counted():
+    code = build("team_plugin.c", flags=["-c", "-fPIC"], name="team_plugin.o")
+    plugin = scratch_folder() / "plugin.so"
+    run(["gcc", "-shared", "-Wl,-z,nodelete", code, "-o", plugin])
+    host = build("plugin_host.c", flags=["-Wl,--no-as-needed", "-lgomp"], openmp=False)
+    locks = record([host, plugin], options=EXACT).json("locks", "--all")["locks"]
+
+    assert named(locks, "critical")["acquisitions"] == 6

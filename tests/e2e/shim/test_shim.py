@@ -1,16 +1,15 @@
 """The shims on their own, in real programs and runtimes: no profiler runs here."""
 import itertools
+import re
 import resource
 import shutil
 import sys
 
 import pytest
 
-from harness import BUILD, ROOT, build, require_tool, run, scratch_folder
+from harness import ROOT, build, require_tool, run, scratch_folder
+from harness.shims import LOADED, LOCKS, PLAIN, build_prober, symbols
 
-PLAIN = BUILD / "libompbpf.so"
-LOCKS = BUILD / "libompbpf-locks.so"
-LOADED = {"plain": {"OMP_TOOL_LIBRARIES": PLAIN}, "locks": {"LD_PRELOAD": LOCKS}}
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"
 
 SCENARIOS = ["regions", "nesting", "tasks", "locks", "forking", "pausing"]
@@ -18,14 +17,14 @@ CLANG_SCENARIOS = ["teams", "helpers"]
 
 # A callback or a wrapper reaches only those that neither wait, allocate nor enter the kernel.
 IN_CALLBACKS = {"__errno_location", "pthread_getcpuclockid", "pthread_self"}
-AT_START = {"__register_atfork", "close", "dladdr1", "dlclose", "dlerror", "dlopen", "dlsym",
+AT_START = {"__register_atfork", "close", "dladdr1", "dlerror", "dlsym", "strcmp",
             "fcntl", "ftruncate", "getpid", "getrlimit", "madvise", "memfd_create", "mmap",
             "munmap"}
 IN_WRAPPERS = {"__libc_stack_end", "__pthread_register_cancel", "__pthread_unregister_cancel",
-               "__sigsetjmp", "_dl_find_object", "memcpy"}
-AT_START_OF_WRAPPERS = {"_r_debug", "basename", "connect", "dlvsym", "getenv", "getsockopt",
-                        "pthread_key_create", "pthread_setspecific", "sched_getscheduler",
-                        "sendmsg", "socket", "strcspn", "strncmp"}
+               "__sigsetjmp", "memcpy"}
+AT_START_OF_WRAPPERS = {"_r_debug", "basename", "connect", "dlopen", "getenv", "getsockopt",
+                        "mprotect", "pthread_key_create", "pthread_setspecific",
+                        "sched_getscheduler", "sendmsg", "socket", "strcspn", "strncmp"}
 HARDENING = {"__stack_chk_fail", "__memcpy_chk"}
 ALLOWED = {PLAIN: IN_CALLBACKS | AT_START,
            LOCKS: IN_CALLBACKS | AT_START | IN_WRAPPERS | AT_START_OF_WRAPPERS}
@@ -38,15 +37,31 @@ def states_program(compiler, sources=()):
 @pytest.mark.parametrize("shim", [PLAIN, LOCKS], ids=lambda path: path.name)
 def test_a_shim_has_no_tls_and_imports_little_and_from_libc_alone(shim):
     headers = run([require_tool("readelf"), "-W", "--segments", "--dynamic", shim]).stdout
-    symbols = run([require_tool("nm"), "--dynamic", "--undefined-only", shim]).stdout
-    imports = {line.split()[1].split("@")[0] for line in symbols.splitlines() if " U " in line}
+    imports = symbols(shim, "U")
     needed = {line.split()[-1] for line in headers.splitlines() if "(NEEDED)" in line}
 
     assert "LOAD" in headers and "TLS" not in headers
     assert "NOW NODELETE" in headers
-    assert needed <= {"[libc.so.6]", "[ld-linux-x86-64.so.2]"}
+    assert needed <= {"[libc.so.6]", "[libdl.so.2]", "[libpthread.so.0]", "[ld-linux-x86-64.so.2]"}
     assert "memfd_create" in imports
     assert imports - HARDENING <= ALLOWED[shim]
+
+
+@pytest.mark.parametrize("shim", [PLAIN, LOCKS], ids=lambda path: path.name)
+def test_a_shim_needs_nothing_newer_than_glibc_2_28(shim):
+    needs = run([require_tool("readelf"), "--version-info", shim]).stdout.split("Version needs")[1]
+    versions = re.findall(r"Name: GLIBC_(\S+)", needs)
+
+    assert versions and all([*map(int, each.split("."))] <= [2, 28] for each in versions)
+
+
+@pytest.mark.parametrize("runtime", [None, "libgomp.so.1", "libomp.so.5"])
+def test_a_program_finds_the_same_functions_as_it_does_alone(runtime):
+    program = build_prober(["-Wl,--no-as-needed", f"-l:{runtime}"] if runtime else [])
+    alone = run([program]).stdout
+
+    assert ("omp_init_lock weak=0 dlsym=0" in alone) == (not runtime)
+    assert run([program], env=LOADED["locks"]).stdout == alone
 
 
 @pytest.mark.parametrize("shim", LOADED)
@@ -94,18 +109,32 @@ def test_a_program_runs_on_where_no_table_can_be_made():
         run([program]).stdout
 
 
-def test_libraries_that_are_loaded_late_keep_their_own_runtimes():
+def plugins_with_own_runtimes(folder):
     """As in Python, where each package may bundle libgomp under a name of its own."""
-    folder = scratch_folder()
     plugin = build("team_plugin.c", "gcc", ["-shared", "-fPIC"])
     for source, name in ((plugin, "bundled.so"), (f"{LIBRARIES}/libgomp.so.1", "libgomp-x.so")):
         shutil.copy(source, folder / name)
         (folder / name).write_bytes(
             (folder / name).read_bytes().replace(b"libgomp.so.1\0", b"libgomp-x.so\0"))
-    plugins = [plugin, folder / "bundled.so", build("team_plugin.c", "clang", ["-shared", "-fPIC"])]
+    return [plugin, folder / "bundled.so"]
+
+
+def test_libraries_that_are_loaded_late_keep_their_own_runtimes():
+    folder = scratch_folder()
+    plugins = [*plugins_with_own_runtimes(folder),
+               build("team_plugin.c", "clang", ["-shared", "-fPIC"])]
     script = "import ctypes, sys\nloaded = [ctypes.CDLL(path) for path in sys.argv[1:]]\n" \
         "print([each.add_thread_numbers() for each in loaded])"
 
     result = run([sys.executable, "-c", script, *plugins],
                  env=LOADED["locks"] | {"LD_LIBRARY_PATH": folder})
     assert result.stdout == "[6, 6, 6]\n"
+
+
+def test_libraries_that_take_turns_at_one_address_keep_their_own_runtimes():
+    folder = scratch_folder()
+    host = build("plugin_host.c", openmp=False)
+
+    result = run([host, *plugins_with_own_runtimes(folder) * 3],
+                 env=LOADED["locks"] | {"LD_LIBRARY_PATH": folder})
+    assert result.stdout == "6\n" * 6

@@ -1,5 +1,6 @@
 /* Checks what the shim publishes at known points of one scenario, and prints "ok" if all holds. */
 #include <omp.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -57,7 +58,7 @@ NOINLINE static void check_one_region(void)
     {
         slot_t own = own_slot(table);
 
-        CHECK(own->tid == (__u32)gettid() && own->status.state == TABLE_STATE_WORK);
+        CHECK(own->tid == (__u32)syscall(SYS_gettid) && own->status.state == TABLE_STATE_WORK);
         CHECK(own->thread_num == (__u32)omp_get_thread_num() && own->team_size == 2);
         CHECK(own->parallel_id == team[0]->open[0] && own->parallel_id != previous);
         CHECK(own->region_address && own->region_address == team[0]->region_address);
@@ -213,7 +214,8 @@ static void forking(void)
 {
     int status = 1;
 
-    closefrom(3);
+    for (int fd = 3; fd < 1024; fd++)
+        close(fd);
     if (fork() == 0) {
         table = own_table();
         CHECK(table && table->address == (__u64)table && table->features & TABLE_HAS_OMPT);
@@ -223,7 +225,7 @@ static void forking(void)
         _exit(0);
     }
     wait(&status);
-    CHECK(status == 0 && most_calls() == 1 && team[0]->tid == (__u32)gettid());
+    CHECK(status == 0 && most_calls() == 1 && team[0]->tid == (__u32)syscall(SYS_gettid));
 }
 
 static void pausing(void)

@@ -1,0 +1,22 @@
+"""The shims' files, and a program that looks for everything that they wrap."""
+from .commands import run
+from .paths import BUILD
+from .programs import build
+from .requirements import require_tool
+
+PLAIN = BUILD / "libompbpf.so"
+LOCKS = BUILD / "libompbpf-locks.so"
+LOADED = {"plain": {"OMP_TOOL_LIBRARIES": PLAIN}, "locks": {"LD_PRELOAD": LOCKS}}
+
+
+def symbols(shim, kind):
+    """The names of the dynamic symbols that nm marks with this letter."""
+    lines = run([require_tool("nm"), "--dynamic", shim]).stdout.splitlines()
+    return {line.split()[-1].split("@")[0] for line in lines if f" {kind} " in line}
+
+
+def build_prober(flags=()):
+    """It prints each wrapped function that it finds, by a weak reference and by dlsym()."""
+    names = symbols(LOCKS, "T") - {"ompt_start_tool"}
+    listing = " ".join(f"X({name})" for name in sorted(names))
+    return build("prober.c", flags=[f"-DFUNCTIONS(X)={listing}", *flags], openmp=False)
