@@ -5,7 +5,7 @@
  *   2. The first rows of the loop in count_close_pairs() are far longer than the last, and the
  *      default schedule gives them all to one thread. `schedule(dynamic, 16)` cures that.
  *
- * Run `make demo`, mend one of them, and compare the gain with what the report predicted.
+ * docs/tutorial.md finds both with ompbpf, fixes them, and compares the runs.
  */
 #include <math.h>
 #include <stdio.h>

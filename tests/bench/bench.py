@@ -49,20 +49,21 @@ def parse_arguments():
 
 
 def update_page(name, tables):
-    start, end = f"<!-- bench {name} -->", "<!-- end -->"
-    text, count = re.subn(f"{start}.*?{end}", lambda _: f"{start}\n\n{tables}\n\n{end}",
-                          PAGE.read_text(), flags=re.DOTALL)
-    if count != 1:
-        sys.exit(f"{PAGE} needs one {start} ... {end}")
-    PAGE.write_text(text)
+    """The page's marker, `<!-- bench NAME COUNT -->`, says how many of the tables it shows."""
+    text = PAGE.read_text()
+    marked = re.search(rf"<!-- bench {name} (\d) -->(.*?)<!-- end -->", text, re.DOTALL)
+    if not marked:
+        sys.exit(f"{PAGE} needs <!-- bench {name} COUNT --> ... <!-- end -->")
+    shown = "\n\n".join(tables[:int(marked[1])])
+    PAGE.write_text(f"{text[:marked.start(2)]}\n\n{shown}\n\n{text[marked.end(2):]}")
 
 
 def main():
     arguments = parse_arguments()
     for name in arguments.rows or ROWS:
         print(f"## {name}: {ROWS[name].__doc__}\n", flush=True)
-        tables = "\n\n".join(ROWS[name](*[arguments.repeats] if arguments.repeats else []))
-        print(tables, end="\n\n", flush=True)
+        tables = list(ROWS[name](*[arguments.repeats] if arguments.repeats else []))
+        print(*tables, sep="\n\n", end="\n\n", flush=True)
         if arguments.update:
             update_page(name, tables)
 

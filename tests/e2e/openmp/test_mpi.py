@@ -86,7 +86,7 @@ def test_a_file_for_each_rank_and_their_merge(bpf):
 
 def test_a_wrapper_can_attach_a_recorder_to_each_rank(bpf):
     outputs, program = scratch_folder(), CLANG_SHIM.build("mpi_ranks.c", mpi_flags("mpicc"))
-    # The wrapper of docs/deployment.md.
+    # The wrapper of docs/mpi.md.
     script = f"""{OMPBPF} run -- "$@" & rank=$!
                  {OMPBPF} record -o {outputs}/%r.data -p $rank
                  wait $rank"""
