@@ -8,7 +8,7 @@ INSTALLED = 755:$(BUILD)/ompbpf:bin/ompbpf \
 	644:packaging/completion.bash:share/bash-completion/completions/ompbpf \
 	644:packaging/completion.zsh:share/zsh/site-functions/_ompbpf \
 	$(foreach page,$(DOCUMENTS),644:$(page):share/doc/ompbpf/$(page))
-DOCUMENTS = $(wildcard README.md) $(shell find docs -type f)
+DOCUMENTS = README.md CHANGELOG.md $(shell find docs examples -type f)
 OWN_FOLDERS = lib/ompbpf share/doc/ompbpf
 
 field = $(word $(2),$(subst :, ,$(1)))
