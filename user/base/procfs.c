@@ -39,6 +39,18 @@ char *procfs_status(pid_t pid, const char *key)
     return g_strstrip(g_strndup(value, strcspn(value, "\n")));
 }
 
+long procfs_status_number(pid_t pid, const char *key, int base)
+{
+    g_autofree char *value = procfs_status(pid, key);
+
+    return value ? strtol(value, NULL, base) : -1;
+}
+
+pid_t procfs_parent(pid_t pid)
+{
+    return (pid_t)procfs_status_number(pid, "PPid", 10);
+}
+
 pid_t procfs_live_thread(pid_t pid)
 {
     g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);

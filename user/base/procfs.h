@@ -20,6 +20,12 @@ char *procfs_read(pid_t pid, const char *name, size_t *size);
 /* The value of one line of /proc/PID/status, such as "Tgid", or NULL. */
 char *procfs_status(pid_t pid, const char *key);
 
+/* The first number of such a value, or -1. */
+long procfs_status_number(pid_t pid, const char *key, int base);
+
+/* 0 or less if there is none. */
+pid_t procfs_parent(pid_t pid);
+
 /* A thread that still has the process's memory, which a main thread that exited has not; or -1. */
 pid_t procfs_live_thread(pid_t pid);
 

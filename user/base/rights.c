@@ -100,11 +100,11 @@ uid_t identity_uid(const struct identity *identity)
     return identity->uid;
 }
 
-char *sudo_command_line(void)
+const char *sudo_command_line(void)
 {
     g_auto(GStrv) words = procfs_words(getpid(), "cmdline");
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    GString *line = g_string_new("sudo");
+    g_autoptr(GString) line = g_string_new("sudo");
 
     for (size_t i = 0; words && words[i]; i++) {
         const char *word = i == 0 && program ? program : words[i];
@@ -113,7 +113,12 @@ char *sudo_command_line(void)
 
         g_string_append_printf(line, " %s", is_plain ? word : quoted);
     }
-    return g_string_free(line, FALSE);
+    return g_intern_string(line->str);
+}
+
+bool has_capability(int capability)
+{
+    return MAX(procfs_status_number(getpid(), "CapEff", 16), 0) >> capability & 1;
 }
 
 static bool is_borrowed(const struct identity *identity)

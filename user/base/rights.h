@@ -12,8 +12,10 @@ struct identity;
 const struct identity *identity_of_invoker(void);
 uid_t identity_uid(const struct identity *identity);
 
-/* This run's command line as it works under sudo, whose PATH may lack ompbpf. Free with g_free. */
-char *sudo_command_line(void);
+/* This run's command line as it works under sudo, whose PATH may lack ompbpf. */
+const char *sudo_command_line(void);
+
+bool has_capability(int capability);
 
 /* Turns the whole process into identity for good, as before an exec. Sets errno on failure. */
 bool identity_become(const struct identity *identity);

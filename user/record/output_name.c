@@ -20,11 +20,13 @@ static int32_t rank_of(pid_t target)
     return rank;
 }
 
-char *output_name_expand(const char *pattern, pid_t target, GError **error)
+char *output_name_expand(const char *pattern, pid_t target, char **environment, GError **error)
 {
     g_autoptr(GString) path = g_string_new(NULL);
-    int32_t rank = strstr(pattern, "%r") ? rank_of(target) : -1;
+    int32_t rank = -1;
 
+    if (strstr(pattern, "%r"))
+        rank = environment ? mpi_rank_in(environment) : rank_of(target);
     for (const char *at = pattern; *at; at++) {
         if (at[0] != '%' || !at[1] || !strchr("hpr%", at[1])) {
             g_string_append_c(path, *at);

@@ -15,6 +15,7 @@
 #include "record/status_line.h"
 #include "sampler/prerequisites.h"
 #include "store/store.h"
+#include "target/launch/caller.h"
 #include "target/launch/launch.h"
 #include "target/tables/table_mailbox.h"
 
@@ -62,6 +63,8 @@ static bool hold_command(struct recorder *recorder, GError **error)
     if (request->shim == SHIM_LOCKS)
         environment =
             g_environ_setenv(environment, TABLE_MAILBOX_VARIABLE, table_mailbox_name(), TRUE);
+    if (caller_remark())
+        profile_add_note(recorder->profile, "%s", caller_remark());
     if (remark)
         profile_add_note(recorder->profile, "%s", remark);
     else
@@ -103,7 +106,8 @@ static bool prepare(struct recorder *recorder, GError **error)
         return false;
     pid_t target =
         recorder->launch ? launch_pid(recorder->launch) : g_array_index(request->pids, pid_t, 0);
-    recorder->path = output_name_expand(request->output, target, error);
+    recorder->path = output_name_expand(request->output, target,
+                                        recorder->launch ? caller_environment() : NULL, error);
     if (!recorder->path)
         return false;
     recorder->signals = signals_open(error);
@@ -240,8 +244,6 @@ static bool run(struct recorder *recorder)
         print_failure(error);
         return launch_has_ended(recorder->launch, &recorder->status);
     }
-    if (recorder->launch)
-        launch_warn_about_sudo(recorder->request->command);
     bool recorded = record_and_close(recorder, &error);
     if (recorded)
         recording_summary_print(recorder->profile,

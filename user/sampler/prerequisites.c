@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/procfs.h"
+#include "base/rights.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define RATE_LIMIT_PATH "/proc/sys/kernel/perf_event_max_sample_rate"
@@ -16,17 +17,12 @@
 bool check_not_elevated(GError **error)
 {
     if (getauxval(AT_SECURE) && (getuid() != 0 || geteuid() != 0 || getgid() != getegid()))
-        return fail(error, "refusing to run set-uid, set-gid or with file capabilities, which "
-                           "would let any user read any process\n"
-                           "remove them (chmod ug-s, setcap -r) and run ompbpf with sudo");
+        return fail(error,
+                    "refusing to run set-uid, set-gid or with file capabilities, which "
+                    "would let any user read any process\n"
+                    "remove them (chmod ug-s, setcap -r) and run: %s",
+                    sudo_command_line());
     return true;
-}
-
-static bool has_capability(int capability)
-{
-    g_autofree char *effective = procfs_status(getpid(), "CapEff");
-
-    return effective && g_ascii_strtoull(effective, NULL, 16) >> capability & 1;
 }
 
 static bool is_in_user_namespace(void)
@@ -39,7 +35,8 @@ static bool is_in_user_namespace(void)
 bool check_privilege(GError **error)
 {
     if (geteuid() != 0)
-        return fail(error, "recording needs root, to load BPF programs\nrun ompbpf with sudo");
+        return fail(error, "recording needs root, to load BPF programs\nrun: %s",
+                    sudo_command_line());
     if (!procfs_match_namespace())
         return fail(error,
                     "/proc shows another pid namespace, and a new one cannot be mounted: %s\n"
@@ -47,7 +44,7 @@ bool check_privilege(GError **error)
                     g_strerror(errno));
     if (is_in_user_namespace())
         return fail(error, "the root of a user namespace cannot load BPF programs\n"
-                           "run ompbpf on the host, with sudo and -p PID");
+                           "run ompbpf on the host, as root, with -p PID");
     if (!has_capability(CAP_SYS_ADMIN) || !has_capability(CAP_SYS_PTRACE))
         return fail(error, "recording needs CAP_SYS_ADMIN and CAP_SYS_PTRACE, which this root lacks"
                            "\nrun ompbpf on the host with -p PID, or in a privileged container");

@@ -9,5 +9,6 @@ from .programs import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC, GCC_LIBOMP
 from .recording import Recording, Stacks, attach, record, record_shares
 from .requirements import require_bpf, require_root, require_tool, without_btf
 from .schemas import check_schema
+from .sudo import as_sudoer
 from .terminal import Terminal
 from .users import User

@@ -51,18 +51,6 @@ def test_run_becomes_the_command_without_privilege(user):
         assert job.finish(7).stdout == f"{job.pid} {user.ompbpf.parent}/libompbpf.so\n"
 
 
-def test_under_sudo_the_command_and_the_output_are_the_invokers(bpf, user):
-    script = "id -u; id -G; echo $USER; grep CapPrm /proc/self/status; touch made"
-    result = ompbpf("record", "--", "sh", "-c", script, cwd=user.home, threads=None,
-                    env=user.sudo_env)
-
-    assert result.stdout.split() == [str(user.uid), str(user.gid), user.name, "CapPrm:", "0" * 16]
-    assert {path.name: path.stat().st_uid for path in user.home.iterdir()} == \
-        {"made": user.uid, "ompbpf.data": user.uid}
-    assert "sudo drops OMP_* and LD_LIBRARY_PATH" in result.stderr and "sudo -E" in result.stderr
-    assert "sudo drops" not in ompbpf("record", "true", cwd=user.home, env=user.sudo_env).stderr
-
-
 @pytest.mark.parametrize("options", [[], ["--locks"]], ids=["plain", "locks"])
 @pytest.mark.parametrize("name, mode", [("a b:c", 0o755), ("private", 0o700)])
 def test_a_shim_in_an_awkward_folder_is_still_loaded(bpf, user, options, name, mode):

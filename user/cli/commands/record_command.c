@@ -106,9 +106,10 @@ static const struct argp parser = {
     .parser = parse_option,
     .args_doc = "-- CMD...\n-p PID[,PID...]",
     .doc = "Records a command or running processes, with all that they start. Needs root.\v"
+           "Under sudo, CMD runs as you, with your environment and limits.\n\n"
            "Exits with CMD's status, 125 if ompbpf failed, and 126 or 127 if CMD could not be run."
            "\n\nExamples:\n"
-           "  sudo ompbpf record -- env OMP_NUM_THREADS=8 ./app input.txt\n"
+           "  OMP_NUM_THREADS=8 sudo ompbpf record -- ./app input.txt\n"
            "  sudo ompbpf record -d 10 -p 4121",
 };
 

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "cli/command.h"
+#include "target/launch/caller.h"
 #include "target/launch/launch.h"
 #include "target/launch/shims.h"
 
@@ -61,7 +62,8 @@ static int run(int argc, char **argv)
     if (environment) {
         if (remark)
             print_warning("%s", remark);
-        launch_warn_about_sudo(arguments.command);
+        if (caller_remark())
+            print_warning("%s", caller_remark());
         status = (int)launch_in_place(arguments.command, environment, &error);
     }
     print_failure(error);

@@ -1,7 +1,6 @@
 #include "target/launch/launch.h"
 
 #include <errno.h>
-#include <pwd.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -9,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/rights.h"
+#include "target/launch/caller.h"
 
 #define SIGNALLED_STATUS 128
 
@@ -21,30 +20,6 @@ struct launch {
     int status;
     int fatal_signal;
 };
-
-static bool is_under_sudo(void)
-{
-    return identity_uid(identity_of_invoker()) != geteuid();
-}
-
-/* Undoes what sudo says about who is running, which programs use to find their files. */
-static char **invoker_environment(char **environment)
-{
-    static const char *const sudo_names[] = {"SUDO_UID", "SUDO_GID", "SUDO_USER", "SUDO_COMMAND"};
-    const struct passwd *account = getpwuid(0);
-    const char *home = g_environ_getenv(environment, "HOME");
-    bool has_root_home = account && g_strcmp0(home, account->pw_dir) == 0;
-    char **changed = g_strdupv(environment);
-
-    for (size_t i = 0; i < G_N_ELEMENTS(sudo_names); i++)
-        changed = g_environ_unsetenv(changed, sudo_names[i]);
-    account = getpwuid(identity_uid(identity_of_invoker()));
-    if (!account)
-        return changed;
-    changed = g_environ_setenv(changed, "USER", account->pw_name, TRUE);
-    changed = g_environ_setenv(changed, "LOGNAME", account->pw_name, TRUE);
-    return has_root_home ? g_environ_setenv(changed, "HOME", account->pw_dir, TRUE) : changed;
-}
 
 /* The search reports a folder of PATH that the user cannot enter as if it held the command. */
 static int exec_error(const char *program, int number)
@@ -64,13 +39,13 @@ static int exec_error(const char *program, int number)
 }
 
 /* Returns an error number. */
-static int exec_as_invoker(char **command, char **environment)
+static int exec_as_caller(char **command, char **environment)
 {
-    g_auto(GStrv) changed = is_under_sudo() ? invoker_environment(environment) : NULL;
-
-    if (!identity_become(identity_of_invoker()))
+    if (!caller_become())
         return errno;
-    execvpe(command[0], command, changed ? changed : environment);
+    /* The search takes PATH from our own environment, whichever one the command is given. */
+    environ = environment;
+    execvp(command[0], command);
     return exec_error(command[0], errno);
 }
 
@@ -90,33 +65,15 @@ static bool fail_to_run(const char *program, int number, GError **error)
     if (searched && g_file_test(program, G_FILE_TEST_IS_REGULAR))
         return fail(error, "cannot run %s: command not found\ndid you mean ./%s?", program,
                     program);
-    return fail(error, "cannot run %s: command not found%s", program,
-                searched && is_under_sudo() ? "\nsudo replaces PATH: give the full path" : "");
+    return fail(error, "cannot run %s: command not found", program);
 }
 
 enum launch_failure launch_in_place(char **command, char **environment, GError **error)
 {
-    int number = exec_as_invoker(command, environment);
+    int number = exec_as_caller(command, environment);
 
     fail_to_run(command[0], number, error);
     return failure_of(number);
-}
-
-static bool has_openmp_setting(char **words)
-{
-    for (; *words; words++) {
-        if (g_str_has_prefix(*words, "OMP_"))
-            return true;
-    }
-    return false;
-}
-
-void launch_warn_about_sudo(char **command)
-{
-    if (is_under_sudo() && !has_openmp_setting(environ) && !has_openmp_setting(command))
-        print_warning("sudo drops OMP_* and LD_LIBRARY_PATH from the environment\n"
-                      "to pass them, use `sudo -E` (OMP_* only), `-- env NAME=VALUE CMD`,\n"
-                      "or `ompbpf run -- CMD` and then `record -p`");
 }
 
 G_GNUC_NORETURN static void run_child(int gate, char **command, char **environment)
@@ -125,7 +82,7 @@ G_GNUC_NORETURN static void run_child(int gate, char **command, char **environme
 
     if (TEMP_FAILURE_RETRY(read(gate, &byte, 1)) != 1)
         _exit(LAUNCH_CANNOT_RUN);
-    int number = exec_as_invoker(command, environment);
+    int number = exec_as_caller(command, environment);
     send(gate, &number, sizeof(number), MSG_NOSIGNAL);
     _exit(failure_of(number));
 }

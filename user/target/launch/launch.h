@@ -14,15 +14,12 @@ enum launch_failure {
 /* Replaces this process with the command. Returns only on failure. */
 enum launch_failure launch_in_place(char **command, char **environment, GError **error);
 
-/* Warns if sudo is likely to have removed settings that the user meant for the command. */
-void launch_warn_about_sudo(char **command);
-
 /* A child that is held just before its exec. Once released, it does not depend on ompbpf. */
 struct launch;
 
 /*
- * The command inherits the signal state, limits, affinity and streams of this moment, so call this
- * before changing any of them or starting a thread. Borrows command.
+ * The command inherits the signal state, affinity and streams of this moment, and without sudo the
+ * limits, so call this before changing any of them or starting a thread. Borrows command.
  */
 struct launch *launch_hold(char **command, char **environment, bool output_to_stderr,
                            GError **error);

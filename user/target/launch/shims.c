@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/rights.h"
+#include "target/launch/caller.h"
 
 #define INSTALLED_FOLDER "../lib/ompbpf"
 #define PUBLIC_MODE 0755
@@ -122,14 +123,14 @@ static bool is_shim(const char *path, enum shim shim)
 
 static const char *own_tool(void)
 {
-    const char *tools = g_getenv(shims[SHIM_PLAIN].variable);
+    const char *tools = g_environ_getenv(caller_environment(), shims[SHIM_PLAIN].variable);
 
     return tools && *tools && (strchr(tools, ':') || !is_shim(tools, SHIM_PLAIN)) ? tools : NULL;
 }
 
 static char *why_no_ompt(void)
 {
-    const char *setting = g_getenv("OMP_TOOL");
+    const char *setting = g_environ_getenv(caller_environment(), "OMP_TOOL");
 
     if (setting && g_ascii_strcasecmp(setting, "disabled") == 0)
         return g_strdup("OMP_TOOL is disabled, so OpenMP's state comes from stacks");
@@ -143,7 +144,7 @@ static char *why_no_ompt(void)
 /* Last in the list, so that the user's own allocator, sanitizer or tool keeps its place. */
 static char *preload_list_with(const char *path)
 {
-    const char *current = g_getenv(shims[SHIM_LOCKS].variable);
+    const char *current = g_environ_getenv(caller_environment(), shims[SHIM_LOCKS].variable);
     g_auto(GStrv) libraries = g_strsplit_set(current ? current : "", ": ", -1);
     GString *list = g_string_new(NULL);
 
@@ -158,7 +159,8 @@ static char *preload_list_with(const char *path)
 static char **allow_preloading_before_asan(char **environment)
 {
     g_autofree char *options =
-        g_strjoin(":", "verify_asan_link_order=0", g_getenv("ASAN_OPTIONS"), NULL);
+        g_strjoin(":", "verify_asan_link_order=0",
+                  g_environ_getenv(caller_environment(), "ASAN_OPTIONS"), NULL);
 
     return g_environ_setenv(environment, "ASAN_OPTIONS", options, TRUE);
 }
@@ -167,12 +169,13 @@ char **shim_environment(enum shim shim, char **remark, GError **error)
 {
     *remark = shim == SHIM_NONE ? NULL : why_no_ompt();
     if (shim == SHIM_NONE || (shim == SHIM_PLAIN && *remark))
-        return g_get_environ();
+        return g_strdupv(caller_environment());
 
     g_autofree char *path = find_loadable(shim, error);
     if (!path)
         return NULL;
     g_autofree char *value = shim == SHIM_LOCKS ? preload_list_with(path) : g_strdup(path);
-    char **environment = g_environ_setenv(g_get_environ(), shims[shim].variable, value, TRUE);
+    char **environment =
+        g_environ_setenv(g_strdupv(caller_environment()), shims[shim].variable, value, TRUE);
     return shim == SHIM_LOCKS ? allow_preloading_before_asan(environment) : environment;
 }

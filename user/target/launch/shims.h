@@ -13,7 +13,8 @@ enum shim {
 char *shim_find(enum shim shim, GError **error);
 
 /*
- * Our environment, changed so that a command of identity_of_invoker() loads the shim. Free with
- * g_strfreev. If the user's own settings keep OMPT from the shim they stay, and *remark says so.
+ * caller_environment(), changed so that a command of identity_of_invoker() loads the shim. Free
+ * with g_strfreev. If the user's own settings keep OMPT from the shim they stay, and *remark says
+ * so.
  */
 char **shim_environment(enum shim shim, char **remark, GError **error);
