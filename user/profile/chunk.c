@@ -3,7 +3,6 @@
 #include <zstd.h>
 
 #include "profile/varint.h"
-#include "store/format.h"
 
 #define RUN_FIELDS 5
 #define MAX_RAW_BYTES(runs) ((1 + (size_t)(runs)*RUN_FIELDS) * MAX_VARINT_BYTES)

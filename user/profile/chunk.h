@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define MAX_CHUNK_RUNS (1 << 18)
+#define MAX_CHUNK_TICKS (1 << 16)
+
 /* Consecutive ticks at each of which a thread was charged the same. */
 struct charge_run {
     uint32_t first_tick; /* counted from the chunk's start */

@@ -2,9 +2,11 @@
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "profile/hot_code.h"
+#include "profile/locks.h"
+#include "profile/shared_accesses.h"
 #include "profile/timeline_private.h"
 #include "profile/totals.h"
-#include "profile/x86_64_default.h"
 
 struct attachment {
     const void *key;
@@ -37,6 +39,11 @@ static void clear_attachment(void *data)
     attachment->free_part(attachment->part);
 }
 
+static void clear_code_part(void *part)
+{
+    g_bytes_unref(((struct code_part *)part)->bytes);
+}
+
 struct profile *profile_new(void)
 {
     struct profile *profile = g_new0(struct profile, 1);
@@ -47,6 +54,14 @@ struct profile *profile_new(void)
     profile->totals = g_array_new(FALSE, TRUE, sizeof(struct total));
     profile->region_calls = g_array_new(FALSE, TRUE, sizeof(struct region_calls));
     profile->notes = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    profile->origins = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+    profile->locks = g_array_new(FALSE, TRUE, sizeof(struct lock));
+    profile->deadlock_steps = g_array_new(FALSE, TRUE, sizeof(struct deadlock_step));
+    profile->code_parts = g_array_new(FALSE, TRUE, sizeof(struct code_part));
+    g_array_set_clear_func(profile->code_parts, clear_code_part);
+    profile->code_marks = g_array_new(FALSE, TRUE, sizeof(struct code_mark));
+    profile->code_sources = g_array_new(FALSE, TRUE, sizeof(struct code_source));
+    profile->shared_accesses = g_array_new(FALSE, TRUE, sizeof(struct shared_access));
     profile->index = index;
     index->strings = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(index->strings, NULL);
@@ -73,6 +88,15 @@ void profile_free(struct profile *profile)
     g_array_unref(profile->totals);
     g_array_unref(profile->region_calls);
     g_array_unref(profile->notes);
+    g_array_unref(profile->origins);
+    g_array_unref(profile->locks);
+    g_array_unref(profile->deadlock_steps);
+    g_array_unref(profile->code_parts);
+    g_array_unref(profile->code_marks);
+    g_array_unref(profile->code_sources);
+    g_array_unref(profile->shared_accesses);
+    g_clear_pointer(&profile->code_part_ids, intern_table_free);
+    g_clear_pointer(&profile->code_mark_ids, intern_table_free);
     g_hash_table_unref(profile->index->string_ids);
     g_ptr_array_unref(profile->index->strings);
     intern_table_free(profile->index->frames);
@@ -237,11 +261,6 @@ void profile_forget_region_calls(struct profile *profile, uint32_t process, uint
         if (row->process == process && row->region == region)
             g_array_remove_index(profile->region_calls, i);
     }
-}
-
-const char *profile_architecture(const struct profile *profile)
-{
-    return profile_string(profile, profile->recording.architecture) ?: DEFAULT_ARCHITECTURE;
 }
 
 void profile_set_command_ending(struct profile *profile, int32_t pid, struct ending ending)

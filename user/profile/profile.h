@@ -196,6 +196,18 @@ struct profile {
     GArray *totals;       /* struct total, one for each thread and context; see profile_add() */
     GArray *region_calls; /* struct region_calls */
     GArray *notes;        /* string ids: what the reader should know about the recording */
+    GArray *origins;      /* uint64_t: a random token for each recording, so none is merged twice */
+
+    /* These are read and changed through locks.h, hot_code.h and shared_accesses.h. */
+    GArray *locks;
+    GArray *deadlock_steps;
+    GArray *code_parts;
+    GArray *code_marks;
+    GArray *code_sources;
+    GArray *shared_accesses;
+    struct intern_table *code_part_ids;
+    struct intern_table *code_mark_ids;
+
     struct profile_index *index;
     struct totals_index *totals_index;
     struct timeline *timeline;

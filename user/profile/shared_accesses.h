@@ -20,7 +20,10 @@ struct shared_access {
 };
 
 /* Of struct shared_access. Rows may be appended, and changed in place. */
-GArray *profile_shared_accesses(const struct profile *profile);
+static inline GArray *profile_shared_accesses(const struct profile *profile)
+{
+    return profile->shared_accesses;
+}
 
 static inline uint64_t cache_line_of(uint64_t address)
 {

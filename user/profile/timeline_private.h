@@ -1,10 +1,23 @@
 /* The timeline as the rest of profile/ uses it. */
 #pragma once
 
-#include "profile/chunk.h"
-#include "profile/profile.h"
+#include "profile/timeline_chunks.h"
 
-struct relation_reader;
+struct listed_chunk {
+    struct chunk chunk;
+    uint32_t index; /* in the source, if the chunk has no runs */
+};
+
+struct timeline {
+    GArray *sealed;                    /* struct listed_chunk */
+    const struct chunk_source *source; /* or NULL */
+    void *source_data;
+    bool source_is_listed;
+    GArray *runs; /* of the open chunk */
+    uint64_t first_tick;
+    struct chunk open;
+    uint32_t tick_limit;
+};
 
 struct timeline *timeline_new(void);
 void timeline_free(struct timeline *timeline);
@@ -19,14 +32,5 @@ struct latest_run {
 void timeline_charge(struct profile *profile, uint64_t tick, const struct charge_run *run,
                      struct latest_run *latest);
 
-/* Adds a chunk that is encoded already, and takes over its bytes. */
-void timeline_append(struct profile *profile, const struct chunk *chunk);
-
-/* Takes over the reader, from which chunks are fetched when they are first needed. */
-void timeline_read_from(struct profile *profile, struct relation_reader *reader);
-
-typedef void chunk_visitor(const struct chunk *chunk, const GArray *runs, void *data);
-
-/* Visits the chunks that overlap [from_ns, to_ns), decoded. */
-bool timeline_visit_chunks(struct profile *profile, uint64_t from_ns, uint64_t to_ns,
-                           chunk_visitor *visit, void *data, GError **error);
+/* Ends the open chunk. */
+void timeline_seal(struct profile *profile);

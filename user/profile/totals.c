@@ -1,17 +1,7 @@
-/*
- * A large team changes some 100,000 totals a second, and an SQL row for each would cost more than
- * all the sampling. So the relation is a log of blocks: a commit appends what was added since the
- * last one, and a reader sums the blocks. Once the log is several times as long as the totals, it
- * is replaced by them, so that reading costs the same however long the run was.
- */
 #include "profile/totals.h"
 
 #include "base/hash.h"
-#include "profile/varint.h"
-#include "store/relations/relation_writer.h"
 
-#define BLOCK_ENTRIES 16384
-#define LOG_GROWTH 4
 #define FIRST_SLOT_BITS 8
 
 /* So one doubling makes room for a batch. */
@@ -28,14 +18,6 @@ struct total_slot {
 struct totals_index {
     struct total_slot *slots; /* open addressing */
     unsigned slot_bits;
-    GArray *saved;                /* the file's amounts, beside profile->totals */
-    size_t logged;                /* entries in the file */
-    bool partial;                 /* the file has totals that the profile has forgotten */
-    uint64_t sums[MEASURE_COUNT]; /* of what was read */
-};
-
-struct totals_block {
-    GBytes *entries; /* thread, context and amount, as varints */
 };
 
 struct totals_index *totals_index_new(void)
@@ -44,14 +26,12 @@ struct totals_index *totals_index_new(void)
 
     index->slot_bits = FIRST_SLOT_BITS;
     index->slots = g_new0(struct total_slot, (size_t)1 << index->slot_bits);
-    index->saved = g_array_new(FALSE, TRUE, sizeof(uint64_t));
     return index;
 }
 
 void totals_index_free(struct totals_index *index)
 {
     g_free(index->slots);
-    g_array_unref(index->saved);
     g_free(index);
 }
 
@@ -142,101 +122,5 @@ void totals_forget(struct profile *profile)
 {
     totals_index_free(profile->totals_index);
     profile->totals_index = totals_index_new();
-    profile->totals_index->partial = true;
     g_array_set_size(profile->totals, 0);
 }
-
-static uint64_t unsaved_amount(const struct profile *profile, guint row)
-{
-    return g_array_index(profile->totals, struct total, row).amount -
-           g_array_index(profile->totals_index->saved, uint64_t, row);
-}
-
-/* Takes either all the totals or the changes, from *row on, until the block is full. */
-static GBytes *encode_block(const struct profile *profile, bool whole, guint *row)
-{
-    struct totals_index *index = profile->totals_index;
-    uint8_t *bytes = g_malloc_n(MIN(BLOCK_ENTRIES, profile->totals->len), 3 * MAX_VARINT_BYTES);
-    uint8_t *out = bytes;
-
-    for (guint count = 0; *row < profile->totals->len && count < BLOCK_ENTRIES; ++*row) {
-        const struct total *total = &g_array_index(profile->totals, struct total, *row);
-        uint64_t amount = whole ? total->amount : unsaved_amount(profile, *row);
-
-        if (!amount && !whole)
-            continue;
-        out = varint_put(out, total->thread);
-        out = varint_put(out, total->context);
-        out = varint_put(out, amount);
-        g_array_index(index->saved, uint64_t, *row) = total->amount;
-        index->logged++;
-        count++;
-    }
-    return g_bytes_new_take(bytes, out - bytes);
-}
-
-static bool should_replace_log(const struct relation_writer *writer, const struct profile *profile)
-{
-    const struct totals_index *index = profile->totals_index;
-    size_t growth = profile->recording.complete ? 1 : LOG_GROWTH;
-    size_t changed = 0;
-
-    if (index->partial)
-        return false;
-    for (guint row = 0; row < profile->totals->len; row++)
-        changed += unsaved_amount(profile, row) != 0;
-    return relation_writer_is_empty(writer) ||
-           index->logged + changed > growth * profile->totals->len;
-}
-
-static bool write_totals(struct relation_writer *writer, struct profile *profile, GError **error)
-{
-    struct totals_index *index = profile->totals_index;
-
-    g_array_set_size(index->saved, profile->totals->len);
-
-    bool whole = should_replace_log(writer, profile);
-    if (whole && !relation_writer_clear(writer, error))
-        return false;
-    if (whole)
-        index->logged = 0;
-    for (guint row = 0; row < profile->totals->len;) {
-        g_autoptr(GBytes) entries = encode_block(profile, whole, &row);
-
-        if (g_bytes_get_size(entries) &&
-            !relation_writer_append(writer, &(struct totals_block){entries}, error))
-            return false;
-    }
-    return true;
-}
-
-static uint32_t add_block(struct profile *profile, const void *row)
-{
-    GBytes *entries = ((const struct totals_block *)row)->entries;
-
-    if (!entries || !profile->threads->len)
-        return NO_ROW;
-
-    const uint8_t *bytes = g_bytes_get_data(entries, NULL);
-    struct varint_reader reader = {.at = bytes, .end = bytes + g_bytes_get_size(entries)};
-    for (size_t count = 0; reader.at < reader.end; count++) {
-        uint32_t thread = varint_take(&reader, profile->threads->len - 1);
-        uint32_t context = varint_take(&reader, profile_context_count(profile) - 1);
-        uint64_t *sum = &profile->totals_index->sums[profile_context(profile, context)->measure];
-        uint64_t amount = varint_take(&reader, UINT64_MAX - *sum);
-
-        if (reader.failed || count == BLOCK_ENTRIES)
-            return NO_ROW;
-        *sum += amount;
-        totals_add(profile, thread, context, amount);
-    }
-    return 0;
-}
-
-const struct relation totals_relation = {
-    .name = "totals",
-    .columns = (const struct stored_column[]){BYTES_COLUMN(struct totals_block, entries), {0}},
-    .row_size = sizeof(struct totals_block),
-    .add = add_block,
-    .write_log = write_totals,
-};

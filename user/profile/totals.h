@@ -1,4 +1,4 @@
-/* Finds a thread's total for a context, and knows which totals the file has not seen yet. */
+/* Finds a thread's total for a context. */
 #pragma once
 
 #include "profile/timeline_private.h"
@@ -14,5 +14,5 @@ void totals_add(struct profile *profile, uint32_t thread, uint32_t context, uint
 void totals_add_batch(struct profile *profile, const struct total *additions, size_t count,
                       struct latest_run **notes);
 
-/* Frees the totals. A writer that has stored them will only add to the file's from now on. */
+/* Empties profile->totals. */
 void totals_forget(struct profile *profile);

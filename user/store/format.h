@@ -14,5 +14,3 @@
 #define MAX_STACK_DEPTH 16384
 #define MAX_FREQUENCY_HZ 1000000
 #define MAX_TIME_NS (10ULL * 365 * 24 * 3600 * 1000000000) /* ten years */
-#define MAX_CHUNK_RUNS (1 << 18)
-#define MAX_CHUNK_TICKS (1 << 16)

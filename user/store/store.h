@@ -28,7 +28,7 @@ struct profile_writer *profile_writer_open(const char *path, struct profile *pro
  */
 bool profile_writer_commit(struct profile_writer *writer, GError **error);
 
-/* Writes the totals and the timeline alone, and leaves the transaction open for the next commit. */
+/* Moves the totals and the timeline from memory to the transaction of the next commit. */
 bool profile_writer_stage(struct profile_writer *writer, GError **error);
 
 /* Commits for the last time. Frees the writer, whether or not that works. */

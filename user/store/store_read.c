@@ -1,10 +1,10 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "profile/timeline_private.h"
 #include "store/format.h"
 #include "store/input_file.h"
-#include "store/relations/relation_reader.h"
+#include "store/logs/timeline_log.h"
+#include "store/logs/totals_log.h"
 #include "store/store.h"
 
 /* Each page is read once, so more would only cost page faults. */
@@ -16,6 +16,7 @@ struct loader {
     const struct relation *relation;
     struct relation_reader *reader;
     uint64_t memory;
+    uint64_t sums[MEASURE_COUNT]; /* of the totals */
 };
 
 static bool check_memory(const struct loader *loader, GError **error)
@@ -56,11 +57,13 @@ static bool load_row(uint32_t id, const void *row, void *data, GError **error)
 {
     struct loader *loader = data;
     const struct relation *relation = loader->relation;
-    uint32_t added =
-        has_valid_ids(loader, row) ? stored_add(relation, loader->profile, row) : NO_ROW;
-
     /* A row that repeats an interned one would shift every id after it. */
-    if (added == NO_ROW || (!relation->write_log && added != id))
+    bool added =
+        relation == &totals_relation
+            ? totals_add_block(loader->profile, row, loader->sums)
+            : has_valid_ids(loader, row) && stored_add(relation, loader->profile, row) == id;
+
+    if (!added)
         return relation_reader_refuse(loader->reader, id, error);
     loader->memory += size_of_values(relation, row);
     return check_memory(loader, error);
@@ -79,7 +82,7 @@ static bool load_relation(struct loader *loader, const struct relation *relation
         return false;
     if (relation != &timeline_relation)
         return relation_reader_scan(reader, load_row, loader, error);
-    timeline_read_from(loader->profile, g_steal_pointer(&reader));
+    timeline_log_attach(loader->profile, g_steal_pointer(&reader));
     return true;
 }
 
@@ -107,6 +110,9 @@ static bool load(struct database *database, const struct relation *last, struct 
         if (relations[i] == last)
             break;
     }
+    if (!last && !(load_relation(&loader, &totals_relation, error) &&
+                   load_relation(&loader, &timeline_relation, error)))
+        return false;
     if (!profile->recording.frequency_hz)
         return fail(error,
                     "%s holds no recording: ompbpf was stopped before it began\nrecord again",

@@ -7,8 +7,9 @@
 #include "profile/timeline.h"
 #include "store/database.h"
 #include "store/format.h"
+#include "store/logs/timeline_log.h"
+#include "store/logs/totals_log.h"
 #include "store/new_file.h"
-#include "store/relations/relation_writer.h"
 #include "store/store.h"
 
 #define LAST_COMMIT_WAIT_MS 30000
@@ -21,15 +22,17 @@ struct profile_writer {
     struct new_file *file;
     struct database *database;
     GPtrArray *relations; /* struct relation_writer, in the order of relations */
-    GError *failure;      /* the first; there is no going on after it */
+    struct totals_log *totals;
+    struct relation_writer *timeline;
+    GError *failure; /* the first; there is no going on after it */
 };
 
 static void name_recording(struct profile *profile)
 {
-    struct origin origin = {(uint64_t)g_random_int() << 32 | g_random_int()};
+    uint64_t token = (uint64_t)g_random_int() << 32 | g_random_int();
 
-    if (stored_count(&origins_relation, profile) == 0)
-        stored_add(&origins_relation, profile, &origin);
+    if (!profile->origins->len)
+        g_array_append_val(profile->origins, token);
 }
 
 static bool create_relations(struct profile_writer *writer, GError **error)
@@ -53,7 +56,10 @@ static bool create_relations(struct profile_writer *writer, GError **error)
             return false;
         g_ptr_array_add(writer->relations, relation);
     }
-    return true;
+    writer->totals = totals_log_new(writer->database, error);
+    if (writer->totals)
+        writer->timeline = relation_writer_new(writer->database, &timeline_relation, error);
+    return writer->timeline;
 }
 
 static bool update_relations(struct profile_writer *writer, bool logs_only, GError **error)
@@ -61,13 +67,12 @@ static bool update_relations(struct profile_writer *writer, bool logs_only, GErr
     if (sqlite3_get_autocommit(writer->database->connection) &&
         !database_run(writer->database, error, "BEGIN"))
         return false;
-    for (guint i = 0; i < writer->relations->len; i++) {
-        if (logs_only && !relations[i]->write_log)
-            continue;
+    for (guint i = 0; !logs_only && i < writer->relations->len; i++) {
         if (!relation_writer_update(writer->relations->pdata[i], writer->profile, error))
             return false;
     }
-    return true;
+    return totals_log_update(writer->totals, writer->profile, error) &&
+           timeline_log_append(writer->timeline, writer->profile, error);
 }
 
 enum commit_mode {
@@ -104,6 +109,8 @@ static struct new_file *take_apart(struct profile_writer *writer)
     struct new_file *file = writer->file;
 
     g_ptr_array_unref(writer->relations);
+    g_clear_pointer(&writer->totals, totals_log_free);
+    g_clear_pointer(&writer->timeline, relation_writer_free);
     g_clear_pointer(&writer->database, database_unref);
     g_clear_error(&writer->failure);
     g_free(writer);
@@ -161,7 +168,10 @@ bool profile_writer_commit(struct profile_writer *writer, GError **error)
 
 bool profile_writer_stage(struct profile_writer *writer, GError **error)
 {
-    return save_and_forget(writer, LEAVE_OPEN, error);
+    bool saved = save_and_forget(writer, LEAVE_OPEN, error);
+
+    totals_log_take_over(writer->totals, writer->profile);
+    return saved;
 }
 
 bool profile_writer_close(struct profile_writer *writer, GError **error)

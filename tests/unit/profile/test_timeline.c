@@ -6,7 +6,6 @@
 
 #include "profile/chunk.h"
 #include "profile/timeline.h"
-#include "store/format.h"
 #include "tests/unit/support/made_up.h"
 #include "tests/unit/support/profiles.h"
 

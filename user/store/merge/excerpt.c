@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "profile/locks.h"
-#include "profile/timeline_private.h"
+#include "profile/timeline_chunks.h"
 #include "store/merge/import.h"
 
 static const struct relation *const timeless_relations[] = {

@@ -46,7 +46,7 @@ struct row_import *import_new(struct profile *into, const struct profile *from,
 
     import->ids = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (size_t i = 0; relations[i]; i++) {
-        if (!relations[i]->write_log && !import_relation(import, relations[i], into, from, error))
+        if (!import_relation(import, relations[i], into, from, error))
             return NULL;
     }
     return g_steal_pointer(&import);

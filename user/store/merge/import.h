@@ -5,8 +5,7 @@
 
 struct row_import;
 
-/* Copies the listed relations, but not the totals or the timeline. Fails if a relation refuses a
- * row. */
+/* Copies the listed relations. Fails if one refuses a row. */
 struct row_import *import_new(struct profile *into, const struct profile *from,
                               const struct relation *const *relations, GError **error);
 void import_free(struct row_import *import);

@@ -9,8 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "profile/timeline_private.h"
-#include "profile/totals.h"
+#include "profile/timeline_chunks.h"
 #include "store/files.h"
 #include "store/format.h"
 #include "store/merge/import.h"
@@ -68,10 +67,8 @@ static bool check_paths(const char *const *inputs, const char *output, GError **
 static bool survey_origins(struct survey *survey, const struct profile *head, const char *input,
                            GError **error)
 {
-    const GArray *origins = stored_rows(&origins_relation, head);
-
-    for (guint i = 0; i < origins->len; i++) {
-        void *token = GSIZE_TO_POINTER(g_array_index(origins, struct origin, i).token);
+    for (guint i = 0; i < head->origins->len; i++) {
+        void *token = GSIZE_TO_POINTER(g_array_index(head->origins, uint64_t, i));
         const char *other = g_hash_table_lookup(survey->origins, token);
 
         if (other && strcmp(other, input) == 0)
@@ -228,13 +225,9 @@ static bool merge_input(struct merger *merger, const char *input, GError **error
     note_differences(merger->merged, &part->recording);
 
     g_autoptr(Import) import = import_new(merger->merged, part, relations, error);
-    if (!import || !merge_totals(merger, part, import, error) || !check_size(merger, error) ||
-        !merge_timeline(merger, part, input, import, error))
-        return false;
-
-    bool staged = profile_writer_stage(merger->writer, error);
-    totals_forget(merger->merged);
-    return staged;
+    return import && merge_totals(merger, part, import, error) && check_size(merger, error) &&
+           merge_timeline(merger, part, input, import, error) &&
+           profile_writer_stage(merger->writer, error);
 }
 
 bool profiles_merge(const char *const *inputs, const char *output, struct merge_result *result,

@@ -71,21 +71,21 @@ const struct relation recording_relation = {
     .merge = merge_recording,
 };
 
+struct origin_row {
+    uint64_t token;
+};
+
 const struct relation origins_relation = {
     .name = "origins",
-    .columns = (const struct stored_column[]){UNSIGNED_COLUMN(struct origin, token), {0}},
-    .row_size = sizeof(struct origin),
+    .columns = (const struct stored_column[]){UNSIGNED_COLUMN(struct origin_row, token), {0}},
+    .row_size = sizeof(struct origin_row),
+    ROWS_IN(origins),
     .append_only = true,
 };
 
 struct note_row {
     uint32_t text;
 };
-
-static GArray *note_rows(const struct profile *profile)
-{
-    return profile->notes;
-}
 
 static uint32_t add_note(struct profile *profile, const void *row)
 {
@@ -105,7 +105,7 @@ const struct relation notes_relation = {
     .columns =
         (const struct stored_column[]){ID_COLUMN(struct note_row, text, strings_relation), {0}},
     .row_size = sizeof(struct note_row),
-    .rows = note_rows,
+    ROWS_IN(notes),
     .add = add_note,
     .merge = merge_note,
 };

@@ -2,38 +2,9 @@
 
 #include <string.h>
 
-struct default_rows {
-    const struct relation *relation;
-    GArray *array;
-};
-
-static void *row_at(GArray *array, size_t index)
+static GArray *stored_rows(const struct relation *relation, const struct profile *profile)
 {
-    return array->data + index * g_array_get_element_size(array);
-}
-
-static void default_rows_free(void *data)
-{
-    struct default_rows *rows = data;
-
-    for (guint i = 0; i < rows->array->len; i++)
-        stored_release_row(rows->relation, row_at(rows->array, i));
-    g_array_unref(rows->array);
-    g_free(rows);
-}
-
-GArray *stored_rows(const struct relation *relation, const struct profile *profile)
-{
-    if (relation->rows)
-        return relation->rows(profile);
-
-    struct default_rows *rows = profile_attachment(profile, relation);
-    if (!rows) {
-        rows = g_new(struct default_rows, 1);
-        *rows = (struct default_rows){relation, g_array_new(FALSE, TRUE, relation->row_size)};
-        profile_attach(profile, relation, rows, default_rows_free);
-    }
-    return rows->array;
+    return G_STRUCT_MEMBER(GArray *, profile, relation->rows_offset);
 }
 
 uint32_t stored_count(const struct relation *relation, const struct profile *profile)
@@ -48,7 +19,9 @@ void stored_get(const struct relation *relation, const struct profile *profile, 
     if (relation->get)
         relation->get(profile, id, row);
     else
-        memcpy(row, row_at(stored_rows(relation, profile), id - relation->first_id),
+        memcpy(row,
+               stored_rows(relation, profile)->data +
+                   (id - relation->first_id) * relation->row_size,
                relation->row_size);
 }
 
@@ -56,10 +29,6 @@ uint32_t stored_add(const struct relation *relation, struct profile *profile, co
 {
     if (relation->add)
         return relation->add(profile, row);
-    for (const struct stored_column *column = relation->columns; column->name; column++) {
-        if (column->type == STORED_BYTES && *column_bytes(column, row))
-            g_bytes_ref(*column_bytes(column, row));
-    }
     g_array_append_vals(stored_rows(relation, profile), row, 1);
     return stored_count(relation, profile) - 1;
 }

@@ -15,7 +15,6 @@
 #define NO_ROW UINT32_MAX
 
 struct relation;
-struct relation_writer;
 
 enum stored_type {
     STORED_UNSIGNED,
@@ -58,11 +57,8 @@ struct relation {
     uint32_t first_id; /* 1 if id 0 means "none" */
     bool append_only;  /* rows never change, so a commit looks at the new ones alone */
 
-    /*
-     * Where the rows are. By default, in the array that stored_rows() attaches to the profile. Or
-     * in the array that `rows` returns. Or wherever `count` and `get` find them.
-     */
-    GArray *(*rows)(const struct profile *profile);
+    /* The rows are in one of the profile's arrays, or else `count` and `get` find them. */
+    size_t rows_offset;
     uint32_t (*count)(const struct profile *profile); /* one more than the highest id */
     void (*get)(const struct profile *profile, uint32_t id, void *row);
 
@@ -74,12 +70,11 @@ struct relation {
 
     /* Replaces `add` when profiles are merged. It may return the id of a row that it added to. */
     uint32_t (*merge)(struct profile *profile, const void *row);
-
-    /* For a log, whose rows are not kept as such: writes what is new. Logs are merged by hand. */
-    bool (*write_log)(struct relation_writer *writer, struct profile *profile, GError **error);
 };
 
-/* Every relation, each after those that it refers to. Ends with NULL. */
+#define ROWS_IN(member) .rows_offset = offsetof(struct profile, member)
+
+/* Every relation but the two logs, each after those that it refers to. Ends with NULL. */
 extern const struct relation *const relations[];
 
 extern const struct relation strings_relation, frames_relation, stacks_relation, contexts_relation;
@@ -88,15 +83,6 @@ extern const struct relation recording_relation, origins_relation, notes_relatio
 extern const struct relation locks_relation, deadlocks_relation;
 extern const struct relation code_parts_relation, code_marks_relation, code_sources_relation;
 extern const struct relation shared_accesses_relation;
-extern const struct relation totals_relation, timeline_relation;
-
-/* Names a recording, so that no merge counts it twice. A merged profile has one for each part. */
-struct origin {
-    uint64_t token; /* random */
-};
-
-/* The row with id N is at index N - first_id. The default array owns its rows' GBytes. */
-GArray *stored_rows(const struct relation *relation, const struct profile *profile);
 
 /* These three follow the descriptor's functions, or the defaults. */
 uint32_t stored_count(const struct relation *relation, const struct profile *profile);

@@ -198,26 +198,22 @@ static bool replace_changed_rows(struct relation_writer *writer, const struct pr
     return true;
 }
 
-static bool write_rows(struct relation_writer *writer, struct profile *profile, GError **error)
+bool relation_writer_update_contents(struct relation_writer *writer, GError **error)
 {
-    const struct relation *relation = writer->relation;
-    g_autofree void *row = g_malloc0(relation->row_size);
-
-    if (relation->write_log)
-        return relation->write_log(writer, profile, error);
-    if (relation->append_only)
-        return append_new_rows(writer, profile, row, error);
-    return replace_changed_rows(writer, profile, row, error);
-}
-
-bool relation_writer_update(struct relation_writer *writer, struct profile *profile, GError **error)
-{
-    if (!write_rows(writer, profile, error))
-        return false;
     if (!writer->changed)
         return true;
     writer->changed = false;
     sqlite3_bind_int64(writer->list, 1, writer->rows);
     sqlite3_bind_int64(writer->list, 2, (int64_t)writer->checksum);
     return database_step(writer->database, writer->list, error);
+}
+
+bool relation_writer_update(struct relation_writer *writer, struct profile *profile, GError **error)
+{
+    g_autofree void *row = g_malloc0(writer->relation->row_size);
+    bool written = writer->relation->append_only
+                       ? append_new_rows(writer, profile, row, error)
+                       : replace_changed_rows(writer, profile, row, error);
+
+    return written && relation_writer_update_contents(writer, error);
 }

@@ -1,11 +1,10 @@
-/* Keeps one relation of a file equal to that of a growing profile. The caller opens the
- * transaction.
- */
+/* Keeps one relation of a file equal to a growing profile's, in the caller's transaction. */
 #pragma once
 
 #include "store/relations/relation.h"
 
 struct database;
+struct relation_writer;
 
 /* Creates the relation that lists the others, with their row counts and checksums. */
 bool relation_writer_create_contents(struct database *database, GError **error);
@@ -19,7 +18,8 @@ void relation_writer_free(struct relation_writer *writer);
 bool relation_writer_update(struct relation_writer *writer, struct profile *profile,
                             GError **error);
 
-/* For a relation's write_log function. */
+/* For a log, whose rows the profile does not hold: change them, then update `contents`. */
 bool relation_writer_is_empty(const struct relation_writer *writer);
 bool relation_writer_append(struct relation_writer *writer, const void *row, GError **error);
 bool relation_writer_clear(struct relation_writer *writer, GError **error);
+bool relation_writer_update_contents(struct relation_writer *writer, GError **error);

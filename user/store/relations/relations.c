@@ -18,8 +18,6 @@ const struct relation *const relations[] = {
     &code_marks_relation,
     &code_sources_relation,
     &shared_accesses_relation,
-    &totals_relation,
-    &timeline_relation,
     NULL,
 };
 /* clang-format on */

@@ -90,37 +90,3 @@ const struct relation stacks_relation = {
     .get = get_stack,
     .add = add_stack,
 };
-
-static void get_context(const struct profile *profile, uint32_t id, void *row)
-{
-    *(struct context *)row = *profile_context(profile, id);
-}
-
-static uint32_t add_context(struct profile *profile, const void *row)
-{
-    return profile_intern_context(profile, row);
-}
-
-static const struct stored_column context_columns[] = {
-    ENUM_COLUMN(struct context, measure, MEASURE_COUNT),
-    ENUM_COLUMN(struct context, state, STATE_COUNT),
-    ENUM_COLUMN(struct context, cause_state, STATE_COUNT),
-    UNSIGNED_COLUMN(struct context, flags),
-    ID_COLUMN(struct context, stack, stacks_relation),
-    ID_COLUMN(struct context, region, frames_relation),
-    UNSIGNED_COLUMN(struct context, team_size),
-    ID_COLUMN(struct context, lock, locks_relation),
-    ID_COLUMN(struct context, lock_site, stacks_relation),
-    {0},
-};
-
-const struct relation contexts_relation = {
-    .name = "contexts",
-    .columns = context_columns,
-    .row_size = sizeof(struct context),
-    .first_id = 1,
-    .append_only = true,
-    .count = profile_context_count,
-    .get = get_context,
-    .add = add_context,
-};

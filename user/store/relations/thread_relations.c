@@ -1,11 +1,6 @@
 /* Processes, threads and call counts. Merging keeps each profile's rows apart. */
 #include "store/relations/relation.h"
 
-static GArray *process_rows(const struct profile *profile)
-{
-    return profile->processes;
-}
-
 static const struct stored_column process_columns[] = {
     SIGNED_COLUMN(struct process, pid),
     SIGNED_COLUMN(struct process, rank),
@@ -24,13 +19,8 @@ const struct relation processes_relation = {
     .name = "processes",
     .columns = process_columns,
     .row_size = sizeof(struct process),
-    .rows = process_rows,
+    ROWS_IN(processes),
 };
-
-static GArray *thread_rows(const struct profile *profile)
-{
-    return profile->threads;
-}
 
 static const struct stored_column thread_columns[] = {
     ID_COLUMN(struct thread, process, processes_relation),
@@ -47,13 +37,8 @@ const struct relation threads_relation = {
     .name = "threads",
     .columns = thread_columns,
     .row_size = sizeof(struct thread),
-    .rows = thread_rows,
+    ROWS_IN(threads),
 };
-
-static GArray *region_call_rows(const struct profile *profile)
-{
-    return profile->region_calls;
-}
 
 static const struct stored_column region_call_columns[] = {
     ID_COLUMN(struct region_calls, process, processes_relation),
@@ -66,5 +51,5 @@ const struct relation region_calls_relation = {
     .name = "region_calls",
     .columns = region_call_columns,
     .row_size = sizeof(struct region_calls),
-    .rows = region_call_rows,
+    ROWS_IN(region_calls),
 };

@@ -1,4 +1,0 @@
-#pragma once
-
-/* The first release recorded no other, and its profiles do not name it. */
-#define DEFAULT_ARCHITECTURE "x86_64"
