@@ -3,7 +3,6 @@
 #include "base/clock.h"
 
 #define KEEP_FINISHED_NS (3000 * NS_PER_MS)
-#define PRUNE_INTERVAL_NS (500 * NS_PER_MS)
 /* About 5 MB. Sweeping fewer would save less than resolving them again costs. */
 #define FRAMES_WORTH_SWEEPING (1 << 17)
 #define RECENT_STACKS 4096
@@ -47,8 +46,6 @@ struct stacks {
     GHashTable *finished; /* by id */
     GPtrArray *copies;
     size_t frame_count;
-    uint64_t now_ns;
-    uint64_t pruned_ns;
     struct recent_stack recent[RECENT_STACKS]; /* by id */
 };
 
@@ -77,7 +74,6 @@ struct stacks *stacks_new(struct images *images, code_handler *passed, void *dat
     stacks->by_image = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     stacks->finished = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     stacks->copies = g_ptr_array_new_with_free_func(g_free);
-    stacks->now_ns = monotonic_ns();
     return stacks;
 }
 
@@ -208,7 +204,7 @@ static void finish(struct stacks *stacks, const struct unfinished_walk *walk,
     for (uint32_t i = steps_by_sampler; i < stack.depth; i++)
         stacks->passed(stacks->data, image, frame_code_address(frames[i]));
 
-    struct finished_walk finished = {walk->stack, stack.id, stacks->now_ns};
+    struct finished_walk finished = {walk->stack, stack.id, monotonic_ns()};
     g_hash_table_add(stacks->finished, g_memdup2(&finished, sizeof(finished)));
 }
 
@@ -222,19 +218,19 @@ void stacks_add_copy(struct stacks *stacks, const struct unfinished_walk *walk,
     g_ptr_array_add(stacks->copies, queued);
 }
 
-static gboolean is_unneeded(void *finished, void *value G_GNUC_UNUSED, void *stacks)
+static gboolean is_unneeded(void *finished, void *value G_GNUC_UNUSED, void *closed_ns)
 {
     return ((struct finished_walk *)finished)->needed_ns + KEEP_FINISHED_NS <
-           ((struct stacks *)stacks)->now_ns;
+           *(uint64_t *)closed_ns;
+}
+
+void stacks_prune_walks(struct stacks *stacks, uint64_t closed_ns)
+{
+    g_hash_table_foreach_remove(stacks->finished, is_unneeded, &closed_ns);
 }
 
 void stacks_finish_copies(struct stacks *stacks)
 {
-    if (stacks->now_ns - stacks->pruned_ns >= PRUNE_INTERVAL_NS) {
-        g_hash_table_foreach_remove(stacks->finished, is_unneeded, stacks);
-        stacks->pruned_ns = stacks->now_ns;
-    }
-    stacks->now_ns = monotonic_ns();
     for (guint i = 0; i < stacks->copies->len; i++) {
         const struct queued_copy *queued = stacks->copies->pdata[i];
 
@@ -250,7 +246,7 @@ bool stacks_is_finished(struct stacks *stacks, const struct observation *observa
     struct finished_walk *finished = g_hash_table_lookup(stacks->finished, &observation->stack);
 
     if (finished)
-        finished->needed_ns = stacks->now_ns;
+        finished->needed_ns = monotonic_ns();
     return finished;
 }
 

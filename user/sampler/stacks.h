@@ -39,6 +39,9 @@ void stacks_add_copy(struct stacks *stacks, const struct unfinished_walk *walk,
                      const struct stack_bytes *copy);
 void stacks_finish_copies(struct stacks *stacks);
 
+/* Forgets the walks that were finished, or last asked for, well before the last closed tick. */
+void stacks_prune_walks(struct stacks *stacks, uint64_t closed_ns);
+
 /* Whether an unfinished observation has been finished. Asking keeps the result alive. */
 bool stacks_is_finished(struct stacks *stacks, const struct observation *observation);
 

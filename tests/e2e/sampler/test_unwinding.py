@@ -14,7 +14,7 @@ COMPILERS = ["gcc", "clang"]
 @pytest.mark.parametrize("shape, flags", [("huge", []), ("realigned", ["-O3", "-mavx2"])],
                          ids=["100KB", "avx2"])
 def test_awkward_frames_are_unwound(compiler, shape, flags):
-    recording = record([build("hard_frames.c", compiler, flags), shape, 1.5], hz=999)
+    recording = record([build("hard_frames.c", compiler, flags), shape, 0.4], hz=4999)
     inside = recording.folded("work").through(re.compile("^(leaf|realigned_step)$"))
 
     assert recording.complete_share >= 0.995
@@ -24,7 +24,7 @@ def test_awkward_frames_are_unwound(compiler, shape, flags):
 
 def test_hundreds_of_frames_are_whole():
     depth = 480  # with the program's other frames and the runtime's, just under the limit
-    recording = record([build("hard_frames.c"), depth, 0.6])
+    recording = record([build("hard_frames.c"), depth, 0.3])
     leaves = recording.folded("work").through("leaf")
 
     assert recording.complete_share >= 0.995

@@ -23,6 +23,13 @@ def test_a_process_that_has_gone_before_the_collector_looks():
     lopsided.check(recording, "main", pid=recording.row("processes", runtime="libgomp")["pid"])
 
 
+def test_early_stacks_outlast_a_long_stop_of_the_collector():
+    script = '"$0" 0.01; sleep 0.02; kill -STOP $PPID; sleep 3.1; kill -CONT $PPID; sleep 0.01'
+    recording = record(["sh", "-c", script, GCC.build("lopsided.c")], hz=HZ)
+
+    lopsided.check(recording, "main", pid=recording.row("processes", runtime="libgomp")["pid"])
+
+
 def test_many_short_processes(setup):
     program = setup.build("lopsided.c")
     recording = record(["sh", "-c", f"for i in $(seq 20); do {program} 0; done"], setup, hz=HZ)
@@ -55,15 +62,29 @@ def check_turns(recording):
         assert row["function"] == "main" or row["calls"] in (None, truth["turns"] / 2)
 
 
-@pytest.mark.parametrize("turn, seconds", [(700000, 0.2), (15000000, 0.8)], ids=["1ms", "20ms"])
-def test_two_plugins_at_one_address_are_told_apart(setup, turn, seconds):
-    check_turns(record([setup.build("turn_host.c"), *turn_plugins(setup), turn, seconds], setup,
-                       hz=HZ, policy="active"))
+@pytest.mark.parametrize("turn", [700000, 15000000], ids=["1ms", "20ms"])
+def test_two_plugins_at_one_address_are_told_apart(setup, turn):
+    check_turns(record([setup.build("turn_host.c"), *turn_plugins(setup), turn, 0.2], setup, hz=HZ,
+                       policy="active"))
 
 
 def test_two_plugins_written_over_each_other_are_told_apart():
-    check_turns(record([GCC.build("turn_host.c"), *turn_plugins(GCC), 20000000, 0.8,
+    check_turns(record([GCC.build("turn_host.c"), *turn_plugins(GCC), 20000000, 0.2,
                         scratch_folder() / "plugin.so"], hz=HZ, policy="active"))
+
+
+def test_a_swapped_plugin_cuts_stacks_only_until_the_collector_hears_of_it():
+    recording = record([GCC.build("turn_host.c"), *turn_plugins(GCC), 15000000, 0.15], hz=HZ,
+                       policy="active", env={"FIRST_SWAP_UNHEARD": 1})
+    truth, stacks = recording.truth, recording.folded()
+    cut, alpha, omega = stacks.through("[truncated]"), re.compile("^alpha"), re.compile("^omega")
+    at_work = stacks.without(re.compile(r"^\[(barrier|runtime|idle)\]"))
+
+    assert at_work.through(omega).seconds == pytest.approx(truth["second"], rel=0.1), stacks
+    assert 0 < cut.through(omega).seconds <= 2 * truth["unheard"] + 4 / HZ, stacks
+    assert not stacks.through("call_second", alpha).weights
+    # A cut stack is hung under the region that its thread was last seen in, above the mark.
+    assert not stacks.through("call_first", omega).without("[truncated]", omega).weights
 
 
 @pytest.mark.parametrize("script", [
@@ -95,12 +116,25 @@ def record_odd(which, flags=(), seconds=0.15):
 
 @pytest.mark.parametrize("which", ["signal", "signal-stack"])
 def test_stacks_go_through_signal_frames(which):
-    # On an alternate stack, samples are cut until BPF has the rows for the handler's frames.
-    recording = record_odd(which, seconds=0.8)
+    recording = record_odd(which)
     handled = recording.folded().through("main", "interrupted", "[signal]", "handler")
+    # The start of a handler's first run on an alternate stack is the next test's subject.
+    later = recording.folded("time", "--time", "0.05:" if which == "signal-stack" else "0:")
 
     assert handled.seconds == pytest.approx(recording.truth["handler"], rel=0.1)
-    assert recording.complete_share >= 0.99
+    assert later.through("handler").share("main", "interrupted", "[signal]") == 1, later
+    assert later.share("[truncated]") <= 0.01, later
+
+
+def test_a_handler_on_an_alternate_stack_is_cut_until_the_collector_hears_of_it():
+    recording = record_odd("signal-stack-unheard", seconds=0.04)
+    stacks = recording.folded()
+    handled = stacks.through("handler")
+
+    assert handled.seconds == pytest.approx(recording.truth["handler"], rel=0.1)
+    assert {stack[:4] for stack in handled.weights} == \
+        {("[truncated]", "interrupted", "[signal]", "handler")}
+    assert stacks.ending_in("interrupted").share("main", "interrupted") == 1, stacks
 
 
 def test_a_handler_on_an_idle_worker_is_in_no_region(setup):

@@ -5,6 +5,7 @@
 #include <ucontext.h>
 
 #include "truth.h"
+#include "unheard.h"
 
 #define STACK_BYTES (64 * 1024)
 
@@ -105,6 +106,8 @@ int main(int argc, char **argv)
         under_signals(0);
     else if (strcmp(argv[1], "signal-stack") == 0)
         under_signals(SA_ONSTACK);
+    else if (strcmp(argv[1], "signal-stack-unheard") == 0)
+        UNHEARD() under_signals(SA_ONSTACK);
     else if (strcmp(argv[1], "vdso") == 0)
         read_the_clock();
     else if (strcmp(argv[1], "plt") == 0)

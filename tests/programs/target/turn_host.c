@@ -1,7 +1,8 @@
 /*
  * Loads two plugins in turn, so that they share one address. The first's turn is three times the
  * second's. Arguments: their paths, the shorter turn's steps, the run's seconds, and perhaps a
- * path that each is first copied to, over the other.
+ * path that each is first copied to, over the other. With FIRST_SWAP_UNHEARD set, the recorder is
+ * stopped during the second's first turn.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include "truth.h"
+#include "unheard.h"
 
 static const char *shared_path;
 
@@ -60,6 +62,10 @@ int main(int argc, char **argv)
     /* Keeps the runtime loaded, and starts its threads. */
 #pragma omp parallel num_threads(2)
     KEEP_FRAME();
+    if (getenv("FIRST_SWAP_UNHEARD")) {
+        call_first(argv[1], 3 * turn);
+        UNHEARD() TIMED("unheard") call_second(argv[2], turn);
+    }
     for (double end = truth_now() + truth_argument(argc, argv, 4, 0.3); truth_now() < end;) {
         call_first(argv[1], 3 * turn);
         call_second(argv[2], turn);

@@ -5,6 +5,7 @@
 
 #include <cmocka.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +16,16 @@
 /* At this rate a busy CPU fills its buffer in about 1.2 s. */
 #define HZ 9973
 #define DELAY_S 2
+/* At this rate, copies of such a frame fill it in 7 ms. */
+#define COPYING_HZ 3499
+#define FRAME_BYTES (120 << 10)
+#define COPYING_US 100000
+
+struct stack_counts {
+    volatile bool *is_released;
+    uint64_t unfinished;
+    uint64_t cut;
+};
 
 static void take_slowly_at_first(void *data, uint64_t tick G_GNUC_UNUSED,
                                  const struct sample *samples G_GNUC_UNUSED, size_t count)
@@ -34,30 +45,51 @@ static void ignore_image(void *data G_GNUC_UNUSED, struct image *image G_GNUC_UN
 {
 }
 
-static pid_t start_spinner(void)
+/* Has the spinner enter new code while the collector is kept busy. */
+static void release_and_count(void *data, uint64_t tick G_GNUC_UNUSED, const struct sample *samples,
+                              size_t count G_GNUC_UNUSED)
+{
+    struct stack_counts *counts = data;
+
+    if (!*counts->is_released) {
+        *counts->is_released = true;
+        g_usleep(COPYING_US);
+    }
+    counts->unfinished += samples->is_new && samples->observation->flags & OBSERVED_UNFINISHED;
+    counts->cut += samples->is_new && (!samples->stack || samples->stack->outcome != WALK_COMPLETE);
+}
+
+/* It starts a page, so BPF cannot have its rows from the code before it. */
+__attribute__((noinline, aligned(4096), section(".text.unseen"))) static void spin_in_new_code(void)
+{
+    volatile char frame[FRAME_BYTES];
+
+    for (frame[0] = 1; frame[0];)
+        continue;
+    __asm__ volatile(".p2align 12");
+}
+
+static pid_t start_spinner(const volatile bool *is_released)
 {
     pid_t child = fork();
 
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        for (;;)
+        while (!*is_released)
             continue;
+        spin_in_new_code();
     }
     return child;
 }
 
-static void a_slow_look_up_loses_no_sample(void **state G_GNUC_UNUSED)
+static struct sampler_quality sample_spinner(uint32_t hz, struct sample_sink sink,
+                                             const volatile bool *is_released)
 {
-    uint64_t taken = 0;
-    struct sampler_options options = {
-        .frequency_hz = HZ,
-        .sink = {.snapshot = take_slowly_at_first, .thread_ended = ignore_thread, .data = &taken},
-        .image_ended = ignore_image,
-    };
+    struct sampler_options options = {hz, .sink = sink, .image_ended = ignore_image};
+    pid_t spinner = start_spinner(is_released);
 
-    require_root();
+    options.sink.thread_ended = ignore_thread;
 
-    pid_t spinner = start_spinner();
     struct sampler *sampler = sampler_open(&options, NULL);
     assert_non_null(sampler);
     assert_non_null(sampler_attach(sampler, spinner, false, NULL));
@@ -65,17 +97,43 @@ static void a_slow_look_up_loses_no_sample(void **state G_GNUC_UNUSED)
     assert_true(sampler_run(sampler, -1, 100, NULL));
     sampler_finish(sampler);
 
-    assert_int_equal(sampler_quality(sampler).dropped_ticks, 0);
-    assert_true(taken > (uint64_t)DELAY_S * HZ);
+    struct sampler_quality quality = sampler_quality(sampler);
     sampler_free(sampler);
     kill(spinner, SIGKILL);
     waitpid(spinner, NULL, 0);
+    return quality;
+}
+
+static void a_slow_look_up_loses_no_sample(void **state G_GNUC_UNUSED)
+{
+    uint64_t taken = 0;
+    struct sample_sink sink = {.snapshot = take_slowly_at_first, .data = &taken};
+
+    require_root();
+    assert_int_equal(sample_spinner(HZ, sink, &(bool){false}).dropped_ticks, 0);
+    assert_true(taken > (uint64_t)DELAY_S * HZ);
+}
+
+static void a_slow_look_up_cuts_no_stack_in_new_code(void **state G_GNUC_UNUSED)
+{
+    require_root();
+
+    bool *shared = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct stack_counts counts = {.is_released = shared};
+    struct sample_sink sink = {.snapshot = release_and_count, .data = &counts};
+
+    sample_spinner(COPYING_HZ, sink, shared);
+    munmap(shared, 1);
+    assert_true(counts.unfinished > 100);
+    /* A few are, if the thread that empties the buffers has to wait 5 ms for a CPU. */
+    assert_true(counts.cut <= counts.unfinished / 20);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_slow_look_up_loses_no_sample),
+        cmocka_unit_test(a_slow_look_up_cuts_no_stack_in_new_code),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

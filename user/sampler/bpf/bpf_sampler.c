@@ -347,7 +347,8 @@ static void close_ticks(struct sampler *sampler, bool is_last)
     sleepers_add_ticks(sampler->images, sampler->ticks, threads, tick);
     programs_settle(sampler->programs, tick);
     while (!ticks_close(sampler->ticks, tick))
-        buffers_consume(sampler->buffers);
+        take_records(sampler);
+    stacks_prune_walks(sampler->stacks, tick * sampler->period_ns);
     sweep_stacks(sampler, now);
     for (uint32_t i = 0; i < threads.count; i++)
         images_keep(sampler->images, &threads.entries[i].identity);

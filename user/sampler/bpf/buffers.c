@@ -1,7 +1,7 @@
 /*
  * The first look-up in a large file can keep the collector busy for longer than the buffers last,
  * above all while BPF sends copies of stacks. So a second thread moves the records to a backlog.
- * Its timer runs only while the collector is busy, and is seldom left to expire.
+ * BPF wakes it, as it does the collector, each time that another quarter of a buffer has filled.
  */
 #include "sampler/bpf/buffers.h"
 
@@ -9,7 +9,8 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <glib.h>
-#include <sys/timerfd.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/side_thread.h"
@@ -18,14 +19,14 @@
 #define KIB 1024
 #define FEW_CPUS 4
 #define MANY_CPUS 32
-#define RESCUE_INTERVAL_NS (10 * NS_PER_MS)
 #define MAX_BACKLOG_BYTES (128UL * KIB * KIB)
 
 struct buffers {
     record_handler *handle;
     void *data;
     GArray *map_fds;
-    int timer_fd;
+    int wake_ups_fd; /* the rescuer's */
+    int closing_fd;
     pthread_t rescuer;
     bool has_rescuer;
 
@@ -35,7 +36,6 @@ struct buffers {
     size_t backlog_bytes;
     bool is_watched;
     bool is_rescuing;
-    bool is_closing;
 };
 
 /* Room for a second or more of samples, and for several copies of a large stack. */
@@ -59,8 +59,7 @@ static int on_record(void *data, void *record, size_t size)
     return buffers->backlog_bytes < MAX_BACKLOG_BYTES ? 0 : -ENOBUFS;
 }
 
-/* Returns false once the buffers are closing. */
-static bool rescue(struct buffers *buffers)
+static void rescue(struct buffers *buffers)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&buffers->lock);
 
@@ -68,43 +67,35 @@ static bool rescue(struct buffers *buffers)
     if (!buffers->is_watched && buffers->backlog_bytes < MAX_BACKLOG_BYTES)
         ring_buffer__consume(buffers->rings);
     buffers->is_rescuing = false;
-    return !buffers->is_closing;
 }
 
-static void *rescue_on_timer(void *data)
+static void *rescue_until_closed(void *data)
 {
     struct buffers *buffers = data;
-    uint64_t expirations;
+    struct epoll_event event;
 
-    while (read(buffers->timer_fd, &expirations, sizeof(expirations)) < 0 || rescue(buffers))
-        continue;
+    while (epoll_wait(buffers->wake_ups_fd, &event, 1, -1) < 0 ||
+           event.data.fd != buffers->closing_fd)
+        rescue(buffers);
     return NULL;
+}
+
+/* Once for each wake-up, and not for as long as there is something to read. */
+static bool wake_rescuer_for(const struct buffers *buffers, int fd)
+{
+    struct epoll_event event = {EPOLLIN | EPOLLET, .data.fd = fd};
+
+    return epoll_ctl(buffers->wake_ups_fd, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
 static bool start_rescuer(struct buffers *buffers)
 {
-    buffers->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-    if (buffers->timer_fd < 0)
+    if (!wake_rescuer_for(buffers, buffers->closing_fd) ||
+        !wake_rescuer_for(buffers, buffers_wake_fd(buffers)))
         return false;
-    errno = side_thread_start(&buffers->rescuer, rescue_on_timer, buffers);
+    errno = side_thread_start(&buffers->rescuer, rescue_until_closed, buffers);
     buffers->has_rescuer = errno == 0;
     return buffers->has_rescuer;
-}
-
-static void set_timer(const struct buffers *buffers, long interval_ns)
-{
-    struct itimerspec timer = {.it_interval.tv_nsec = interval_ns, .it_value.tv_nsec = interval_ns};
-
-    timerfd_settime(buffers->timer_fd, 0, &timer, NULL);
-}
-
-static void stop_rescuer(struct buffers *buffers)
-{
-    g_mutex_lock(&buffers->lock);
-    buffers->is_closing = true;
-    g_mutex_unlock(&buffers->lock);
-    set_timer(buffers, 100 * NS_PER_US);
-    pthread_join(buffers->rescuer, NULL);
 }
 
 static bool add_ring(struct buffers *buffers, uint32_t size)
@@ -129,7 +120,8 @@ struct buffers *buffers_open(unsigned cpu_count, uint32_t size, record_handler *
         .handle = handle,
         .data = data,
         .map_fds = g_array_new(FALSE, FALSE, sizeof(int)),
-        .timer_fd = -1,
+        .wake_ups_fd = epoll_create1(EPOLL_CLOEXEC),
+        .closing_fd = eventfd(0, EFD_CLOEXEC),
     };
     g_mutex_init(&buffers->lock);
     for (unsigned cpu = 0; is_open && cpu < cpu_count; cpu++)
@@ -147,10 +139,10 @@ void buffers_free(struct buffers *buffers)
 {
     if (!buffers)
         return;
-    if (buffers->has_rescuer)
-        stop_rescuer(buffers);
-    if (buffers->timer_fd >= 0)
-        close(buffers->timer_fd);
+    if (buffers->has_rescuer && eventfd_write(buffers->closing_fd, 1) == 0)
+        pthread_join(buffers->rescuer, NULL);
+    close(buffers->wake_ups_fd);
+    close(buffers->closing_fd);
     ring_buffer__free(buffers->rings);
     for (guint i = 0; i < buffers->map_fds->len; i++)
         close(g_array_index(buffers->map_fds, int, i));
@@ -172,15 +164,17 @@ int buffers_wake_fd(const struct buffers *buffers)
 
 void buffers_consume(struct buffers *buffers)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&buffers->lock);
-
-    while (!g_queue_is_empty(&buffers->backlog)) {
-        g_autoptr(GBytes) record = g_queue_pop_head(&buffers->backlog);
-
+    g_mutex_lock(&buffers->lock);
+    for (GBytes *record; (record = g_queue_pop_head(&buffers->backlog));) {
+        /* A long backlog takes longer than the buffers last, so the rescue has to go on. */
+        g_mutex_unlock(&buffers->lock);
         buffers->handle(buffers->data, g_bytes_get_data(record, NULL));
+        g_bytes_unref(record);
+        g_mutex_lock(&buffers->lock);
     }
     buffers->backlog_bytes = 0;
     ring_buffer__consume(buffers->rings);
+    g_mutex_unlock(&buffers->lock);
 }
 
 bool buffers_begin_watch(struct buffers *buffers)
@@ -188,8 +182,6 @@ bool buffers_begin_watch(struct buffers *buffers)
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&buffers->lock);
 
     buffers->is_watched = g_queue_is_empty(&buffers->backlog);
-    if (buffers->is_watched)
-        set_timer(buffers, 0);
     return buffers->is_watched;
 }
 
@@ -198,5 +190,4 @@ void buffers_end_watch(struct buffers *buffers)
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&buffers->lock);
 
     buffers->is_watched = false;
-    set_timer(buffers, RESCUE_INTERVAL_NS);
 }
