@@ -1,4 +1,4 @@
-/* Threads beside the collector's main one, which alone takes signals. */
+/* Threads beside the main one. They start with all signals blocked. */
 #pragma once
 
 #include <pthread.h>

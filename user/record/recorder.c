@@ -32,9 +32,8 @@ struct recorder {
     char *path;
     struct profile_writer *writer;
     struct collector *collector;
-    int signals;
+    struct signals *signals;
     enum shim offered; /* the shim that the target is expected to run with */
-    int status;
     uint64_t saved_ns; /* how much of the recording the file has */
 };
 
@@ -110,8 +109,8 @@ static bool prepare(struct recorder *recorder, GError **error)
                                         recorder->launch ? caller_environment() : NULL, error);
     if (!recorder->path)
         return false;
-    recorder->signals = signals_open(error);
-    if (recorder->signals < 0)
+    recorder->signals = signals_open(recorder->launch ? target : 0, error);
+    if (!recorder->signals)
         return false;
     recorder->collector = collector_open(&request->collector, recorder->profile, error);
     if (!recorder->collector)
@@ -121,15 +120,25 @@ static bool prepare(struct recorder *recorder, GError **error)
            collector_start(recorder->collector, error);
 }
 
-static bool is_command_running(struct recorder *recorder)
+static struct ending command_ending(struct recorder *recorder)
 {
-    return recorder->launch && !launch_has_ended(recorder->launch, &recorder->status);
+    return recorder->launch ? launch_ending(recorder->launch) : (struct ending){0};
 }
 
-static bool take_signals(struct recorder *recorder)
+static bool is_command_running(struct recorder *recorder)
 {
-    return signals_take(recorder->signals,
-                        is_command_running(recorder) ? launch_pid(recorder->launch) : 0);
+    return recorder->launch && !command_ending(recorder).kind;
+}
+
+/* Returns whether the command has ended. A timeout of -1 is none. */
+static bool await_command(struct recorder *recorder, int timeout_ms)
+{
+    struct pollfd news = {.fd = signals_fd(recorder->signals), .events = POLLIN};
+
+    do
+        signals_take(recorder->signals);
+    while (is_command_running(recorder) && poll(&news, 1, timeout_ms) != 0);
+    return !is_command_running(recorder);
 }
 
 static bool is_target_running(struct recorder *recorder)
@@ -141,7 +150,7 @@ static bool is_target_running(struct recorder *recorder)
 /* STOP_UNKNOWN while there is none. */
 static enum stop_cause reason_to_stop(struct recorder *recorder, bool time_is_up)
 {
-    if (take_signals(recorder))
+    if (signals_take(recorder->signals))
         return STOP_SIGNAL;
     if (!is_target_running(recorder))
         return STOP_TARGET_ENDED;
@@ -165,7 +174,7 @@ static bool collect(struct recorder *recorder, struct status_line *line, GError 
             status_line_draw(line, recorder->profile);
         }
         gint64 wait_us = MAX(MIN(end, next_commit) - g_get_monotonic_time(), 0);
-        if (!collector_run(recorder->collector, recorder->signals,
+        if (!collector_run(recorder->collector, signals_fd(recorder->signals),
                            (int)((wait_us + US_PER_MS - 1) / US_PER_MS), error))
             return false;
         now = g_get_monotonic_time();
@@ -175,24 +184,25 @@ static bool collect(struct recorder *recorder, struct status_line *line, GError 
 
 static void finish(struct recorder *recorder)
 {
-    bool command_has_ended = recorder->launch && !is_command_running(recorder);
+    bool command_has_ended = command_ending(recorder).kind;
 
     collector_finish(recorder->collector);
-    if (command_has_ended) {
-        int fatal = launch_fatal_signal(recorder->launch);
-
-        profile_set_command_ending(recorder->profile, launch_pid(recorder->launch),
-                                   fatal ? (struct ending){ENDING_SIGNAL, fatal}
-                                         : (struct ending){ENDING_EXIT, recorder->status});
-    }
     if (command_has_ended && collector_has_targets(recorder->collector))
         profile_add_note(recorder->profile,
                          "the command left processes running, and the recording ended with the "
                          "command; to follow them, have it wait for them, or attach with -p");
-    if (command_has_ended && launch_fatal_signal(recorder->launch))
-        profile_add_note(recorder->profile, "the command was ended by signal %d (%s)",
-                         launch_fatal_signal(recorder->launch),
-                         strsignal(launch_fatal_signal(recorder->launch)));
+    /* A signal to the group can end the command before the recorder learns of it. */
+    if (signals_take(recorder->signals)) {
+        recorder->profile->recording.stop_cause = STOP_SIGNAL;
+        await_command(recorder, DYING_TIME_MS);
+    }
+
+    struct ending ending = command_ending(recorder);
+    if (ending.kind)
+        profile_set_command_ending(recorder->profile, launch_pid(recorder->launch), ending);
+    if (ending.kind == ENDING_SIGNAL)
+        profile_add_note(recorder->profile, "the command was ended by signal %d (%s)", ending.code,
+                         strsignal(ending.code));
     recording_summary_add_notes(recorder->profile, recorder->offered);
 }
 
@@ -209,40 +219,34 @@ static bool record_and_close(struct recorder *recorder, GError **error)
     recorded = recorded && profile_writer_commit(recorder->writer, error);
     g_clear_pointer(&recorder->collector, collector_free);
     recorder->profile->recording.collector_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    take_signals(recorder);
     /* A pipe's reader may never read. */
-    signals_set_fatal(is_streamed(recorder->request));
+    signals_set_fatal(recorder->signals, is_streamed(recorder->request));
     bool closed = profile_writer_close(g_steal_pointer(&recorder->writer), recorded ? error : NULL);
-    signals_set_fatal(false);
+    signals_set_fatal(recorder->signals, false);
     return recorded && closed;
 }
 
 static void wait_for_command(struct recorder *recorder)
 {
-    struct pollfd signals = {.fd = recorder->signals, .events = POLLIN};
-    int timeout_ms = DYING_TIME_MS;
-
-    while (is_command_running(recorder)) {
-        if (poll(&signals, 1, timeout_ms) == 0) {
-            print_warning("the recording is over; waiting for %s (pid %d) to end",
-                          recorder->request->command[0], launch_pid(recorder->launch));
-            timeout_ms = -1;
-        }
-        take_signals(recorder);
-    }
+    if (await_command(recorder, DYING_TIME_MS))
+        return;
+    print_warning("the recording is over; waiting for %s (pid %d) to end",
+                  recorder->request->command[0], launch_pid(recorder->launch));
+    await_command(recorder, -1);
 }
 
 static bool run(struct recorder *recorder)
 {
     g_autoptr(GError) error = NULL;
 
-    if (!prepare(recorder, &error)) {
-        print_failure(error);
-        return false;
-    }
-    if (recorder->launch && !launch_release(recorder->launch, &error)) {
-        print_failure(error);
-        return launch_has_ended(recorder->launch, &recorder->status);
+    if (!prepare(recorder, &error) ||
+        (recorder->launch && !launch_release(recorder->launch, &error))) {
+        struct ending ending = command_ending(recorder);
+
+        /* An early Ctrl-C ends the command while it is held, and is no failure of ours. */
+        if (ending.kind != ENDING_SIGNAL)
+            print_failure(error);
+        return ending.kind;
     }
     bool recorded = record_and_close(recorder, &error);
     if (recorded)
@@ -257,12 +261,11 @@ static bool run(struct recorder *recorder)
     return recorded;
 }
 
-bool recorder_run(const struct record_request *request, int *status)
+bool recorder_run(const struct record_request *request, struct ending *ending)
 {
     struct recorder recorder = {
         .request = request,
         .profile = profile_new(),
-        .signals = -1,
         .offered = request->shim == SHIM_LOCKS ? SHIM_LOCKS : SHIM_NONE,
     };
 
@@ -273,10 +276,9 @@ bool recorder_run(const struct record_request *request, int *status)
     g_clear_pointer(&recorder.collector, collector_free);
     g_clear_pointer(&recorder.writer, profile_writer_discard);
     g_free(recorder.path);
+    *ending = command_ending(&recorder);
+    g_clear_pointer(&recorder.signals, signals_close);
     launch_free(recorder.launch);
-    if (recorder.signals >= 0)
-        close(recorder.signals);
     profile_free(recorder.profile);
-    *status = recorder.status;
     return succeeded;
 }

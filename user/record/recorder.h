@@ -1,6 +1,7 @@
 /* One whole recording, from the checks to the summary. It writes only to standard error. */
 #pragma once
 
+#include "profile/ending.h"
 #include "record/pipeline/collector.h"
 #include "target/launch/shims.h"
 
@@ -14,8 +15,8 @@ struct record_request {
 };
 
 /*
- * Returns false, having said why, if ompbpf failed. Else *status is the command's, or 0 without
- * one. A command that has started is always waited for, and never ended except by a signal that
- * was sent to ompbpf.
+ * Returns false, having said why, if ompbpf failed. Else *ending is the command's, or unknown
+ * without one. A command that has started is always waited for, and never ended except by a signal
+ * that was sent to ompbpf.
  */
-bool recorder_run(const struct record_request *request, int *status);
+bool recorder_run(const struct record_request *request, struct ending *ending);

@@ -1,10 +1,12 @@
 """Real ranks of Open MPI, on this machine's shared memory and loopback alone."""
+import os
 import re
 import shlex
+import signal
 
 import pytest
 
-from harness import (CLANG_SHIM, GCC, OMPBPF, Recording, build, line_of, ompbpf, parse_truth,
+from harness import (CLANG_SHIM, GCC, OMPBPF, Job, Recording, build, line_of, ompbpf, parse_truth,
                      record, require_tool, run, scratch_folder)
 
 HZ = 1999
@@ -96,6 +98,24 @@ def test_a_wrapper_can_attach_a_recorder_to_each_rank(bpf):
         recording = Recording(outputs / f"{rank}.data")
         recording.row("processes", rank=rank, source="ompt")
         assert 1 <= recording.row("regions", function="compute")["calls"] <= 2 * 40
+
+
+def test_mpiruns_signal_reaches_each_rank_once(bpf):
+    outputs, program = scratch_folder(), build("signal_echo.c", openmp=False)
+    os.mkfifo(outputs / "input")
+    command = mpirun(outputs, OMPBPF, "record", "-o", outputs / "%r.data", "--",
+                     "sh", "-c", f"exec {program} <{outputs}/input")
+
+    with open(outputs / "input", "r+b", buffering=0) as ranks_input, Job(command, env=LOCAL) as job:
+        for word, number in (("ready", signal.SIGUSR1), ("got", signal.SIGUSR2), ("got", 0)):
+            job.wait_for(word)
+            job.wait_for(word)
+            job.process.send_signal(number)
+        ranks_input.close()
+        output = job.finish(timeout=20).stdout
+
+    assert output.count(f"got {int(signal.SIGUSR1)} ") == 2
+    assert all(Recording(outputs / f"{rank}.data").report["complete"] for rank in (0, 1))
 
 
 def test_collectors_on_one_node_share_the_grid(bpf):

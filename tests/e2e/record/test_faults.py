@@ -211,7 +211,7 @@ def test_a_killed_target_leaves_a_complete_profile(path, is_stopped):
         if is_stopped:
             stop(target)
         os.kill(target, signal.SIGKILL)
-        recording = Recording(path, recorder.finish(128 + signal.SIGKILL))
+        recording = Recording(path, recorder.finish(-signal.SIGKILL))
 
     assert "the command was ended by signal 9 (Killed)" in recording.stderr
     assert recording.report["complete"]

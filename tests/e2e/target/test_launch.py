@@ -34,7 +34,7 @@ def test_the_command_inherits_what_it_would_without_ompbpf(command):
     assert record(command, preexec_fn=unusual_start).stdout == bare.stdout != ""
 
 
-@pytest.mark.parametrize("ending, status", [("exit 42", 42), ("kill -SEGV $$", 139)])
+@pytest.mark.parametrize("ending, status", [("exit 42", 42), ("kill -SEGV $$", -signal.SIGSEGV)])
 def test_streams_and_status_are_the_commands(ending, status):
     recording = record(["sh", "-c", f"ulimit -c 0; cat; echo oops >&2; {ending}"], input="in\n",
                        status=status)
@@ -110,19 +110,6 @@ def test_an_existing_output_is_kept(bpf):
 def start_recording(*options):
     path = scratch_folder() / "ompbpf.data"
     return path, Job([OMPBPF, "record", "-o", path, *options, "--", build("steady_job.c")])
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP],
-                         ids=lambda number: number.name)
-def test_a_signal_ends_the_recording_and_reaches_the_command(bpf, number):
-    path, recorder = start_recording()
-
-    with recorder:
-        recorder.wait_for("ready")
-        recorder.process.send_signal(number)
-        assert recorder.process.wait(10) == 128 + number
-
-    assert Recording(path).report["complete"]
 
 
 def test_the_command_runs_on_after_the_duration(bpf):

@@ -4,6 +4,7 @@
 #include "cli/option_values.h"
 #include "record/recorder.h"
 #include "store/store.h"
+#include "target/launch/launch.h"
 
 enum {
     OPTION_LOCKS = 256,
@@ -107,7 +108,8 @@ static const struct argp parser = {
     .args_doc = "-- CMD...\n-p PID[,PID...]",
     .doc = "Records a command or running processes, with all that they start. Needs root.\v"
            "Under sudo, CMD runs as you, with your environment and limits.\n\n"
-           "Exits with CMD's status, 125 if ompbpf failed, and 126 or 127 if CMD could not be run."
+           "Ends as CMD does, by the same status or signal. Exits with 125 if ompbpf failed, and "
+           "with 126 or 127 if CMD could not be run."
            "\n\nExamples:\n"
            "  OMP_NUM_THREADS=8 sudo ompbpf record -- ./app input.txt\n"
            "  sudo ompbpf record -d 10 -p 4121",
@@ -122,12 +124,12 @@ static int record(int argc, char **argv)
         .shim = SHIM_PLAIN,
         .pids = pids,
     };
-    int status;
+    struct ending ending;
 
     /* Any lower status could be the command's own. */
     argp_err_exit_status = EXIT_RECORDER_FAILED;
     argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &request);
-    return recorder_run(&request, &status) ? status : EXIT_RECORDER_FAILED;
+    return recorder_run(&request, &ending) ? launch_end_alike(ending) : EXIT_RECORDER_FAILED;
 }
 
 COMMAND(.name = "record", .summary = "record a command or a running process (needs root)",

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,9 +17,7 @@ struct launch {
     char **command;
     pid_t pid;
     int gate; /* a byte sent releases the child; it answers with errno, or closes by its exec */
-    bool ended;
-    int status;
-    int fatal_signal;
+    struct ending ending;
 };
 
 /* The search reports a folder of PATH that the user cannot enter as if it held the command. */
@@ -124,11 +123,8 @@ static void reap(struct launch *launch, int options)
 {
     int status;
 
-    if (launch->ended || TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, options)) <= 0)
-        return;
-    launch->ended = true;
-    launch->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    launch->status = WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED_STATUS + WTERMSIG(status);
+    if (!launch->ending.kind && TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, options)) > 0)
+        launch->ending = ending_of_wait_status(status);
 }
 
 bool launch_release(struct launch *launch, GError **error)
@@ -147,17 +143,26 @@ bool launch_release(struct launch *launch, GError **error)
     return fail_to_run(launch->command[0], number, error);
 }
 
-bool launch_has_ended(struct launch *launch, int *status)
+struct ending launch_ending(struct launch *launch)
 {
     reap(launch, WNOHANG);
-    if (launch->ended)
-        *status = launch->status;
-    return launch->ended;
+    return launch->ending;
 }
 
-int launch_fatal_signal(const struct launch *launch)
+int launch_end_alike(struct ending ending)
 {
-    return launch->fatal_signal;
+    sigset_t fatal;
+
+    if (ending.kind != ENDING_SIGNAL)
+        return ending.code;
+    /* No core file of ours may replace the command's. A limit of 0 would not stop one in a pipe. */
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(ending.code, SIG_DFL);
+    sigemptyset(&fatal);
+    sigaddset(&fatal, ending.code);
+    pthread_sigmask(SIG_UNBLOCK, &fatal, NULL);
+    raise(ending.code);
+    return SIGNALLED_STATUS + ending.code;
 }
 
 void launch_free(struct launch *launch)

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "profile/ending.h"
+
 /* The shell's exit statuses for a command that could not be run. */
 enum launch_failure {
     LAUNCH_CANNOT_RUN = 126,
@@ -28,11 +30,14 @@ pid_t launch_pid(const struct launch *launch);
 /* Returns once the command is running, or has failed to start and ended. */
 bool launch_release(struct launch *launch, GError **error);
 
-/* Does not block. Once it is true, *status is the exit status, or 128 plus the fatal signal. */
-bool launch_has_ended(struct launch *launch, int *status);
+/* ENDING_UNKNOWN while the command runs. Does not block. */
+struct ending launch_ending(struct launch *launch);
 
-/* The signal that ended the command, or 0. */
-int launch_fatal_signal(const struct launch *launch);
+/*
+ * Dies by the ending's signal, or returns its exit status. A container's first process cannot die
+ * that way, and gets 128 plus the signal.
+ */
+int launch_end_alike(struct ending ending);
 
 /* A child that is still held ends without running its command. */
 void launch_free(struct launch *launch);
