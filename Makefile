@@ -17,6 +17,8 @@ PACKAGES = glib-2.0 libbpf libdw libelf sqlite3 libzstd jansson zlib ncursesw
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iuser -I. $(ARCH_INCLUDES) -isystem $(BUILD)/generated \
 	$(PACKAGE_FLAGS)
+# Debian 12's GLib lacks the replacements for what later ones deprecate.
+USER_FLAGS += -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74
 USER_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lZydis -lstdc++ -lm -pthread
 
 CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(call sources_in,user/cli))

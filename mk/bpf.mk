@@ -1,5 +1,7 @@
 # The BPF programs, and the skeleton through which sampler/bpf/ loads them.
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -I. $(ARCH_INCLUDES)
+# clang 21 warns about libbpf's BPF_CORE_READ of a const struct.
+BPF_FLAGS += -Wno-unknown-warning-option -Wno-default-const-init-var-unsafe
 SKELETON = $(BUILD)/generated/profiler.skel.h
 
 $(BUILD)/bpf/profiler.bpf.o: bpf/profiler.bpf.c
