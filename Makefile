@@ -13,7 +13,7 @@ ARCH_INCLUDES := $(addprefix -iquote ,$(wildcard */$(ARCH) user/*/$(ARCH)))
 OTHER_FOLDERS = $(foreach other,$(filter-out $(ARCH),$(ARCHITECTURES)),-name $(other) -prune -o)
 sources_in = $(sort $(shell find $(1) $(OTHER_FOLDERS) -name '*.c' -print))
 
-PACKAGES = glib-2.0 libbpf libdw libelf sqlite3 libzstd jansson zlib ncursesw
+PACKAGES = glib-2.0 libbpf libdw libelf sqlite3 liblzma libzstd jansson zlib ncursesw
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iuser -I. $(ARCH_INCLUDES) -isystem $(BUILD)/generated \
 	$(PACKAGE_FLAGS)
