@@ -55,7 +55,8 @@ struct page_rows {
 
 struct cpu_state {
     __u64 last_tick;
-    __u32 wanted; /* a followed thread has run here, or may */
+    __u32 wanted;     /* a followed thread has run here, or may */
+    __u32 hotplugged; /* it has taken a step towards online or offline */
 } __attribute__((aligned(64)));
 
 enum record_type {

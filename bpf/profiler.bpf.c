@@ -350,6 +350,14 @@ int on_task_exit(struct task_struct **arguments)
     return 0;
 }
 
+SEC("tp_btf/cpuhp_exit")
+int on_hotplug_step(const __u64 *arguments)
+{
+    cpus[arguments[0] % MAX_CPUS].hotplugged = true;
+    wake_collector();
+    return 0;
+}
+
 static __always_inline void observe_sleeper(struct thread_entry *entry, struct task_struct *task,
                                             __u64 now)
 {

@@ -244,6 +244,11 @@ int images_fd(const struct images *images)
     return process_events_fd(images->events);
 }
 
+bool images_watch_cpu(struct images *images, unsigned cpu, GError **error)
+{
+    return process_events_watch_cpu(images->events, cpu, error);
+}
+
 void images_check_files(struct images *images)
 {
     for (const struct module *module; (module = modules_next_overwritten(images->modules));) {

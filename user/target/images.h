@@ -51,6 +51,9 @@ void images_free(struct images *images);
 
 /* Readable when there is something for images_update(). Files vanish if it is kept waiting. */
 int images_fd(const struct images *images);
+
+/* For a CPU that has come online. */
+bool images_watch_cpu(struct images *images, unsigned cpu, GError **error);
 void images_update(struct images *images);
 
 /* Call it before looking up samples' names, which could otherwise come from a file's successor. */

@@ -14,12 +14,13 @@
 
 struct perf_ring {
     int fd;
-    struct perf_event_mmap_page *control;
+    struct perf_event_mmap_page *control; /* NULL while the CPU is offline */
 };
 
 struct process_events {
     int epoll_fd;
-    GArray *rings;
+    unsigned cpu_count;
+    struct perf_ring *rings;
     GArray *unhandled; /* struct process_event */
 };
 
@@ -50,7 +51,14 @@ static size_t ring_size(void)
     return getpagesize() + DATA_BYTES;
 }
 
-static bool add_ring(struct process_events *events, unsigned cpu)
+static bool fail_to_open(unsigned cpu, GError **error)
+{
+    return fail(error,
+                "cannot open a perf event on CPU %u: %s\n`ompbpf doctor` checks this machine", cpu,
+                g_strerror(errno));
+}
+
+static bool open_ring(struct process_events *events, unsigned cpu, GError **error)
 {
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
@@ -70,15 +78,25 @@ static bool add_ring(struct process_events *events, unsigned cpu)
     struct perf_ring ring = {.fd = perf_open_on_cpu(attributes, cpu)};
 
     if (ring.fd < 0)
-        return errno == ENODEV;
+        return errno == ENODEV || fail_to_open(cpu, error);
     ring.control = mmap(NULL, ring_size(), PROT_READ | PROT_WRITE, MAP_SHARED, ring.fd, 0);
     if (ring.control == MAP_FAILED) {
+        fail_to_open(cpu, error);
         close(ring.fd);
         return false;
     }
-    g_array_append_val(events->rings, ring);
+    events->rings[cpu] = ring;
     return !epoll_ctl(events->epoll_fd, EPOLL_CTL_ADD, ring.fd,
-                      &(struct epoll_event){.events = EPOLLIN});
+                      &(struct epoll_event){.events = EPOLLIN}) ||
+           fail_to_open(cpu, error);
+}
+
+static void close_ring(struct perf_ring *ring)
+{
+    if (!ring->control)
+        return;
+    munmap(g_steal_pointer(&ring->control), ring_size());
+    close(ring->fd);
 }
 
 static void clear_event(void *event)
@@ -91,14 +109,12 @@ struct process_events *process_events_open(unsigned cpu_count, GError **error)
     struct process_events *events = g_new0(struct process_events, 1);
 
     events->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    events->rings = g_array_new(FALSE, FALSE, sizeof(struct perf_ring));
+    events->cpu_count = cpu_count;
+    events->rings = g_new0(struct perf_ring, cpu_count);
     events->unhandled = g_array_new(FALSE, FALSE, sizeof(struct process_event));
     g_array_set_clear_func(events->unhandled, clear_event);
     for (unsigned cpu = 0; cpu < cpu_count; cpu++) {
-        if (!add_ring(events, cpu)) {
-            fail(error,
-                 "cannot open a perf event on CPU %u: %s\n`ompbpf doctor` checks this machine", cpu,
-                 g_strerror(errno));
+        if (!open_ring(events, cpu, error)) {
             process_events_free(events);
             return NULL;
         }
@@ -110,14 +126,10 @@ void process_events_free(struct process_events *events)
 {
     if (!events)
         return;
-    for (guint i = 0; i < events->rings->len; i++) {
-        const struct perf_ring *ring = &g_array_index(events->rings, struct perf_ring, i);
-
-        munmap(ring->control, ring_size());
-        close(ring->fd);
-    }
+    for (unsigned cpu = 0; cpu < events->cpu_count; cpu++)
+        close_ring(&events->rings[cpu]);
     close(events->epoll_fd);
-    g_array_unref(events->rings);
+    g_free(events->rings);
     g_array_unref(events->unhandled);
     g_free(events);
 }
@@ -167,6 +179,9 @@ static void copy_out(const struct perf_ring *ring, uint64_t position, void *to, 
 
 static void read_ring(const struct perf_ring *ring, GArray *unhandled)
 {
+    if (!ring->control)
+        return;
+
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
     union perf_record record;
 
@@ -181,6 +196,17 @@ static void read_ring(const struct perf_ring *ring, GArray *unhandled)
             g_array_append_val(unhandled, event);
     }
     __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+}
+
+bool process_events_watch_cpu(struct process_events *events, unsigned cpu, GError **error)
+{
+    read_ring(&events->rings[cpu], events->unhandled);
+    close_ring(&events->rings[cpu]);
+
+    bool is_open = open_ring(events, cpu, error);
+    struct process_event gap = {.type = PROCESS_EVENTS_LOST, .time_ns = monotonic_ns()};
+    g_array_append_val(events->unhandled, gap);
+    return is_open;
 }
 
 static int by_time(const void *left, const void *right)
@@ -201,8 +227,8 @@ void process_events_read(struct process_events *events, process_event_handler *h
         uint64_t now = monotonic_ns();
         guint count = 0;
 
-        for (guint i = 0; i < events->rings->len; i++)
-            read_ring(&g_array_index(events->rings, struct perf_ring, i), unhandled);
+        for (unsigned cpu = 0; cpu < events->cpu_count; cpu++)
+            read_ring(&events->rings[cpu], unhandled);
         g_array_sort(unhandled, by_time);
         while (count < unhandled->len &&
                g_array_index(unhandled, struct process_event, count).time_ns <= now)

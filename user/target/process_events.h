@@ -36,6 +36,9 @@ struct process_events;
 struct process_events *process_events_open(unsigned cpu_count, GError **error);
 void process_events_free(struct process_events *events);
 
+/* For a CPU that has come online. The next read reports what it did until now as lost. */
+bool process_events_watch_cpu(struct process_events *events, unsigned cpu, GError **error);
+
 /* Readable when there is something to read. */
 int process_events_fd(const struct process_events *events);
 

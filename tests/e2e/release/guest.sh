@@ -1,6 +1,6 @@
 #!/bin/sh
-# The first process of the virtual machine. Runs each scenario, and sends /out down the second
-# serial port for test_oldest_kernel.py to judge.
+# The first process of the virtual machine. Runs the function that its argument names, and sends
+# /out down the second serial port for the tests to judge.
 /bin/busybox --install -s /bin
 mkdir -p /proc /sys /dev /tmp /out
 mount -t proc proc /proc
@@ -8,6 +8,7 @@ mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 mkdir /dev/shm # for libomp
 export PATH=/bin OMP_NUM_THREADS=2
+RATE_LIMIT=/proc/sys/kernel/perf_event_max_sample_rate
 cd /out || exit
 
 scenario() {
@@ -37,23 +38,48 @@ attach() (
     wait
 )
 
-scenario release uname -r
-scenario doctor ompbpf doctor
-for compiler in gcc clang; do
-    record "callers-$compiler" -- "two_callers-$compiler" 0.005 5
-    record "naps-$compiler" -- env OMP_WAIT_POLICY=passive "naps-$compiler" 4
-    attach "attach-$compiler" ompbpf run -- "steady_job-$compiler"
-done
-attach asleep sh -c 'echo ready; read -r _'
-record woken -- late_riser 3 0.15
-record extras --locks -e page-faults -- naps-gcc 1
+everyday() {
+    scenario release uname -r
+    scenario doctor ompbpf doctor
+    for compiler in gcc clang; do
+        record "callers-$compiler" -- "two_callers-$compiler" 0.005 5
+        record "naps-$compiler" -- env OMP_WAIT_POLICY=passive "naps-$compiler" 4
+        attach "attach-$compiler" ompbpf run -- "steady_job-$compiler"
+    done
+    attach asleep sh -c 'echo ready; read -r _'
+    record woken -- late_riser 3 0.15
+    record extras --locks -e page-faults -- naps-gcc 1
 
-# The kernel lowers its limit like this by itself, when sampling takes too long.
-record throttled -F 999 -- sh -c \
-    'two_callers-gcc 0.005 4 & sleep 1; echo 100 >/proc/sys/kernel/perf_event_max_sample_rate; wait'
-record above-limit -- true
-record below-limit -F 97 -- two_callers-gcc 0.005 2
+    # The kernel lowers its limit like this by itself, when sampling takes too long.
+    record throttled -F 999 -- sh -c \
+        "two_callers-gcc 0.005 4 & sleep 1; echo 100 >$RATE_LIMIT; wait"
+    record above-limit -- true
+    record below-limit -F 97 -- two_callers-gcc 0.005 2
+}
 
+hotplug() {
+    online=/sys/devices/system/cpu/cpu1/online
+    work="taskset -c 1 turn_host /bin/libalpha.so /bin/libomega.so 10000000 2"
+    export OMP_WAIT_POLICY=passive
+
+    record again -e page-faults -- sh -c "echo 0 >$online; echo 1 >$online; $work"
+    echo 0 >$online
+    record first -e page-faults -- sh -c "echo 1 >$online; $work"
+}
+
+tickless() {
+    watch="taskset -c 1 env OMP_NUM_THREADS=1 two_callers 0.005 2 & sleep 0.5
+        for _ in 1 2 3 4 5; do sleep 0.2; grep tick_stopped /proc/timer_list | tail -1; done; wait"
+
+    record recorded -- sh -c "$watch"
+    scenario afterwards sh -c "$watch"
+}
+
+room_for_many_cpus() {
+    record bound -- taskset -c 1,2 two_callers 0.005 2
+}
+
+"$1"
 stty -F /dev/ttyS1 raw
 tar -cz . >/dev/ttyS1
 poweroff -f

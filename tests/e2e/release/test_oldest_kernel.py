@@ -1,72 +1,23 @@
 """Debian's 6.1 kernel under QEMU: an older verifier, and settings that a test may not change here.
 
-guest.sh runs the scenarios in one boot. Emulation is slow, so the programs' regions are long.
+Emulation is slow, so the programs' regions are long.
 """
 import re
-import shutil
-import subprocess
-import tarfile
-from pathlib import Path
 
 import pytest
 
-from harness import BUILD, OMPBPF, ROOT, Recording, build, require_tool, run, scratch_folder
+from harness import build, run
+from virtual_machine import Guest
 
 COMPILERS = {"gcc": "stacks", "clang": "ompt"}
 for_each_compiler = pytest.mark.parametrize("compiler", COMPILERS)
 
 
-def copy_into(root, source, place):
-    target = root / place.lstrip("/")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(source, target)
-    target.chmod(0o755)
-
-
-def make_initramfs(folder):
-    files = {"/bin/busybox": require_tool("busybox"), "/bin/sh": require_tool("busybox"),
-             "/bin/ompbpf": OMPBPF, "/init": Path(__file__).with_name("guest.sh")}
-    files.update({f"/lib/ompbpf/{shim.name}": shim for shim in BUILD.glob("libompbpf*.so")})
-    files.update({f"/bin/{name}-{compiler}": build(f"{name}.c", compiler)
-                  for name in ("two_callers", "naps", "steady_job") for compiler in COMPILERS})
-    files["/bin/late_riser"] = build("late_riser.c", openmp=False)
-    libraries = re.findall(r"(/\S+) \(0x", run(["ldd", *files.values()], status=None).stdout)
-    files.update({library: library for library in libraries})
-    for place, source in files.items():
-        copy_into(folder / "root", source, place)
-    run(["sh", "-c", "find . | cpio --quiet -o -H newc -R 0:0 >../initramfs"], cwd=folder / "root")
-    return folder / "initramfs"
-
-
-class Guest:
-    def __init__(self):
-        folder = scratch_folder()
-        kernel, = (ROOT / "deps/unpacked/linux/boot").glob("vmlinuz-*")
-        run([require_tool("qemu-system-x86_64"), "-nodefaults", "-nic", "none", "-display", "none",
-             "-no-reboot", "-accel", "tcg,thread=multi", "-cpu", "max", "-smp", 2, "-m", 1536,
-             "-kernel", kernel, "-initrd", make_initramfs(folder),
-             "-append", "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable",
-             "-serial", "file:console", "-serial", "file:out.tar.gz"], cwd=folder, timeout=600)
-        self.console = (folder / "console").read_text(errors="replace")
-        assert tarfile.is_tarfile(folder / "out.tar.gz"), self.console
-        self.out = folder / "out"
-        shutil.unpack_archive(folder / "out.tar.gz", self.out)
-
-    def read(self, name):
-        return (self.out / name).read_text()
-
-    def result(self, scenario, status=0):
-        stdout, stderr = self.read(f"{scenario}.stdout"), self.read(f"{scenario}.stderr")
-        assert int(self.read(f"{scenario}.status")) == status, stdout + stderr
-        return subprocess.CompletedProcess(scenario, status, stdout, stderr)
-
-    def recording(self, scenario):
-        return Recording(self.out / f"{scenario}.data", self.result(scenario))
-
-
 @pytest.fixture(scope="module")
 def guest():
-    return Guest()
+    programs = {f"{name}-{compiler}": build(f"{name}.c", compiler)
+                for name in ("two_callers", "naps", "steady_job") for compiler in COMPILERS}
+    return Guest("everyday", programs | {"late_riser": build("late_riser.c", openmp=False)})
 
 
 def test_the_doctor_accepts_the_kernel(guest):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import (BUILD, CLANG_SHIM, GCC, OMPBPF, Job, Recording, lopsided, record, run,
-                     scratch_folder)
+                     scratch_folder, wait_until)
 from harness.lopsided import HZ, record_running
 
 SECONDS = 0.12
@@ -121,6 +121,19 @@ def test_ompbpf_on_another_cpu_than_its_target(bpf, cpus):
                   "-c", cpus[1], GCC.build("lopsided.c"), SECONDS], policy="passive")
 
     lopsided.check(Recording(path, result), "main")
+
+
+def test_ompbpf_does_not_stay_bound_to_a_cpu_that_its_target_moves_to(bpf, cpus):
+    with Job(["taskset", "-c", cpus[0], "sh", "-c", "echo ready; exec cat"]) as job:
+        job.wait_for()
+        with Job([OMPBPF, "record", "-p", job.pid], cwd=scratch_folder()) as recorder:
+            wait_until(lambda: cpus[0] not in os.sched_getaffinity(recorder.pid))
+            for cpu in sorted(os.sched_getaffinity(0)):
+                os.sched_setaffinity(job.pid, {cpu})
+                job.process.stdin.write(b"moved\n")
+                job.wait_for("moved")
+
+            wait_until(lambda: os.sched_getaffinity(recorder.pid) == os.sched_getaffinity(0))
 
 
 def test_a_later_change_of_affinity(bpf, cpus):

@@ -291,16 +291,15 @@ bool process_add_sample(struct followed_process *process, uint64_t tick,
 
 static void count_cpus(struct followed_process *process)
 {
-    cpu_set_t allowed;
+    struct cpu_mask allowed = {0};
 
-    CPU_ZERO(&allowed);
     for (guint i = 0; i < process->view_count; i++) {
         const struct sample *sample = process->views[i].data;
         const struct recorded_thread *thread = sample->thread->data;
 
-        CPU_OR(&allowed, &allowed, &thread->allowed_cpus);
+        cpu_mask_add_all(&allowed, &thread->allowed_cpus);
     }
-    profile_process(process->profile, process->index)->cpu_count = CPU_COUNT(&allowed);
+    profile_process(process->profile, process->index)->cpu_count = cpu_mask_count(&allowed);
 }
 
 void process_close_snapshot(struct followed_process *process, uint64_t tick,

@@ -99,20 +99,20 @@ static bool update_affinity(struct recorded_thread *thread, struct thread *row,
     bool is_on_cpu = observation->flags & OBSERVED_ON_CPU;
 
     if (!count || (count == thread->allowed_count &&
-                   (!is_on_cpu || CPU_ISSET(observation->cpu, &thread->allowed_cpus))))
+                   (!is_on_cpu || cpu_mask_has(&thread->allowed_cpus, observation->cpu))))
         return false;
     thread->allowed_count = count;
 
-    bool is_current = sched_getaffinity(row->tid, sizeof(cpu_set_t), &thread->allowed_cpus) == 0 &&
-                      CPU_COUNT(&thread->allowed_cpus) <= (int)count &&
-                      CPU_ISSET(observation->cpu, &thread->allowed_cpus);
+    bool is_current = cpu_mask_of_thread(&thread->allowed_cpus, row->tid) &&
+                      cpu_mask_count(&thread->allowed_cpus) <= count &&
+                      cpu_mask_has(&thread->allowed_cpus, observation->cpu);
     if (!is_current) {
         /* It has exited or moved again: take the CPU that it was on, and its neighbours. */
-        CPU_ZERO(&thread->allowed_cpus);
+        thread->allowed_cpus = (struct cpu_mask){0};
         for (uint32_t i = 0; i < count; i++)
-            CPU_SET(observation->cpu / count * count + i, &thread->allowed_cpus);
+            cpu_mask_add(&thread->allowed_cpus, observation->cpu / count * count + i);
     }
-    row->cpu_count = CPU_COUNT(&thread->allowed_cpus);
+    row->cpu_count = cpu_mask_count(&thread->allowed_cpus);
     row->bound_cpu = row->cpu_count == 1 ? (int32_t)observation->cpu : UNKNOWN;
     return true;
 }

@@ -1,8 +1,7 @@
 /* One thread's row in the profile, and its samples as attribution sees them. */
 #pragma once
 
-#include <sched.h>
-
+#include "base/cpu_mask.h"
 #include "openmp/snapshot/snapshot.h"
 #include "sampler/sample.h"
 
@@ -12,7 +11,7 @@ struct recorded_thread {
     uint64_t observed_tick;
     char name[sizeof(((struct thread_identity *)0)->name) + 1];
     uint32_t allowed_count;
-    cpu_set_t allowed_cpus;
+    struct cpu_mask allowed_cpus;
 };
 
 /* Adds the thread's row. Free with g_free. */

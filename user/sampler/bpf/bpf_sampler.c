@@ -1,10 +1,10 @@
 #include "sampler/sampler.h"
 
 #include <poll.h>
-#include <sched.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/cpu_mask.h"
 #include "sampler/bpf/extra_event.h"
 #include "sampler/bpf/pages.h"
 #include "sampler/bpf/sleepers.h"
@@ -51,7 +51,8 @@ struct sampler {
     uint64_t next_check_ns;
     uint64_t skew_ns;
     bool has_targets;
-    cpu_set_t spare_cpus;
+    struct cpu_mask given_cpus;
+    struct cpu_mask spare_cpus; /* those of them that the target has not used */
 };
 
 static void take_sample(struct sampler *sampler, const struct sample_record *record)
@@ -184,7 +185,8 @@ struct sampler *sampler_open(const struct sampler_options *options, GError **err
 
     sampler->options = *options;
     sampler->period_ns = NS_PER_SECOND / options->frequency_hz;
-    sched_getaffinity(0, sizeof(sampler->spare_cpus), &sampler->spare_cpus);
+    cpu_mask_of_thread(&sampler->given_cpus, 0);
+    sampler->spare_cpus = sampler->given_cpus;
     if (open_parts(sampler, error))
         return sampler;
     sampler_free(sampler);
@@ -202,6 +204,7 @@ void sampler_free(struct sampler *sampler)
     stacks_free(sampler->stacks);
     pages_free(sampler->pages);
     programs_free(sampler->programs);
+    cpu_mask_bind(&sampler->given_cpus);
     g_free(sampler);
 }
 
@@ -224,27 +227,42 @@ struct image *sampler_attach(struct sampler *sampler, pid_t pid, bool from_exec,
 static void want_allowed_cpus(struct sampler *sampler, struct thread_list threads)
 {
     for (uint32_t i = 0; i < threads.count; i++) {
-        cpu_set_t allowed;
+        struct cpu_mask allowed;
 
-        if (sched_getaffinity((pid_t)threads.entries[i].identity.tid, sizeof(allowed), &allowed))
+        if (!cpu_mask_of_thread(&allowed, (pid_t)threads.entries[i].identity.tid))
             continue;
         for (unsigned cpu = 0; cpu < programs_cpu_count(sampler->programs); cpu++) {
-            if (CPU_ISSET(cpu, &allowed))
+            if (cpu_mask_has(&allowed, cpu))
                 programs_want_cpu(sampler->programs, cpu);
         }
     }
 }
 
+/* Once no CPU is spare, the scheduler knows best which one is idle. */
 static void keep_off_target_cpus(struct sampler *sampler)
 {
-    int before = CPU_COUNT(&sampler->spare_cpus);
+    unsigned before = cpu_mask_count(&sampler->spare_cpus);
 
     for (unsigned cpu = 0; cpu < programs_cpu_count(sampler->programs); cpu++) {
         if (programs_cpu_is_wanted(sampler->programs, cpu))
-            CPU_CLR(cpu, &sampler->spare_cpus);
+            cpu_mask_remove(&sampler->spare_cpus, cpu);
     }
-    if (CPU_COUNT(&sampler->spare_cpus) != before)
-        sched_setaffinity(0, sizeof(sampler->spare_cpus), &sampler->spare_cpus);
+    if (cpu_mask_count(&sampler->spare_cpus) != before && !cpu_mask_bind(&sampler->spare_cpus))
+        cpu_mask_bind(&sampler->given_cpus);
+}
+
+/* A CPU has no perf events when it comes online, not even those that it had before. */
+static bool follow_hotplug(struct sampler *sampler, GError **error)
+{
+    for (unsigned cpu = 0; cpu < programs_cpu_count(sampler->programs); cpu++) {
+        if (!programs_take_hotplug(sampler->programs, cpu))
+            continue;
+        timers_stop(sampler->timers, cpu);
+        if (!images_watch_cpu(sampler->images, cpu, error) ||
+            (sampler->extra_event && !extra_event_watch_cpu(sampler->extra_event, cpu, error)))
+            return false;
+    }
+    return true;
 }
 
 /* Empties the buffers, and gives BPF the rows that it lacked. */
@@ -401,6 +419,8 @@ bool sampler_run(struct sampler *sampler, int wake_fd, int timeout_ms, GError **
         enum wakening wakening = wait_until(sampler, wake_fd, MIN(deadline_ns, next_task_ns));
         uint64_t now = monotonic_ns();
 
+        if (!follow_hotplug(sampler, error))
+            return false;
         take_records(sampler);
         is_over = wakening == WOKEN_FOR_CALLER || now >= deadline_ns ||
                   !programs_follows_any(sampler->programs);

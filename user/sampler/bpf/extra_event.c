@@ -32,7 +32,11 @@ static const struct event_kind kinds[] = {
 };
 
 struct extra_event {
-    GArray *fds;
+    const struct event_kind *kind;
+    uint32_t frequency_hz;
+    const struct programs *programs;
+    int *fds; /* by CPU; -1 while it is offline */
+    unsigned fd_count;
 };
 
 static const struct event_kind *find_kind(const char *name, GError **error)
@@ -53,15 +57,30 @@ bool extra_event_check(const char *name, GError **error)
     return find_kind(name, error);
 }
 
-static void explain_failure(const struct event_kind *kind, GError **error)
+static bool explain_failure(const struct event_kind *kind, GError **error)
 {
     if (kind->type == PERF_TYPE_HARDWARE && (errno == ENOENT || errno == EOPNOTSUPP))
-        fail(error,
-             "cannot sample %s: this machine has no hardware counter (PMU) for it\n"
-             "most virtual machines have none; -e page-faults works everywhere",
-             kind->name);
-    else
-        fail(error, "cannot sample %s: %s", kind->name, g_strerror(errno));
+        return fail(error,
+                    "cannot sample %s: this machine has no hardware counter (PMU) for it\n"
+                    "most virtual machines have none; -e page-faults works everywhere",
+                    kind->name);
+    return fail(error, "cannot sample %s: %s", kind->name, g_strerror(errno));
+}
+
+bool extra_event_watch_cpu(struct extra_event *event, unsigned cpu, GError **error)
+{
+    const struct event_kind *kind = event->kind;
+    struct perf_event_attr attributes = {
+        .type = kind->type,
+        .config = kind->config,
+        .sample_period = kind->period ? kind->period : event->frequency_hz,
+        .freq = !kind->period,
+    };
+
+    if (event->fds[cpu] >= 0)
+        close(event->fds[cpu]);
+    event->fds[cpu] = perf_open_with_program(attributes, cpu, programs_event_fd(event->programs));
+    return event->fds[cpu] >= 0 || errno == ENODEV || explain_failure(kind, error);
 }
 
 struct extra_event *extra_event_open(const char *name, uint32_t frequency_hz,
@@ -72,22 +91,12 @@ struct extra_event *extra_event_open(const char *name, uint32_t frequency_hz,
     if (!kind)
         return NULL;
 
-    struct extra_event *event = g_new0(struct extra_event, 1);
-    struct perf_event_attr attributes = {
-        .type = kind->type,
-        .config = kind->config,
-        .sample_period = kind->period ? kind->period : frequency_hz,
-        .freq = !kind->period,
-    };
-
-    event->fds = g_array_new(FALSE, FALSE, sizeof(int));
-    for (unsigned cpu = 0; cpu < programs_cpu_count(programs); cpu++) {
-        int fd = perf_open_with_program(attributes, cpu, programs_event_fd(programs));
-
-        if (fd >= 0) {
-            g_array_append_val(event->fds, fd);
-        } else if (errno != ENODEV) {
-            explain_failure(kind, error);
+    struct extra_event *event = g_new(struct extra_event, 1);
+    *event = (struct extra_event){kind, frequency_hz, programs,
+                                  .fds = g_new(int, programs_cpu_count(programs))};
+    while (event->fd_count < programs_cpu_count(programs)) {
+        event->fds[event->fd_count] = -1;
+        if (!extra_event_watch_cpu(event, event->fd_count++, error)) {
             extra_event_free(event);
             return NULL;
         }
@@ -99,8 +108,10 @@ void extra_event_free(struct extra_event *event)
 {
     if (!event)
         return;
-    for (guint i = 0; i < event->fds->len; i++)
-        close(g_array_index(event->fds, int, i));
-    g_array_unref(event->fds);
+    for (unsigned cpu = 0; cpu < event->fd_count; cpu++) {
+        if (event->fds[cpu] >= 0)
+            close(event->fds[cpu]);
+    }
+    g_free(event->fds);
     g_free(event);
 }

@@ -12,3 +12,6 @@ bool extra_event_check(const char *name, GError **error);
 struct extra_event *extra_event_open(const char *name, uint32_t frequency_hz,
                                      const struct programs *programs, GError **error);
 void extra_event_free(struct extra_event *event);
+
+/* Opens the event anew on one CPU. An offline CPU is no error. */
+bool extra_event_watch_cpu(struct extra_event *event, unsigned cpu, GError **error);

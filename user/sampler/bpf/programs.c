@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/cpu_mask.h"
 #include "base/error.h"
 #include "sampler/bpf/load_failure.h"
 
@@ -12,6 +13,8 @@
 
 #define FIRST_THREAD_CAPACITY 64
 #define MAX_ATTACH_PASSES 16
+
+G_STATIC_ASSERT(MAX_CPUS <= CPU_MASK_CAPACITY);
 
 struct programs {
     struct profiler *bpf;
@@ -279,6 +282,13 @@ bool programs_cpu_is_wanted(const struct programs *programs, unsigned cpu)
 void programs_want_cpu(struct programs *programs, unsigned cpu)
 {
     programs->bpf->bss->cpus[cpu].wanted = true;
+}
+
+bool programs_take_hotplug(struct programs *programs, unsigned cpu)
+{
+    __u32 *hotplugged = &programs->bpf->bss->cpus[cpu].hotplugged;
+
+    return *hotplugged && __atomic_exchange_n(hotplugged, false, __ATOMIC_ACQUIRE);
 }
 
 void programs_resend_stacks(struct programs *programs)

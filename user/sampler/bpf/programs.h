@@ -60,6 +60,9 @@ unsigned programs_cpu_count(const struct programs *programs);
 bool programs_cpu_is_wanted(const struct programs *programs, unsigned cpu);
 void programs_want_cpu(struct programs *programs, unsigned cpu);
 
+/* Whether the CPU may have gone offline or come online since the last call. */
+bool programs_take_hotplug(struct programs *programs, unsigned cpu);
+
 /* Has BPF send each stack again before it next names it. */
 void programs_resend_stacks(struct programs *programs);
 

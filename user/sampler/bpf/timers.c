@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/cpu_mask.h"
 #include "base/error.h"
 #include "base/side_thread.h"
 #include "target/perf.h"
@@ -46,6 +47,8 @@ struct timers {
     uint64_t period_ns;
     unsigned count;
     struct timer *timers;
+    struct cpu_mask tickless_cpus;
+    int tick_keeper_fd;
     uint64_t skew_sum_ns;
     uint64_t skew_weight;
     uint64_t unweighed_ticks;
@@ -54,7 +57,11 @@ struct timers {
 struct timers *timers_new(struct programs *programs, uint64_t period_ns)
 {
     struct timers *timers = g_new0(struct timers, 1);
+    g_autofree char *tickless = NULL;
 
+    if (g_file_get_contents("/sys/devices/system/cpu/nohz_full", &tickless, NULL, NULL))
+        timers->tickless_cpus = cpu_mask_parse(tickless);
+    timers->tick_keeper_fd = -1;
     timers->programs = programs;
     timers->period_ns = period_ns;
     timers->count = programs_cpu_count(programs);
@@ -65,14 +72,24 @@ struct timers *timers_new(struct programs *programs, uint64_t period_ns)
     return timers;
 }
 
+void timers_stop(struct timers *timers, unsigned cpu)
+{
+    struct timer *timer = &timers->timers[cpu];
+
+    if (timer->fd >= 0)
+        close(timer->fd);
+    timer->fd = -1;
+    timer->delay_count = 0;
+}
+
 void timers_free(struct timers *timers)
 {
     if (!timers)
         return;
-    for (unsigned cpu = 0; cpu < timers->count; cpu++) {
-        if (timers->timers[cpu].fd >= 0)
-            close(timers->timers[cpu].fd);
-    }
+    for (unsigned cpu = 0; cpu < timers->count; cpu++)
+        timers_stop(timers, cpu);
+    if (timers->tick_keeper_fd >= 0)
+        close(timers->tick_keeper_fd);
     g_free(timers->timers);
     g_free(timers);
 }
@@ -96,11 +113,10 @@ static bool wait_for_grid(uint64_t period_ns)
 static void *start_on_grid(void *data)
 {
     const struct timer *timer = data;
-    cpu_set_t cpu;
+    struct cpu_mask cpu = {0};
 
-    CPU_ZERO(&cpu);
-    CPU_SET(timer->cpu, &cpu);
-    sched_setaffinity(0, sizeof(cpu), &cpu);
+    cpu_mask_add(&cpu, timer->cpu);
+    cpu_mask_bind(&cpu);
     sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
     prctl(PR_SET_TIMERSLACK, 1);
     uint64_t attempts = CLAMP(MAX_START_DELAY_NS / timer->period_ns, 1, MAX_ATTEMPTS);
@@ -108,6 +124,24 @@ static void *start_on_grid(void *data)
         continue;
     ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0);
     return NULL;
+}
+
+/*
+ * The kernel throttles an event that fires too often between two scheduler ticks, which any timer
+ * does on a nohz_full CPU. It keeps those ticks going while some event is set by frequency.
+ */
+static void keep_scheduler_ticking(struct timers *timers, unsigned cpu)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .sample_freq = 1,
+        .freq = true,
+        .disabled = true,
+    };
+
+    if (timers->tick_keeper_fd < 0 && cpu_mask_has(&timers->tickless_cpus, cpu))
+        timers->tick_keeper_fd = perf_open_on_cpu(attributes, cpu);
 }
 
 static bool begin_start(struct timers *timers, struct timer *timer, GError **error)
@@ -131,6 +165,7 @@ static bool begin_start(struct timers *timers, struct timer *timer, GError **err
                                   "`ompbpf doctor` checks this machine",
                                   timer->cpu, g_strerror(errno));
     }
+    keep_scheduler_ticking(timers, timer->cpu);
     timer->replaced_fd = timer->fd;
     timer->fd = fd;
     timer->is_starting = true;
