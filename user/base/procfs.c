@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/mount.h>
 
+#include "base/secrets.h"
+
 bool procfs_match_namespace(void)
 {
     g_autofree char *status = NULL;
@@ -101,9 +103,9 @@ char *procfs_command(pid_t pid)
     size_t size = 0;
     g_autofree char *arguments = procfs_read(pid, "cmdline", &size);
 
-    for (size_t i = 0; i < size; i++) {
-        if (!arguments[i])
-            arguments[i] = ' ';
-    }
-    return size ? g_strchomp(g_strndup(arguments, MIN(size, MAX_COMMAND_BYTES))) : NULL;
+    if (!size)
+        return NULL;
+    size = MIN(size, MAX_COMMAND_BYTES);
+    arguments[size] = '\0';
+    return command_without_secrets(arguments, size);
 }
