@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/rights.h"
+#include "store/files.h"
 
 #define MAX_LINKS 40
 
@@ -139,6 +140,15 @@ static bool fail_to_write(const struct output_file *file, int number, GError **e
                 g_strerror(number));
 }
 
+static bool is_part_of_profile(const char *path)
+{
+    identity_enter(identity_of_invoker());
+    g_autofree char *target = follow_links(is_dash(path) ? "/proc/self/fd/1" : path);
+    bool is_part = is_profile(target) || is_companion_of_profile(target);
+    identity_leave();
+    return is_part;
+}
+
 struct output_file *output_file_open(const char *path, const char *const *inputs, GError **error)
 {
     g_autoptr(OutputFile) file = g_new0(struct output_file, 1);
@@ -151,6 +161,13 @@ struct output_file *output_file_open(const char *path, const char *const *inputs
     file->name = g_strdup(is_dash(path) ? "standard output" : path);
     if (exists && is_input(&output, inputs)) {
         fail(error, "%s is the profile being read\nchoose another place for the output",
+             file->name);
+        return NULL;
+    }
+    if (is_part_of_profile(path)) {
+        fail(error,
+             "%s is a profile, or part of one, and would be lost\nchoose another place for the "
+             "output; the profile to read needs no -o",
              file->name);
         return NULL;
     }

@@ -9,8 +9,8 @@ struct output_file;
 
 /*
  * A path of "-" is standard output. A regular file is replaced by output_file_commit(); a device or
- * a pipe is written in place. Acts as identity_of_invoker(). Refuses to write to any of the inputs,
- * a list of paths that ends in NULL.
+ * a pipe is written in place. Acts as identity_of_invoker(). Refuses to write to a profile, or to
+ * any of the inputs, a list of paths that ends in NULL.
  */
 struct output_file *output_file_open(const char *path, const char *const *inputs, GError **error);
 

@@ -221,7 +221,8 @@ static bool record_and_close(struct recorder *recorder, GError **error)
     recorder->profile->recording.collector_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     /* A pipe's reader may never read. */
     signals_set_fatal(recorder->signals, is_streamed(recorder->request));
-    bool closed = profile_writer_close(g_steal_pointer(&recorder->writer), recorded ? error : NULL);
+    bool closed = profile_writer_close_run(g_steal_pointer(&recorder->writer), &recorder->path,
+                                           recorded ? error : NULL);
     signals_set_fatal(recorder->signals, false);
     return recorded && closed;
 }

@@ -69,19 +69,25 @@ static void distrust(sqlite3 *connection)
     sqlite3_limit(connection, SQLITE_LIMIT_SQL_LENGTH, MAX_SQL_BYTES);
 }
 
+bool database_connect(struct database *database, const char *path, GError **error)
+{
+    int flags =
+        SQLITE_OPEN_NOMUTEX | (database->writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
+
+    sqlite3_close_v2(database->connection);
+    if (sqlite3_open_v2(path, &database->connection, flags, has_locks(path) ? NULL : "unix-none"))
+        return database_fail(database, error);
+    distrust(database->connection);
+    return true;
+}
+
 struct database *database_open(const char *path, const char *name, bool writable, GError **error)
 {
     g_autoptr(Database) database = g_rc_box_new0(struct database);
-    int flags = SQLITE_OPEN_NOMUTEX | (writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
 
     database->name = g_strdup(name);
     database->writable = writable;
-    if (sqlite3_open_v2(path, &database->connection, flags, has_locks(path) ? NULL : "unix-none")) {
-        database_fail(database, error);
-        return NULL;
-    }
-    distrust(database->connection);
-    return g_steal_pointer(&database);
+    return database_connect(database, path, error) ? g_steal_pointer(&database) : NULL;
 }
 
 struct database *database_ref(struct database *database)

@@ -15,6 +15,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
 /* Opens a file that exists, by its absolute path. */
 struct database *database_open(const char *path, const char *name, bool writable, GError **error);
+
+/* Opens it again, by another path. The statements prepared so far are then of no use. */
+bool database_connect(struct database *database, const char *path, GError **error);
+
 struct database *database_ref(struct database *database);
 void database_unref(struct database *database);
 typedef struct database Database;

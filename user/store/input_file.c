@@ -13,30 +13,14 @@
 
 #define LOCK_WAIT_MS 5000
 
-/* The start of every SQLite file. Its numbers are big-endian. */
-struct header {
-    char magic[16];
-    uint16_t page_size;
-    uint8_t write_version;
-    uint8_t read_version; /* 1 for a rollback journal */
-    uint32_t unused_a[2];
-    uint32_t page_count;
-    uint32_t unused_b[7];
-    uint32_t user_version;
-    uint32_t unused_c;
-    uint32_t application_id;
-};
-
-static const char sqlite_magic[] = "SQLite format 3";
-
-static bool check_header(const struct header *header, size_t size, const char *name, GError **error)
+static bool check_header(const struct file_header *header, size_t size, const char *name,
+                         GError **error)
 {
     uint32_t version = GUINT32_FROM_BE(header->user_version);
 
     if (size == 0)
         return fail(error, "%s is empty\nmake a profile with `ompbpf record`", name);
-    if (size < sizeof(*header) || memcmp(header->magic, sqlite_magic, sizeof(sqlite_magic)) != 0 ||
-        GUINT32_FROM_BE(header->application_id) != FORMAT_APPLICATION_ID)
+    if (size < sizeof(*header) || !is_profile_header(header))
         return fail(error, "%s is not an ompbpf profile\nmake one with `ompbpf record`", name);
     if (version > FORMAT_VERSION)
         return fail(error,
@@ -48,7 +32,8 @@ static bool check_header(const struct header *header, size_t size, const char *n
     return true;
 }
 
-static bool read_header(const char *path, const char *name, struct header *header, GError **error)
+static bool read_header(const char *path, const char *name, struct file_header *header,
+                        GError **error)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     ssize_t size = fd < 0 ? -1 : read(fd, header, sizeof(*header));
@@ -62,7 +47,7 @@ static bool read_header(const char *path, const char *name, struct header *heade
 }
 
 /* SQLite would read the missing part of a last page as zeros. */
-static bool is_truncated(const char *path, const struct header *header)
+static bool is_truncated(const char *path, const struct file_header *header)
 {
     off_t page_size = GUINT16_FROM_BE(header->page_size);
     struct stat status;
@@ -75,7 +60,7 @@ static bool is_truncated(const char *path, const struct header *header)
 static struct database *open_checked(const char *path, const char *name, bool *interrupted,
                                      GError **error)
 {
-    struct header header = {0};
+    struct file_header header = {0};
 
     if (!read_header(path, name, &header, error))
         return NULL;
@@ -130,7 +115,7 @@ static bool fail_to_copy(const char *name, GError **error)
 
 static bool copy_standard_input(const char *copy, const char *name, GError **error)
 {
-    struct header header = {0};
+    struct file_header header = {0};
     size_t size = 0;
 
     if (isatty(STDIN_FILENO))
@@ -182,7 +167,7 @@ static struct database *open_copy(const char *path, const char *name, GError **e
 static bool check_companions(const char *path, const char *name, GError **error)
 {
     g_autofree char *journal = g_strconcat(path, JOURNAL_SUFFIX, NULL);
-    g_autofree char *log = g_strconcat(path, "-wal", NULL);
+    g_autofree char *log = g_strconcat(path, LOG_SUFFIX, NULL);
     struct stat status;
 
     if (lstat(journal, &status) == 0 && !S_ISREG(status.st_mode))

@@ -2,87 +2,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "store/earlier_files.h"
 #include "store/files.h"
-
-#define ASIDE_SUFFIX ".old.replaced"
-
-/* Held while a file is being written. SQLite's own locks are on other bytes. */
-static const struct flock writer_mark = {.l_type = F_WRLCK, .l_len = 1};
 
 static bool fail_with_errno(const char *name, GError **error)
 {
     return fail(error, "cannot write %s: %s\nuse -o with a path that you can write to", name,
                 g_strerror(errno));
-}
-
-/* A journal belongs to its file: left behind, it would be rolled back into the next one. */
-static bool move(const char *path, const char *from_suffix, const char *to_suffix)
-{
-    g_autofree char *from = g_strconcat(path, from_suffix, NULL);
-    g_autofree char *to = g_strconcat(path, to_suffix, NULL);
-    g_autofree char *from_journal = g_strconcat(from, JOURNAL_SUFFIX, NULL);
-    g_autofree char *to_journal = g_strconcat(to, JOURNAL_SUFFIX, NULL);
-
-    if (rename(from, to) != 0)
-        return false;
-    if (rename(from_journal, to_journal) != 0)
-        unlink(to_journal);
-    return true;
-}
-
-static void remove_with_journal(const char *path, const char *suffix)
-{
-    g_autofree char *file = g_strconcat(path, suffix, NULL);
-    g_autofree char *journal = g_strconcat(file, JOURNAL_SUFFIX, NULL);
-
-    unlink(file);
-    unlink(journal);
-}
-
-static bool is_being_written(const char *path)
-{
-    struct flock holder = writer_mark;
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-
-    if (fd < 0)
-        return false;
-    bool held = fcntl(fd, F_OFD_GETLK, &holder) == 0 && holder.l_type != F_UNLCK;
-    close(fd);
-    return held;
-}
-
-static bool fail_in_use(const char *name, GError **error)
-{
-    return fail(error,
-                "cannot write %s: another ompbpf is writing it\n"
-                "give each its own file with -o, where %%h, %%p and %%r are host, pid and rank",
-                name);
-}
-
-static bool displace(struct new_file *file, GError **error)
-{
-    g_autofree char *old = g_strconcat(file->path, OLD_SUFFIX, NULL);
-    struct stat status;
-
-    if (is_being_written(file->path))
-        return fail_in_use(file->name, error);
-    if (lstat(old, &status) == 0) {
-        if (!S_ISREG(status.st_mode))
-            return fail(error,
-                        "cannot keep %s as %s, which is not a regular file\n"
-                        "move that away, or use -o with another path",
-                        file->name, old);
-        file->aside = move(file->path, OLD_SUFFIX, ASIDE_SUFFIX);
-    }
-    file->displaced = move(file->path, "", OLD_SUFFIX);
-    return file->displaced || fail_with_errno(file->name, error);
 }
 
 static bool create_temporary(struct new_file *file, GError **error)
@@ -100,15 +32,29 @@ static bool create_temporary(struct new_file *file, GError **error)
 
 static bool create_named(struct new_file *file, GError **error)
 {
-    g_autofree char *journal = g_strconcat(file->path, JOURNAL_SUFFIX, NULL);
-
-    file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (file->fd < 0)
         return errno == EEXIST ? fail_in_use(file->name, error)
                                : fail_with_errno(file->name, error);
-    fcntl(file->fd, F_OFD_SETLK, &writer_mark);
-    unlink(journal);
+    mark_as_being_written(file->fd);
     return true;
+}
+
+/* Takes a path with no links, or NULL with errno set. */
+static bool create_for(struct new_file *file, char *real_path, GError **error)
+{
+    g_autofree char *path = real_path;
+
+    if (!path)
+        return fail_with_errno(file->name, error);
+    if (is_companion_of_profile(path))
+        return fail(error,
+                    "cannot write %s: it would be taken for a part of another profile\nuse -o with "
+                    "another name",
+                    file->name);
+    file->path = earlier_files_make_room(path, error);
+    file->pending = file->path && !g_str_equal(file->path, path);
+    return file->path && create_named(file, error);
 }
 
 /* With the links resolved, as SQLite keeps the journal beside the real file. */
@@ -138,8 +84,7 @@ static bool create_at(struct new_file *file, const char *path, GError **error)
             return fail_with_errno(path, error);
         if (lstat(path, &status) == 0)
             return fail(error, "cannot write %s: it is a link to nothing\nremove the link", path);
-        file->path = real_path_of_new_file(path);
-        return file->path ? create_named(file, error) : fail_with_errno(path, error);
+        return create_for(file, real_path_of_new_file(path), error);
     }
     if (is_null_device(&status))
         return create_temporary(file, error);
@@ -148,10 +93,7 @@ static bool create_at(struct new_file *file, const char *path, GError **error)
     if (!S_ISREG(status.st_mode))
         return fail(
             error, "cannot write %s: it is not a regular file\nto write to a pipe, use -o -", path);
-    file->path = realpath(path, NULL);
-    if (!file->path)
-        return fail_with_errno(path, error);
-    return displace(file, error) && create_named(file, error);
+    return create_for(file, realpath(path, NULL), error);
 }
 
 static bool create_for_stdout(struct new_file *file, GError **error)
@@ -183,14 +125,74 @@ bool new_file_hide(struct new_file *file)
     return file->streamed;
 }
 
-void new_file_keep(struct new_file *file)
+bool new_file_has_moved(const struct new_file *file)
 {
-    if (file->aside)
-        remove_with_journal(file->path, ASIDE_SUFFIX);
-    file->aside = false;
+    return !file->streamed && !is_open_as(file->path, file->fd);
 }
 
-static void new_file_free(struct new_file *file)
+static bool restore(struct new_file *file, GError **error)
+{
+    int removed = file->fd;
+    bool restored = create_named(file, error) &&
+                    ((lseek(removed, 0, SEEK_SET) == 0 && copy_to_end(removed, file->fd)) ||
+                     fail_with_errno(file->name, error));
+
+    close(removed);
+    return restored;
+}
+
+bool new_file_follow(struct new_file *file, GError **error)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", file->fd);
+    g_autofree char *path = g_file_read_link(link, NULL);
+
+    if (!path || !is_open_as(path, file->fd))
+        return restore(file, error);
+    /* Under a name that the user chose, it stays. A folder's new name changes nothing. */
+    file->pending &= g_str_equal(strrchr(path, '/'), strrchr(file->path, '/'));
+    g_free(file->path);
+    file->path = g_steal_pointer(&path);
+    return true;
+}
+
+static bool take_place(struct new_file *file, bool is_run, GError **error)
+{
+    g_autofree char *path = g_strndup(file->path, strlen(file->path) - strlen(NEW_SUFFIX));
+
+    if (is_run && !earlier_files_may_yield(path))
+        return true;
+    if (fsync(file->fd) != 0)
+        return fail_with_errno(file->name, error);
+    if (!earlier_files_yield(path, error))
+        return false;
+    g_free(file->path);
+    file->path = g_steal_pointer(&path);
+    return true;
+}
+
+/* Keeps to the user's spelling where that leads to the file. */
+static void update_name(struct new_file *file)
+{
+    if (is_open_as(file->name, file->fd))
+        return;
+
+    g_autofree char *pending = g_strconcat(file->name, NEW_SUFFIX, NULL);
+    g_free(file->name);
+    file->name = g_strdup(is_open_as(pending, file->fd) ? pending : file->path);
+}
+
+bool new_file_finish(struct new_file *file, bool is_run, GError **error)
+{
+    if (file->streamed)
+        return !file->to_stdout || copy_to_end(file->fd, STDOUT_FILENO) ||
+               fail(error, "cannot write to standard output: %s", g_strerror(errno));
+
+    bool finished = !file->pending || take_place(file, is_run, error);
+    update_name(file);
+    return finished;
+}
+
+void new_file_free(struct new_file *file)
 {
     if (file->fd >= 0)
         close(file->fd);
@@ -199,23 +201,9 @@ static void new_file_free(struct new_file *file)
     g_free(file);
 }
 
-bool new_file_finish(struct new_file *file, GError **error)
-{
-    bool delivered = !file->to_stdout || copy_to_end(file->fd, STDOUT_FILENO) ||
-                     fail(error, "cannot write to standard output: %s", g_strerror(errno));
-
-    new_file_keep(file);
-    new_file_free(file);
-    return delivered;
-}
-
 void new_file_discard(struct new_file *file)
 {
-    if (file->fd >= 0)
-        remove_with_journal(file->path, "");
-    if (file->displaced)
-        move(file->path, OLD_SUFFIX, "");
-    if (file->aside)
-        move(file->path, ASIDE_SUFFIX, OLD_SUFFIX);
+    if (file->fd >= 0 && is_open_as(file->path, file->fd))
+        remove_with_journal(file->path);
     new_file_free(file);
 }

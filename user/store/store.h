@@ -1,4 +1,4 @@
-/* The profile's file. docs/format.md describes it. */
+/* The profile's file. docs/internals/format.md describes it. */
 #pragma once
 
 #include "profile/profile.h"
@@ -8,15 +8,18 @@
 /* The file is untrusted. "-" is standard input. It stays open, for the timeline, until freed. */
 struct profile *profile_read(const char *path, GError **error);
 
-/* Reads no more than the recording, its origins and the strings. */
+/* The name of PATH.new, if a later run is there that has not taken PATH's place. Else NULL. */
+char *profile_later_run(const char *path);
+
+/* Reads no more than the recording, its origins, notes, frames and strings. */
 struct profile *profile_read_head(const char *path, GError **error);
 
 /* Writes a profile that is still growing. All files are created as identity_of_invoker(). */
 struct profile_writer;
 
 /*
- * Keeps an existing file as PATH.old. The path "-" is standard output, which gets the file when the
- * writer is closed. Borrows profile, whose frequency_hz should be set.
+ * Replaces only profiles, as earlier_files.h describes. The path "-" is standard output, which gets
+ * the file when the writer is closed. Borrows profile, whose frequency_hz should be set.
  */
 struct profile_writer *profile_writer_open(const char *path, struct profile *profile,
                                            GError **error);
@@ -31,10 +34,13 @@ bool profile_writer_commit(struct profile_writer *writer, GError **error);
 /* Moves the totals and the timeline from memory to the transaction of the next commit. */
 bool profile_writer_stage(struct profile_writer *writer, GError **error);
 
-/* Commits for the last time. Frees the writer, whether or not that works. */
+/* Commits for the last time, and frees the writer. A failure leaves the path as it was. */
 bool profile_writer_close(struct profile_writer *writer, GError **error);
 
-/* Instead of closing, when nothing was recorded: removes the file and puts PATH.old back. */
+/* The same for a live recording, which is kept whatever fails. Replaces *path by where it is. */
+bool profile_writer_close_run(struct profile_writer *writer, char **path, GError **error);
+
+/* Instead of closing, when nothing was recorded: removes the file. */
 void profile_writer_discard(struct profile_writer *writer);
 
 /* Writes a whole profile at once, and leaves it as it is. A failure leaves the path as it was. */

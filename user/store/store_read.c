@@ -1,6 +1,9 @@
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
+#include "store/files.h"
 #include "store/format.h"
 #include "store/input_file.h"
 #include "store/logs/timeline_log.h"
@@ -136,12 +139,36 @@ static struct profile *read_up_to(const struct relation *last, const char *path,
     return g_steal_pointer(&profile);
 }
 
+char *profile_later_run(const char *path)
+{
+    g_autofree char *target =
+        g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? realpath(path, NULL) : NULL;
+    g_autofree char *later = g_strconcat(target ?: path, NEW_SUFFIX, NULL);
+    struct stat own;
+    struct stat other;
+
+    if (!is_profile(later) || stat(path, &own) != 0 || stat(later, &other) != 0 ||
+        other.st_mtime < own.st_mtime)
+        return NULL;
+
+    /* A good profile is there only because its user named it so. */
+    g_autoptr(Profile) head = profile_read_head(later, NULL);
+    bool is_good = head && head->recording.complete && head->recording.samples &&
+                   !ending_is_failure(head->recording.ending);
+    return is_good ? NULL : g_steal_pointer(&later);
+}
+
 struct profile *profile_read(const char *path, GError **error)
 {
+    g_autofree char *later = profile_later_run(path);
+
+    if (later)
+        print_warning("%s is not the latest run: %s has one that is unfinished, empty or failed",
+                      path, later);
     return read_up_to(NULL, path, error);
 }
 
 struct profile *profile_read_head(const char *path, GError **error)
 {
-    return read_up_to(&origins_relation, path, error);
+    return read_up_to(&frames_relation, path, error);
 }

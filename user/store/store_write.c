@@ -1,6 +1,7 @@
 /*
- * Nothing is synced to the disk: that can take seconds, while the collector's buffers fill. The
- * journal still protects the file from the death of ompbpf, though not from that of the machine.
+ * Commits are not synced to the disk: that can take seconds, while the collector's buffers fill.
+ * The journal still protects the file from the death of ompbpf, though not from that of the
+ * machine.
  */
 #include "base/error.h"
 #include "base/rights.h"
@@ -35,17 +36,34 @@ static void name_recording(struct profile *profile)
         g_array_append_val(profile->origins, token);
 }
 
+/* Its first write opens the journal, which SQLite refuses to do once the file has moved. */
+static bool begin(struct database *database, GError **error)
+{
+    return database_run(database, error,
+                        "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d",
+                        FORMAT_APPLICATION_ID, FORMAT_VERSION);
+}
+
+static bool configure(struct profile_writer *writer, GError **error)
+{
+    return database_run(
+        writer->database, error,
+        "PRAGMA synchronous = OFF; PRAGMA journal_mode = %s; "
+        "PRAGMA cache_size = %d; PRAGMA cache_spill = %d; PRAGMA secure_delete = OFF",
+        new_file_hide(writer->file) ? "MEMORY" : "DELETE", KEPT_PAGES, PAGES_BEFORE_SPILLING);
+}
+
+static bool follow_file(struct profile_writer *writer, GError **error)
+{
+    return !new_file_has_moved(writer->file) ||
+           (new_file_follow(writer->file, error) &&
+            database_connect(writer->database, writer->file->path, error) &&
+            configure(writer, error));
+}
+
 static bool create_relations(struct profile_writer *writer, GError **error)
 {
-    const char *journal = new_file_hide(writer->file) ? "MEMORY" : "DELETE";
-
-    if (!database_run(writer->database, error,
-                      "PRAGMA synchronous = OFF; PRAGMA journal_mode = %s; "
-                      "PRAGMA cache_size = %d; PRAGMA cache_spill = %d; "
-                      "PRAGMA secure_delete = OFF; BEGIN; "
-                      "PRAGMA application_id = %d; PRAGMA user_version = %d",
-                      journal, KEPT_PAGES, PAGES_BEFORE_SPILLING, FORMAT_APPLICATION_ID,
-                      FORMAT_VERSION) ||
+    if (!configure(writer, error) || !begin(writer->database, error) ||
         !relation_writer_create_contents(writer->database, error))
         return false;
     for (size_t i = 0; relations[i]; i++) {
@@ -65,7 +83,7 @@ static bool create_relations(struct profile_writer *writer, GError **error)
 static bool update_relations(struct profile_writer *writer, bool logs_only, GError **error)
 {
     if (sqlite3_get_autocommit(writer->database->connection) &&
-        !database_run(writer->database, error, "BEGIN"))
+        !(follow_file(writer, error) && begin(writer->database, error)))
         return false;
     for (guint i = 0; !logs_only && i < writer->relations->len; i++) {
         if (!relation_writer_update(writer->relations->pdata[i], writer->profile, error))
@@ -154,8 +172,6 @@ static bool save_and_forget(struct profile_writer *writer, enum commit_mode mode
 {
     identity_enter(identity_of_invoker());
     bool saved = save(writer, mode, error);
-    if (saved && mode != LEAVE_OPEN)
-        new_file_keep(writer->file);
     identity_leave();
     timeline_forget_before(writer->profile, UINT64_MAX);
     return saved;
@@ -174,13 +190,42 @@ bool profile_writer_stage(struct profile_writer *writer, GError **error)
     return saved;
 }
 
+/* Frees the writer. A file that cannot be finished is removed. */
+static bool deliver(struct profile_writer *writer, GError **error)
+{
+    struct new_file *file = take_apart(writer);
+    bool finished = new_file_finish(file, false, error);
+
+    if (finished)
+        new_file_free(file);
+    else
+        new_file_discard(file);
+    return finished;
+}
+
 bool profile_writer_close(struct profile_writer *writer, GError **error)
+{
+    if (!save_and_forget(writer, COMMIT, error)) {
+        profile_writer_discard(writer);
+        return false;
+    }
+    identity_enter(identity_of_invoker());
+    bool delivered = deliver(writer, error);
+    identity_leave();
+    return delivered;
+}
+
+bool profile_writer_close_run(struct profile_writer *writer, char **path, GError **error)
 {
     bool saved = save_and_forget(writer, COMMIT, error);
 
     identity_enter(identity_of_invoker());
-    bool finished = new_file_finish(take_apart(writer), saved ? error : NULL);
+    struct new_file *file = take_apart(writer);
+    bool finished = new_file_finish(file, true, saved ? error : NULL);
     identity_leave();
+    g_free(*path);
+    *path = g_steal_pointer(&file->name);
+    new_file_free(file);
     return saved && finished;
 }
 
@@ -195,7 +240,7 @@ bool profile_write(struct profile *profile, const char *path, GError **error)
 {
     identity_enter(identity_of_invoker());
     struct profile_writer *writer = create(path, profile, error);
-    bool written = writer && new_file_finish(take_apart(writer), error);
+    bool written = writer && deliver(writer, error);
     identity_leave();
     return written;
 }

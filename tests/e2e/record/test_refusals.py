@@ -13,7 +13,7 @@ from harness import (OMPBPF, ROOT, Job, build, ompbpf, require_root, require_too
                      scratch_folder, without_btf)
 
 KEPT = ROOT / "tests" / "data" / "format-1.data"
-FILES = {"ompbpf.data": "the last profile", "ompbpf.data.old": "the one before"}
+FILES = {"ompbpf.data": KEPT.read_bytes(), "ompbpf.data.old": KEPT.read_bytes() + bytes(4096)}
 
 
 def assert_one_message(result, *phrases):
@@ -26,10 +26,10 @@ def assert_one_message(result, *phrases):
 def folder():
     """A folder with earlier profiles, which must still be all that it holds after the test."""
     path = scratch_folder()
-    for name, text in FILES.items():
-        (path / name).write_text(text)
+    for name, contents in FILES.items():
+        (path / name).write_bytes(contents)
     yield path
-    assert {each.name: each.read_text() for each in path.iterdir()} == FILES
+    assert {each.name: each.read_bytes() for each in path.iterdir()} == FILES
 
 
 def test_no_privilege(user):
@@ -127,7 +127,9 @@ def test_a_missing_shim(bpf, folder):
 
 @pytest.mark.parametrize("command", [["report"], ["flamegraph", "-o", "out.svg"],
                                      ["export", "-f", "folded"]], ids=lambda command: command[0])
-def test_a_file_that_is_not_a_profile(folder, command):
+def test_a_file_that_is_not_a_profile(command):
+    folder = scratch_folder()
+    (folder / "ompbpf.data").write_text("some text")
     assert_one_message(ompbpf(*command, status=1, cwd=folder), "ompbpf.data", "not a")
 
 

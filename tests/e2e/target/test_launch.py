@@ -98,11 +98,12 @@ def test_a_profile_on_standard_output_is_not_mixed_with_the_commands_output(bpf)
 
 def test_an_existing_output_is_kept(bpf):
     folder = scratch_folder()
-    (folder / "ompbpf.data").write_text("earlier")
+    earlier = record(short_run()).path.read_bytes()
+    (folder / "ompbpf.data").write_bytes(earlier)
 
     result = ompbpf("record", "--", *short_run(), cwd=folder)
 
-    assert (folder / "ompbpf.data.old").read_text() == "earlier"
+    assert (folder / "ompbpf.data.old").read_bytes() == earlier
     assert result.stderr.endswith("\n  next: ompbpf report\n")
     assert "solve" in ompbpf("report", cwd=folder).stdout
 

@@ -169,7 +169,7 @@ static void the_previous_file_is_kept(void **state G_GNUC_UNUSED)
     assert_int_equal(files_here(), 2);
 }
 
-static void discarding_puts_both_earlier_files_back(void **state G_GNUC_UNUSED)
+static void discarding_leaves_both_earlier_files(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Profile) profile = sample(3);
 
@@ -199,7 +199,7 @@ static void only_a_regular_file_is_replaced(void **state G_GNUC_UNUSED)
     assert_unwritable("pipe", "not a regular file");
     assert_unwritable("link", "not a regular file");
     assert_unwritable("dangling", "a link to nothing");
-    assert_unwritable("a", "not a regular file");
+    assert_unwritable("a", "a.old, which is not an ompbpf profile");
     assert_unwritable("missing/a", "No such file");
     assert_unwritable("missing/", "No such file");
     assert_unwritable("", "No such file");
@@ -250,6 +250,7 @@ static void a_failed_commit_leaves_the_previous_one(void **state G_GNUC_UNUSED)
     g_autofree char *expected = describe_totals(profile);
     struct profile_writer *writer = profile_writer_open("a", profile, NULL);
     GError *error = NULL;
+    g_autofree char *path = NULL;
     struct rlimit unlimited;
     struct stat status;
 
@@ -263,7 +264,7 @@ static void a_failed_commit_leaves_the_previous_one(void **state G_GNUC_UNUSED)
 
     assert_false(committed);
     assert_error_says(&error, "cannot write a: File too large");
-    assert_false(profile_writer_close(writer, &error));
+    assert_false(profile_writer_close_run(writer, &path, &error));
     assert_error_says(&error, "File too large");
     assert_holds("a", expected);
 }
@@ -335,7 +336,7 @@ int main(void)
         SCRATCH_TEST(a_commit_writes_little_more_than_what_changed),
         SCRATCH_TEST(a_reader_does_not_hold_up_a_commit),
         SCRATCH_TEST(the_previous_file_is_kept),
-        SCRATCH_TEST(discarding_puts_both_earlier_files_back),
+        SCRATCH_TEST(discarding_leaves_both_earlier_files),
         SCRATCH_TEST(only_a_regular_file_is_replaced),
         SCRATCH_TEST(a_link_is_followed),
         SCRATCH_TEST(a_file_that_is_being_written_is_left_alone),

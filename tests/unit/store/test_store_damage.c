@@ -23,6 +23,7 @@ static struct profile *write_sample(void)
 
     random_profile_charge(profile, 1, 0, 20);
     random_profile_charge(profile, 2, 1000, 1020);
+    unlink("a");
     must_write(profile, "a");
     return profile;
 }

@@ -39,25 +39,37 @@ static bool is_same_file(const char *path, const struct stat *other)
            status.st_ino == other->st_ino;
 }
 
+/* Whether writing output could replace or move input, which has one of its spare names. */
+static bool is_in_the_way(const char *input, const char *output)
+{
+    static const char *const suffixes[] = {OLD_SUFFIX, NEW_SUFFIX, FAILED_SUFFIX};
+    g_autofree char *real_output = realpath(output, NULL);
+    struct stat status;
+
+    for (size_t i = 0; real_output && i < G_N_ELEMENTS(suffixes); i++) {
+        g_autofree char *spare = g_strconcat(real_output, suffixes[i], NULL);
+
+        if (stat(spare, &status) == 0 && is_same_file(input, &status))
+            return true;
+    }
+    return false;
+}
+
 static bool check_paths(const char *const *inputs, const char *output, GError **error)
 {
-    g_autofree char *real_output = realpath(output, NULL);
-    g_autofree char *old = g_strconcat(real_output ? real_output : output, OLD_SUFFIX, NULL);
     bool streamed = strcmp(output, STANDARD_STREAM_PATH) == 0;
     struct stat output_status;
-    struct stat old_status;
     bool exists =
         (streamed ? fstat(STDOUT_FILENO, &output_status) : stat(output, &output_status)) == 0;
-    bool replaces_old = exists && !streamed && stat(old, &old_status) == 0;
 
     for (; *inputs; inputs++) {
         if (strcmp(*inputs, STANDARD_STREAM_PATH) == 0)
             return fail(error, "cannot merge standard input\nsave it to a file first");
         if (exists && is_same_file(*inputs, &output_status))
             return fail(error, "%s is both an input and the output\ngive -o another name", *inputs);
-        if (replaces_old && is_same_file(*inputs, &old_status))
+        if (!streamed && is_in_the_way(*inputs, output))
             return fail(error,
-                        "%s is an input, and would be replaced by the previous %s\n"
+                        "%s is an input, and would be replaced when %s is written\n"
                         "give -o another name",
                         *inputs, output);
     }

@@ -8,8 +8,8 @@
 struct relation_writer {
     struct database *database;
     const struct relation *relation;
-    sqlite3_stmt *insert;
-    sqlite3_stmt *list; /* updates its row of `contents` */
+    char *insert_sql;
+    sqlite3_stmt *insert; /* or NULL */
     uint32_t rows;
     uint64_t names_hash;
     uint64_t checksum;
@@ -46,23 +46,11 @@ struct relation_writer *relation_writer_new(struct database *database,
                       relation->name, columns->str, relation->name))
         return NULL;
 
-    g_autoptr(sqlite3_stmt) insert = database_prepare(database, error, "REPLACE INTO %s VALUES(%s)",
-                                                      relation->name, values->str);
-    if (!insert)
-        return NULL;
-
-    sqlite3_stmt *list = database_prepare(
-        database, error, "UPDATE contents SET row_count = ?, checksum = ? WHERE _rowid_ = %lld",
-        sqlite3_last_insert_rowid(database->connection));
-    if (!list)
-        return NULL;
-
     struct relation_writer *writer = g_new(struct relation_writer, 1);
     *writer = (struct relation_writer){
         .database = database,
         .relation = relation,
-        .insert = g_steal_pointer(&insert),
-        .list = list,
+        .insert_sql = g_strdup_printf("REPLACE INTO %s VALUES(%s)", relation->name, values->str),
         .names_hash = names_hash,
         .hashes = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
     };
@@ -72,7 +60,7 @@ struct relation_writer *relation_writer_new(struct database *database,
 void relation_writer_free(struct relation_writer *writer)
 {
     sqlite3_finalize(writer->insert);
-    sqlite3_finalize(writer->list);
+    g_free(writer->insert_sql);
     g_array_unref(writer->hashes);
     g_free(writer);
 }
@@ -122,10 +110,22 @@ static int bind_column(sqlite3_stmt *statement, int position, const struct store
     return sqlite3_bind_text64(statement, position, data, size, SQLITE_STATIC, SQLITE_UTF8);
 }
 
+/* The connection changes when the file is renamed. */
+static bool prepare_insert(struct relation_writer *writer, GError **error)
+{
+    if (sqlite3_db_handle(writer->insert) != writer->database->connection) {
+        sqlite3_finalize(writer->insert);
+        writer->insert = database_prepare(writer->database, error, "%s", writer->insert_sql);
+    }
+    return writer->insert;
+}
+
 static bool put_row(struct relation_writer *writer, uint32_t id, const void *row, GError **error)
 {
     int position = 1;
 
+    if (!prepare_insert(writer, error))
+        return false;
     sqlite3_bind_int64(writer->insert, position++, id);
     for (const struct stored_column *column = writer->relation->columns; column->name; column++) {
         if (bind_column(writer->insert, position++, column, row))
@@ -203,9 +203,9 @@ bool relation_writer_update_contents(struct relation_writer *writer, GError **er
     if (!writer->changed)
         return true;
     writer->changed = false;
-    sqlite3_bind_int64(writer->list, 1, writer->rows);
-    sqlite3_bind_int64(writer->list, 2, (int64_t)writer->checksum);
-    return database_step(writer->database, writer->list, error);
+    return database_run(writer->database, error,
+                        "UPDATE contents SET row_count = %u, checksum = %lld WHERE name = %Q",
+                        writer->rows, (long long)writer->checksum, writer->relation->name);
 }
 
 bool relation_writer_update(struct relation_writer *writer, struct profile *profile, GError **error)
