@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "record/pipeline/collector.h"
 #include "sampler/prerequisites.h"
+#include "target/launch/caller.h"
 #include "target/launch/launch.h"
 #include "target/launch/shims.h"
 
@@ -216,6 +217,8 @@ bool doctor_examine(const struct terminal *terminal, pid_t pid)
     if (examine_machine(&doctor))
         examine_recording(&doctor);
     bool can_record = doctor.failures == 0;
+    if (caller_remark())
+        say(&doctor, VERDICT_NOTE, "sudo", "%s", caller_remark());
     examine_tools(&doctor);
     if (pid)
         examine_process(&doctor, pid, can_record);

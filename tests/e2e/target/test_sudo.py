@@ -6,12 +6,13 @@ import pytest
 
 from harness import Recording, Terminal, as_sudoer, build, ompbpf, run
 
-SETTINGS = """ulimit -s unlimited; ulimit -n 300; ulimit -c 0; umask 002
+SETTINGS = """ulimit -s unlimited; ulimit -n 300; ulimit -c 0; umask 002; trap '' HUP USR1
 export OMP_NUM_THREADS=1 LD_LIBRARY_PATH=/own/lib MALLOC_TRIM_THRESHOLD_=9 TMPDIR=$PWD HOME=$PWD
 export GLIBC_TUNABLES=glibc.malloc.arena_max=2:glibc.malloc.perturb=1 TEXT='a b=c'
 PATH=$PWD/bin:/usr/bin:/bin"""
 SHOW = """#!/bin/sh
-{ id -u; umask; cat /proc/self/limits; env -u _ -u OMP_TOOL_LIBRARIES | sort; } >"$1"
+{ id -u; grep -hE "^(Umask|SigIgn|Max)" /proc/self/status /proc/self/limits
+  env -u _ -u OMP_TOOL_LIBRARIES; } >"$1"
 """
 UNSURE = "sudo's caller could not be read"
 
@@ -97,7 +98,7 @@ def test_what_a_script_under_sudo_changes_wins(user, shell):
     run(shell("sudo sh job"))
 
     assert differences(user)[0] == {
-        "OMP_NUM_THREADS=5", f"PATH=/first:{user.home}/bin:/usr/bin:/bin:/last", "0077",
+        "OMP_NUM_THREADS=5", f"PATH=/first:{user.home}/bin:/usr/bin:/bin:/last", "Umask: 0077",
         "Max stack size 1048576 unlimited bytes"}
 
 
@@ -149,6 +150,11 @@ def test_after_exec_sudo_the_limits_are_said_to_be_unknown(user, shell):
     assert not any("=" in line for lines in differences(user) for line in lines)
     assert f"limits and umask of {UNSURE}" in notes(user)
     assert "limits and umask" in result.stderr
+
+
+def test_the_doctor_says_whether_the_callers_settings_can_be_had(user, shell):
+    assert "sudo" not in run(shell(f"sudo {user.ompbpf} doctor")).stdout
+    assert "note  sudo" in run(shell(f"exec sudo {user.ompbpf} doctor")).stdout
 
 
 def test_one_users_environment_does_not_go_to_another(user, shell):
