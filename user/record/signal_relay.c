@@ -20,6 +20,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/procfs.h"
 #include "base/rights.h"
 
 /* Guesses. How long a sender may take from the recorder's pid to the rest of the group... */
@@ -33,8 +34,7 @@
 struct sighting {
     gint64 time_us;
     pid_t sender;
-    unsigned copies_due;  /* to the recorder, from the same sender */
-    gint64 sudo_until_us; /* until then, a copy from sudo is this signal again */
+    unsigned copies_due; /* to the recorder, from the same sender */
 };
 
 struct held_signal {
@@ -47,6 +47,7 @@ struct signal_relay {
     pid_t witness;
     int reports; /* a siginfo_t for each signal of the witness's; -1 once it has gone */
     gint64 now_us;
+    int stop_signal;
     GQueue held;
     struct sighting sightings[NSIG];
 };
@@ -107,13 +108,28 @@ static bool is_command_alive(const struct signal_relay *relay)
     return waitid(P_PID, relay->command, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && !ended.si_pid;
 }
 
+/* sudo may have had the signal too. Once it sleeps again, its copy is among our pending signals. */
+static void let_sudo_pass_it_on(void)
+{
+    for (int waited_us = 0; waited_us < LATE_COPY_US; waited_us += US_PER_MS) {
+        g_usleep(US_PER_MS);
+        g_autofree char *state = procfs_status(getppid(), "State");
+
+        if (!state || (*state != 'R' && *state != 'D'))
+            return;
+    }
+}
+
 static void note_sighting(struct signal_relay *relay, const siginfo_t *signal)
 {
     struct sighting *last = &relay->sightings[signal->si_signo];
     bool queues = signal->si_signo >= SIGRTMIN && relay->now_us < last->time_us + LATE_COPY_US;
 
-    *last = (struct sighting){relay->now_us, signal->si_pid, (queues ? last->copies_due : 0) + 1,
-                              relay->now_us + LATE_COPY_US};
+    *last = (struct sighting){relay->now_us, signal->si_pid, (queues ? last->copies_due : 0) + 1};
+    if (signal->si_signo < SIGRTMIN && g_getenv("SUDO_UID"))
+        let_sudo_pass_it_on();
+    if (is_stop_signal(signal->si_signo) || signal->si_signo == SIGCONT)
+        relay->stop_signal = signal->si_signo == SIGCONT ? 0 : signal->si_signo;
     /* A command that has made a group of its own, as timeout does, would alone have led ours. */
     if (is_command_alive(relay) && getpgid(relay->command) == relay->command)
         killpg(relay->command, signal->si_signo);
@@ -159,10 +175,6 @@ static bool has_reached_command(struct signal_relay *relay, const struct held_si
         seen->copies_due--;
         return true;
     }
-    if (sender == getppid() && g_getenv("SUDO_UID") && held->time_us <= seen->sudo_until_us) {
-        seen->sudo_until_us = MIN(seen->sudo_until_us, held->time_us + HOLD_US);
-        return true;
-    }
     /* The kernel, too, makes one of two ordinary signals that come together. */
     return number < SIGRTMIN && held->time_us <= seen->time_us;
 }
@@ -187,6 +199,14 @@ void signal_relay_hold(struct signal_relay *relay, const struct signalfd_siginfo
     struct held_signal held = {*signal, relay->now_us};
 
     g_queue_push_tail(&relay->held, g_memdup2(&held, sizeof(held)));
+}
+
+int signal_relay_take_stop(struct signal_relay *relay)
+{
+    int number = relay->stop_signal;
+
+    relay->stop_signal = 0;
+    return number;
 }
 
 int signal_relay_fd(const struct signal_relay *relay)

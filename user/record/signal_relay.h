@@ -24,6 +24,9 @@ void signal_relay_free(struct signal_relay *relay);
 /* Notes a signal that the recorder has received. */
 void signal_relay_hold(struct signal_relay *relay, const struct signalfd_siginfo *signal);
 
+/* A new signal that has stopped the group, or 0. One from the user cannot reach a root recorder. */
+int signal_relay_take_stop(struct signal_relay *relay);
+
 /* Call signal_relay_run() when the descriptor is readable, or after the timeout unless it is -1. */
 int signal_relay_fd(const struct signal_relay *relay);
 int signal_relay_timeout_ms(const struct signal_relay *relay);

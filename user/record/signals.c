@@ -124,6 +124,8 @@ static bool take_next(struct signals *signals)
         {.fd = relay ? signal_relay_fd(relay) : -1, .events = POLLIN},
     };
 
+    if (relay)
+        signals->stop_signal = signal_relay_take_stop(relay) ?: signals->stop_signal;
     if (relay_ms < 0 && signals->stop_signal && should_stop(signals))
         stop_with_command(signals);
     int timeout_ms = relay_ms < 0 && signals->fatal_signal ? FATAL_DELAY_MS : relay_ms;

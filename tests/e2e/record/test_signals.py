@@ -123,6 +123,15 @@ def test_the_job_stops_and_continues_with_its_command(path, send):
     assert Recording(path).report["complete"]
 
 
+def test_a_command_that_stops_its_group_stops_a_root_recorder_too(user):
+    command = recording_of(["sh", "-c", "kill -TSTP 0; echo continued"], user.home / "ompbpf.data")
+
+    with Job(command, env=user.sudo_env, cwd=user.home) as job:
+        wait_until(lambda: state(job.pid) == "T", timeout=10)
+        os.killpg(job.pid, signal.SIGCONT)
+        assert job.finish().stdout == "continued\n"
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGUSR1],
                          ids=lambda number: number.name)
 def test_the_recorder_dies_by_the_commands_signal_without_a_core(path, number):
@@ -202,7 +211,8 @@ def test_under_sudo_without_a_terminal(user, sender):
             as_sender(["sh", "-c", f"kill -USR1 -{sudo}; sleep 0.1"])
             assert echoes(job, sudo, last=signal.SIGUSR2) == [signal.SIGUSR1]
             os.kill(sudo, signal.SIGUSR1)
-            assert echoes(job, sudo, last=signal.SIGUSR2) == [signal.SIGUSR1]
+            assert job.wait_for("got") == f"got {int(signal.SIGUSR1)} 0"
+            assert echoes(job, sudo, last=signal.SIGUSR2) == []
         os.killpg(sudo, signal.SIGHUP)
         assert "ended by signal 1 " in job.finish(None).stderr
 

@@ -25,7 +25,7 @@ int main(int argc, char **argv)
     for (int number = 1; number < NSIG; number++)
         sigaction(number, &action, NULL);
     for (int i = 1; i < argc; i++)
-        signal(atoi(argv[i]), SIG_DFL);
+        signal((int)strtol(argv[i], NULL, 10), SIG_DFL);
     dprintf(STDOUT_FILENO, "ready %d\n", getpid());
     while (read(STDIN_FILENO, &byte, 1) > 0)
         continue;
