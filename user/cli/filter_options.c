@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cli/option_values.h"
+
 #define LONGEST_TIME_S 1e9
 
 enum {
@@ -14,7 +16,7 @@ enum {
 
 static const struct argp_option options[] = {
     {"pid", OPTION_PID, "LIST", 0, "Only these processes", 0},
-    {"rank", OPTION_RANK, "LIST", 0, "Only these MPI ranks", 0},
+    {"rank", OPTION_RANK, "LIST", 0, "Only these MPI ranks, such as 0,4-7", 0},
     {"thread", OPTION_THREAD, "LIST", 0, "Only these threads: ids, OpenMP numbers or names", 0},
     {"region", OPTION_REGION, "REGION", 0, "Only this region: FUNCTION or FILE:LINE", 0},
     {"time", OPTION_TIME, "FROM:TO", 0, "Only these seconds, such as 2:4.5, 10: or :3", 0},
@@ -26,10 +28,12 @@ static bool parse_seconds(const char *text, const char *end, uint64_t *ns)
 {
     char *stop;
 
+    text += strspn(text, " ");
     if (text == end)
         return true;
     double seconds = g_ascii_strtod(text, &stop);
-    if (stop != end || !(seconds >= 0 && seconds <= LONGEST_TIME_S))
+    if (stop == text || stop + strspn(stop, " ") != end ||
+        !(seconds >= 0 && seconds <= LONGEST_TIME_S))
         return false;
     *ns = (uint64_t)(seconds * NS_PER_SECOND);
     return true;
@@ -45,11 +49,17 @@ static bool parse_time_range(const char *text, struct filter *filter)
            (!colon[1] || filter->from_ns < filter->to_ns);
 }
 
-static const char *checked_numbers(struct argp_state *state, const char *option, const char *list)
+/* An option that is given again adds to its list. */
+static void add_to_list(struct argp_state *state, const char *option, const char *text,
+                        enum list_content content, const char **list)
 {
-    if (!g_regex_match_simple("^[0-9]+(,[0-9]+)*$", list, G_REGEX_RAW, 0))
-        argp_error(state, "%s takes numbers separated by commas", option);
-    return list;
+    g_autoptr(GArray) entries = option_list(state, option, text, content);
+    g_autoptr(GString) joined = g_string_new(*list);
+
+    for (guint i = 0; i < entries->len; i++)
+        g_string_append_printf(joined, "%s%s", joined->len ? "," : "",
+                               list_entry(entries, i)->text);
+    *list = g_intern_string(joined->str);
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -58,19 +68,21 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
     switch (key) {
     case OPTION_PID:
-        filter->pids = checked_numbers(state, "--pid", argument);
+        add_to_list(state, "--pid", argument, LIST_OF_NUMBERS, &filter->pids);
         return 0;
     case OPTION_RANK:
-        filter->ranks = checked_numbers(state, "--rank", argument);
+        add_to_list(state, "--rank", argument, LIST_OF_NUMBERS, &filter->ranks);
         return 0;
     case OPTION_THREAD:
-        filter->threads = argument;
+        add_to_list(state, "--thread", argument, LIST_WITH_NAMES, &filter->threads);
         return 0;
     case OPTION_REGION:
-        filter->region = argument;
+        if (filter->region && !g_str_equal(filter->region, g_strstrip(argument)))
+            argp_error(state, "give --region once: it takes one region");
+        filter->region = g_strstrip(argument);
         return 0;
     case OPTION_TIME:
-        if (!parse_time_range(argument, filter))
+        if (!parse_time_range(g_strstrip(argument), filter))
             argp_error(state, "--time takes FROM:TO in seconds, with FROM before TO");
         return 0;
     default:

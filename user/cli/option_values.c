@@ -1,6 +1,6 @@
 #include "cli/option_values.h"
 
-#include <glib.h>
+#include "base/text.h"
 
 /* Low enough that nanoseconds fit 64 bits. */
 #define MAX_SECONDS 1e9
@@ -22,6 +22,21 @@ double option_seconds(struct argp_state *state, const char *option, const char *
     if (*end || !(seconds > 0 && seconds <= MAX_SECONDS))
         argp_error(state, "%s needs a positive number of seconds, not '%s'", option, text);
     return seconds;
+}
+
+GArray *option_list(struct argp_state *state, const char *option, const char *text,
+                    enum list_content content)
+{
+    GArray *list = list_parse(text);
+
+    if (!list->len)
+        argp_error(state, "%s was given an empty list", option);
+    for (guint i = 0; content == LIST_OF_NUMBERS && i < list->len; i++) {
+        if (!list_entry(list, i)->is_numbers)
+            argp_error(state, "%s takes numbers, not '%s'", option,
+                       text_printable(list_entry(list, i)->text));
+    }
+    return list;
 }
 
 const char *option_profile(struct argp_state *state, const char *path)

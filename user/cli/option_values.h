@@ -4,11 +4,22 @@
 #include <argp.h>
 #include <stdint.h>
 
+#include "base/list.h"
+
 /* A whole number from 1 to max. */
 uint32_t option_count(struct argp_state *state, const char *option, const char *text, uint32_t max);
 
 /* A positive length of time. */
 double option_seconds(struct argp_state *state, const char *option, const char *text);
+
+enum list_content {
+    LIST_OF_NUMBERS,
+    LIST_WITH_NAMES,
+};
+
+/* A list with at least one entry, as list_parse() gives it. */
+GArray *option_list(struct argp_state *state, const char *option, const char *text,
+                    enum list_content content);
 
 /* The argument of a command that reads a single profile. */
 const char *option_profile(struct argp_state *state, const char *path);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/intern.h"
+#include "base/list.h"
 #include "profile/place.h"
 #include "profile/timeline.h"
 
@@ -14,71 +15,125 @@ static bool is_number(const char *text, int64_t number)
     return g_ascii_string_to_signed(text, 10, 0, G_MAXINT32, &value, NULL) && value == number;
 }
 
-/* A NULL list holds every number. */
-static bool list_has_number(char **list, int64_t number)
+/* One of the filter's lists: what its entries name, and how. */
+struct list_kind {
+    const char *refusal;
+    const char *rows;
+    bool (*names)(const struct list_entry *entry, const struct profile *profile, guint row);
+    bool of_threads;
+};
+
+static bool names_pid(const struct list_entry *entry, const struct profile *profile, guint row)
 {
-    if (!list)
-        return true;
-    for (; *list; list++) {
-        if (is_number(*list, number))
-            return true;
-    }
-    return false;
+    return list_entry_has(entry, profile_process(profile, row)->pid);
 }
 
-static char **split_list(const char *list)
+static bool names_rank(const struct list_entry *entry, const struct profile *profile, guint row)
 {
-    return list ? g_strsplit(list, ",", -1) : NULL;
+    return list_entry_has(entry, profile_process(profile, row)->rank);
+}
+
+static bool names_thread(const struct list_entry *entry, const struct profile *profile, guint row)
+{
+    const struct thread *thread = profile_thread(profile, row);
+
+    return list_entry_has(entry, thread->tid) || list_entry_has(entry, thread->thread_num) ||
+           g_strcmp0(profile_string(profile, thread->name), entry->text) == 0;
+}
+
+static const struct list_kind pid_list = {"no process has the pid", "processes", names_pid, false};
+static const struct list_kind rank_list = {"no process has the rank", "processes", names_rank,
+                                           false};
+static const struct list_kind thread_list = {"no thread matches", "threads", names_thread, true};
+
+static guint row_count(const struct list_kind *kind, const struct profile *profile)
+{
+    return kind->of_threads ? profile->threads->len : profile->processes->len;
+}
+
+/* Marks the rows that an entry names, unless named is NULL. Returns whether there are any. */
+static bool mark_rows(const struct list_kind *kind, const struct list_entry *entry,
+                      const struct profile *profile, bool *named)
+{
+    bool found = false;
+
+    for (guint row = 0; profile && row < row_count(kind, profile); row++) {
+        if (!kind->names(entry, profile, row))
+            continue;
+        found = true;
+        if (named)
+            named[row] = true;
+    }
+    return found;
+}
+
+/* Which rows a list names; all, if it is NULL. Returns NULL if an entry names nothing. */
+static bool *named_rows(const struct list_kind *kind, const char *text,
+                        const struct profile *profile, const struct profile *partner,
+                        GError **error)
+{
+    g_autoptr(GArray) list = list_parse(text);
+    g_autofree bool *named = g_new(bool, row_count(kind, profile) + 1);
+
+    memset(named, !list, row_count(kind, profile) + 1);
+    for (guint i = 0; list && i < list->len; i++) {
+        const struct list_entry *entry = list_entry(list, i);
+
+        if (!mark_rows(kind, entry, profile, named) && !mark_rows(kind, entry, partner, NULL)) {
+            fail(error,
+                 entry->is_numbers ? "%s %s\n`ompbpf report` lists the %s"
+                                   : "%s '%s'\n`ompbpf report` lists the %s",
+                 kind->refusal, entry->text, kind->rows);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&named);
 }
 
 static bool select_processes(struct selection *selection, const struct filter *filter,
                              GError **error)
 {
     const struct profile *profile = selection->profile;
-    g_auto(GStrv) pids = split_list(filter->pids);
-    g_auto(GStrv) ranks = split_list(filter->ranks);
+    g_autofree bool *by_pid = named_rows(&pid_list, filter->pids, profile, filter->partner, error);
     bool found = false;
 
-    selection->process_passes = g_new0(bool, profile->processes->len + 1);
+    if (by_pid)
+        selection->process_passes =
+            named_rows(&rank_list, filter->ranks, profile, filter->partner, error);
+    if (!selection->process_passes)
+        return false;
     for (guint i = 0; i < profile->processes->len; i++) {
-        const struct process *process = profile_process(profile, i);
-
-        if (list_has_number(pids, process->pid) && list_has_number(ranks, process->rank))
-            found = selection->process_passes[i] = true;
+        selection->process_passes[i] &= by_pid[i];
+        found |= selection->process_passes[i];
     }
     return found || fail(error, "no process has %s %s\n`ompbpf report` lists the processes",
-                         pids && ranks ? "that rank and the pid"
-                         : pids        ? "the pid"
-                                       : "the rank",
-                         pids ? filter->pids : filter->ranks);
-}
-
-static bool thread_matches(const struct profile *profile, const struct thread *thread, char **list)
-{
-    const char *name = profile_string(profile, thread->name);
-
-    return list_has_number(list, thread->tid) || list_has_number(list, thread->thread_num) ||
-           (name && g_strv_contains((const char *const *)list, name));
+                         filter->pids && filter->ranks ? "that rank and the pid"
+                         : filter->pids                ? "the pid"
+                                                       : "the rank",
+                         filter->pids ?: filter->ranks);
 }
 
 /* Also narrows the processes to those that have one of the threads. */
-static bool select_threads(struct selection *selection, const char *wanted, GError **error)
+static bool select_threads(struct selection *selection, const struct filter *filter, GError **error)
 {
     const struct profile *profile = selection->profile;
-    g_auto(GStrv) list = split_list(wanted);
     g_autofree bool *allowed = g_steal_pointer(&selection->process_passes);
     bool found = false;
 
     selection->process_passes = g_new0(bool, profile->processes->len + 1);
-    selection->thread_passes = g_new0(bool, profile->threads->len + 1);
+    selection->thread_passes =
+        named_rows(&thread_list, filter->threads, profile, filter->partner, error);
+    if (!selection->thread_passes)
+        return false;
     for (guint i = 0; i < profile->threads->len; i++) {
-        const struct thread *thread = profile_thread(profile, i);
+        uint32_t process = profile_thread(profile, i)->process;
 
-        if ((!allowed || allowed[thread->process]) && thread_matches(profile, thread, list))
-            found = selection->thread_passes[i] = selection->process_passes[thread->process] = true;
+        selection->thread_passes[i] &= !allowed || allowed[process];
+        if (selection->thread_passes[i])
+            found = selection->process_passes[process] = true;
     }
-    return found ||
-           fail(error, "no thread matches '%s'\n`ompbpf report` lists the threads", wanted);
+    return found || fail(error, "no thread matches '%s'\n`ompbpf report` lists the threads",
+                         filter->threads);
 }
 
 static bool is_path_suffix(const char *path, const char *suffix)
@@ -206,7 +261,7 @@ struct selection *selection_new(struct profile *profile, const struct filter *fi
     selection->some_time = filter->from_ns || filter->to_ns;
 
     if ((selection->some_processes && !select_processes(selection, filter, error)) ||
-        (selection->some_threads && !select_threads(selection, filter->threads, error)) ||
+        (selection->some_threads && !select_threads(selection, filter, error)) ||
         (selection->some_regions && !select_regions(selection, filter->region, error)))
         return NULL;
     if (!selection->some_time)

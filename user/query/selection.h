@@ -3,14 +3,15 @@
 
 #include "profile/profile.h"
 
-/* All zeros selects everything. Lists are separated by commas. The strings are borrowed. */
+/* All zeros selects everything. Lists are those of base/list.h. The pointers are borrowed. */
 struct filter {
     const char *pids;
     const char *ranks;
     const char *threads; /* each a thread id, an OpenMP thread number or a thread's name */
     const char *region;  /* FUNCTION, FILE:LINE or FUNCTION:LINE; FILE may lack its folders */
     uint64_t from_ns;
-    uint64_t to_ns; /* 0 for the recording's end */
+    uint64_t to_ns;                /* 0 for the recording's end */
+    const struct profile *partner; /* in a comparison: an entry of a list may match there instead */
 };
 
 struct selection {
@@ -35,7 +36,7 @@ struct selection {
 
 /*
  * Borrows profile, which must not change meanwhile. A NULL filter selects everything and cannot
- * fail. Fails if a filter matches nothing, or the timeline is damaged.
+ * fail. Fails if a filter or an entry of a list matches nothing, or the timeline is damaged.
  */
 struct selection *selection_new(struct profile *profile, const struct filter *filter,
                                 GError **error);

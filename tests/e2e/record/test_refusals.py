@@ -162,7 +162,7 @@ def test_every_reader_refuses_a_bad_profile_in_little_memory(spoil, phrase):
     ([], "nothing to record"),
     (["-p", "1", "true"], "not both"),
     (["-p", "12,x"], "-p needs a whole number"),
-    (["-p", ""], "-p needs a whole number"),
+    (["-p", ""], "-p was given an empty list"),
     (["-F", "0", "true"], "-F needs a whole number"),
     (["-d", "nan", "true"], "-d needs a positive number"),
     (["-d", "1s", "true"], "-d needs a positive number"),

@@ -35,13 +35,13 @@ static bool contains(const GArray *pids, pid_t pid)
     return false;
 }
 
-/* Newlines and spaces separate too, for `-p "$(pgrep app)"`. */
-static void parse_pids(const char *list, GArray *pids, struct argp_state *state)
+/* A range is refused: it would take in whichever processes happen to lie between. */
+static void parse_pids(const char *text, GArray *pids, struct argp_state *state)
 {
-    g_auto(GStrv) words = g_strsplit_set(*list ? list : ",", ", \n", -1);
+    g_autoptr(GArray) list = option_list(state, "-p", text, LIST_WITH_NAMES);
 
-    for (char **word = words; *word; word++) {
-        pid_t pid = (pid_t)option_count(state, "-p", *word, G_MAXINT32);
+    for (guint i = 0; i < list->len; i++) {
+        pid_t pid = (pid_t)option_count(state, "-p", list_entry(list, i)->text, G_MAXINT32);
 
         if (!contains(pids, pid))
             g_array_append_val(pids, pid);
