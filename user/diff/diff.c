@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "diff/diff_match.h"
+#include "diff/run_faults.h"
 
 /* Three, not two: a profile has hundreds of rows, and each is a chance of a false alarm. */
 #define DEVIATIONS 3
@@ -113,6 +114,8 @@ struct diff *diff_new(const struct summary *old, struct visible_stacks *old_visi
 
     diff_side_init(&diff->old, old, old_visible);
     diff_side_init(&diff->new, new, new_visible);
+    diff->old.fault = run_fault(old->selection);
+    diff->new.fault = run_fault(new->selection);
 
     uint64_t wall_ns = MAX(diff->old.wall.ns, diff->new.wall.ns);
     uint64_t thread_ns = MAX(states_total(&old->states), states_total(&new->states));
@@ -136,6 +139,8 @@ void diff_free(struct diff *diff)
 {
     for (int table = 0; table < DIFF_TABLES; table++)
         g_array_unref(diff->changes[table]);
+    g_free(diff->old.fault);
+    g_free(diff->new.fault);
     diff_side_clear(&diff->old);
     diff_side_clear(&diff->new);
     g_free(diff);

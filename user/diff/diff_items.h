@@ -30,6 +30,7 @@ enum diff_table {
 
 struct diff_side {
     const struct summary *summary;
+    char *fault; /* from run_fault() */
     struct visible_stacks *visible;
     struct estimate wall;
     struct estimate states[STATE_COUNT];

@@ -59,13 +59,25 @@ static json_t *states_json(const struct diff *diff)
     return states;
 }
 
-json_t *diff_json(const struct diff *diff)
+static json_t *run_json(const struct diff_side *side, const char *name)
+{
+    const struct recording *recording = &side->summary->profile->recording;
+
+    return json_pack("{ss sb so so ss?}", "file", name, "complete", recording->complete,
+                     "stopped_by", json_stop_cause(recording->stop_cause), "exit",
+                     json_ending(recording->ending), "fault", side->fault);
+}
+
+json_t *diff_json(const struct diff *diff, struct diff_names names)
 {
     bool complete = diff->old.summary->profile->recording.complete &&
                     diff->new.summary->profile->recording.complete;
     json_t *document = json_pack("{si sb sb}", "schema", DIFF_SCHEMA, "complete", complete,
                                  "significant", diff_is_significant(diff));
 
+    json_object_set_new(document, "comparable", json_boolean(!diff->old.fault && !diff->new.fault));
+    json_object_set_new(document, "old", run_json(&diff->old, names.old));
+    json_object_set_new(document, "new", run_json(&diff->new, names.new));
     json_object_set_new(document, "wall", with_change(json_object(), &diff->wall));
     json_object_set_new(document, "states", states_json(diff));
     json_object_set_new(document, "regions", changes_json(diff, DIFF_REGIONS));

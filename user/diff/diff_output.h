@@ -16,7 +16,7 @@ struct diff_names {
 
 void diff_print(const struct terminal *terminal, const struct diff *diff, struct diff_names names,
                 bool all_rows);
-json_t *diff_json(const struct diff *diff);
+json_t *diff_json(const struct diff *diff, struct diff_names names);
 void diff_flamegraph(const struct diff *diff, struct diff_names names, enum metric metric,
                      FILE *out);
 

@@ -141,21 +141,25 @@ static void print_side(const struct terminal *terminal, const char *lead, const 
 {
     guint threads = side->summary->threads->len;
 
-    terminal_paragraph(terminal, STYLE_PLAIN, lead, "%s: %s, %u thread%s%s", name,
+    terminal_paragraph(terminal, STYLE_PLAIN, lead, "%s: %s, %u thread%s%s%s", name,
                        format_duration(side->wall.ns).text, threads, threads == 1 ? "" : "s",
-                       side->summary->profile->recording.complete ? "" : ", cut short");
+                       side->fault ? "; it " : "", side->fault ?: "");
 }
 
 static void print_conclusion(const struct terminal *terminal, const struct diff *diff)
 {
     const struct change *wall = &diff->wall;
     const char *word = wall->new_ns > wall->old_ns ? "Slower" : "Faster";
+    bool is_whole = !diff->old.fault && !diff->new.fault;
 
     if (wall->verdict != VERDICT_SIGNIFICANT)
         word = diff_is_significant(diff) ? "Parts have changed, the whole not significantly"
                                          : "No significant change";
+    if (!is_whole)
+        word = "Not two whole runs, so their lengths say nothing";
     terminal_print(
-        terminal, wall->verdict == VERDICT_SIGNIFICANT ? style_of_change(wall) : STYLE_BOLD,
+        terminal,
+        is_whole && wall->verdict == VERDICT_SIGNIFICANT ? style_of_change(wall) : STYLE_BOLD,
         "%s: wall time %s (%s)", word, format_change(wall).text, format_relative_change(wall).text);
     fputc('\n', terminal->out);
 }

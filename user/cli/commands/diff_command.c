@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/shared_options.h"
 #include "diff/diff_output.h"
+#include "diff/run_faults.h"
 #include "print/json.h"
 #include "print/output_file.h"
 #include "store/store.h"
@@ -80,7 +81,9 @@ static const struct argp argp = {
     .options =
         (const struct argp_option[]){
             {"fail-above", OPTION_FAIL_ABOVE, "PERCENT", 0,
-             "Exit with 3 if the wall time grew by more than this", 0},
+             "Exit with 3 if the wall time grew by more than this, and with 1 if a run failed or "
+             "was cut short",
+             0},
             {"flamegraph", OPTION_FLAMEGRAPH, "OUT.svg", 0,
              "Also draw NEW's flame graph, coloured by what changed", 0},
             {"metric", 'm', "METRIC", 0, "Of the flame graph: time, cpu, work, wait or blame", 0},
@@ -118,25 +121,37 @@ static void input_clear(struct input *input)
 typedef struct input Input;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Input, input_clear)
 
-static bool input_load(struct input *input, const char *path, const struct diff_options *options,
-                       GError **error)
+static bool input_read(struct input *input, const char *path, GError **error)
 {
     input->name = text_printable(path);
     input->profile = profile_read(path, error);
-    if (!input->profile)
-        return false;
-    if (!isnan(options->fail_above) && !input->profile->recording.complete)
-        return fail(
-            error, "%s was cut short, so --fail-above cannot judge its length\nrecord again", path);
-    input->selection = selection_new(input->profile, &options->listing.filter, error);
+    return input->profile;
+}
+
+static bool input_select(struct input *input, const struct input *other,
+                         const struct diff_options *options, GError **error)
+{
+    struct filter filter = options->listing.filter;
+
+    filter.partner = other->profile;
+    input->selection = selection_new(input->profile, &filter, error);
     if (!input->selection) {
-        g_prefix_error(error, "%s: ", path);
+        g_prefix_error(error, "%s: ", input->name);
         return false;
     }
     input->summary = summary_new(input->selection);
     input->visible = visible_stacks_new(input->profile, options->runtime_frames);
-    return input->summary->threads->len ||
-           fail(error, "%s has no samples to compare\n`ompbpf report` says why", path);
+    return true;
+}
+
+static bool check_samples(const struct input *input, GError **error)
+{
+    if (input->summary->threads->len)
+        return true;
+
+    g_autofree char *fault = run_fault(input->selection);
+    return fail(error, "%s has no samples to compare%s%s\n`ompbpf report` says why", input->name,
+                fault ? ", and " : "", fault ?: "");
 }
 
 static bool write_flamegraph(const struct diff_options *options, const struct diff *diff,
@@ -160,10 +175,42 @@ static bool print_diff(const struct diff_options *options, const struct diff *di
 
     struct terminal terminal = terminal_for(output_file_stream(file));
     if (options->listing.json)
-        json_print(diff_json(diff), terminal.out);
+        json_print(diff_json(diff, names), terminal.out);
     else
         diff_print(&terminal, diff, names, options->listing.all_rows);
     return output_file_commit(file, error);
+}
+
+/* Equal stretches of two runs tell nothing of the whole, but their regions can be compared. */
+static bool are_regions_of_equal_stretches(const struct diff *diff)
+{
+    return diff->new.summary->selection->some_regions &&
+           diff->old.summary->profile->recording.stop_cause == STOP_DURATION &&
+           diff->new.summary->profile->recording.stop_cause == STOP_DURATION;
+}
+
+static int judge(const struct diff_options *options, const struct diff *diff,
+                 struct diff_names names, GError **error)
+{
+    g_autofree char *later = profile_later_run(options->inputs[1]);
+    const char *fault = diff->new.fault ?: diff->old.fault;
+
+    if (later) {
+        fail(error,
+             "--fail-above cannot judge %s: a later run is in %s\nrecord again, or remove that",
+             names.new, later);
+        return EXIT_FAILURE;
+    }
+    if (fault && !are_regions_of_equal_stretches(diff)) {
+        fail(error, "%s %s\n--fail-above judges only whole, successful runs",
+             diff->new.fault ? names.new : names.old, fault);
+        return EXIT_FAILURE;
+    }
+    if (!diff_is_regression(diff, options->fail_above))
+        return EXIT_SUCCESS;
+    fail(error, "regression: wall time %s, above the limit of %g%%",
+         format_relative_change(&diff->wall).text, options->fail_above);
+    return EXIT_REGRESSION;
 }
 
 static int compare(const struct diff_options *options, GError **error)
@@ -171,8 +218,10 @@ static int compare(const struct diff_options *options, GError **error)
     g_auto(Input) old = {0};
     g_auto(Input) new = {0};
 
-    if (!input_load(&old, options->inputs[0], options, error) ||
-        !input_load(&new, options->inputs[1], options, error))
+    if (!input_read(&old, options->inputs[0], error) ||
+        !input_read(&new, options->inputs[1], error) || !input_select(&old, &new, options, error) ||
+        !input_select(&new, &old, options, error) || !check_samples(&old, error) ||
+        !check_samples(&new, error))
         return EXIT_FAILURE;
 
     g_autoptr(Diff) diff = diff_new(old.summary, old.visible, new.summary, new.visible);
@@ -181,11 +230,7 @@ static int compare(const struct diff_options *options, GError **error)
         return EXIT_FAILURE;
     if (g_strcmp0(options->flamegraph, "-") != 0 && !print_diff(options, diff, names, error))
         return EXIT_FAILURE;
-    if (isnan(options->fail_above) || !diff_is_regression(diff, options->fail_above))
-        return EXIT_SUCCESS;
-    fail(error, "regression: wall time %s, above the limit of %g%%",
-         format_relative_change(&diff->wall).text, options->fail_above);
-    return EXIT_REGRESSION;
+    return isnan(options->fail_above) ? EXIT_SUCCESS : judge(options, diff, names, error);
 }
 
 static int run_diff(int argc, char **argv)

@@ -1,0 +1,58 @@
+"""`diff --fail-above` passes only whole, successful runs."""
+import functools
+import json
+import shutil
+
+import pytest
+
+from harness import GCC, check_schema, ompbpf, record, scratch_folder
+
+
+def script(text, **options):
+    return record(["sh", "-c", text, GCC.build("steady_job.c")], **options)
+
+
+@functools.cache
+def whole():
+    return script("sleep 0.3")
+
+
+@pytest.mark.parametrize("text, options, fault", [
+    ("sleep 0.05; exit 2", [], "failed: its command exited with status 2"),
+    ("sleep 0.05; kill -KILL $$", [], "failed: its command was ended by signal 9"),
+    ("sleep 0.2", ["-d", "0.05"], "was cut short by -d"),
+    ("sleep 0.05; kill -TERM $PPID; exec sleep 5", [], "was cut short by a signal"),
+])
+def test_a_run_that_is_not_whole_fails_the_gate_and_is_named(text, options, fault):
+    bad = script(text, options=options, status=None)
+    for old, new, side in ((whole(), bad, "new"), (bad, whole(), "old")):
+        command = ["diff", "--fail-above", 1000, old.path, new.path]
+        result = ompbpf(*command, status=1)
+        assert f"{bad.path} {fault}" in result.stderr
+        assert fault in " ".join(result.stdout.split())
+        assert "Faster" not in result.stdout and "Slower" not in result.stdout
+
+        document = check_schema(json.loads(ompbpf(*command, "--json", status=1).stdout), "diff")
+        assert not document["comparable"]
+        assert document[side]["file"] == str(bad.path) and document[side]["fault"].startswith(fault)
+    ompbpf("diff", whole().path, bad.path)
+
+
+def test_a_helper_that_fails_does_not_fail_the_gate():
+    new = script("sh -c 'sleep 0.05; exit 1'; true")
+    ompbpf("diff", "--fail-above", 5, whole().path, new.path)
+
+
+def test_a_profile_that_a_failed_start_left_in_place_does_not_pass():
+    path = shutil.copy(whole().path, scratch_folder())
+    ompbpf("diff", "--fail-above", 5, whole().path, path)
+    ompbpf("record", "-o", path, "--", "env", "./typo", status=127)
+    assert "a later run" in ompbpf("diff", "--fail-above", 5, whole().path, path, status=1).stderr
+
+
+def test_an_entry_of_a_list_may_match_in_either_profile():
+    new = script("sleep 0.05")
+    pids = ",".join(str(run.report["processes"][0]["pid"]) for run in (whole(), new))
+    ompbpf("diff", "--pid", pids, whole().path, new.path)
+    refusal = ompbpf("diff", "--pid", f"{pids},0", whole().path, new.path, status=1)
+    assert "no process has the pid 0" in refusal.stderr
