@@ -42,11 +42,17 @@ def test_stacks_are_unwound_and_stitched(guest, compiler):
 @for_each_compiler
 def test_time_off_the_cpu_is_counted_and_blamed(guest, compiler):
     recording = guest.recording(f"naps-{compiler}")
-    nap = pytest.approx(recording.truth["nap"], abs=0.03 * recording.thread_seconds)
+    truth, margin = recording.truth, 0.03 * recording.thread_seconds
+    started_ns = run(["sqlite3", recording.path, "SELECT started_unix_ns FROM recording"]).stdout
+    # The worker also idles through the exit, and in forks and joins. A busy host makes those long.
+    before_exit = f":{truth['ended at'] - int(started_ns) / 1e9:.3f}"
+    states = recording.json("report", "--time", before_exit)["states"]
+    forks_and_joins = truth["work.arriving"] + truth["work.leaving"] / 2
 
-    assert recording.report["states"]["blocked"] == nap
-    assert recording.report["states"]["idle"] == nap
-    assert recording.folded("blame").through("main", "nap").seconds == nap
+    assert states["blocked"] == pytest.approx(truth["nap"] - truth["queued in nap"], abs=margin)
+    assert -margin <= states["idle"] - truth["serial"] <= forks_and_joins + margin
+    assert recording.folded("blame").through("main", "nap").seconds == \
+        pytest.approx(truth["nap"], abs=margin)
 
 
 @for_each_compiler
