@@ -3,13 +3,15 @@ import re
 
 import pytest
 
-from harness import CLANG_SHIM, GCC, build, line_of, record
+from harness import CLANG_SHIM, GCC, build, line_of, record, record_shares
 
 SECONDS = 0.4
 
 
 def count(mode, setup=GCC):
-    return record([setup.build("counters.c"), mode, SECONDS], setup)
+    """A line is contended only while the threads run at once, so each gets a CPU of its own."""
+    return record_shares([setup.build("counters.c"), mode, SECONDS], setup,
+                         env={"OMP_PROC_BIND": "true"})
 
 
 def findings(recording, kind):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import GCC, ompbpf, record, scratch_folder
+from harness import GCC, ompbpf, record_shares, scratch_folder
 
 FIRST, SECOND, MOVED_BY = 102, 104, 2  # the lines that two_loops.c gives its regions
 GREY, ORANGES = "#dedede", ("#ee7733", "#f8c5a3")
@@ -13,7 +13,9 @@ GREY, ORANGES = "#dedede", ("#ee7733", "#f8c5a3")
 @functools.cache
 def recording(setup, factor=1, moved=False):
     program = setup.build("two_loops.c", [f"-DFIRST_LINE={100 + moved * MOVED_BY}"])
-    return record([program, factor], setup, hz=251, policy="passive")
+    # Unbound, a woken worker may be put on its waker's CPU, and then the runs really do differ.
+    return record_shares([program, factor], setup, hz=251, policy="passive",
+                         env={"OMP_PROC_BIND": "true"})
 
 
 def diff(old, new, *options, status=0):
@@ -62,6 +64,7 @@ def test_fail_above_sets_the_exit_status():
     (["-m", "wait", "a", "b"], 2, "--flamegraph"),
     (["missing.data", "b"], 1, "cannot read missing.data"),
 ])
+@pytest.mark.any_load
 def test_bad_arguments_are_named(arguments, status, message):
     assert message in ompbpf("diff", *arguments, status=status).stderr
 

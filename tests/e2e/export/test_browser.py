@@ -3,8 +3,10 @@ import re
 
 import pytest
 
-from harness import Job, attach, build
+from harness import ROOT, Job, Recording, attach, build
 from harness.samples import large_profile, three_phases, written
+
+pytestmark = pytest.mark.any_load
 
 FRAME_BOXES = "[each.lastChild.textContent, (each.querySelector('rect') || each)" \
               ".getBoundingClientRect().width]"
@@ -163,13 +165,22 @@ def test_the_timeline_shows_states_and_zooms(browser):
         assert lane_colours(page, 0.9) == serial
 
 
-def test_the_report_has_the_findings_and_tables_that_sort(browser, recording, report_page):
+def test_the_report_has_the_findings(browser):
+    """From a kept profile, as the findings of a new one depend on the machine's load."""
+    kept = Recording(ROOT / "tests" / "data" / "format-1.data")
+    findings = kept.report["findings"]
+    waits_in_deadlock = len(kept.report["deadlocks"][0]["cycle"])
+
+    with browser.visit(written(kept, "report.html", "export", "-f", "html")) as page:
+        assert len(findings) >= 2
+        assert page.each("#findings p")[waits_in_deadlock:] == [
+            each["text"].replace("`", "") for each in findings]
+
+
+def test_the_report_has_tables_that_sort(browser, recording, report_page):
     report = recording.report
 
     with browser.visit(report_page) as page:
-        assert len(report["findings"]) >= 2
-        assert page.each("#findings p") == [
-            each["text"].replace("`", "") for each in report["findings"]]
         assert page.each("#locks td:first-child") == [each["name"] for each in report["locks"]]
         regions = page.each("#regions td:first-child")
         assert [each.split()[0] for each in regions] == [

@@ -1,11 +1,13 @@
 """A fault is the top finding, and fixing it gains what the report said it would."""
 import pytest
-from harness import GCC, ON_TWO_CPUS, Job, parse_truth, record, record_shares, run
+from harness import (GCC, ON_TWO_CPUS, Job, on_a_quiet_machine, parse_truth, record, record_shares,
+                     run)
 
 
 def real_gain(recording, program, fault, policy):
     """Noise only ever adds time, so the fixed program's fastest round is the truest."""
-    fixed = parse_truth(run([program, fault, "fixed"], policy=policy).stdout)
+    fixed = on_a_quiet_machine(
+        lambda env: parse_truth(run([program, fault, "fixed"], policy=policy, env=env).stdout))
     return recording.truth["wall"] - recording.truth["rounds"] * fixed["fastest"]
 
 
@@ -29,7 +31,7 @@ def test_fixing_the_top_finding_gains_what_it_predicted(setup, policy, fault, ki
 
 
 def test_a_healthy_program_gets_none(setup, policy):
-    recording = record([setup.build("faults.c"), "healthy"], setup, policy=policy)
+    recording = record_shares([setup.build("faults.c"), "healthy"], setup, policy=policy)
     assert recording.report["findings"] == []
 
 
@@ -49,7 +51,7 @@ def test_too_many_threads_are_oversubscription(setup, policy):
 
 
 def test_a_shell_around_the_program_changes_nothing():
-    recording = record(["sh", "-c", f"sleep 0.2; {GCC.build('faults.c')} serial; true"])
+    recording = record_shares(["sh", "-c", f"sleep 0.2; {GCC.build('faults.c')} serial; true"])
     report = recording.report
     assert [finding["kind"] for finding in report["findings"]] == ["serial"]
     assert report["serial_s"] == pytest.approx(recording.truth["wall"], rel=0.15)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import build, record, require_tool, scratch_folder
+from harness import build, record, record_shares, require_tool, scratch_folder
 
 REGION = re.compile(r"\[parallel ")
 COMPILERS = ["gcc", "clang"]
@@ -33,7 +33,7 @@ def test_hundreds_of_frames_are_whole():
 
 
 def test_deeper_stacks_are_marked_as_cut():
-    recording = record([build("hard_frames.c"), 5000, 0.3])
+    recording = record_shares([build("hard_frames.c"), 5000, 0.3], env={"OMP_PROC_BIND": "true"})
 
     assert recording.complete_share < 0.5
     assert recording.folded("work").through("leaf").share("[truncated]", "descend", "leaf") == 1

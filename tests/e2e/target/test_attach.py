@@ -1,6 +1,5 @@
 """Attaching to a job that is already running, and leaving it as it was."""
 import signal
-import time
 
 import pytest
 
@@ -31,6 +30,7 @@ def test_attach_twice_to_another_users_job(setup, user):
         assert recording.folded("work").share("main", "checksum") >= 0.95
 
 
+@pytest.mark.any_load
 def test_only_the_given_processes_are_recorded():
     program = build("steady_job.c")
 
@@ -43,6 +43,7 @@ def test_only_the_given_processes_are_recorded():
     assert sorted(row["pid"] for row in recording.report["threads"]) == [first.pid, second.pid]
 
 
+@pytest.mark.any_load
 def test_no_shim_ignores_the_table_of_a_running_job():
     with Job([OMPBPF, "run", "--", build("steady_job.c", "clang")]) as job:
         job.wait_for("ready")
@@ -52,6 +53,7 @@ def test_no_shim_ignores_the_table_of_a_running_job():
 
 
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGHUP", "exit"])
+@pytest.mark.any_load
 def test_an_open_ended_recording_stops_cleanly(ending):
     path = scratch_folder() / "attached.data"
     program = build("steady_job.c")
@@ -59,8 +61,7 @@ def test_an_open_ended_recording_stops_cleanly(ending):
     with Job([program]) as job:
         job.wait_for("ready")
         with Job([OMPBPF, "record", "-o", path, "-p", job.pid]) as recorder:
-            wait_until(path.exists)
-            time.sleep(0.2)
+            wait_until(lambda: path.exists() and Recording(path).report["regions"])
             if ending == "exit":
                 job.process.stdin.write(b"\n")
             else:
