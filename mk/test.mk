@@ -1,6 +1,7 @@
 # Debian's Python modules belong to this interpreter, which may not be the first on PATH.
 PYTHON ?= /usr/bin/python3
 PYTEST = OMPBPF_BUILD=$(BUILD) $(PYTHON) -m pytest
+PYTEST_IN_PAIRS = $(PYTEST) tests/e2e --numprocesses 2
 
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/test_*.c))
 TEST_TOOLS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
@@ -19,5 +20,13 @@ unit: all $(UNIT_TESTS)
 	@failed=; for test in $(UNIT_TESTS); do $$test || failed="$$failed $$test"; done; \
 	[ -z "$$failed" ] || { echo "failed:$$failed" >&2; exit 1; }
 
+# A test of shares needs the CPUs to itself, so all else is done first, two at a time.
+# A program that does not compile fails again, in its test.
 e2e: all $(TEST_TOOLS)
+ifdef PYTEST_FLAGS
 	@$(PYTEST) $(PYTEST_FLAGS)
+else
+	$(call step,CC,tests/programs)$(PYTEST_IN_PAIRS) -m "not any_load" --compile-only --tb=no >/dev/null || :
+	@$(PYTEST_IN_PAIRS) --dist loadfile -m any_load; status=$$?; \
+	$(PYTEST) -m "not any_load" && exit $$status
+endif

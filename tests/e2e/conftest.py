@@ -11,6 +11,16 @@ pytest.register_assert_rewrite("harness")
 import harness  # noqa: E402 (after the line above, so that its assertions explain themselves)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--compile-only", action="store_true",
+                     help="judge nothing, and only fill the cache of test programs")
+
+
+def pytest_collection_finish(session):
+    if session.config.getoption("compile_only", False):
+        harness.programs.stop_tests_after_compiling()
+
+
 def pytest_configure():
     """A shell's background job ignores some signals, and so would every program started here."""
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
@@ -18,13 +28,13 @@ def pytest_configure():
             signal.signal(number, signal.SIG_DFL)
 
 
-@pytest.fixture(scope="session", params=harness.SETUPS, ids=str)
+@pytest.fixture(scope="module", params=harness.SETUPS, ids=str)
 def setup(request):
     """Runs the test for clang with the shim, clang without it, and gcc."""
     return request.param
 
 
-@pytest.fixture(scope="session", params=harness.POLICIES)
+@pytest.fixture(scope="module", params=harness.POLICIES)
 def policy(request):
     """Runs the test for each value of OMP_WAIT_POLICY."""
     return request.param

@@ -75,6 +75,7 @@ def test_a_region_or_an_inlined_function_can_be_chosen():
     assert seconds(helper["instructions"]) == pytest.approx(region["inlined_s"], abs=1e-6)
 
 
+@pytest.mark.any_load
 def test_a_name_can_be_spelled_as_in_the_flame_graph_or_the_source():
     recording = recorded("three_places")
     place = f"{SOURCE}:{line_of(SOURCE, '/* the region')}"
@@ -118,6 +119,7 @@ def test_the_cold_part_is_included():
     ("axpy", ("-mavx2",), 256, "vectorised, 256 bits wide"),
     ("recurrence", (), 0, "instructions, scalar"),
 ])
+@pytest.mark.any_load
 def test_a_loop_is_called_scalar_or_vectorised(mode, flags, bits, words):
     recording = recorded(mode, GCC, flags)
     loop = recording.json("annotate")["loops"][0]
@@ -126,6 +128,7 @@ def test_a_loop_is_called_scalar_or_vectorised(mode, flags, bits, words):
     assert words in recording.text("annotate")
 
 
+@pytest.mark.any_load
 def test_mca_gives_cycles_and_their_limit():
     require_tool("llvm-mca")
     chain = recorded("recurrence").json("annotate", "--mca=skylake")["loops"][0]
@@ -146,6 +149,7 @@ def test_mca_is_not_misled_by_a_branch_target_marker():
     assert marked["cycles_per_iteration"] == pytest.approx(plain["cycles_per_iteration"], rel=0.1)
 
 
+@pytest.mark.any_load
 def test_without_mca_it_says_how_to_get_it():
     result = ompbpf("annotate", "--mca", "--json", recorded("axpy").path, env={"PATH": "/nowhere"})
 
@@ -175,6 +179,7 @@ def build_from_a_copy(folder):
     return source, program
 
 
+@pytest.mark.any_load
 def test_a_source_that_the_programs_user_cannot_read_is_not_shown(bpf, user):
     source, program = build_from_a_copy(user.home)
     source.chmod(0o600)
@@ -186,6 +191,7 @@ def test_a_source_that_the_programs_user_cannot_read_is_not_shown(bpf, user):
     assert "could not be read during the recording" in " ".join(text.split())
 
 
+@pytest.mark.any_load
 def test_the_profile_alone_is_enough_and_only_unchanged_source_is_shown():
     folder = scratch_folder()
     source, program = build_from_a_copy(folder)
@@ -210,6 +216,7 @@ def test_the_profile_alone_is_enough_and_only_unchanged_source_is_shown():
     assert not shows_source(saying="is not here")
 
 
+@pytest.mark.any_load
 def test_a_stripped_program_is_annotated():
     annotation = recorded("axpy", GCC, ("-s",)).json("annotate")
 
@@ -217,6 +224,7 @@ def test_a_stripped_program_is_annotated():
     assert annotation["loops"][0]["vector_bits"] == 128
 
 
+@pytest.mark.any_load
 def test_what_cannot_be_annotated_is_refused():
     path = recorded("axpy").path
     asleep = record(["sleep", 0.02], hz=10).path
@@ -238,6 +246,7 @@ def test_merging_adds_up_the_same_code():
     assert seconds(whole) == pytest.approx(seconds(parts[0]) + seconds(parts[1]), abs=1e-6)
 
 
+@pytest.mark.any_load
 def test_page_faults_land_on_the_first_touch_loop(setup):
     recording = record([setup.build(SOURCE), "faults"], setup, options=["-e", "page-faults"])
     first = recording.report["event"]["places"][0]
@@ -248,6 +257,7 @@ def test_page_faults_land_on_the_first_touch_loop(setup):
     assert faults.share("main", re.compile(r"touch_first \[parallel")) > 0.95
 
 
+@pytest.mark.any_load
 def test_a_hardware_event_is_sampled_or_plainly_refused():
     command = [build(SOURCE), "recurrence", 0.1]
 

@@ -5,6 +5,8 @@ import pytest
 
 from harness import BUILD, ROOT, Terminal, ompbpf, require_tool, run, scratch_folder
 
+pytestmark = pytest.mark.any_load
+
 PREFIX = "/opt/my tools"
 
 

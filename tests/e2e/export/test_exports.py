@@ -16,6 +16,8 @@ from harness import (OMPBPF, ROOT, Job, line_of, ompbpf, require_root, require_t
                      scratch_folder)
 from harness.samples import large_profile, three_phases, written
 
+pytestmark = pytest.mark.any_load
+
 SOURCE = "three_phases.c"
 SOLVE_LINE = line_of(SOURCE, "solve's region")
 SOLVE = f"solve [parallel {SOURCE}:{SOLVE_LINE}]"

@@ -11,6 +11,8 @@ import pytest
 from harness import CLANG_SHIM, OMPBPF, record, require_tool, run, scratch_folder
 from harness.samples import written
 
+pytestmark = pytest.mark.any_load
+
 HOSTILE = b"<script>console.error(1)</script>]]><!--\"'&a;b\n\x1b[2J\xff\xe2\x80\xae%s"
 SHOWN = r"""<script>console.error(1)</script>]]><!--"'&a;b\x0a\x1b[2J\xff\xe2\x80\xae%s"""
 THREAD = b"<b>\"';\n\x1b[2J\xff"

@@ -1,7 +1,9 @@
 """Builds tests/programs/* on demand, and keeps the results between runs."""
 import dataclasses
+import fcntl
 import hashlib
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -58,11 +60,24 @@ def build(source, compiler="gcc", flags=(), openmp=True, name=None):
         digest.update(path.read_bytes())
     output = _CACHE / digest.hexdigest()[:16] / (name or sources[0].stem)
     finished = Path(f"{output}.built")
-    if not finished.exists():
-        output.parent.mkdir(parents=True, exist_ok=True)
-        run([*command, "-o", output], cwd=output.parent)
-        finished.touch()
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with open(output.parent / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not finished.exists():
+            run([*command, "-o", output], cwd=output.parent)
+            finished.touch()
     return output
+
+
+def stop_tests_after_compiling():
+    """From now on, a test ends as it is about to start anything but a compiler."""
+    compilers = {driver for drivers in _DRIVERS.values() for driver in drivers.values()}
+
+    def check(event, arguments):
+        if event == "subprocess.Popen" and os.path.basename(arguments[0]) not in compilers:
+            pytest.xfail("only compiling")
+
+    sys.addaudithook(check)
 
 
 def line_of(source, text):

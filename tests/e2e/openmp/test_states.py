@@ -94,6 +94,7 @@ def test_serial_time_and_regions_make_up_the_wall_time(setup, policy):
 
 
 @pytest.mark.parametrize("threads", [2, 8])
+@pytest.mark.any_load
 def test_states_add_up_to_the_threads_lives(setup, policy, threads):
     """Attached to a running job, every thread lives as long as the recording."""
     with_shim = [OMPBPF, "run", "--"] if setup.source == "ompt" else []

@@ -5,6 +5,8 @@ import pytest
 
 from harness import OMPBPF, Job, build, ompbpf, run, without_btf
 
+pytestmark = pytest.mark.any_load
+
 
 def verdicts(result):
     """The verdict and the whole text for each topic."""

@@ -68,6 +68,7 @@ def kill_and_check_bpf_objects_go(pid):
     return len(objects)
 
 
+@pytest.mark.any_load
 def test_a_recorder_killed_as_it_starts_leaves_nothing(path, right_output):
     with Job([build("steady_job.c")]) as target:
         target.wait_for("ready")
@@ -80,6 +81,7 @@ def test_a_recorder_killed_as_it_starts_leaves_nothing(path, right_output):
 
 @pytest.mark.parametrize("setup, earliest, latest",
                          [(GCC, 0, 1), (CLANG_SHIM, 1.1, 1.6), (GCC, 1.6, 2.4)], ids=str)
+@pytest.mark.any_load
 def test_a_killed_recorder_loses_at_most_a_second(user, right_output, setup, earliest, latest):
     program = user.copy(setup.build("steady_job.c"))
     path = user.home / "ompbpf.data"
@@ -107,6 +109,7 @@ def on_small_disk(folder, kilobytes, *command):
     return ["unshare", "--mount", "sh", "-c", script, folder, *command]
 
 
+@pytest.mark.any_load
 def test_a_disk_that_fills_keeps_the_earlier_data(path, right_output):
     command = on_small_disk(path.parent, 1024, OMPBPF, "record", "-F", 4999, "-o", path, "--",
                             build("steady_job.c"))
@@ -129,6 +132,7 @@ def test_a_disk_that_fills_keeps_the_earlier_data(path, right_output):
     assert recording.folded("time", "--time", ":0.5").share("checksum") > 0.4
 
 
+@pytest.mark.any_load
 def test_a_disk_that_is_full_already_is_refused_before_the_command_runs(path):
     result = run(on_small_disk(path.parent, 4, OMPBPF, "record", "-o", path, "--", "echo", "ran"),
                  status=125)
@@ -136,6 +140,7 @@ def test_a_disk_that_is_full_already_is_refused_before_the_command_runs(path):
     assert result.stdout == ""
 
 
+@pytest.mark.any_load
 def test_a_collector_that_is_stopped_briefly_loses_nothing(path, right_output):
     with recorder_of([build("steady_job.c")], path, hz=499) as recorder:
         recorder.wait_for("ready")
@@ -171,6 +176,7 @@ def test_what_full_buffers_drop_is_counted_exactly(path, right_output):
     assert recording.folded("time", "--time", "0.1:1").through("checksum").seconds > 1.5
 
 
+@pytest.mark.any_load
 def test_processes_come_and_go_while_the_collector_is_stopped(path):
     with recorder_of(["sh", "-c", 'echo ready; exec "$0" processes 2.8', build("ever_new.c")], path,
                      hz=499) as recorder:
@@ -203,6 +209,7 @@ def test_a_stopped_target_keeps_its_time_and_its_stacks(setup, path, right_outpu
 
 
 @pytest.mark.parametrize("is_stopped", [False, True])
+@pytest.mark.any_load
 def test_a_killed_target_leaves_a_complete_profile(path, is_stopped):
     with recorder_of([CLANG_SHIM.build("steady_job.c")], path) as recorder:
         recorder.wait_for("ready")
@@ -236,6 +243,7 @@ def test_a_target_that_scribbles_on_its_table_harms_no_command(options):
         assert recording.text(*command)
 
 
+@pytest.mark.any_load
 def test_a_shim_of_another_version_is_named_and_stacks_are_used():
     with Job([OMPBPF, "run", "--", scribbler(), "version"]) as target:
         target.wait_for("ready")

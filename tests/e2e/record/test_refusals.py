@@ -12,6 +12,8 @@ import pytest
 from harness import (OMPBPF, ROOT, Job, build, ompbpf, require_root, require_tool, run,
                      scratch_folder, without_btf)
 
+pytestmark = pytest.mark.any_load
+
 KEPT = ROOT / "tests" / "data" / "format-1.data"
 FILES = {"ompbpf.data": KEPT.read_bytes(), "ompbpf.data.old": KEPT.read_bytes() + bytes(4096)}
 

@@ -3,7 +3,7 @@ import pytest
 
 from harness import OMPBPF, Recording, run, scratch_folder
 
-pytestmark = pytest.mark.usefixtures("bpf")
+pytestmark = [pytest.mark.usefixtures("bpf"), pytest.mark.any_load]
 
 AS_AN_OLD_KERNEL = ["setarch", "--uname-2.6"]
 

@@ -10,6 +10,8 @@ import pytest
 from harness import ROOT, build, require_tool, run, scratch_folder
 from harness.shims import LOADED, LOCKS, PLAIN, build_prober, symbols
 
+pytestmark = pytest.mark.any_load
+
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"
 
 SCENARIOS = ["regions", "nesting", "tasks", "locks", "forking", "pausing"]

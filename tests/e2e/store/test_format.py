@@ -6,6 +6,8 @@ import pytest
 
 from harness import ROOT, Recording, check_schema, ompbpf, scratch_folder
 
+pytestmark = pytest.mark.any_load
+
 KEPT = ROOT / "tests" / "data" / "format-1.data"
 PERIOD_S = 0.002004008
 

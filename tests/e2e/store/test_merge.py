@@ -7,6 +7,8 @@ import pytest
 
 from harness import CLANG_SHIM, Recording, ompbpf, record, scratch_folder
 
+pytestmark = pytest.mark.any_load
+
 
 @pytest.fixture(scope="module")
 def ranks():

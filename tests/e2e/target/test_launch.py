@@ -28,6 +28,7 @@ def unusual_start():
 
 
 @pytest.mark.parametrize("command", [INHERITED, ["ls", "/proc/self/fd"]], ids=["state", "files"])
+@pytest.mark.any_load
 def test_the_command_inherits_what_it_would_without_ompbpf(command):
     bare = run(command, preexec_fn=unusual_start)
 
@@ -35,6 +36,7 @@ def test_the_command_inherits_what_it_would_without_ompbpf(command):
 
 
 @pytest.mark.parametrize("ending, status", [("exit 42", 42), ("kill -SEGV $$", -signal.SIGSEGV)])
+@pytest.mark.any_load
 def test_streams_and_status_are_the_commands(ending, status):
     recording = record(["sh", "-c", f"ulimit -c 0; cat; echo oops >&2; {ending}"], input="in\n",
                        status=status)
@@ -44,6 +46,7 @@ def test_streams_and_status_are_the_commands(ending, status):
     assert recording.report["complete"]
 
 
+@pytest.mark.any_load
 def test_run_becomes_the_command_without_privilege(user):
     script = 'echo $$ "$OMP_TOOL_LIBRARIES"; exit 7'
 
@@ -53,6 +56,7 @@ def test_run_becomes_the_command_without_privilege(user):
 
 @pytest.mark.parametrize("options", [[], ["--locks"]], ids=["plain", "locks"])
 @pytest.mark.parametrize("name, mode", [("a b:c", 0o755), ("private", 0o700)])
+@pytest.mark.any_load
 def test_a_shim_in_an_awkward_folder_is_still_loaded(bpf, user, options, name, mode):
     folder = scratch_folder() / name
     folder.mkdir(mode)
@@ -68,6 +72,7 @@ def test_a_shim_in_an_awkward_folder_is_still_loaded(bpf, user, options, name, m
 
 
 @pytest.mark.parametrize("options", [[], ["--locks"]], ids=["plain", "locks"])
+@pytest.mark.any_load
 def test_a_users_own_tool_stays(options):
     tool = build("empty_tool.c", "clang", ["-shared", "-fPIC"], openmp=False)
     recording = record(short_run(), options=options, env={"OMP_TOOL_LIBRARIES": tool})
@@ -77,6 +82,7 @@ def test_a_users_own_tool_stays(options):
     assert recording.report["processes"][0]["source"] == "stacks"
 
 
+@pytest.mark.any_load
 def test_the_output_name_has_host_pid_and_rank(bpf):
     folder = scratch_folder()
     result = ompbpf("record", "-o", "%h-%p-%r-100%%.data", "--", "sh", "-c", "echo $$", cwd=folder,
@@ -96,6 +102,7 @@ def test_a_profile_on_standard_output_is_not_mixed_with_the_commands_output(bpf)
     assert Recording(folder / "piped.data").row("regions", function="solve")["wall_s"] > 0.04
 
 
+@pytest.mark.any_load
 def test_an_existing_output_is_kept(bpf):
     folder = scratch_folder()
     earlier = record(short_run()).path.read_bytes()
@@ -124,6 +131,7 @@ def test_the_command_runs_on_after_the_duration(bpf):
         assert "checksum" in recorder.finish().stdout
 
 
+@pytest.mark.any_load
 def test_the_command_and_the_committed_profile_survive_a_killed_recorder(bpf):
     path, recorder = start_recording()
 
@@ -153,6 +161,7 @@ def test_a_recording_without_samples_says_why():
     assert "next:" not in recording.stderr
 
 
+@pytest.mark.any_load
 def test_a_terminal_shows_progress_until_ctrl_c(bpf):
     folder = scratch_folder()
     script = 'trap : INT; "$@"; echo status $?; read _'

@@ -10,6 +10,8 @@ import pytest
 
 from harness import OMPBPF, Job, Recording, build, scratch_folder, wait_until
 
+pytestmark = pytest.mark.any_load
+
 ADDRESS_SIZE = 108
 MAX_WAITING = 256
 SHELL = 'echo "ready $OMPBPF_MAILBOX"; while read -r line; do $line >/dev/null; echo ran; done'

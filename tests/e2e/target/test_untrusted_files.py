@@ -75,6 +75,7 @@ def test_a_mapped_path(bpf, user, make):
 
 
 @pytest.mark.parametrize("make", TRAPS, ids=lambda make: make.__name__)
+@pytest.mark.any_load
 def test_the_path_of_a_process_that_has_gone(bpf, user, make):
     program = own_copy(user, GCC.build("lopsided.c"))
     make(f"{program}.trap", GCC.build("two_callers.c"))

@@ -72,6 +72,7 @@ def top_pid(terminal):
 
 
 @BOTH_RUNTIMES
+@pytest.mark.any_load
 def test_the_tabs_show_the_region_the_function_and_the_holder(setup):
     with live_job(setup) as job, top_of(job) as terminal:
         wait_for_top_row(terminal, REGION, "straggler")
@@ -100,6 +101,7 @@ def test_the_tabs_show_the_region_the_function_and_the_holder(setup):
         assert job.finish().stdout.endswith("finished\n")
 
 
+@pytest.mark.any_load
 def test_keys_sort_filter_pause_save_and_help():
     folder = scratch_folder()
     with live_job() as job, top_of(job, folder) as terminal:
@@ -136,6 +138,7 @@ def test_keys_sort_filter_pause_save_and_help():
     assert saved.row("regions", function="uneven")["calls"] is None
 
 
+@pytest.mark.any_load
 def test_it_survives_resizing_and_folds_many_threads_without_colour():
     with live_job(threads=200) as job, \
             top_of(job, env={"NO_COLOR": "1"}) as terminal:
@@ -153,12 +156,14 @@ def test_it_survives_resizing_and_folds_many_threads_without_colour():
 
 
 @pytest.mark.parametrize("number, status", [(signal.SIGTERM, 0), (signal.SIGSEGV, 139)])
+@pytest.mark.any_load
 def test_a_signal_leaves_the_terminal_as_it_was(number, status):
     with live_job() as job, top_of(job) as terminal:
         os.kill(top_pid(terminal), number)
         assert_restored(terminal, status)
 
 
+@pytest.mark.any_load
 def test_names_stay_text():
     name, shown = b"\x1b[2J\n\xff%s", r"\x1b[2J\x0a\xff%s"
     with live_job(GCC, name) as job, top_of(job, columns=250) as terminal:
@@ -167,6 +172,7 @@ def test_names_stay_text():
         assert f"live_job {shown}" in terminal.screen()
 
 
+@pytest.mark.any_load
 def test_without_a_pid_it_offers_the_openmp_processes():
     job = shlex.join(map(str, job_command(CLANG_SHIM)))
     script = f"sleep 60 | {job} >/dev/null & exec {TOP} -d 0.2"
@@ -196,6 +202,7 @@ def test_batch_mode_prints_plain_text(setup):
         assert name in lines[lines.index(heading) + 2], text
 
 
+@pytest.mark.any_load
 def test_batch_mode_ends_with_its_target():
     with live_job() as job, Job([OMPBPF, "top", "-d", 0.1, "-p", job.pid]) as top:
         top.wait_for("Locks")
@@ -203,6 +210,7 @@ def test_batch_mode_ends_with_its_target():
         assert top.finish().stdout.count("[exited]") == 1
 
 
+@pytest.mark.any_load
 def test_refusals_are_clear(user):
     with live_job() as job:
         assert "sudo" in user.run([user.ompbpf, "top", "-b", "-p", job.pid], status=1).stderr
