@@ -5,7 +5,7 @@ SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fr
 SANITIZER_OPTIONS = ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
 	G_SLICE=always-malloc
 
-.PHONY: test-sanitized test-vm test-glibc test-packages
+.PHONY: test-sanitized test-vm test-glibc test-packages test-systems
 
 test-sanitized:
 	@$(SANITIZER_OPTIONS) $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized \
@@ -19,3 +19,6 @@ test-glibc: all deps/unpacked/glibc-2.28
 
 test-packages: dist deb
 	$(PYTEST) tests/e2e/release/test_packages.py $(PYTEST_FLAGS)
+
+test-systems: all deps/unpacked/libomp-19 deps/unpacked/linux
+	$(PYTEST) tests/e2e/release/test_other_systems.py $(PYTEST_FLAGS)

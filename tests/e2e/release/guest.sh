@@ -57,6 +57,10 @@ everyday() {
     record below-limit -F 97 -- two_callers-gcc 0.005 2
 }
 
+every_program() {
+    record naps -e page-faults -- naps 1
+}
+
 hotplug() {
     online=/sys/devices/system/cpu/cpu1/online
     work="taskset -c 1 turn_host /bin/libalpha.so /bin/libomega.so 10000000 2"

@@ -33,16 +33,20 @@ def assert_does_the_main_job(program):
             pytest.approx(recording.truth["work"], rel=0.15)
 
 
+def assert_ran_the_demo(folder, output):
+    findings = Recording(folder / "ompbpf.data").report["findings"]
+    assert {"serial", "imbalance"} <= {finding["kind"] for finding in findings}
+    assert "count_close_pairs" in output and "scatter_stars" in output
+    assert "count_close_pairs [parallel" in (folder / "stars.svg").read_text()
+
+
 def test_a_fresh_clone_runs_the_demo():
     clone = scratch_folder() / "a clone"
     run(["git", "-c", f"safe.directory={ROOT}/.git", "clone", "--quiet", ROOT, clone])
 
     output = make(clone, "deps", "demo")
 
-    findings = Recording(clone / "ompbpf.data").report["findings"]
-    assert {"serial", "imbalance"} <= {finding["kind"] for finding in findings}
-    assert "count_close_pairs" in output and "scatter_stars" in output
-    assert "count_close_pairs [parallel" in (clone / "stars.svg").read_text()
+    assert_ran_the_demo(clone, output)
     assert run(["git", "status", "--porcelain"], cwd=clone).stdout == ""
 
 
