@@ -52,6 +52,14 @@ struct {
     __type(value, struct image_entry);
 } images SEC(".maps");
 
+/* The wait status of each image whose process has ended. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, MAX_THREADS);
+    __type(key, __u32);
+    __type(value, int);
+} endings SEC(".maps");
+
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(map_flags, BPF_F_NO_PREALLOC);

@@ -336,6 +336,15 @@ int on_task_exec(struct task_struct **arguments)
     return 0;
 }
 
+/* The status that wait() will give the parent. */
+static __always_inline void store_ending(const struct task_struct *task, __u32 image)
+{
+    int status = task->signal->flags & SIGNAL_GROUP_EXIT ? task->signal->group_exit_code
+                                                         : task->group_leader->exit_code;
+
+    bpf_map_update_elem(&endings, &image, &status, BPF_ANY);
+}
+
 SEC("tp_btf/sched_process_exit")
 int on_task_exit(struct task_struct **arguments)
 {
@@ -344,6 +353,8 @@ int on_task_exit(struct task_struct **arguments)
 
     if (!entry)
         return 0;
+    if (task->signal->live.counter == 0)
+        store_ending(task, entry->identity.image);
     forget(entry, task);
     if (task->signal->live.counter == 0)
         wake_collector();

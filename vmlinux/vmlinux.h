@@ -24,10 +24,12 @@ enum {
 enum {
     BPF_MAP_TYPE_HASH = 1,
     BPF_MAP_TYPE_ARRAY = 2,
+    BPF_MAP_TYPE_LRU_HASH = 9,
     BPF_MAP_TYPE_ARRAY_OF_MAPS = 12,
     BPF_MAP_TYPE_RINGBUF = 27,
 };
 
+#define BPF_ANY 0
 #define BPF_NOEXIST 1
 #define BPF_F_NO_PREALLOC 1
 #define BPF_RB_NO_WAKEUP 1
@@ -37,6 +39,7 @@ enum {
 #define TASK_RUNNING 0
 #define TASK_STOPPED_BIT 0x4
 #define TASK_TRACED_BIT 0x8
+#define SIGNAL_GROUP_EXIT 0x4
 #define PF_EXITING 4
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -60,6 +63,8 @@ struct mm_struct {
 
 struct signal_struct {
     atomic_t live;
+    int group_exit_code;
+    unsigned int flags;
 };
 
 struct thread_struct {
@@ -92,6 +97,7 @@ struct task_struct {
     struct sched_entity se;
     struct sched_info sched_info;
     int tgid;
+    int exit_code;
     struct mm_struct *mm;
     struct task_struct *group_leader;
     struct pid *thread_pid;

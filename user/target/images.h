@@ -5,6 +5,7 @@
 #pragma once
 
 #include "abi/observation.h"
+#include "profile/ending.h"
 #include "target/address_space.h"
 #include "target/tables/shim_table.h"
 
@@ -15,6 +16,7 @@ struct image {
     char *command; /* NULL if the process was gone too soon */
     int rank;      /* or -1 */
     bool was_attached;
+    struct ending ending;
     struct address_space space;
     struct shim_table *table;         /* or NULL */
     GError *table_error;              /* why its table was refused, or NULL */

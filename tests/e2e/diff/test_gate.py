@@ -20,6 +20,7 @@ def whole():
 @pytest.mark.parametrize("text, options, fault", [
     ("sleep 0.05; exit 2", [], "failed: its command exited with status 2"),
     ("sleep 0.05; kill -KILL $$", [], "failed: its command was ended by signal 9"),
+    ('sleep 0.5 | timeout 0.3 "$0"; true', [], "failed: process"),
     ("sleep 0.2", ["-d", "0.05"], "was cut short by -d"),
     ("sleep 0.05; kill -TERM $PPID; exec sleep 5", [], "was cut short by a signal"),
 ])

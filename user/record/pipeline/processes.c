@@ -185,6 +185,7 @@ void process_update(struct followed_process *process)
     if (image->command)
         row->command = profile_intern_string(process->profile, image->command);
     row->rank = image->rank;
+    row->ending = image->ending;
     row->runtime = profile_intern_string(process->profile, runtime_name(process));
     if (is_table_overwritten(process, &header))
         return;

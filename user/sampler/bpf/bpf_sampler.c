@@ -343,6 +343,16 @@ static bool is_closing_due(const struct sampler *sampler, uint64_t now)
             sampler->records_since_closing >= RECORDS_WORTH_CLOSING);
 }
 
+static void find_ending(void *data, struct image *image)
+{
+    const struct sampler *sampler = data;
+    int status;
+
+    if (image->id && !image->ending.kind &&
+        programs_wait_status(sampler->programs, image->id, &status))
+        image->ending = ending_of_wait_status(status);
+}
+
 /* The order matters: the buffers then hold all that the map shows, and the mappings cover both. */
 static void close_ticks(struct sampler *sampler, bool is_last)
 {
@@ -370,6 +380,7 @@ static void close_ticks(struct sampler *sampler, bool is_last)
     sweep_stacks(sampler, now);
     for (uint32_t i = 0; i < threads.count; i++)
         images_keep(sampler->images, &threads.entries[i].identity);
+    images_visit(sampler->images, find_ending, sampler);
     images_retire(sampler->images);
     sampler->has_targets = threads.count > 0;
     plan_next_closing(sampler, now);

@@ -219,6 +219,11 @@ void programs_set_image(struct programs *programs, uint32_t image, const struct 
     bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.images), &image, entry, BPF_ANY);
 }
 
+bool programs_wait_status(const struct programs *programs, uint32_t image, int *status)
+{
+    return bpf_map_lookup_elem(bpf_map__fd(programs->bpf->maps.endings), &image, status) == 0;
+}
+
 void programs_forget_image(struct programs *programs, uint32_t image)
 {
     bpf_map_delete_elem(bpf_map__fd(programs->bpf->maps.images), &image);

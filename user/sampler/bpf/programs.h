@@ -47,6 +47,9 @@ bool programs_thread_still_sleeps(const struct programs *programs, const struct 
 void programs_set_image(struct programs *programs, uint32_t image, const struct image_entry *entry);
 void programs_forget_image(struct programs *programs, uint32_t image);
 
+/* False while the image's process runs, and if it called exec. */
+bool programs_wait_status(const struct programs *programs, uint32_t image, int *status);
+
 /* Rows given before, by the same pointer, are shared. False if the maps are full. */
 bool programs_load_page(struct programs *programs, uint32_t image, uint64_t page,
                         const struct unwind_row *rows, size_t count);
