@@ -9,8 +9,9 @@
 #include "abi/table.h"
 
 #define TABLE_RECORD_COUNT (1U << 18)
-#define TABLE_BUCKET_BITS 19
-#define TABLE_BUCKET_COUNT (1U << TABLE_BUCKET_BITS)
+#define TABLE_NEAR_BUCKET_BITS 14
+#define TABLE_NEAR_PROBES 4
+#define TABLE_FAR_BUCKET_BITS 19
 #define TABLE_MAX_BUCKET_PROBES 256
 #define TABLE_COPY_COUNT 8192
 #define TABLE_COPY_SITE_BITS 12
@@ -48,6 +49,7 @@ struct table_record {
     _Alignas(64) __u64 address;
     __u64 site;    /* the return address of the call that created or first used it */
     __u64 created; /* when */
+    __u32 number;
     __u32 flags;
     __u32 copy;       /* or 0 */
     __u32 successors; /* later locks at this address that are counted here too */
@@ -81,6 +83,7 @@ struct table_copy {
     __u8 bytes[4096 - 4 * sizeof(__u64)];
 };
 
+/* A process maps the start of this, and more only as it needs it. */
 struct lock_table {
     union {
         struct table_header header;
@@ -91,12 +94,17 @@ struct lock_table {
     __u64 calls_without_record;
     __u32 copies_by_site[1U << TABLE_COPY_SITE_BITS];
     /* By the hash of an address, with linear probing: its newest record, or 0. */
-    __u32 buckets[TABLE_BUCKET_COUNT];
-    struct table_record records[TABLE_RECORD_COUNT + 1];
+    __u32 near_buckets[1U << TABLE_NEAR_BUCKET_BITS];
+    _Alignas(4096) struct table_record records[TABLE_RECORD_COUNT + 1];
+    /* For the addresses that find their first TABLE_NEAR_PROBES buckets taken. */
+    _Alignas(4096) __u32 far_buckets[1U << TABLE_FAR_BUCKET_BITS];
     struct table_copy copies[TABLE_COPY_COUNT + 1];
 };
 
+/* In near_buckets for the first probes, and then in far_buckets. */
 static inline __u32 table_bucket_index(__u64 address, __u32 probe)
 {
-    return (table_hash(address, TABLE_BUCKET_BITS) + probe) % TABLE_BUCKET_COUNT;
+    __u32 bits = probe < TABLE_NEAR_PROBES ? TABLE_NEAR_BUCKET_BITS : TABLE_FAR_BUCKET_BITS;
+
+    return (table_hash(address, bits) + probe) % (1U << bits);
 }

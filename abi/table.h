@@ -1,5 +1,5 @@
 /*
- * The table that a shim publishes: a sealed memfd that BPF reads at each tick.
+ * The table that a shim publishes: shared memory that BPF reads at each tick.
  *
  * Each thread writes only its own slot. The tick interrupts that very thread, so a reader cannot
  * retry: a change stores its fields first, and then the one word `status` that makes them count.
@@ -14,7 +14,7 @@
 
 #define TABLE_NAME "ompbpf-table"
 #define TABLE_MAGIC 0x6c62746670626d6fULL
-#define TABLE_VERSION 1
+#define TABLE_VERSION 2
 
 #define TABLE_SLOT_BITS 11
 #define TABLE_SLOT_COUNT (1U << TABLE_SLOT_BITS)

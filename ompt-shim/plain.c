@@ -1,9 +1,19 @@
 /* What only libompbpf.so has: it lists who holds and awaits a lock, and keeps no statistics. */
 #include "ompt-shim/tool.h"
 
+static void prepare_table(void *table)
+{
+    publish_memory(table, TABLE_SIZE);
+}
+
+static void create_table(void)
+{
+    publish_memfd(TABLE_SIZE, prepare_table);
+}
+
 SHIM_EXPORT ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
 {
-    publish_table(TABLE_SIZE, 0, NULL);
+    publish_table(0, create_table);
     return tool_start();
 }
 

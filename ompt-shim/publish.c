@@ -11,13 +11,10 @@ _Static_assert(TABLE_SIZE <= 1 << 20, "the plain table must fit in 1 MiB");
 
 struct published published;
 
-/* What a fork child needs to replace the table that it inherits. */
+/* What a fork child needs to make a table of its own. */
 static struct {
-    size_t size;
     __u32 features;
-    void (*on_created)(int fd);
-    void *table;
-    void *doorbell;
+    void (*create)(void);
 } current;
 
 static int create_sealed_file(size_t size)
@@ -46,8 +43,29 @@ static void *map_file(int fd, size_t size, int protection)
     return address == MAP_FAILED ? NULL : address;
 }
 
-static void fill_table(struct table_header *table)
+void publish_memfd(size_t size, void (*prepare)(void *table))
 {
+    int fd = create_sealed_file(size);
+
+    if (fd < 0)
+        return;
+
+    void *table = map_file(fd, size, PROT_READ | PROT_WRITE);
+    if (table) {
+        prepare(table);
+        /* perf reports executable mappings only: this one tells a running collector to look. */
+        void *doorbell = map_file(fd, SHIM_PAGE_SIZE, PROT_READ | PROT_EXEC);
+        if (doorbell)
+            madvise(doorbell, SHIM_PAGE_SIZE, MADV_DONTFORK);
+    }
+    close(fd);
+}
+
+void publish_memory(void *memory, size_t size)
+{
+    struct table_header *table = memory;
+
+    madvise(table, size, MADV_DONTFORK);
     /* BPF cannot fault a page in. */
     for (size_t offset = 0; offset < TABLE_SIZE; offset += SHIM_PAGE_SIZE)
         *(volatile char *)table_at(table, offset) = 0;
@@ -56,46 +74,20 @@ static void fill_table(struct table_header *table)
     table->features = current.features;
     table->address = (__u64)table;
     STORE(table->magic, TABLE_MAGIC);
+    published.pid = getpid();
+    STORE(published.table, table);
 }
 
 static void create_table(void)
 {
-    int fd = create_sealed_file(current.size);
-
-    if (fd < 0)
-        return;
-    current.table = map_file(fd, current.size, PROT_READ | PROT_WRITE);
-    if (current.table) {
-        fill_table(current.table);
-        if (current.on_created)
-            current.on_created(fd);
-        /* perf reports executable mappings only: this one tells a running collector to look. */
-        current.doorbell = map_file(fd, SHIM_PAGE_SIZE, PROT_READ | PROT_EXEC);
-        published.pid = getpid();
-        STORE(published.table, current.table);
-    }
-    close(fd);
-}
-
-static void unmap(void **address, size_t size)
-{
-    if (*address)
-        munmap(*address, size);
-    *address = NULL;
-}
-
-static void replace_table_in_child(void)
-{
     int saved_errno = errno;
 
     STORE(published.table, NULL);
-    unmap(&current.table, current.size);
-    unmap(&current.doorbell, SHIM_PAGE_SIZE);
-    create_table();
+    current.create();
     errno = saved_errno;
 }
 
-void publish_table(size_t size, __u32 features, void (*on_created)(int fd))
+void publish_table(__u32 features, void (*create)(void))
 {
     static bool started;
 
@@ -103,12 +95,11 @@ void publish_table(size_t size, __u32 features, void (*on_created)(int fd))
         return;
 
     int saved_errno = errno;
-    current.size = size;
-    current.on_created = on_created;
     current.features = features;
+    current.create = create;
     madvise(&published, sizeof(published), MADV_WIPEONFORK);
     create_table();
-    pthread_atfork(NULL, NULL, replace_table_in_child);
+    pthread_atfork(NULL, NULL, create_table);
     errno = saved_errno;
 }
 

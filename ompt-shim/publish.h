@@ -37,9 +37,15 @@ static inline void *table_at(struct table_header *table, size_t offset)
 }
 
 /*
- * Only the first call has an effect. Bytes past TABLE_SIZE take no memory until they are written.
- * Keeps errno, and holds no file descriptor afterwards. on_created, unless NULL, is lent each
- * table.
+ * Calls create now, and in each fork child; only the first call has an effect. Keeps errno.
+ * create makes the table with the next two functions, or leaves the shim dormant.
  */
-void publish_table(size_t size, __u32 features, void (*on_created)(int fd));
+void publish_table(__u32 features, void (*create)(void));
+
+/* Maps size bytes of a new memfd, gives them to prepare, and announces them. */
+void publish_memfd(size_t size, void (*prepare)(void *table));
+
+/* Makes new memory the process's table. No fork child inherits its first size bytes. */
+void publish_memory(void *table, size_t size);
+
 void publish_feature(enum table_feature feature);

@@ -1,6 +1,7 @@
 #include "ompt-shim/locks/record.h"
 
 #include "arch_cycles.h"
+#include "ompt-shim/locks/growth.h"
 #include "ompt-shim/locks/libc.h"
 #include "ompt-shim/locks/stack_copy.h"
 
@@ -30,10 +31,15 @@ static mark_t *mark_of(struct table_lock lock)
 OUT_OF_LINE static __u32 *find_bucket(struct lock_table *table, __u64 address, __u32 *number)
 {
     for (__u32 probe = 0; probe < TABLE_MAX_BUCKET_PROBES; probe++) {
-        __u32 *bucket = &table->buckets[table_bucket_index(address, probe)];
+        __u32 *buckets =
+            probe < TABLE_NEAR_PROBES ? table->near_buckets : growth_far_buckets(table);
 
+        if (!buckets)
+            break;
+
+        __u32 *bucket = &buckets[table_bucket_index(address, probe)];
         *number = LOAD(*bucket);
-        if (!*number || table->records[*number].address == address)
+        if (!*number || record_at(table, *number)->address == address)
             return bucket;
     }
     *number = 0;
@@ -42,7 +48,7 @@ OUT_OF_LINE static __u32 *find_bucket(struct lock_table *table, __u64 address, _
 
 static bool is_live(struct lock_table *table, __u32 number, struct table_lock lock)
 {
-    struct table_record *record = &table->records[number];
+    struct table_record *record = record_at(table, number);
     __u32 flags = LOAD(record->flags);
 
     /* Record 0 is of no kind. */
@@ -57,11 +63,11 @@ static bool is_live(struct lock_table *table, __u32 number, struct table_lock lo
 
 struct table_record *record_find(struct lock_table *table, struct table_lock lock)
 {
-    __u32 number = LOAD(table->buckets[table_bucket_index(lock.address, 0)]);
+    __u32 number = LOAD(table->near_buckets[table_bucket_index(lock.address, 0)]);
 
-    if (UNLIKELY(table->records[number].address != lock.address))
+    if (UNLIKELY(record_at(table, number)->address != lock.address))
         find_bucket(table, lock.address, &number);
-    return is_live(table, number, lock) ? &table->records[number] : NULL;
+    return is_live(table, number, lock) ? record_at(table, number) : NULL;
 }
 
 static void describe_attributes(struct table_record *record)
@@ -92,24 +98,37 @@ static __u32 take_number(__u32 *taken, __u32 limit)
     return number <= limit ? number : 0;
 }
 
+static __u32 copy_creation_stack(struct lock_table *table, __u64 site)
+{
+    __u32 *site_copies = &table->copies_by_site[table_hash(site, TABLE_COPY_SITE_BITS)];
+
+    if (!take_number(site_copies, MAX_COPIES_BY_SITE))
+        return 0;
+
+    __u32 number = take_number(&table->copies_taken, TABLE_COPY_COUNT);
+    struct table_copy *copy = number ? growth_map_copy(table, number) : NULL;
+    if (!copy)
+        return 0;
+    stack_copy(copy);
+    growth_unmap_copy(copy);
+    return number;
+}
+
 static __u32 new_record(struct lock_table *table, struct table_lock lock, __u32 flags)
 {
     __u32 number = take_number(&table->records_taken, TABLE_RECORD_COUNT);
-    __u32 *site_copies = &table->copies_by_site[table_hash(lock.site, TABLE_COPY_SITE_BITS)];
-    struct table_record *record = &table->records[number];
+    struct table_record *record = number ? growth_map_record(table, number) : NULL;
 
-    if (!number)
+    if (!record)
         return 0;
     record->address = lock.address;
+    record->number = number;
     record->kind = lock.kind;
     record->flags = flags;
     record->site = lock.site;
     record->created = read_cycles();
     describe_attributes(record);
-    if (take_number(site_copies, MAX_COPIES_BY_SITE))
-        record->copy = take_number(&table->copies_taken, TABLE_COPY_COUNT);
-    if (record->copy)
-        stack_copy(&table->copies[record->copy]);
+    record->copy = copy_creation_stack(table, lock.site);
     return number;
 }
 
@@ -120,15 +139,15 @@ static struct table_record *put_in_use(struct lock_table *table, __u32 number,
 
     if (mark)
         STORE(*mark, number);
-    __atomic_fetch_or(&table->records[number].flags, RECORD_IN_USE | (mark ? RECORD_MARKED : 0),
+    __atomic_fetch_or(&record_at(table, number)->flags, RECORD_IN_USE | (mark ? RECORD_MARKED : 0),
                       __ATOMIC_RELEASE);
-    return &table->records[number];
+    return record_at(table, number);
 }
 
 /* Once half the records are gone, short-lived locks must not take the rest. */
 static bool inherit_record(struct lock_table *table, __u32 number, struct table_lock lock)
 {
-    struct table_record *record = &table->records[number];
+    struct table_record *record = record_at(table, number);
 
     if (!number || LOAD(table->records_taken) < TABLE_RECORD_COUNT / 2 ||
         record->kind != lock.kind || record->site != lock.site)
@@ -149,11 +168,11 @@ OUT_OF_LINE static struct table_record *add_record(struct lock_table *table, str
         __u32 *bucket = find_bucket(table, lock.address, &previous);
 
         if (flags & RECORD_FIRST_USE && is_live(table, previous, lock))
-            return &table->records[previous];
+            return record_at(table, previous);
         if (inherit_record(table, previous, lock))
             return put_in_use(table, previous, lock);
         if (previous)
-            record_flag(&table->records[previous], RECORD_DESTROYED);
+            record_flag(record_at(table, previous), RECORD_DESTROYED);
         if (bucket && !number)
             number = new_record(table, lock, flags);
         if (!bucket || !number)
@@ -194,7 +213,7 @@ void record_destroy(struct table_lock lock)
     if (table)
         find_bucket(table, lock.address, &number);
     if (number)
-        record_flag(&table->records[number], RECORD_DESTROYED);
+        record_flag(record_at(table, number), RECORD_DESTROYED);
 }
 
 void duration_add_atomically(struct table_duration *duration, __u64 cycles)

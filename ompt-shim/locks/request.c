@@ -16,7 +16,7 @@ struct request request_begin_in(struct slot *slot, __u32 tid, struct table_lock 
     request.record = record_for_use(table, lock);
     if (UNLIKELY(!request.record))
         return request;
-    request.lock.record = request.record - table->records;
+    request.lock.record = request.record->number;
     if (UNLIKELY(slot && LOAD(request.thread->realtime)))
         record_flag(request.record, RECORD_REALTIME);
     return request;

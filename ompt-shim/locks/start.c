@@ -5,13 +5,20 @@
 #include <string.h>
 
 #include "ompt-shim/locks/gomp.h"
-#include "ompt-shim/locks/post.h"
+#include "ompt-shim/locks/growth.h"
 #include "ompt-shim/locks/request.h"
+#include "ompt-shim/locks/segment.h"
 #include "ompt-shim/tool.h"
 
 #define OWN_PREFIX "libompbpf"
 
 typedef ompt_start_tool_result_t *start_function(unsigned version, const char *runtime);
+
+static void create_table(void)
+{
+    if (!segment_create(growth_start))
+        publish_memfd(sizeof(struct lock_table), growth_start);
+}
 
 /*
  * Linked to run before every other constructor, so that their locks are counted. That includes
@@ -24,8 +31,8 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     CLOCK_FUNCTIONS(REVEAL)
     libc();
     locking_threads_start();
-    post_find_mailbox(environment);
-    publish_table(sizeof(struct lock_table), TABLE_HAS_LOCKS, post_table);
+    segment_find_recorder(environment);
+    publish_table(TABLE_HAS_LOCKS, create_table);
 }
 
 static ompt_start_tool_result_t *start_tool_in(void *scope, unsigned version, const char *runtime)

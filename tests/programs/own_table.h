@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-#include "abi/table.h"
+#include "abi/lock_table.h"
 
 /* NULL if there is none. */
 static inline struct table_header *own_table(void)
@@ -15,12 +16,18 @@ static inline struct table_header *own_table(void)
     char line[4096];
 
     while (maps && fgets(line, sizeof(line), maps)) {
-        if (strstr(line, TABLE_NAME) && strstr(line, " rw-s "))
+        if ((strstr(line, TABLE_NAME) || strstr(line, "/SYSV")) && strstr(line, " rw-s 00000000 "))
             table = (struct table_header *)strtoull(line, NULL, 16);
     }
     if (maps)
         fclose(maps);
     return table;
+}
+
+/* The shim maps only the start of a lock table. */
+static inline struct lock_table *whole_lock_table(struct table_header *table)
+{
+    return mremap(table, 0, sizeof(struct lock_table), MREMAP_MAYMOVE);
 }
 
 static inline volatile struct table_thread *slot_number(struct table_header *table, __u32 index)

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "abi/mailbox.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/format.h"
@@ -17,7 +16,7 @@
 #include "store/store.h"
 #include "target/launch/caller.h"
 #include "target/launch/launch.h"
-#include "target/tables/table_mailbox.h"
+#include "target/tables/handover.h"
 
 /* With the time that a tick takes to close, a crash loses less than a second. */
 #define COMMIT_INTERVAL_US 750000
@@ -60,8 +59,7 @@ static bool hold_command(struct recorder *recorder, GError **error)
     if (!environment)
         return false;
     if (request->shim == SHIM_LOCKS)
-        environment =
-            g_environ_setenv(environment, TABLE_MAILBOX_VARIABLE, table_mailbox_name(), TRUE);
+        environment = handover_begin(environment);
     if (caller_remark())
         profile_add_note(recorder->profile, "%s", caller_remark());
     if (remark)

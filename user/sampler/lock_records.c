@@ -14,7 +14,7 @@
 #define READ_FIELD(table, field, to) \
     shim_table_read(table, offsetof(struct lock_table, field), to, sizeof(*(to)))
 
-uint32_t lock_records_count(const struct shim_table *table)
+uint32_t lock_records_count(struct shim_table *table)
 {
     uint32_t taken = 0;
 
@@ -23,7 +23,7 @@ uint32_t lock_records_count(const struct shim_table *table)
     return MIN(taken, TABLE_RECORD_COUNT);
 }
 
-struct table_record lock_records_get(const struct shim_table *table, uint32_t number)
+struct table_record lock_records_get(struct shim_table *table, uint32_t number)
 {
     struct table_record record = {0};
 
@@ -32,20 +32,23 @@ struct table_record lock_records_get(const struct shim_table *table, uint32_t nu
     return record;
 }
 
-uint32_t lock_records_find(const struct shim_table *table, uint64_t address)
+uint32_t lock_records_find(struct shim_table *table, uint64_t address)
 {
     for (uint32_t probe = 0; lock_records_count(table) && probe < TABLE_MAX_BUCKET_PROBES;
          probe++) {
         uint32_t number = 0;
 
-        READ_FIELD(table, buckets[table_bucket_index(address, probe)], &number);
+        if (probe < TABLE_NEAR_PROBES)
+            READ_FIELD(table, near_buckets[table_bucket_index(address, probe)], &number);
+        else
+            READ_FIELD(table, far_buckets[table_bucket_index(address, probe)], &number);
         if (!number || lock_records_get(table, number).address == address)
             return number;
     }
     return 0;
 }
 
-uint64_t lock_records_lost_calls(const struct shim_table *table)
+uint64_t lock_records_lost_calls(struct shim_table *table)
 {
     uint64_t calls = 0;
 

@@ -5,15 +5,15 @@
 #include "target/images.h"
 
 /* The highest record number; 0 for no table, or one without records. */
-uint32_t lock_records_count(const struct shim_table *table);
+uint32_t lock_records_count(struct shim_table *table);
 
 /* All zeros if there is no such record. */
-struct table_record lock_records_get(const struct shim_table *table, uint32_t number);
+struct table_record lock_records_get(struct shim_table *table, uint32_t number);
 
 /* The number of an address's newest record, or 0. */
-uint32_t lock_records_find(const struct shim_table *table, uint64_t address);
+uint32_t lock_records_find(struct shim_table *table, uint64_t address);
 
-uint64_t lock_records_lost_calls(const struct shim_table *table);
+uint64_t lock_records_lost_calls(struct shim_table *table);
 
 /* The first call takes a few milliseconds, to measure the counter's rate. */
 int64_t lock_records_ns(uint64_t cycles);

@@ -4,7 +4,7 @@
 #include "base/procfs.h"
 #include "target/modules.h"
 #include "target/mpi_rank.h"
-#include "target/tables/table_mailbox.h"
+#include "target/tables/handover.h"
 
 #define RETIRE_AFTER_NS (2000 * NS_PER_MS)
 #define TABLE_SEARCHES 3
@@ -12,7 +12,6 @@
 struct images {
     struct process_events *events;
     struct modules *modules;
-    struct table_mailbox *mailbox;
     GPtrArray *all;
     GHashTable *by_id;
     GHashTable *latest_by_pid;
@@ -45,6 +44,7 @@ static struct image *add_image(struct images *images, pid_t pid, uint64_t start_
     if (parent) {
         image->command = g_strdup(parent->command);
         image->rank = parent->rank;
+        image->has_locks_shim = parent->has_locks_shim;
         image->view = parent->view ? file_view_ref(parent->view) : NULL;
     }
     g_ptr_array_add(images->all, image);
@@ -85,18 +85,17 @@ static void free_image(struct images *images, struct image *image)
 }
 
 static void open_table(struct images *images, struct image *image,
-                       const struct process_event *event)
+                       const struct process_event *event, bool is_segment)
 {
+    image->should_have_counts = image->has_locks_shim;
     if (image->table || images->options.ignore_tables)
         return;
 
-    int fd = table_mailbox_take(images->mailbox, event->inode);
-    if (fd < 0)
-        fd = open_mapped_file(event);
+    int fd = is_segment ? handover_take(event->inode, event->pid) : open_mapped_file(event);
     if (fd < 0)
         return;
     g_clear_error(&image->table_error);
-    image->table = shim_table_open(fd, &image->table_error);
+    image->table = shim_table_open(fd, is_segment, &image->table_error);
     images->options.changed(images->options.data, image);
 }
 
@@ -135,10 +134,14 @@ static void add_mapping(struct images *images, struct image *image,
     uint64_t link_address;
 
     describe(image, event->tid);
-    if (g_str_has_prefix(event->path, "/memfd:" TABLE_NAME)) {
-        open_table(images, image, event);
+
+    bool is_segment = g_str_has_prefix(event->path, "/SYSV");
+    if (is_segment || g_str_has_prefix(event->path, "/memfd:" TABLE_NAME)) {
+        open_table(images, image, event, is_segment);
         return;
     }
+    if (strstr(event->path, "/libompbpf-locks") && !images->options.ignore_tables)
+        image->has_locks_shim = image->should_have_counts = true;
     mapping.module = open_module(images, image, event);
     if (mapping.module && module_address_of_offset(mapping.module, event->offset, &link_address))
         mapping.bias = event->start - link_address;
@@ -215,7 +218,6 @@ struct images *images_open(const struct images_options *options, GError **error)
     *images = (struct images){
         .events = events,
         .modules = modules_new(),
-        .mailbox = table_mailbox_open(),
         .all = g_ptr_array_new(),
         .by_id = g_hash_table_new(NULL, NULL),
         .latest_by_pid = g_hash_table_new(NULL, NULL),
@@ -234,7 +236,6 @@ void images_free(struct images *images)
     g_hash_table_unref(images->by_id);
     g_hash_table_unref(images->latest_by_pid);
     modules_free(images->modules);
-    table_mailbox_free(images->mailbox);
     process_events_free(images->events);
     g_free(images);
 }

@@ -18,9 +18,11 @@ struct image {
     bool was_attached;
     struct ending ending;
     struct address_space space;
-    struct shim_table *table;         /* or NULL */
-    GError *table_error;              /* why its table was refused, or NULL */
-    char *lost_file;                  /* one whose code could not be read, or NULL */
+    struct shim_table *table; /* or NULL */
+    GError *table_error;      /* why its table was refused, or NULL */
+    bool has_locks_shim;
+    bool should_have_counts; /* unlike a vfork child, which has the shim and makes no table */
+    char *lost_file;         /* one whose code could not be read, or NULL */
     const struct module *overwritten; /* one whose file has changed since, or NULL */
     bool began_with_exec;             /* in place of `previous` */
     struct image *previous;           /* with the same pid, or NULL */

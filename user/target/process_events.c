@@ -276,7 +276,8 @@ void process_events_from_maps(pid_t pid, pid_t tid, uint64_t time_ns, process_ev
         event.offset = g_ascii_strtoull(offset, NULL, 16);
         event.inode = g_ascii_strtoull(inode, NULL, 10);
         event.path = inside_root(g_strdelimit(next_field(inode), "\n", '\0'), root);
-        if (permissions[2] == 'x' || g_str_has_prefix(event.path, "/memfd:"))
+        if (permissions[2] == 'x' || g_str_has_prefix(event.path, "/memfd:") ||
+            g_str_has_prefix(event.path, "/SYSV"))
             handle(data, &event);
     }
     fclose(maps);

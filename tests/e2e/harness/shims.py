@@ -1,4 +1,6 @@
 """The shims' files, and a program that looks for everything that they wrap."""
+import os
+
 from .commands import run
 from .paths import BUILD
 from .programs import build
@@ -7,6 +9,9 @@ from .requirements import require_tool
 PLAIN = BUILD / "libompbpf.so"
 LOCKS = BUILD / "libompbpf-locks.so"
 LOADED = {"plain": {"OMP_TOOL_LIBRARIES": PLAIN}, "locks": {"LD_PRELOAD": LOCKS}}
+# Runs a command with a user's usual limit on locked memory, which root could otherwise exceed.
+AT_USUAL_LIMIT = ["prlimit", f"--memlock={8 << 20}",
+                  *(["setpriv", "--bounding-set=-ipc_lock"] if os.geteuid() == 0 else [])]
 
 
 def symbols(shim, kind):

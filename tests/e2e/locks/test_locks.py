@@ -8,6 +8,7 @@ from pytest import approx
 
 from harness import (CLANG, CLANG19_SHIM, CLANG_SHIM, GCC, OMPBPF, ROOT, Job, Recording, attach,
                      build, line_of, ompbpf, record, run, scratch_folder)
+from harness.shims import AT_USUAL_LIMIT
 
 EXACT = ["--locks"]
 RECORD_LIMIT = 262_144
@@ -360,3 +361,11 @@ def test_a_library_that_was_not_linked_with_its_runtime_is_counted():
     locks = record([host, plugin], options=EXACT).json("locks", "--all")["locks"]
 
     assert named(locks, "critical")["acquisitions"] == 6
+
+
+def test_counts_go_on_after_all_memory_is_locked_under_the_usual_limit():
+    program = build("locked_memory.c", openmp=False)
+    recording = record([*AT_USUAL_LIMIT, program, 1, 0, 1000, 10_000], options=EXACT)
+    locks = recording.json("locks", "--group")["locks"]
+
+    assert sum(lock["acquisitions"] for lock in locks) == 11_000

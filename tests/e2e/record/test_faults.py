@@ -250,6 +250,6 @@ def test_a_shim_of_another_version_is_named_and_stacks_are_used():
         recording = attach(target.pid, 0.3)
         target.finish()
 
-    assert "its shim writes version 2 of the table, and this ompbpf reads 1" in recording.stderr
+    assert "its shim writes version 3 of the table, and this ompbpf reads 2" in recording.stderr
     assert recording.report["processes"][0]["source"] == "stacks"
     assert recording.row("regions", function="work")["calls"] is None

@@ -20,16 +20,16 @@ CLANG_SCENARIOS = ["teams", "helpers"]
 # A callback or a wrapper reaches only those that neither wait, allocate nor enter the kernel.
 IN_CALLBACKS = {"__errno_location", "pthread_getcpuclockid", "pthread_self"}
 AT_START = {"__register_atfork", "close", "dladdr1", "dlerror", "dlsym", "strcmp",
-            "fcntl", "ftruncate", "getpid", "getrlimit", "madvise", "memfd_create", "mmap",
-            "munmap"}
+            "fcntl", "ftruncate", "getpid", "getrlimit", "madvise", "memfd_create", "mmap"}
 IN_WRAPPERS = {"__libc_stack_end", "__pthread_register_cancel", "__pthread_unregister_cancel",
                "__sigsetjmp", "memcpy"}
-AT_START_OF_WRAPPERS = {"_r_debug", "basename", "connect", "dlopen", "getenv", "getsockopt",
-                        "mprotect", "pthread_key_create", "pthread_setspecific",
-                        "sched_getscheduler", "sendmsg", "socket", "strcspn", "strncmp"}
+AT_FIRST_USE = {"pthread_setspecific", "sched_getscheduler", "syscall"}
+AT_START_OF_WRAPPERS = {"_r_debug", "basename", "dlopen", "getenv", "mprotect", "munmap",
+                        "pthread_key_create", "shmat", "shmctl", "shmdt", "shmget", "strcspn",
+                        "strncmp"}
 HARDENING = {"__stack_chk_fail", "__memcpy_chk"}
 ALLOWED = {PLAIN: IN_CALLBACKS | AT_START,
-           LOCKS: IN_CALLBACKS | AT_START | IN_WRAPPERS | AT_START_OF_WRAPPERS}
+           LOCKS: IN_CALLBACKS | AT_START | IN_WRAPPERS | AT_FIRST_USE | AT_START_OF_WRAPPERS}
 
 
 def states_program(compiler, sources=()):

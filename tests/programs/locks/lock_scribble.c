@@ -9,7 +9,7 @@
 
 int main(void)
 {
-    struct lock_table *table = (struct lock_table *)own_table();
+    struct lock_table *table = whole_lock_table(own_table());
     __u64 plausible[] = {0, 1, (__u64)main + 9, (__u64)puts + 20, (__u64)&table, ~0ULL};
     unsigned seed = 1;
 
@@ -24,7 +24,8 @@ int main(void)
         table->records[i].kind = rand_r(&seed) % 12;
         table->records[i].copy = rand_r(&seed) % (2 * TABLE_COPY_COUNT);
     }
-    memset(table->buckets, 0xff, sizeof(table->buckets));
+    memset(table->near_buckets, 0xff, sizeof(table->near_buckets));
+    memset(table->far_buckets, 0xff, sizeof(table->far_buckets));
     table->records_taken = table->calls_without_record = ~0U;
     truth_sleep(0.05);
     _exit(0);

@@ -65,7 +65,7 @@ static void scribble_on_locks(struct lock_table *table)
 
 static NOINLINE void vandalize(struct table_header *table, double seconds)
 {
-    bool has_locks = table->features & TABLE_HAS_LOCKS;
+    struct lock_table *locks = table->features & TABLE_HAS_LOCKS ? whole_lock_table(table) : NULL;
 
     for (double end = truth_now() + seconds; truth_now() < end;) {
         for (int i = 0; i < TEAM_SIZE; i++)
@@ -73,8 +73,8 @@ static NOINLINE void vandalize(struct table_header *table, double seconds)
         scribble(table, sizeof(*table));
         scribble((char *)table + TABLE_REGIONS_OFFSET,
                  SCRIBBLED_ROWS * sizeof(struct table_region));
-        if (has_locks)
-            scribble_on_locks((struct lock_table *)table);
+        if (locks)
+            scribble_on_locks(locks);
     }
 }
 

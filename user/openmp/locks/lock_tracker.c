@@ -4,7 +4,6 @@
  */
 #include "openmp/locks/lock_tracker.h"
 
-#include "base/format.h"
 #include "base/intern.h"
 #include "openmp/locks/lock_counts.h"
 #include "openmp/locks/lock_scopes.h"
@@ -62,8 +61,7 @@ struct lock_tracker {
     struct sought_lock sought;
     struct table_record *records_at_attach;
     uint32_t count_at_attach;
-    uint64_t lost_at_attach;
-    uint32_t overflow_note; /* one more than its index among the notes, or 0 */
+    uint64_t lost_calls; /* those before the attach, and those that have been reported */
 };
 
 struct lock_tracker *lock_tracker_new(struct code_points *points, const struct image *image,
@@ -82,7 +80,7 @@ struct lock_tracker *lock_tracker_new(struct code_points *points, const struct i
         .records_at_attach =
             g_aligned_alloc0(count + 1, sizeof(struct table_record), _Alignof(struct table_record)),
         .count_at_attach = count,
-        .lost_at_attach = count ? lock_records_lost_calls(image->table) : 0,
+        .lost_calls = count ? lock_records_lost_calls(image->table) : 0,
     };
     for (uint32_t number = 1; number <= count; number++)
         tracker->records_at_attach[number] = lock_records_get(image->table, number);
@@ -202,7 +200,7 @@ static uint32_t add_record(struct lock_tracker *tracker, const struct table_reco
 static uint32_t identify_by_record(struct lock_tracker *tracker, const struct table_lock *awaited,
                                    enum lock_kind kind)
 {
-    const struct shim_table *table = tracker->image->table;
+    struct shim_table *table = tracker->image->table;
 
     if (!awaited->address || !lock_records_count(table))
         return 0;
@@ -375,28 +373,14 @@ static void update_record(struct lock_tracker *tracker, uint32_t number)
     lock_counts_fill(profile_lock(tracker->profile, known->id), &record, before);
 }
 
-/* The note's number grows, so it is replaced and not added again. */
-static void note_overflow(struct lock_tracker *tracker, uint64_t calls)
-{
-    GArray *notes = tracker->profile->notes;
-    g_autofree char *text = g_strdup_printf(
-        "Process %d has used more than %s locks and condition variables. The %s calls on later "
-        "ones are not in the exact counts.",
-        tracker->image->pid, format_count(TABLE_RECORD_COUNT).text, format_count(calls).text);
-
-    if (!tracker->overflow_note)
-        tracker->overflow_note = g_array_set_size(notes, notes->len + 1)->len;
-    g_array_index(notes, uint32_t, tracker->overflow_note - 1) =
-        profile_intern_string(tracker->profile, text);
-}
-
-void lock_tracker_update(struct lock_tracker *tracker)
+uint64_t lock_tracker_update(struct lock_tracker *tracker)
 {
     uint32_t count = lock_records_count(tracker->image->table);
     uint64_t lost = lock_records_lost_calls(tracker->image->table);
+    uint64_t newly_lost = lost - MIN(lost, tracker->lost_calls);
 
     for (uint32_t number = 1; number <= count; number++)
         update_record(tracker, number);
-    if (lost > tracker->lost_at_attach)
-        note_overflow(tracker, lost - tracker->lost_at_attach);
+    tracker->lost_calls += newly_lost;
+    return newly_lost;
 }

@@ -14,5 +14,8 @@ void lock_tracker_free(struct lock_tracker *tracker);
 /* For views whose shape is a classified_stack's, and whose data is their struct sample. */
 struct lock_namer lock_tracker_namer(struct lock_tracker *tracker);
 
-/* Takes in the exact counts, if the process has the wrappers. Works after its exit too. */
-void lock_tracker_update(struct lock_tracker *tracker);
+/*
+ * Takes in the exact counts, if the process has the wrappers. Works after its exit too. Returns how
+ * many more calls have found no room in the table.
+ */
+uint64_t lock_tracker_update(struct lock_tracker *tracker);

@@ -6,10 +6,12 @@
 #include "base/clock.h"
 #include "base/procfs.h"
 #include "binary/architecture.h"
+#include "record/pipeline/loss_notes.h"
 #include "record/pipeline/processes.h"
 #include "record/pipeline/threads.h"
 #include "sampler/lock_records.h"
 #include "sampler/sampler.h"
+#include "target/tables/handover.h"
 
 #define NOTEWORTHY_LATE_SHARE 0.1
 
@@ -66,10 +68,22 @@ static void on_thread_ended(void *data, struct followed_thread *followed)
     g_free(thread);
 }
 
+static void note_missing_counts(void *profile, struct image *image)
+{
+    if (image->should_have_counts && !image->table)
+        loss_notes_add_process(profile, LOSS_NO_TABLE, image->pid);
+}
+
+static void note_unclaimed_table(void *profile, pid_t creator)
+{
+    loss_notes_add_process(profile, LOSS_NO_TABLE, creator);
+}
+
 static void on_image_ended(void *data, struct image *image)
 {
     struct collector *collector = data;
 
+    note_missing_counts(collector->profile, image);
     if (!image->data)
         return;
     if (collector->sampler)
@@ -123,6 +137,7 @@ void collector_free(struct collector *collector)
         return;
     /* With no sampler, what ends from here on leaves the profile alone. */
     sampler_free(g_steal_pointer(&collector->sampler));
+    handover_end(NULL, NULL);
     sharing_watch_free(collector->sharing);
     code_keeper_free(collector->code);
     code_points_free(collector->points);
@@ -221,6 +236,8 @@ static void update_profile(struct collector *collector)
     recording->skew_ns = quality.skew_ns;
     recording->collector_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     explain_losses(collector->profile, &quality);
+    handover_discard_unclaimed(note_unclaimed_table, collector->profile);
+    loss_notes_write(collector->profile);
 }
 
 bool collector_run(struct collector *collector, int wake_fd, int timeout_ms, GError **error)
@@ -240,6 +257,8 @@ bool collector_has_targets(const struct collector *collector)
 void collector_finish(struct collector *collector)
 {
     sampler_finish(collector->sampler);
+    handover_end(note_unclaimed_table, collector->profile);
+    sampler_visit_images(collector->sampler, note_missing_counts, collector->profile);
     code_keeper_update(collector->code, true);
     update_profile(collector);
 

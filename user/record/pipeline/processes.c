@@ -7,6 +7,7 @@
 #include "openmp/locks/deadlocks.h"
 #include "openmp/locks/lock_tracker.h"
 #include "openmp/stack/classify.h"
+#include "record/pipeline/loss_notes.h"
 #include "record/pipeline/region_calls.h"
 #include "record/pipeline/threads.h"
 
@@ -105,11 +106,7 @@ static const char *runtime_name(struct followed_process *process)
             continue;
         has[module_runtime(module)] = true;
         if (module_hides_runtime(module))
-            profile_add_note(process->profile,
-                             "%s has libgomp linked in and stripped, so its regions are not seen "
-                             "and its waiting shows as work. Keep its symbols, or install the "
-                             "libgomp.a that it was linked to.",
-                             module_name(module));
+            loss_notes_add_file(process->profile, LOSS_HIDDEN_RUNTIME, module_name(module));
     }
     if (has[RUNTIME_GNU])
         return has[RUNTIME_LLVM] ? "libgomp+libomp" : "libgomp";
@@ -125,10 +122,7 @@ static bool is_table_overwritten(struct followed_process *process,
     if (image->table && (header->magic != TABLE_MAGIC || header->address != image->table->address))
         process->table_is_overwritten = true;
     if (process->table_is_overwritten)
-        profile_add_note(process->profile,
-                         "Process %d has overwritten the shim's table, so its states, locks and "
-                         "counts may be wrong. Look for a stray write, or record with --no-shim.",
-                         image->pid);
+        loss_notes_add_process(process->profile, LOSS_OVERWRITTEN_TABLE, image->pid);
     return process->table_is_overwritten;
 }
 
@@ -137,18 +131,11 @@ static void note_table_limits(struct followed_process *process, const struct tab
     const struct image *image = process->image;
 
     if (image->table_error)
-        profile_add_note(process->profile, "Process %d was read from its stacks alone: %s.",
-                         image->pid, image->table_error->message);
+        loss_notes_add_refusal(process->profile, image->pid, image->table_error->message);
     if (header->threads_without_slot)
-        profile_add_note(process->profile,
-                         "Process %d had more threads than the shim's table holds; the rest were "
-                         "read from their stacks alone.",
-                         image->pid);
+        loss_notes_add_process(process->profile, LOSS_THREADS, image->pid);
     if (header->regions_without_row)
-        profile_add_note(process->profile,
-                         "Process %d had more regions than the shim's table holds, so some calls "
-                         "were not counted.",
-                         image->pid);
+        loss_notes_add_process(process->profile, LOSS_REGIONS, image->pid);
 }
 
 static void note_unread_files(struct followed_process *process)
@@ -156,15 +143,10 @@ static void note_unread_files(struct followed_process *process)
     const struct image *image = process->image;
 
     if (process->ran_unknown_code)
-        profile_add_note(process->profile,
-                         "%s was gone, overwritten or unreadable when ompbpf came to read it, so "
-                         "its code shows as [unknown].",
-                         image->lost_file);
+        loss_notes_add_file(process->profile, LOSS_GONE_FILE, image->lost_file);
     if (image->overwritten)
-        profile_add_note(process->profile,
-                         "%s was overwritten during the recording, so some of its names and lines "
-                         "may be missing.",
-                         module_path(image->overwritten));
+        loss_notes_add_file(process->profile, LOSS_OVERWRITTEN_FILE,
+                            module_path(image->overwritten));
 }
 
 void process_update(struct followed_process *process)
@@ -178,10 +160,7 @@ void process_update(struct followed_process *process)
         return;
     note_unread_files(process);
     if (process->was_stopped)
-        profile_add_note(process->profile,
-                         "Process %d was stopped for a time, by a signal or a debugger. That "
-                         "counts as blocked or waiting time, wherever its threads were.",
-                         image->pid);
+        loss_notes_add_process(process->profile, LOSS_STOPPED, image->pid);
     if (image->command)
         row->command = profile_intern_string(process->profile, image->command);
     row->rank = image->rank;
@@ -194,7 +173,10 @@ void process_update(struct followed_process *process)
     row->exact_locks |= (header.features & TABLE_HAS_LOCKS) != 0;
     note_table_limits(process, &header);
     region_counter_update(process->regions);
-    lock_tracker_update(process->locks);
+
+    uint64_t uncounted_calls = lock_tracker_update(process->locks);
+    if (uncounted_calls)
+        loss_notes_add_lock_calls(process->profile, image->pid, uncounted_calls);
 }
 
 void process_free(struct followed_process *process)
@@ -228,10 +210,7 @@ static void count_stack(struct followed_process *process, const struct sample *s
     recording->complete_stacks += is_complete;
     process->ran_unknown_code |= process->image->lost_file && !is_complete;
     if (sample->stack && sample->stack->outcome == WALK_32_BIT)
-        profile_add_note(process->profile,
-                         "Process %d runs 32-bit code, which ompbpf cannot unwind: its time is "
-                         "counted, but it has no stacks and no OpenMP states.",
-                         process->image->pid);
+        loss_notes_add_process(process->profile, LOSS_32_BIT, process->image->pid);
 }
 
 static struct classified_stack *classify(struct followed_process *process,

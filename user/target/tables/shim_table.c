@@ -10,14 +10,14 @@
 
 #define MAX_TABLE_BYTES (1L << 30)
 
-static bool map_table(struct shim_table *table, int fd, GError **error)
+static bool map_table(struct shim_table *table, int fd, bool is_segment, GError **error)
 {
     int seals = fcntl(fd, F_GET_SEALS);
     struct table_header header;
     struct stat status;
 
-    /* Reading a mapping of a file that has shrunk would kill the reader. */
-    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &status))
+    /* Reading a mapping of a file that has shrunk would kill the reader. Segments cannot. */
+    if ((!is_segment && (seals < 0 || !(seals & F_SEAL_SHRINK))) || fstat(fd, &status))
         return fail(error, "its table is not sealed");
     if (pread(fd, &header, sizeof(header), 0) != sizeof(header) || header.magic != TABLE_MAGIC)
         return fail(error, "its table is damaged");
@@ -28,15 +28,16 @@ static bool map_table(struct shim_table *table, int fd, GError **error)
         return fail(error, "its table has the wrong size");
 
     table->size = status.st_size;
+    table->mapped = TABLE_SIZE;
     table->address = header.address;
-    table->bytes = mmap(NULL, table->size, PROT_READ, MAP_SHARED, fd, 0);
+    table->bytes = mmap(NULL, table->mapped, PROT_READ, MAP_SHARED, fd, 0);
     return table->bytes != MAP_FAILED || fail(error, "cannot map its table: %s", g_strerror(errno));
 }
 
-struct shim_table *shim_table_open(int fd, GError **error)
+struct shim_table *shim_table_open(int fd, bool is_segment, GError **error)
 {
     struct shim_table table;
-    bool is_mapped = map_table(&table, fd, error);
+    bool is_mapped = map_table(&table, fd, is_segment, error);
 
     close(fd);
     return is_mapped ? g_memdup2(&table, sizeof(table)) : NULL;
@@ -46,31 +47,58 @@ void shim_table_free(struct shim_table *table)
 {
     if (!table)
         return;
-    munmap((void *)table->bytes, table->size);
+    munmap((void *)table->bytes, table->mapped);
     g_free(table);
 }
 
-bool shim_table_read(const struct shim_table *table, size_t offset, void *to, size_t size)
+/* With an old size of 0, mremap() maps the same file again. */
+static bool read_unmapped(const struct shim_table *table, size_t offset, void *to, size_t size)
+{
+    char *bytes = mremap((void *)table->bytes, 0, offset + size, MREMAP_MAYMOVE);
+
+    if (bytes == MAP_FAILED)
+        return false;
+    memcpy(to, bytes + offset, size);
+    munmap(bytes, offset + size);
+    return true;
+}
+
+static void double_mapping(struct shim_table *table)
+{
+    size_t size = MIN(2 * table->mapped, table->size);
+    void *bytes = mremap((void *)table->bytes, table->mapped, size, MREMAP_MAYMOVE);
+
+    if (bytes != MAP_FAILED) {
+        table->bytes = bytes;
+        table->mapped = size;
+    }
+}
+
+bool shim_table_read(struct shim_table *table, size_t offset, void *to, size_t size)
 {
     if (offset > table->size || size > table->size - offset)
         return false;
+    /* Reading on from what is mapped extends the mapping; a read far beyond it does not. */
+    if (offset + size > table->mapped && offset < 2 * table->mapped)
+        double_mapping(table);
+    if (offset + size > table->mapped)
+        return read_unmapped(table, offset, to, size);
     memcpy(to, table->bytes + offset, size);
     return true;
 }
 
 struct table_header shim_table_header(const struct shim_table *table)
 {
-    struct table_header header = {0};
-
-    shim_table_read(table, 0, &header, sizeof(header));
-    return header;
+    return *(const struct table_header *)table->bytes;
 }
 
 struct table_region shim_table_region(const struct shim_table *table, uint32_t index)
 {
-    struct table_region region = {0};
+    struct table_region region;
 
-    shim_table_read(table, TABLE_REGIONS_OFFSET + index * sizeof(region), &region, sizeof(region));
+    memcpy(&region,
+           table->bytes + TABLE_REGIONS_OFFSET + index % TABLE_REGION_COUNT * sizeof(region),
+           sizeof(region));
     return region;
 }
 
@@ -80,9 +108,8 @@ bool shim_table_find_slot(const struct shim_table *table, uint64_t thread_pointe
     for (uint32_t probe = 0; probe < TABLE_MAX_PROBES; probe++) {
         size_t index = table_slot_index(thread_pointer, probe);
 
-        if (!shim_table_read(table, TABLE_SLOTS_OFFSET + index * TABLE_SLOT_SIZE, slot,
-                             sizeof(*slot)) ||
-            !slot->thread_pointer)
+        memcpy(slot, table->bytes + TABLE_SLOTS_OFFSET + index * TABLE_SLOT_SIZE, sizeof(*slot));
+        if (!slot->thread_pointer)
             return false;
         if (slot->thread_pointer == thread_pointer && slot->tid == own_tid)
             return true;
