@@ -15,7 +15,7 @@ SHIM_LIBS = -Wl,--no-as-needed -l:libdl.so.2 -l:libpthread.so.0
 
 shim_objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 SHIM_COMMON = $(call shim_objects,$(filter-out ompt-shim/plain.c,$(wildcard ompt-shim/*.c)))
-SHIM_LOCKS = $(call shim_objects,$(wildcard ompt-shim/locks/*.c ompt-shim/$(ARCH)/*.c))
+SHIM_LOCKS = $(call shim_objects,$(call sources_in,ompt-shim/locks ompt-shim/$(ARCH)))
 SHIM_VERSIONS = ompt-shim/locks/versions.map
 SHIMS = $(BUILD)/libompbpf.so $(BUILD)/libompbpf-locks.so
 

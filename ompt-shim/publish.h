@@ -46,6 +46,6 @@ void publish_table(__u32 features, void (*create)(void));
 void publish_memfd(size_t size, void (*prepare)(void *table));
 
 /* Makes new memory the process's table. No fork child inherits its first size bytes. */
-void publish_memory(void *table, size_t size);
+void publish_memory(void *memory, size_t size);
 
 void publish_feature(enum table_feature feature);

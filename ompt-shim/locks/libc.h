@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 
 #include "ompt-shim/publish.h"
 
@@ -29,7 +30,7 @@ int pthread_cond_clockwait(pthread_cond_t *, pthread_mutex_t *, clockid_t, const
     X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock) X(pthread_rwlock_timedwrlock) \
     X(pthread_spin_init) X(pthread_spin_destroy) X(pthread_spin_lock) X(pthread_spin_trylock) \
     X(pthread_spin_unlock) X(pthread_setschedparam) X(sched_setscheduler) X(dlclose) \
-    CLOCK_FUNCTIONS(X)
+    X(mlockall) CLOCK_FUNCTIONS(X)
 
 /* glibc has two of each, for two layouts of pthread_cond_t. */
 #define CONDITION_FUNCTIONS(X) \

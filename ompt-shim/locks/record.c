@@ -1,8 +1,8 @@
 #include "ompt-shim/locks/record.h"
 
 #include "arch_cycles.h"
-#include "ompt-shim/locks/growth.h"
 #include "ompt-shim/locks/libc.h"
+#include "ompt-shim/locks/memory/growth.h"
 #include "ompt-shim/locks/stack_copy.h"
 
 /* So that an array of locks leaves some copies for the rest of the program. */

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ompt-shim/locks/gomp.h"
-#include "ompt-shim/locks/growth.h"
+#include "ompt-shim/locks/gomp/gomp.h"
+#include "ompt-shim/locks/memory/growth.h"
+#include "ompt-shim/locks/memory/segment.h"
 #include "ompt-shim/locks/request.h"
-#include "ompt-shim/locks/segment.h"
 #include "ompt-shim/tool.h"
 
 #define OWN_PREFIX "libompbpf"

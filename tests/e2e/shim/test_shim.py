@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from harness import ROOT, build, require_tool, run, scratch_folder
-from harness.shims import LOADED, LOCKS, PLAIN, build_prober, symbols
+from harness.shims import AT_USUAL_LIMIT, LOADED, LOCKS, PLAIN, build_prober, symbols
 
 pytestmark = pytest.mark.any_load
 
@@ -27,9 +27,11 @@ AT_FIRST_USE = {"pthread_setspecific", "sched_getscheduler", "syscall"}
 AT_START_OF_WRAPPERS = {"_r_debug", "basename", "dlopen", "getenv", "mprotect", "munmap",
                         "pthread_key_create", "shmat", "shmctl", "shmdt", "shmget", "strcspn",
                         "strncmp"}
+IN_MLOCKALL = {"mlock2", "munlock", "open", "read"}
 HARDENING = {"__stack_chk_fail", "__memcpy_chk"}
 ALLOWED = {PLAIN: IN_CALLBACKS | AT_START,
-           LOCKS: IN_CALLBACKS | AT_START | IN_WRAPPERS | AT_FIRST_USE | AT_START_OF_WRAPPERS}
+           LOCKS: IN_CALLBACKS | AT_START | IN_WRAPPERS | AT_FIRST_USE | AT_START_OF_WRAPPERS |
+           IN_MLOCKALL}
 
 
 def states_program(compiler, sources=()):
@@ -109,6 +111,22 @@ def test_a_program_runs_on_where_no_table_can_be_made():
 
     assert run([program], env=LOADED["locks"], preexec_fn=limit_files).stdout == \
         run([program]).stdout
+
+
+@pytest.mark.parametrize("before, after, expected", [
+    (1, 0, "locked, locked"), (4.5, 0, "locked, locked"), (0, 4.5, "locked, locked"),
+    (0, 6, "locked, refused"), (6, 0, "Cannot allocate memory")])
+def test_a_program_can_lock_as_much_memory_as_it_can_alone(before, after, expected):
+    command = [*AT_USUAL_LIMIT, build("locked_memory.c", openmp=False), before, after, 1000, 1000]
+
+    assert run(command).stdout == run(command, env=LOADED["locks"]).stdout == f"{expected}\n"
+
+
+def test_the_wrappers_leave_a_program_its_address_space():
+    program = build("locked_memory.c", openmp=False)
+    command = ["prlimit", f"--as={128 << 20}", *AT_USUAL_LIMIT, program, 116]
+
+    assert run(command, env=LOADED["locks"]).stdout == run(command).stdout
 
 
 def plugins_with_own_runtimes(folder):

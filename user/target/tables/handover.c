@@ -118,7 +118,8 @@ static int open_file_of(int id, size_t size)
 
     g_autofree char *path = g_strdup_printf("/proc/self/map_files/%tx-%tx", (ptrdiff_t)start,
                                             (ptrdiff_t)(start + (size + page - 1) / page * page));
-    /* A search of a process's mappings can find a table that is not ready. It is announced later. */
+    /* A search of a process's mappings can find a table that is not ready. It is announced later.
+     */
     int fd = ((struct table_header *)start)->magic ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     shmdt(start);
     return fd;

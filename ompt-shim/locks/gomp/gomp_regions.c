@@ -1,5 +1,5 @@
 /* Counts libgomp's regions. Each wrapper ends in a jump, and so is on no stack. */
-#include "ompt-shim/locks/gomp.h"
+#include "ompt-shim/locks/gomp/gomp.h"
 #include "ompt-shim/locks/wrapped.h"
 #include "ompt-shim/region.h"
 

@@ -2,7 +2,7 @@
  * A program that was linked with libgomp has one runtime for all its code. A library that is loaded
  * later, such as a Python extension, may bring a copy of its own, and must keep getting that one.
  */
-#include "ompt-shim/locks/gomp.h"
+#include "ompt-shim/locks/gomp/gomp.h"
 
 #include <dlfcn.h>
 #include <errno.h>

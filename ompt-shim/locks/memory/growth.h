@@ -8,13 +8,13 @@
 #include "ompt-shim/publish.h"
 
 /* So many records are always mapped. The rest come in blocks, each twice as long as the last. */
-#define FIRST_RECORD_BITS 8
-#define FIRST_RECORDS (1U << FIRST_RECORD_BITS)
+#define FIRST_RECORDS 256
+#define RECORD_BLOCKS 32
 
-extern __attribute__((visibility("hidden"))) void *record_blocks[32];
+extern __attribute__((visibility("hidden"))) void *record_blocks[RECORD_BLOCKS];
 
 /* Takes a whole new table, unmaps most of it, and publishes it. */
-void growth_start(void *table);
+void growth_start(void *memory);
 
 /* The highest bit of a record's number names its block, and is that block's first number. */
 static inline __u32 block_of_record(__u32 number)
@@ -39,3 +39,6 @@ __u32 *growth_far_buckets(struct lock_table *table);
 /* A copy is never read back, so it is mapped only while it is written. */
 struct table_copy *growth_map_copy(struct lock_table *table, __u32 number);
 void growth_unmap_copy(struct table_copy *copy);
+
+/* Whether a mapping of the table starts here. */
+bool growth_has_mapped(struct lock_table *table, const void *start);

@@ -5,14 +5,14 @@
  *
  * The system calls are made directly. MPI libraries hook libc's, and take locks in their hooks.
  */
-#include "ompt-shim/locks/growth.h"
+#include "ompt-shim/locks/memory/growth.h"
 
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-void *record_blocks[32];
+void *record_blocks[RECORD_BLOCKS];
 
 static void *far_buckets;
 static bool is_out_of_space;
@@ -36,7 +36,7 @@ void growth_start(void *memory)
 {
     struct lock_table *table = memory;
 
-    for (size_t i = 0; i < sizeof(record_blocks) / sizeof(record_blocks[0]); i++)
+    for (size_t i = 0; i < RECORD_BLOCKS; i++)
         record_blocks[i] = NULL;
     far_buckets = NULL;
     is_out_of_space = false;
@@ -107,4 +107,14 @@ struct table_copy *growth_map_copy(struct lock_table *table, __u32 number)
 void growth_unmap_copy(struct table_copy *copy)
 {
     unmap((char *)copy, (char *)(copy + 1));
+}
+
+bool growth_has_mapped(struct lock_table *table, const void *start)
+{
+    for (size_t i = 0; i < RECORD_BLOCKS; i++) {
+        if (start == LOAD(record_blocks[i]))
+            return true;
+    }
+    return start == table || start == records_anchor(table) || start == buckets_anchor(table) ||
+           start == LOAD(far_buckets);
 }

@@ -1,4 +1,4 @@
-#include "ompt-shim/locks/segment.h"
+#include "ompt-shim/locks/memory/segment.h"
 
 #include <string.h>
 #include <sys/mman.h>

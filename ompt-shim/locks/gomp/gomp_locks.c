@@ -1,5 +1,5 @@
 /* libgomp's critical, atomic and ordered sections, and its locks. */
-#include "ompt-shim/locks/gomp.h"
+#include "ompt-shim/locks/gomp/gomp.h"
 #include "ompt-shim/locks/request.h"
 
 #define CALLERS_RUNTIME gomp_of(__builtin_return_address(0))
