@@ -13,8 +13,8 @@ GREY, ORANGES = "#dedede", ("#ee7733", "#f8c5a3")
 @functools.cache
 def recording(setup, factor=1, moved=False):
     program = setup.build("two_loops.c", [f"-DFIRST_LINE={100 + moved * MOVED_BY}"])
-    # Unbound, a woken worker may be put on its waker's CPU, and then the runs really do differ.
-    return record_shares([program, factor], setup, hz=251, policy="passive",
+    # If a worker could sleep, or share a CPU, two runs would really differ in how long it takes.
+    return record_shares([program, factor], setup, hz=251, policy="active",
                          env={"OMP_PROC_BIND": "true"})
 
 

@@ -75,7 +75,7 @@ def stop_tests_after_compiling():
 
     def check(event, arguments):
         if event == "subprocess.Popen" and os.path.basename(arguments[0]) not in compilers:
-            pytest.xfail("only compiling")
+            pytest.skip("only compiling")
 
     sys.addaudithook(check)
 

@@ -30,7 +30,9 @@ int main()
         COMPUTE(steps);
     };
 
-    reduce(0); /* starts the runtime */
+#pragma omp parallel num_threads(2) /* starts the runtime, which no figure below includes */
+    KEEP_FRAME();
+    TIMED("lambda") reduce(0);
     for (int step = 0; step < 25; step++) {
         TIMED("float") grid::Field<float>().smooth(200000);
         TIMED("double") grid::Field<double>().smooth(200000);
