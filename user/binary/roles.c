@@ -24,6 +24,8 @@ static const char *const mpi_libraries[] = {
 };
 static const char *const mpi_file_prefixes[] = {"libmpi_", "mca_", "libmca_common", NULL};
 static const char *const mpi_prefixes[] = {"MPI_", "PMPI_", NULL};
+/* flang links its counterpart of libgfortran into the program. */
+static const char *const flang_prefixes[] = {"_FortranA", "_ZN7Fortran", "_ZNK7Fortran", NULL};
 static const char *const runtime_internals[] = {"GOMP_", "gomp_", "__kmp", NULL};
 static const char *const runtime_exports[] = {
     "GOMP_", "GOACC_", "acc_", "omp_", "ompc_", "ompt_", "OMP_", "__kmp", "kmp", "KMP_", NULL,
@@ -181,5 +183,7 @@ enum code_role module_role(struct module *module, uint64_t address)
         return CODE_RUNTIME;
     if (has_any_prefix(name, mpi_prefixes) && !strchr(name, '.'))
         return CODE_MPI;
-    return range_holds(&roles->linked_libc, address) ? CODE_SYSTEM : CODE_PROGRAM;
+    return range_holds(&roles->linked_libc, address) || has_any_prefix(name, flang_prefixes)
+               ? CODE_SYSTEM
+               : CODE_PROGRAM;
 }

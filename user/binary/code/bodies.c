@@ -3,6 +3,7 @@
  *
  * - gcc nests the body's DIE in the function's, and names it FUNCTION._omp_fn.N.
  * - clang 19 names a region FUNCTION.omp_outlined, but not a task.
+ * - flang names regions and tasks alike, FUNCTION..omp_par.N.
  * - clang 14 says nothing, and neither does a stripped file. There the function is the one that
  *   holds the fork site; if that is a body too, the search goes on from it.
  */
@@ -21,6 +22,8 @@
 #define MAX_LOCATION_LENGTH 4096
 /* In libomp's ident_t. */
 #define LOCATION_TEXT_OFFSET 16
+/* What flang 19 puts there in place of the file's name. */
+#define FLANG_ANY_FILE "FIRModule"
 
 struct bodies {
     GHashTable *found;   /* entry -> struct body */
@@ -222,7 +225,7 @@ static struct source_function owner_of(struct module *module, uint64_t entry,
     return source_function_at(module, entry);
 }
 
-/* clang -g passes libomp ";FILE;FUNCTION;LINE;COLUMN;;", which survives stripping. */
+/* With -g, clang and flang pass libomp ";FILE;FUNCTION;LINE;COLUMN;;", which survives stripping. */
 static void read_location(struct module *module, uint64_t location, struct body *body)
 {
     size_t size = MAX_LOCATION_LENGTH;
@@ -236,14 +239,16 @@ static void read_location(struct module *module, uint64_t location, struct body 
         return;
     g_autofree char *text = g_strndup(bytes, size);
     g_auto(GStrv) fields = g_strsplit(text, ";", 5);
-    if (g_strv_length(fields) < 5 || !*fields[2])
+    uint32_t line = g_strv_length(fields) == 5 && *fields[2] ? strtoul(fields[3], NULL, 10) : 0;
+    if (!line)
         return;
-    body->pragma_line = strtoul(fields[3], NULL, 10);
-    if (!body->pragma_line)
-        return;
-    body->file = module_keep(module, g_strdup(fields[1]));
+    body->pragma_line = line;
+    if (!body->file && !g_str_equal(fields[1], FLANG_ANY_FILE))
+        body->file = module_keep(module, g_strdup(fields[1]));
     if (g_str_has_prefix(body->function, module_name(module)) && strstr(body->function, "+0x"))
-        body->function = module_keep(module, g_strdup(fields[2]));
+        body->function =
+            module_keep(module, g_str_has_prefix(fields[2], "_Q") ? name_in_source(fields[2])
+                                                                  : g_strdup(fields[2]));
 }
 
 static struct body *new_body(enum body_kind kind, uint64_t entry, struct source_function owner,
@@ -267,27 +272,25 @@ static enum body_kind kind_by_name(const char *symbol)
     return name_outlining(symbol) == OUTLINED_TASK_ENTRY ? BODY_TASK : BODY_PARALLEL;
 }
 
-/* clang declares a body at its pragma. gcc declares nothing, but starts the line table there. */
-static struct source_line pragma_of(struct module *module, uint64_t entry)
-{
-    struct debug_info *info = source_debug_info(module, entry);
-    struct source_line declaration = {0};
-    Dwarf_Die calls[MAX_INLINE_DEPTH];
-
-    if (source_calls_at(module, entry, calls))
-        declaration = debug_info_declaration(info, calls);
-    return declaration.line || !info ? declaration : debug_info_entry_line(info, entry);
-}
-
+/*
+ * clang declares a body at its pragma. gcc declares nothing, but starts the line table there.
+ * flang 19 does neither, and tells only the runtime.
+ */
 static struct body *describe(struct module *module, uint64_t entry)
 {
-    struct source_line pragma = pragma_of(module, entry);
+    struct debug_info *info = source_debug_info(module, entry);
+    Dwarf_Die calls[MAX_INLINE_DEPTH];
+    struct source_line declared = source_calls_at(module, entry, calls)
+                                      ? debug_info_declaration(info, calls)
+                                      : (struct source_line){0};
+    struct source_line pragma =
+        declared.line || !info ? declared : debug_info_entry_line(info, entry);
     size_t count;
     const struct fork_site *site = fork_sites_of(module, entry, &count);
     enum body_kind kind = site ? site->kind : kind_by_name(symbol_at(module, entry));
     struct body *body = new_body(kind, entry, owner_of(module, entry, pragma), pragma);
 
-    if (!pragma.line && site && site->location)
+    if (!declared.line && site && site->location)
         read_location(module, site->location, body);
     return body;
 }

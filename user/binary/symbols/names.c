@@ -8,6 +8,8 @@
 #define MAX_MANGLED_LENGTH 4096
 #define ANONYMOUS "(anonymous namespace)"
 #define OPERATOR "operator"
+/* Its symbol does not keep its name. No name of the user's is left in capitals. */
+#define FLANG_MAIN_PROGRAM "MAIN"
 #define TARGET_REGION "__omp_offloading_"
 
 /* From the C++ runtime, whose header C cannot read. */
@@ -45,14 +47,17 @@ enum outlining name_outlining(const char *symbol)
     const char *outlined = g_strrstr(symbol, ".omp_outlined");
     if (outlined)
         return strstr(outlined, "_debug__") ? OUTLINED_INNER : OUTLINED_BODY;
-    return strstr(symbol, "._omp_fn.") ? OUTLINED_BODY : OUTLINED_NOT;
+    return strstr(symbol, "._omp_fn.") || strstr(symbol, "..omp_par") ? OUTLINED_BODY
+                                                                      : OUTLINED_NOT;
 }
 
 char *name_undecorated(const char *symbol)
 {
     if (g_str_has_prefix(symbol, "__GI_"))
         symbol += strlen("__GI_");
-    return g_strndup(symbol, strcspn(symbol, *symbol == '.' ? "@" : ".@"));
+    /* gfortran joins a submodule's name to its module's with a dot. */
+    const char *last = strstr(symbol, "_MOD_") ?: symbol;
+    return g_strndup(symbol, last - symbol + strcspn(last, *symbol == '.' ? "@" : ".@"));
 }
 
 bool name_is_decorated(const char *symbol)
@@ -182,7 +187,7 @@ static char *demangle_cpp(const char *symbol)
 }
 
 /* gfortran's __MODULE_MOD_NAME. */
-static char *demangle_fortran(const char *symbol)
+static char *demangle_gfortran(const char *symbol)
 {
     const char *separator = strstr(symbol, "_MOD_");
 
@@ -190,6 +195,33 @@ static char *demangle_fortran(const char *symbol)
         return NULL;
     return g_strdup_printf("%.*s::%s", (int)(separator - symbol - 2), symbol + 2,
                            separator + strlen("_MOD_"));
+}
+
+/*
+ * After flang's _Q, each scope is a capital and a name in lower case: M for a module, F for a
+ * procedure or, with no name, the main program; last comes P for a procedure or E for a variable.
+ * Submodules (S) and blocks (B) are left out, as flang's DWARF leaves them out.
+ */
+static char *demangle_flang(const char *symbol)
+{
+    g_autoptr(GString) name = g_string_new(NULL);
+    char kind = 0;
+
+    if (g_str_equal(symbol, "_QQmain"))
+        return g_strdup(FLANG_MAIN_PROGRAM);
+    for (const char *scope = symbol + strlen("_Q"); *scope;) {
+        size_t length = strspn(scope + 1, "abcdefghijklmnopqrstuvwxyz0123456789_$");
+
+        kind = *scope++;
+        if (!strchr("MSFBPE", kind) || (!length && kind != 'F'))
+            return NULL;
+        if (kind != 'S' && kind != 'B') {
+            g_string_append(name, name->len ? "::" : "");
+            g_string_append_len(name, length ? scope : FLANG_MAIN_PROGRAM, (gssize)length ?: -1);
+        }
+        scope += length;
+    }
+    return kind == 'P' || kind == 'E' ? g_strdup(name->str) : NULL;
 }
 
 /* A target region that runs on the host is __omp_offloading_DEVICE_FILE_FUNCTION_lLINE. */
@@ -208,7 +240,9 @@ char *name_in_source(const char *symbol)
     g_autofree char *plain = g_str_has_prefix(symbol, TARGET_REGION)
                                  ? function_of_target_region(symbol)
                                  : name_undecorated(symbol);
-    char *name = g_str_has_prefix(plain, "_Z") ? demangle_cpp(plain) : demangle_fortran(plain);
+    char *name = g_str_has_prefix(plain, "_Z")   ? demangle_cpp(plain)
+                 : g_str_has_prefix(plain, "_Q") ? demangle_flang(plain)
+                                                 : demangle_gfortran(plain);
     if (name && *name)
         return name;
     g_free(name);

@@ -5,7 +5,7 @@
 
 enum outlining {
     OUTLINED_NOT,
-    OUTLINED_BODY,       /* NAME._omp_fn.N, .omp_outlined..N, NAME.omp_outlined */
+    OUTLINED_BODY,       /* NAME._omp_fn.N, .omp_outlined..N, NAME.omp_outlined, NAME..omp_par */
     OUTLINED_TASK_ENTRY, /* clang's wrapper around a task's body */
     OUTLINED_INNER,      /* with -g, clang wraps a region's body around this */
 };

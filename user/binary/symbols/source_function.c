@@ -41,7 +41,8 @@ static char *own_name(Dwarf_Die *die, bool is_in_call_operator, bool *qualified)
     *qualified = tag == DW_TAG_subprogram && symbol && g_str_has_prefix(symbol, "_Z");
     if (*qualified)
         return name_in_source(symbol);
-    if (name && tag == DW_TAG_subprogram && (!strchr(name, '<') && strchr(name, '.')))
+    if (name && tag == DW_TAG_subprogram && !strchr(name, '<') &&
+        (strchr(name, '.') || g_str_has_prefix(name, "_Q")))
         return name_in_source(name);
     if (name && *name && *name != '<')
         return g_strdup(name);

@@ -154,7 +154,8 @@ static void describe_with_dwarf(struct debug_info *info, const struct symbol *sy
         !dwarf_diename(&variable) || !type_of(&variable, &path->type))
         return;
     /* Elsewhere the symbol may be a common block's, or carry the name of a function. */
-    if (!g_str_has_prefix(symbol->name, "_Z") && !strstr(symbol->name, "_MOD_"))
+    if (!g_str_has_prefix(symbol->name, "_Z") && !g_str_has_prefix(symbol->name, "_QM") &&
+        !strstr(symbol->name, "_MOD_"))
         g_string_assign(path->text, dwarf_diename(&variable));
     path->offset = address - start;
     path->fortran = die_is_fortran(&variable);
