@@ -18,8 +18,7 @@ struct module {
     struct elf_file *file;
     GStringChunk *strings;
 
-    bool debug_file_sought;
-    struct elf_file *debug_file;
+    struct debug_files *debug_files;
     bool debug_info_sought;
     struct debug_info *debug_info;
     struct elf_symbols *symbols;
@@ -69,7 +68,7 @@ void module_free(struct module *module)
     call_frames_free(module->call_frames);
     elf_symbols_free(module->symbols);
     debug_info_free(module->debug_info);
-    elf_file_free(module->debug_file);
+    debug_files_free(module->debug_files);
     elf_file_free(module->file);
     g_clear_pointer(&module->view, file_view_unref);
     g_string_chunk_free(module->strings);
@@ -122,43 +121,40 @@ const char *module_plain_name(struct module *module, const struct symbol *symbol
                                            : symbol->name;
 }
 
-static bool has_dwarf(const struct elf_file *file)
+static struct debug_files *debug_files_of(struct module *module)
 {
-    return elf_file_section(file, ".debug_info", NULL) ||
-           elf_file_section(file, ".zdebug_info", NULL);
+    if (!module->debug_files)
+        module->debug_files = debug_files_find(module->file, module->path, module->view);
+    return module->debug_files;
 }
 
-static const struct elf_file *separate_debug_file(struct module *module)
+const char *module_debug_trouble(const struct module *module)
 {
-    if (!module->debug_file_sought && !has_dwarf(module->file))
-        module->debug_file = debug_file_find(module->file, module->path, module->view);
-    module->debug_file_sought = true;
-    return module->debug_file;
+    return module->debug_files ? module->debug_files->trouble : NULL;
 }
 
-Elf_Scn *module_section(struct module *module, const char *name)
+Elf_Data *module_section(struct module *module, const char *name)
 {
-    Elf_Scn *own = elf_file_section(module->file, name, NULL);
+    const struct elf_file *file = elf_file_section(module->file, name, NULL)
+                                      ? module->file
+                                      : debug_files_of(module)->separate;
 
-    return own || !separate_debug_file(module) ? own
-                                               : elf_file_section(module->debug_file, name, NULL);
+    return file ? elf_file_inflate(file, elf_file_section(file, name, NULL)) : NULL;
 }
 
 const struct elf_symbols *module_symbols(struct module *module)
 {
     if (!module->symbols)
-        module->symbols = elf_symbols_read(module->file, separate_debug_file(module));
+        module->symbols = elf_symbols_read(module->file, debug_files_of(module)->symbols);
     return module->symbols;
 }
 
 struct debug_info *module_debug_info(struct module *module)
 {
-    if (module->debug_info_sought)
-        return module->debug_info;
-    module->debug_info_sought = true;
-    const struct elf_file *file = separate_debug_file(module) ?: module->file;
     struct dwarf_files *files =
-        has_dwarf(file) ? dwarf_files_open(file, module->path, module->view) : NULL;
+        module->debug_info_sought ? NULL : dwarf_files_open(debug_files_of(module));
+
+    module->debug_info_sought = true;
     if (files)
         module->debug_info = debug_info_new(files, module->strings);
     return module->debug_info;

@@ -59,6 +59,9 @@ bool module_may_run_openmp(struct module *module);
 /* Whether a runtime is linked in that has been stripped beyond recognition. */
 bool module_hides_runtime(struct module *module);
 
+/* Why some of the debug information that was asked for so far could not be read; or NULL. */
+const char *module_debug_trouble(const struct module *module);
+
 /* Differs within one file only when a library is linked into it statically. */
 enum code_role module_role(struct module *module, uint64_t address);
 

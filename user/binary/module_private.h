@@ -33,8 +33,8 @@ struct call_frames *module_call_frames(struct module *module);
 /* NULL if there is none. */
 struct debug_info *module_debug_info(struct module *module);
 
-/* A section of the file or else of its debug file, or NULL. */
-Elf_Scn *module_section(struct module *module, const char *name);
+/* The contents of a section of the file or else of its debug file, or NULL. */
+Elf_Data *module_section(struct module *module, const char *name);
 
 /* The function symbol that covers address, or NULL. */
 const struct symbol *module_function_symbol(struct module *module, uint64_t address);

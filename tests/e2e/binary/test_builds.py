@@ -81,6 +81,18 @@ def test_a_stripped_static_libgomp_of_another_build_is_pointed_out(bpf):
     assert "has libgomp linked in and stripped" in Recording(path).text("report")
 
 
+def test_debug_information_that_cannot_be_read_is_pointed_out(bpf):
+    program = copy_of(GCC.build("lopsided.c"))
+    run([require_tool("dwz"), "--dwarf-5", "-m", program.parent / "shared", program,
+         shutil.copy(program, program.parent / "twin")])
+    (program.parent / "shared").unlink()
+    recording = record([program, 0.02], hz=lopsided.HZ)
+
+    assert "shared is missing, or belongs to another build" in " ".join(
+        recording.text("report").split())
+    recording.row("regions", function="solve")
+
+
 def test_paths_with_spaces_and_other_letters(setup):
     folder = scratch_folder() / "größe 计算"
     folder.mkdir()
@@ -178,9 +190,9 @@ def wall_of_regions(recording, source, marker):
             if row["line"] == line_of(source, marker)}
 
 
-@pytest.mark.parametrize("flags", ["-O2", "-O0"])
-def test_fortran_modules_and_internal_procedures(flags):
-    recording = record([build("fortran_solver.f90", flags=[flags])], hz=lopsided.HZ)
+@pytest.mark.parametrize("compiler, flags", [("gcc", "-O2"), ("gcc", "-O0"), ("clang-19", "-O2")])
+def test_fortran_modules_and_internal_procedures(compiler, flags):
+    recording = record([build("fortran_solver.f90", compiler, [flags])], hz=lopsided.HZ)
     margin = 0.04 * sum(recording.truth.values())
 
     for name, marker in [("sweep", "in the module procedure"), ("relax", "in its internal"),
@@ -188,7 +200,7 @@ def test_fortran_modules_and_internal_procedures(flags):
         (function, seconds), = wall_of_regions(recording, "fortran_solver.f90", marker).items()
         assert function.split("::")[-1] == name
         assert seconds == pytest.approx(recording.truth[name], abs=margin)
-    assert not [name for name in recording.folded().frames if re.search(r"_MOD_|MAIN__", name)]
+    assert not [name for name in recording.folded().frames if re.search(r"_MOD_|MAIN__|^_Q", name)]
     # The program's work is to call omp_get_wtime().
     assert recording.state_share("runtime") <= 0.03
 

@@ -13,6 +13,7 @@
 #define MAX_FRAMES 16
 /* A shared library may leave undefined what libomp 14 lacks. */
 #define CLANG_19(flags) ("clang-19 -shared -fPIC -L\"$(llvm-config --libdir)\" " flags)
+#define FLANG(flags) ("flang-new-19 -L\"$(llvm-config --libdir)\" " flags)
 
 enum knowledge {
     KNOWS_LINES,
@@ -56,7 +57,7 @@ static void check_frame(const struct source_frame *frame, GHashTable *declaratio
     g_autofree char *declaration = g_strdup_printf("%s:%u", frame->file, frame->function_line);
     const char *known = g_hash_table_lookup(declarations, frame->function);
 
-    if (g_regex_match_simple("omp_outlined|_omp_fn|omp_task_entry|_debug__|^_Z|_MOD_|"
+    if (g_regex_match_simple("omp_outlined|_omp_fn|omp_task_entry|_debug__|^_[ZQ]|_MOD_|"
                              "\\.(cold|constprop|isra|part|lto_priv|omp)",
                              frame->function, 0, 0))
         fail_msg("%s is no name of the source's", frame->function);
@@ -139,6 +140,17 @@ static void kinds_of_debug_information(void **state G_GNUC_UNUSED)
                  "gcc -O2 -g; cp program twin; dwz -m shared program twin", separated);
 }
 
+#define DWZ_5 "; cp program twin; dwz --dwarf-5 -m shared program twin"
+#define ZSTD(files) "; for file in " files "; do objcopy --compress-debug-sections=zstd $file; done"
+
+static void shared_and_compressed_dwarf(void **state G_GNUC_UNUSED)
+{
+    CHECK_BUILDS("bodies.c", KNOWS_LINES, "gcc -O2 -g" DWZ_5, "gcc -O2 -gdwarf-4" DWZ_5,
+                 "gcc -O2 -g -Wl,--compress-debug-sections=zstd",
+                 "gcc -O2 -g -gsplit-dwarf" ZSTD("program *.dwo"));
+    CHECK_BUILDS("bodies.cpp", KNOWS_LINES, "g++ -O2 -g" DWZ_5 ZSTD("program shared"));
+}
+
 static void cpp_builds(void **state G_GNUC_UNUSED)
 {
     CHECK_BUILDS("bodies.cpp", KNOWS_LINES, "g++ -g -O2", "g++ -g -O0", "g++ -g -O2 -flto",
@@ -149,6 +161,12 @@ static void fortran_builds(void **state G_GNUC_UNUSED)
 {
     CHECK_BUILDS("bodies.f90", KNOWS_LINES, "gfortran -g -O2", "gfortran -g -O0",
                  "gfortran -g -O2 -flto");
+}
+
+static void flang_builds(void **state G_GNUC_UNUSED)
+{
+    CHECK_BUILDS("flang_bodies.f90", KNOWS_LINES, FLANG("-g -O2"), FLANG("-g -O0"),
+                 FLANG("-g -O2; strip -g program"));
 }
 
 static void symbols_alone_give_the_function(void **state G_GNUC_UNUSED)
@@ -230,8 +248,10 @@ int main(void)
         SCRATCH_TEST(gcc_builds),
         SCRATCH_TEST(clang_builds),
         SCRATCH_TEST(kinds_of_debug_information),
+        SCRATCH_TEST(shared_and_compressed_dwarf),
         SCRATCH_TEST(cpp_builds),
         SCRATCH_TEST(fortran_builds),
+        SCRATCH_TEST(flang_builds),
         SCRATCH_TEST(symbols_alone_give_the_function),
         SCRATCH_TEST(stripped_files_keep_their_bodies),
         SCRATCH_TEST(clangs_locations_survive_stripping),

@@ -16,9 +16,6 @@
 #include "tests/unit/support/scratch.h"
 
 #define BUILD "gcc -O2 -g -fopenmp \"$PROGRAMS/bodies.c\" -o program"
-#define SEPARATE \
-    "objcopy --only-keep-debug program debug; objcopy -S --add-gnu-debuglink=debug program"
-#define HANG_SECONDS 60
 
 static void symbols_read_as_in_the_source(void **state G_GNUC_UNUSED)
 {
@@ -27,6 +24,14 @@ static void symbols_read_as_in_the_source(void **state G_GNUC_UNUSED)
         {"memcpy@@GLIBC_2.14", "memcpy"},
         {"__GI___libc_free", "__libc_free"},
         {"__solver_MOD_relax.lto_priv.0", "solver::relax"},
+        {"__solver.parts_MOD_relax.cold", "solver.parts::relax"},
+        {"_QMsolverFrelaxPsweep..omp_par.2", "solver::relax::sweep"},
+        {"_QMsolverSpartsFrelaxB1Ecount", "solver::relax::count"},
+        {"_QFPboundary", "MAIN::boundary"},
+        {"_QPshift", "shift"},
+        {"_QQmain..omp_par", "MAIN"},
+        {"_QMsolver", "_QMsolver"},
+        {"_Quick_sort", "_Quick_sort"},
         {"__omp_offloading_801_a2c4_run_all_l12", "run_all"},
         {"main.omp_outlined.omp.reduction.reduction_func", "(OpenMP reduction)"},
         {"_ZN2ns4Grid5scaleIfEEvT_.part.0", "ns::Grid::scale<float>"},
@@ -174,54 +179,6 @@ static void a_static_program_has_three_roles(void **state G_GNUC_UNUSED)
     assert_int_equal(module_role(module, address_of(module, "pthread_mutex_lock")), CODE_SYSTEM);
 }
 
-/* After `commands`, whether the program's main function still has its first line. */
-static bool finds_lines(const char *flags, const char *commands)
-{
-    shell("rm -rf -- * .debug;" BUILD " %s; cp program whole; %s", flags, commands);
-    g_autoptr(Module) whole = open_module("whole");
-    g_autoptr(Module) module = open_module("program");
-
-    alarm(HANG_SECONDS);
-    struct source_frame frame = frame_at(module, address_of(whole, "main"));
-    alarm(0);
-    return frame.function_line == program_line("bodies.c", "int main(");
-}
-
-static void a_debug_file_must_belong_to_the_program(void **state G_GNUC_UNUSED)
-{
-    const char *replaced = SEPARATE "; gcc -O1 -g -fopenmp \"$PROGRAMS/bodies.c\" -o debug";
-
-    assert_true(finds_lines("", SEPARATE "; mkdir .debug; mv debug .debug"));
-    assert_true(finds_lines("-Wl,--build-id=none", SEPARATE));
-    assert_false(finds_lines("", replaced));
-    assert_false(finds_lines("-Wl,--build-id=none", replaced));
-}
-
-static void a_debug_file_is_found_by_build_id(void **state G_GNUC_UNUSED)
-{
-    g_autoptr(Module) libc = open_library("libc.so.6");
-
-    /* libc6-dbg has it; the function is local to libc. */
-    assert_string_equal(symbols_name(libc, address_of(libc, "start_thread")), "start_thread");
-}
-
-static void no_named_file_can_hang_the_reader(void **state G_GNUC_UNUSED)
-{
-    assert_false(finds_lines("", SEPARATE "; rm debug; mkfifo debug"));
-    assert_false(finds_lines("", SEPARATE "; ln -sf /dev/zero debug"));
-    assert_false(
-        finds_lines("", "cp program twin; dwz -m shared program twin; rm shared; mkfifo shared"));
-    assert_false(
-        finds_lines("-gsplit-dwarf", "for file in *.dwo; do rm $file; mkfifo $file; done"));
-}
-
-static void dwarf_with_an_unended_string_is_left_out(void **state G_GNUC_UNUSED)
-{
-    assert_false(finds_lines("", "objcopy --dump-section .debug_line_str=text program;"
-                                 "printf x >>text;"
-                                 "objcopy --update-section .debug_line_str=text program"));
-}
-
 static void a_huge_table_of_names_is_left_unread(void **state G_GNUC_UNUSED)
 {
     const uint64_t size = MAX_SECTION_SIZE + 1;
@@ -230,7 +187,7 @@ static void a_huge_table_of_names_is_left_unread(void **state G_GNUC_UNUSED)
     shell(BUILD "; cp program whole; truncate -s 2G program");
     g_autoptr(Module) whole = open_module("whole");
     assert_non_null(gelf_getehdr(module_file(whole)->elf, &header));
-    size_t names = elf_ndxscn(module_section(whole, ".strtab"));
+    size_t names = elf_ndxscn(elf_file_section(module_file(whole), ".strtab", NULL));
     size_t field = header.e_shoff + names * sizeof(Elf64_Shdr) + offsetof(Elf64_Shdr, sh_size);
     int fd = open("program", O_WRONLY | O_CLOEXEC);
     assert_int_equal(pwrite(fd, &size, sizeof(size), (off_t)field), sizeof(size));
@@ -290,10 +247,6 @@ int main(void)
         SCRATCH_TEST(variables_are_named_down_to_the_member),
         SCRATCH_TEST(runtimes_are_told_by_their_contents),
         SCRATCH_TEST(a_static_program_has_three_roles),
-        SCRATCH_TEST(a_debug_file_must_belong_to_the_program),
-        cmocka_unit_test(a_debug_file_is_found_by_build_id),
-        SCRATCH_TEST(no_named_file_can_hang_the_reader),
-        SCRATCH_TEST(dwarf_with_an_unended_string_is_left_out),
         SCRATCH_TEST(a_huge_table_of_names_is_left_unread),
         SCRATCH_TEST(a_file_that_shrinks_is_survived),
         SCRATCH_TEST(other_files_are_refused),

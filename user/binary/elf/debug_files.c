@@ -1,22 +1,29 @@
 #include "binary/elf/debug_files.h"
 
-#include <dwarf.h>
 #include <elfutils/libdwelf.h>
-#include <string.h>
+#include <lzma.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <zlib.h>
 
-#include "base/file_copy.h"
+#include "binary/unwind/dwarf_reader.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
-#define MAX_BUILD_ID_SIZE 64
-#define MAX_DWARF_SIZE (1ULL << 30)
-#define CRC_BLOCK_SIZE (1 << 16)
+#define MAX_ID_SIZE 64
+#define BLOCK_SIZE (1 << 16)
+/* For the embedded file, and for the decoder, which takes 65 MiB after xz -9. */
+#define MAX_EMBEDDED_SIZE (128 << 20)
 
-struct build_id {
-    const void *bytes;
-    ssize_t size;
-};
+bool debug_files_fail(struct debug_files *files, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (!files->trouble)
+        files->trouble = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return false;
+}
 
 static struct elf_file *open_elf(const struct file_view *view, const char *path)
 {
@@ -25,303 +32,211 @@ static struct elf_file *open_elf(const struct file_view *view, const char *path)
     return fd < 0 ? NULL : elf_file_open(fd, path, NULL);
 }
 
-static struct build_id build_id_of(const struct elf_file *file)
+static struct dwarf_reader section_reader(const struct elf_file *file, const char *name)
 {
-    struct build_id id = {0};
+    const Elf_Data *data = elf_file_inflate(file, elf_file_section(file, name, NULL));
+    const uint8_t *bytes = data ? data->d_buf : NULL;
 
-    id.size = dwelf_elf_gnu_build_id(file->elf, &id.bytes);
-    return id;
+    return (struct dwarf_reader){bytes, bytes ? bytes + data->d_size : NULL, !bytes};
 }
 
-static struct elf_file *open_with_build_id(const struct file_view *view, const char *path,
-                                           struct build_id wanted)
+/* .debug_sup has a version, whether this is the shared file, that file's name, and a checksum. */
+static bool read_supplement(const struct elf_file *file, bool is_shared, struct shared_link *link)
+{
+    struct dwarf_reader reader = section_reader(file, ".debug_sup");
+
+    read_block(&reader, sizeof(uint16_t));
+    if (read_fixed(&reader, 1) != is_shared)
+        return false;
+    link->name = read_string(&reader);
+    struct dwarf_reader checksum = read_sized_block(&reader);
+    link->id = (struct file_id){checksum.at, checksum.end - checksum.at};
+    return !reader.failed;
+}
+
+bool debug_files_shared_link(const struct elf_file *file, struct shared_link *link)
+{
+    struct dwarf_reader reader = section_reader(file, ".gnu_debugaltlink");
+
+    link->name = read_string(&reader);
+    link->id = (struct file_id){reader.at, reader.end - reader.at};
+    return !reader.failed || read_supplement(file, false, link);
+}
+
+static struct file_id id_of(const struct elf_file *file)
+{
+    struct shared_link own;
+
+    if (!read_supplement(file, true, &own))
+        own.id.size = dwelf_elf_gnu_build_id(file->elf, &own.id.bytes);
+    return own.id;
+}
+
+static bool has_id(const struct elf_file *file, struct file_id wanted)
+{
+    struct file_id id = id_of(file);
+
+    return id.size > 0 && id.size == wanted.size && memcmp(id.bytes, wanted.bytes, id.size) == 0;
+}
+
+static struct elf_file *open_with_id(const struct file_view *view, const char *path,
+                                     struct file_id wanted)
 {
     struct elf_file *file = open_elf(view, path);
 
-    if (!file)
-        return NULL;
-    struct build_id id = build_id_of(file);
-    if (id.size == wanted.size && memcmp(id.bytes, wanted.bytes, id.size) == 0)
-        return file;
-    elf_file_free(file);
-    return NULL;
+    if (file && !has_id(file, wanted))
+        g_clear_pointer(&file, elf_file_free);
+    return file;
 }
 
-static struct elf_file *find_by_build_id(const struct file_view *view, struct build_id id)
+static struct elf_file *find_by_id(const struct file_view *view, struct file_id id)
 {
-    if (id.size < 2 || id.size > MAX_BUILD_ID_SIZE)
+    if (id.size < 2 || id.size > MAX_ID_SIZE)
         return NULL;
     g_autoptr(GString) path = g_string_new(DEBUG_ROOT "/.build-id/");
     for (ssize_t i = 0; i < id.size; i++)
         g_string_append_printf(path, i ? "%02x" : "%02x/", ((const uint8_t *)id.bytes)[i]);
     g_string_append(path, ".debug");
-    return open_with_build_id(view, path->str, id);
+    return open_with_id(view, path->str, id);
 }
 
-static struct elf_file *open_with_crc(const struct file_view *view, const char *path,
-                                      uint32_t wanted)
+/* A relative name starts from where dwz saw the file, which may be behind a symbolic link. */
+struct elf_file *debug_files_open_shared(const struct debug_files *files, struct shared_link link)
 {
-    struct elf_file *file = open_elf(view, path);
+    g_autofree char *descriptor = g_strdup_printf("/proc/self/fd/%d", files->dwarf->fd);
+    g_autofree char *real_path = files->separate ? g_file_read_link(descriptor, NULL) : NULL;
+    g_autofree char *folder = real_path ? g_path_get_dirname(real_path) : NULL;
+    g_autofree char *path = g_canonicalize_filename(link.name, folder ?: files->folder);
+    g_autofree char *beside = g_canonicalize_filename(link.name, files->folder);
 
-    if (!file)
-        return NULL;
-    g_autofree uint8_t *block = g_malloc(CRC_BLOCK_SIZE);
+    return open_with_id(files->view, path, link.id)
+               ?: open_with_id(files->view, beside, link.id) ?: find_by_id(files->view, link.id);
+}
+
+static uint32_t crc_of(const struct elf_file *file)
+{
+    g_autofree uint8_t *block = g_malloc(BLOCK_SIZE);
     uLong crc = 0;
     ssize_t size;
+
     for (off_t at = 0;
-         at < (off_t)MAX_DWARF_SIZE && (size = pread(file->fd, block, CRC_BLOCK_SIZE, at)) > 0;
+         at < (off_t)MAX_SECTION_SIZE && (size = pread(file->fd, block, BLOCK_SIZE, at)) > 0;
          at += size)
         crc = crc32(crc, block, size);
-    if (crc == wanted)
-        return file;
-    elf_file_free(file);
-    return NULL;
+    return crc;
 }
 
-/* The places are gdb's. */
-static struct elf_file *find_by_link(const struct elf_file *file, const char *path,
-                                     const struct file_view *view, struct build_id id)
+/* The places are gdb's. Finding nothing is no trouble: every packaged file has such a link. */
+static struct elf_file *find_by_link(struct debug_files *files, const struct elf_file *file)
 {
+    const char *folder = files->folder;
+    const char *places[][2] = {{folder, "."}, {folder, ".debug"}, {DEBUG_ROOT, folder}};
+    struct file_id id = id_of(file);
     GElf_Word crc;
     const char *link = dwelf_elf_gnu_debuglink(file->elf, &crc);
+    bool saw_another = false;
 
-    if (!link)
-        return NULL;
-    g_autofree char *folder = g_path_get_dirname(path);
-    const char *places[][2] = {{folder, "."}, {folder, ".debug"}, {DEBUG_ROOT, folder}};
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+    for (size_t i = 0; link && i < G_N_ELEMENTS(places); i++) {
         g_autofree char *candidate = g_build_filename(places[i][0], places[i][1], link, NULL);
-        struct elf_file *found = id.size > 0 ? open_with_build_id(view, candidate, id)
-                                             : open_with_crc(view, candidate, crc);
+        struct elf_file *found = open_elf(files->view, candidate);
 
-        if (found && elf_file_section(found, ".symtab", NULL))
-            return found;
+        if (found && elf_file_section(found, ".symtab", NULL)) {
+            if (id.size > 0 ? has_id(found, id) : crc_of(found) == crc)
+                return found;
+            saw_another = true;
+        }
         elf_file_free(found);
     }
+    if (saw_another)
+        debug_files_fail(files, "%s belongs to another build", link);
     return NULL;
 }
 
-struct elf_file *debug_file_find(const struct elf_file *file, const char *path,
-                                 const struct file_view *view)
+static bool write_from_xz(struct dwarf_reader packed, int fd)
 {
-    struct build_id id = build_id_of(file);
-    struct elf_file *found = find_by_build_id(view, id);
+    lzma_stream stream = {.next_in = packed.at, .avail_in = packed.end - packed.at};
+    lzma_ret result = lzma_stream_decoder(&stream, MAX_EMBEDDED_SIZE, 0);
+    g_autofree uint8_t *block = g_malloc(BLOCK_SIZE);
 
-    return found ? found : find_by_link(file, path, view, id);
-}
-
-static bool is_needed(const char *debug_section)
-{
-    static const char *const unneeded[] = {"debug_loc", "debug_mac", "pubnames", "pubtypes"};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(unneeded); i++) {
-        if (strstr(debug_section, unneeded[i]))
-            return false;
+    while (result == LZMA_OK && stream.total_out < MAX_EMBEDDED_SIZE) {
+        stream.next_out = block;
+        stream.avail_out = BLOCK_SIZE;
+        result = lzma_code(&stream, LZMA_FINISH);
+        if (write(fd, block, stream.next_out - block) != stream.next_out - block)
+            result = LZMA_MEM_ERROR;
     }
-    return true;
+    lzma_end(&stream);
+    return result == LZMA_STREAM_END;
 }
 
-static uint64_t inflated_size(Elf_Scn *section, const GElf_Shdr *header, const char *name)
+/* MiniDebugInfo, as Fedora and RHEL ship it: an ELF file with the symbols that strip took away. */
+static struct elf_file *open_embedded(struct debug_files *files, const struct elf_file *file)
 {
-    GElf_Chdr compression;
+    struct dwarf_reader packed = section_reader(file, ".gnu_debugdata");
 
-    if (header->sh_size > MAX_DWARF_SIZE)
-        return header->sh_size;
-    if (g_str_has_prefix(name, ".zdebug"))
-        return MAX(dwelf_scn_gnu_compressed_size(section), 0);
-    if (header->sh_flags & SHF_COMPRESSED && gelf_getchdr(section, &compression))
-        return compression.ch_size;
-    return header->sh_size;
+    if (packed.failed)
+        return NULL;
+
+    int fd = memfd_create("symbols", MFD_CLOEXEC);
+    struct elf_file *embedded = NULL;
+    if (fd >= 0 && write_from_xz(packed, fd))
+        embedded = elf_file_open(fd, "", NULL);
+    else if (fd >= 0)
+        close(fd);
+    if (!embedded)
+        debug_files_fail(files, ".gnu_debugdata is damaged, or holds more than %d MiB",
+                         MAX_EMBEDDED_SIZE >> 20);
+    return embedded;
 }
 
-/* libdw loads every section that it knows at once, unless the section claims to be empty. */
-static bool limit_debug_sections(const struct elf_file *file)
+/* Of any size: it is for the reader to say that there is too much. */
+static const struct elf_file *if_has_dwarf(const struct elf_file *file)
 {
-    uint64_t room = MAX_DWARF_SIZE;
     GElf_Shdr header;
 
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        if (!gelf_getshdr(section, &header))
-            return false;
+    for (Elf_Scn *section = NULL; file && (section = elf_nextscn(file->elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
+            continue;
         const char *name = elf_file_section_name(file, &header);
-        if (!strstr(name, "debug_"))
-            continue;
-        if (!is_needed(name)) {
-            header.sh_type = SHT_NOBITS;
-            gelf_update_shdr(section, &header);
-            continue;
-        }
-        uint64_t size = inflated_size(section, &header, name);
-        if (size > room)
-            return false;
-        room -= size;
+        if (g_str_equal(name, ".debug_info") || g_str_equal(name, ".zdebug_info"))
+            return file;
     }
-    return true;
+    return NULL;
 }
 
-static bool is_string_section(const char *name)
+static const struct elf_file *if_has_symbols(const struct elf_file *file)
 {
-    return g_str_has_suffix(name, "debug_str") || g_str_has_suffix(name, "debug_line_str") ||
-           g_str_has_suffix(name, "debug_str.dwo");
+    return file && elf_file_section(file, ".symtab", NULL) ? file : NULL;
 }
 
-/* libdw reads on past a last string that does not end. It has inflated the sections by now. */
-static bool strings_end(const struct elf_file *file)
-{
-    GElf_Shdr header;
-
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        if (!gelf_getshdr(section, &header) || header.sh_flags & SHF_COMPRESSED ||
-            !is_string_section(elf_file_section_name(file, &header)))
-            continue;
-        const Elf_Data *data = elf_getdata(section, NULL);
-        if (data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
-            return false;
-    }
-    return true;
-}
-
-static Dwarf *begin_dwarf(const struct elf_file *file)
-{
-    Dwarf *dwarf =
-        limit_debug_sections(file) ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
-
-    if (dwarf && !strings_end(file))
-        g_clear_pointer(&dwarf, dwarf_end);
-    return dwarf;
-}
-
-static bool links_to_shared_file(Dwarf *dwarf)
-{
-    const char *name;
-    const void *id;
-
-    return dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id) > 0;
-}
-
-static bool attach_shared_file(struct dwarf_files *files)
-{
-    const char *name;
-    struct build_id id;
-
-    id.size = dwelf_dwarf_gnu_debugaltlink(files->dwarf, &name, &id.bytes);
-    g_autofree char *path = g_canonicalize_filename(name, files->folder);
-    files->shared_file = open_with_build_id(files->view, path, id);
-    if (!files->shared_file)
-        files->shared_file = find_by_build_id(files->view, id);
-    if (files->shared_file)
-        files->shared_dwarf = begin_dwarf(files->shared_file);
-    if (!files->shared_dwarf || links_to_shared_file(files->shared_dwarf))
-        return false;
-    dwarf_setalt(files->dwarf, files->shared_dwarf);
-    return true;
-}
-
-struct dwarf_files *dwarf_files_open(const struct elf_file *file, const char *path,
+struct debug_files *debug_files_find(const struct elf_file *file, const char *path,
                                      const struct file_view *view)
 {
-    struct dwarf_files *files = g_new0(struct dwarf_files, 1);
+    struct debug_files *files = g_new0(struct debug_files, 1);
     g_autofree char *folder = g_path_get_dirname(path);
 
-    files->file = file;
     files->view = view;
     files->folder = g_canonicalize_filename(folder, "/");
-    files->dwarf = begin_dwarf(file);
-    /* Left without its shared file, libdw would go looking for it. */
-    if (files->dwarf && (!links_to_shared_file(files->dwarf) || attach_shared_file(files)))
-        return files;
-    dwarf_files_free(files);
-    return NULL;
+    files->dwarf = if_has_dwarf(file);
+    if (!files->dwarf) {
+        files->separate = find_by_id(view, id_of(file)) ?: find_by_link(files, file);
+        files->dwarf = if_has_dwarf(files->separate);
+    }
+    files->symbols = if_has_symbols(files->separate) ?: if_has_symbols(file);
+    if (!files->symbols) {
+        files->embedded = open_embedded(files, file);
+        files->symbols = if_has_symbols(files->embedded);
+    }
+    return files;
 }
 
-void dwarf_files_free(struct dwarf_files *files)
+void debug_files_free(struct debug_files *files)
 {
     if (!files)
         return;
-    dwarf_end(files->dwarf);
-    dwarf_end(files->shared_dwarf);
-    elf_file_free(files->shared_file);
+    elf_file_free(files->separate);
+    elf_file_free(files->embedded);
     g_free(files->folder);
+    g_free(files->trouble);
     g_free(files);
-}
-
-static const char *split_file_name(Dwarf_Die *skeleton)
-{
-    Dwarf_Attribute attribute;
-
-    if (!dwarf_attr(skeleton, DW_AT_dwo_name, &attribute) &&
-        !dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute))
-        return NULL;
-    return dwarf_formstring(&attribute);
-}
-
-/* Where the compiler left it, or else beside the program. */
-static int open_split_file(const struct dwarf_files *files, Dwarf_Die *skeleton, const char *name)
-{
-    Dwarf_Attribute attribute;
-    const char *compiled_in = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute));
-    g_autofree char *folder = g_canonicalize_filename(compiled_in ?: ".", files->folder);
-    g_autofree char *path = g_canonicalize_filename(name, folder);
-    int fd = file_view_open(files->view, path);
-
-    if (fd >= 0)
-        return fd;
-    g_autofree char *base = g_path_get_basename(name);
-    g_autofree char *beside = g_build_filename(files->folder, base, NULL);
-    return file_view_open(files->view, beside);
-}
-
-/* libdw maps a .dwo file, so it gets a copy that cannot shrink. Takes ownership of fd. */
-static struct elf_file *private_copy(int fd)
-{
-    int copy = file_copy_to_memory(fd, MAX_DWARF_SIZE);
-
-    close(fd);
-    return copy < 0 ? NULL : elf_file_open(copy, "", NULL);
-}
-
-static bool is_self_contained(const struct elf_file *file)
-{
-    Dwarf *dwarf = begin_dwarf(file);
-    bool contained = dwarf && !links_to_shared_file(dwarf);
-
-    dwarf_end(dwarf);
-    return contained;
-}
-
-/*
- * libdw cannot be handed a .dwo file: it opens the path that the skeleton names. So for the length
- * of that call the string table is one in which the name reads /proc/self/fd/N.
- */
-static bool link_split_unit(Elf_Data *strings, Dwarf_Die *skeleton, int fd, Dwarf_Die *unit)
-{
-    Elf_Data original = *strings;
-    size_t offset = (uintptr_t)split_file_name(skeleton) - (uintptr_t)strings->d_buf;
-
-    if (offset >= strings->d_size)
-        return false;
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    size_t path_size = strlen(path) + 1;
-    g_autofree char *substitute = g_malloc0(strings->d_size + path_size);
-    memcpy(substitute + offset, path, path_size);
-    strings->d_buf = substitute;
-    strings->d_size += path_size;
-    bool linked = !g_strcmp0(split_file_name(skeleton), path) &&
-                  !dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, unit, NULL, NULL, NULL) &&
-                  unit->addr;
-    *strings = original;
-    return linked;
-}
-
-bool dwarf_files_split_unit(struct dwarf_files *files, Dwarf_Die *skeleton, Dwarf_Die *unit)
-{
-    const char *name = split_file_name(skeleton);
-    Elf_Data *strings = elf_getdata(elf_file_section(files->file, ".debug_str", NULL), NULL);
-    int fd = name && strings && files->view ? open_split_file(files, skeleton, name) : -1;
-    struct elf_file *copy = fd < 0 ? NULL : private_copy(fd);
-    bool linked =
-        copy && is_self_contained(copy) && link_split_unit(strings, skeleton, copy->fd, unit);
-
-    elf_file_free(copy);
-    return linked;
 }

@@ -4,11 +4,14 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include "arch_binary.h"
 #include "base/error.h"
 
 #define CACHE_PAGE_SIZE 4096
+/* ELFCOMPRESS_ZSTD, which libelf knows only from version 0.189, and then only if so built. */
+#define COMPRESSED_BY_ZSTD 2
 
 static bool check_header(const struct elf_file *file, const char *name, GError **error)
 {
@@ -68,6 +71,7 @@ struct elf_file *elf_file_open(int fd, const char *name, GError **error)
     file->fd = fd;
     file->elf = elf_begin(fd, ELF_C_READ, NULL);
     file->segments = g_array_new(false, false, sizeof(struct segment));
+    file->replacements = g_ptr_array_new_with_free_func(g_free);
     g_array_set_clear_func(file->segments, clear_segment);
     if (!check_header(file, name, error)) {
         elf_file_free(file);
@@ -83,6 +87,7 @@ void elf_file_free(struct elf_file *file)
         return;
     g_array_unref(file->segments);
     elf_end(file->elf);
+    g_ptr_array_unref(file->replacements);
     close(file->fd);
     g_free(file);
 }
@@ -110,6 +115,39 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
             return section;
     }
     return NULL;
+}
+
+void elf_file_replace(const struct elf_file *file, Elf_Data *data, void *bytes, size_t size)
+{
+    g_ptr_array_add(file->replacements, bytes);
+    data->d_buf = bytes;
+    data->d_size = size;
+    data->d_type = ELF_T_BYTE;
+}
+
+Elf_Data *elf_file_inflate(const struct elf_file *file, Elf_Scn *section)
+{
+    GElf_Shdr header;
+    GElf_Chdr compression;
+
+    if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED))
+        return elf_getdata(section, NULL);
+    if (!gelf_getchdr(section, &compression) || compression.ch_size > MAX_SECTION_SIZE)
+        return NULL;
+    if (compression.ch_type != COMPRESSED_BY_ZSTD)
+        return elf_compress(section, 0, 0) < 0 ? NULL : elf_getdata(section, NULL);
+
+    Elf_Data *data = elf_getdata(section, NULL);
+    g_autofree void *bytes = g_try_malloc(compression.ch_size);
+    if (!bytes ||
+        ZSTD_decompress(bytes, compression.ch_size, (char *)data->d_buf + sizeof(compression),
+                        data->d_size - sizeof(compression)) != compression.ch_size)
+        return NULL;
+    elf_file_replace(file, data, g_steal_pointer(&bytes), compression.ch_size);
+    header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    header.sh_size = compression.ch_size;
+    gelf_update_shdr(section, &header);
+    return data;
 }
 
 /* Each run of missing pages, up to the byte at `end`, takes one read. */

@@ -22,6 +22,7 @@ struct elf_file {
     GArray *segments;         /* struct segment */
     struct range frame_index; /* .eh_frame_hdr */
     bool has_interpreter;
+    GPtrArray *replacements; /* the bytes that stand in for those of some sections */
 };
 
 /* Takes ownership of fd. The name is for messages. */
@@ -33,6 +34,12 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 
 /* Never NULL. */
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
+
+/* A section's contents, inflated for all later readers. NULL if it is damaged or too large. */
+Elf_Data *elf_file_inflate(const struct elf_file *file, Elf_Scn *section);
+
+/* Gives a section other contents, in memory. Takes ownership of bytes. */
+void elf_file_replace(const struct elf_file *file, Elf_Data *data, void *bytes, size_t size);
 
 /* The bytes at a link-time address, kept until the file is freed. Lowers *size to what is there. */
 const uint8_t *elf_file_bytes(struct elf_file *file, uint64_t address, size_t *size);

@@ -161,7 +161,10 @@ static struct unit *unit_at(struct debug_info *info, uint64_t address)
 struct debug_info *debug_info_new(struct dwarf_files *files, GStringChunk *strings)
 {
     struct debug_info *info = g_new(struct debug_info, 1);
+    Dwarf_CU *cu = NULL;
+    Dwarf_Half version;
     Dwarf_Die root;
+    int end;
 
     info->files = files;
     info->strings = strings;
@@ -170,10 +173,14 @@ struct debug_info *debug_info_new(struct dwarf_files *files, GStringChunk *strin
     info->unit_of = g_hash_table_new(NULL, NULL);
     info->inlined_calls = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     /* clang writes no .debug_aranges. */
-    for (Dwarf_CU *cu = NULL; !dwarf_get_units(files->dwarf, cu, &cu, NULL, NULL, &root, NULL);) {
-        if (root.addr)
+    while (!(end = dwarf_get_units(files->dwarf, cu, &cu, &version, NULL, &root, NULL))) {
+        if (!root.addr || dwarf_tag(&root) == DW_TAG_invalid)
+            debug_files_fail(files->found, "a unit of DWARF %u is damaged or unknown", version);
+        else
             add_ranges(info->unit_ranges, &root);
     }
+    if (end < 0 || !cu)
+        debug_files_fail(files->found, "the DWARF is damaged");
     ranges_sort(info->unit_ranges);
     return info;
 }
@@ -279,8 +286,13 @@ static struct source_line line_of_row(struct debug_info *info, struct unit *unit
 struct source_line debug_info_line(struct debug_info *info, uint64_t address)
 {
     struct unit *unit = unit_at(info, address);
+    Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->root, address) : NULL;
+    Dwarf_Lines *rows;
+    size_t count;
 
-    return line_of_row(info, unit, unit ? dwarf_getsrc_die(&unit->root, address) : NULL);
+    if (unit && !row && dwarf_getsrclines(&unit->root, &rows, &count))
+        debug_files_fail(info->files->found, "a table of lines is missing or damaged");
+    return line_of_row(info, unit, row);
 }
 
 /* Rows sort by address, and there the end of the previous sequence comes first. */

@@ -1,7 +1,7 @@
 /* Questions to one file's DWARF. A compilation unit is indexed when it is first asked about. */
 #pragma once
 
-#include "binary/elf/debug_files.h"
+#include "binary/elf/dwarf_files.h"
 #include "binary/symbols/dies.h"
 
 struct debug_info;

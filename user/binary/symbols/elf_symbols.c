@@ -137,12 +137,11 @@ static void sort_symbols(GArray *symbols)
     }
 }
 
-struct elf_symbols *elf_symbols_read(struct elf_file *file, const struct elf_file *debug_file)
+struct elf_symbols *elf_symbols_read(struct elf_file *file, const struct elf_file *table_file)
 {
     struct elf_symbols *table = g_new0(struct elf_symbols, 1);
-    bool debug_has_symbols = debug_file && elf_file_section(debug_file, ".symtab", NULL);
     struct symbol_section exported = read_section(file, ".dynsym");
-    struct symbol_section all = read_section(debug_has_symbols ? debug_file : file, ".symtab");
+    struct symbol_section all = read_section(table_file ?: file, ".symtab");
 
     table->functions =
         g_array_sized_new(false, false, sizeof(struct symbol), exported.count + all.count);
@@ -150,7 +149,7 @@ struct elf_symbols *elf_symbols_read(struct elf_file *file, const struct elf_fil
     table->by_name = g_new0(struct name_index, 1);
     add_symbols(table, &exported);
     add_symbols(table, &all);
-    table->has_stripped_runtime = !debug_has_symbols && static_runtime_is_stripped(file);
+    table->has_stripped_runtime = !table_file && static_runtime_is_stripped(file);
     table->may_name_runtime |= table->has_stripped_runtime;
     if (table->has_stripped_runtime)
         static_runtime_name_functions(file, table->functions);

@@ -25,8 +25,8 @@ struct elf_symbols {
 bool symbol_is_function(const Elf64_Sym *entry);
 bool symbol_is_variable(const Elf64_Sym *entry);
 
-/* Borrows both files. debug_file may be NULL. */
-struct elf_symbols *elf_symbols_read(struct elf_file *file, const struct elf_file *debug_file);
+/* Borrows both files. table_file has the .symtab, and is NULL if none does. */
+struct elf_symbols *elf_symbols_read(struct elf_file *file, const struct elf_file *table_file);
 void elf_symbols_free(struct elf_symbols *table);
 
 /* The function with exactly this name, or NULL. Among namesakes, the neighbour of `near` wins. */

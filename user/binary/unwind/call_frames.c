@@ -150,10 +150,9 @@ static bool read_augmentation(struct cie *cie, const char *letters, struct dwarf
 static bool read_cie(struct cie *cie, struct dwarf_reader reader)
 {
     uint64_t version = read_fixed(&reader, 1);
-    const char *letters = (const char *)reader.at;
+    const char *letters = read_string(&reader);
     struct dwarf_reader data = {reader.end, reader.end, false};
 
-    read_block(&reader, strnlen(letters, reader.end - reader.at) + 1);
     if (reader.failed)
         return false;
     if (version >= 4) /* the sizes of addresses and segments */
@@ -246,17 +245,13 @@ struct call_frames *call_frames_of_file(struct elf_file *file)
     return frames;
 }
 
-struct call_frames *call_frames_of_debug_section(Elf_Scn *section)
+struct call_frames *call_frames_of_debug_section(Elf_Data *section)
 {
     struct call_frames *frames = g_new0(struct call_frames, 1);
-    GElf_Chdr compression;
 
-    if (gelf_getchdr(section, &compression) &&
-        (compression.ch_size > MAX_SECTION_SIZE || elf_compress(section, 0, 0) < 0))
-        return frames;
-    frames->debug_section = elf_getdata(section, NULL);
-    if (frames->debug_section && frames->debug_section->d_buf)
-        scan(frames, 0, frames->debug_section->d_size);
+    frames->debug_section = section;
+    if (section && section->d_buf)
+        scan(frames, 0, section->d_size);
     return frames;
 }
 

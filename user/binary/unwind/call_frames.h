@@ -19,7 +19,7 @@ struct call_frames;
 
 /* Both borrow their argument. A file with no tables, or a NULL section, has no entries. */
 struct call_frames *call_frames_of_file(struct elf_file *file);
-struct call_frames *call_frames_of_debug_section(Elf_Scn *section);
+struct call_frames *call_frames_of_debug_section(Elf_Data *section);
 void call_frames_free(struct call_frames *frames);
 
 /* The entry for address, until the next call; or NULL. */

@@ -57,6 +57,15 @@ static inline int64_t read_signed(struct dwarf_reader *reader)
     return (int64_t)read_leb128(reader, true);
 }
 
+/* Usable only if the reader has not failed. */
+static inline const char *read_string(struct dwarf_reader *reader)
+{
+    size_t length =
+        reader->failed ? 0 : strnlen((const char *)reader->at, reader->end - reader->at);
+
+    return (const char *)read_block(reader, length + 1).at;
+}
+
 /* A block that follows its size. */
 static inline struct dwarf_reader read_sized_block(struct dwarf_reader *reader)
 {

@@ -34,8 +34,7 @@ bool static_runtime_is_stripped(const struct elf_file *file)
 {
     GElf_Shdr data;
 
-    if (elf_file_soname(file) || elf_file_section(file, ".symtab", NULL) ||
-        !elf_file_section(file, ".rodata", &data))
+    if (elf_file_soname(file) || !elf_file_section(file, ".rodata", &data))
         return false;
 
     g_autofree char *block = g_malloc(SEARCH_BLOCK_BYTES);

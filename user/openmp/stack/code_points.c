@@ -121,6 +121,11 @@ static struct code_point *look_up(struct code_points *points, struct code_locati
     size_t count = symbols_resolve(module, inside, sources, MAX_INLINED);
     struct code_point *point = g_malloc0(sizeof(*point) + count * sizeof(*point->frames));
 
+    if (module_debug_trouble(module))
+        profile_add_note(points->profile,
+                         "Some names or lines of %s are missing, as its debug information could "
+                         "not be read: %s.",
+                         module_path(module), module_debug_trouble(module));
     point->location = location;
     point->role = module_role(module, inside);
     point->body = sources[count - 1].body;
