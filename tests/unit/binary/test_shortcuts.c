@@ -9,72 +9,12 @@
 
 #include "binary/code/callee.h"
 #include "binary/code/fork_sites.h"
-#include "binary/code/plain_instructions.h"
 #include "binary/code/references.h"
 #include "binary/module_private.h"
 #include "binary/symbols/names.h"
 #include "binary/unwind/unwind_rows.h"
-#include "binary/x86_64/zydis.h"
 #include "tests/unit/support/binaries.h"
 #include "tests/unit/support/scratch.h"
-
-#define ADDRESS 0x400000
-#define RANDOM_INSTRUCTIONS 1000000
-#define BYTES_OF_INSTRUCTION 16
-
-/* Returns whether both decoders took the bytes. */
-static bool compare_decoders(const uint8_t *bytes, size_t size)
-{
-    struct instruction plain;
-    struct decoded decoded;
-
-    if (!plain_instruction(bytes, size, ADDRESS, &plain) ||
-        !zydis_decode(bytes, size, ADDRESS, &decoded))
-        return false;
-
-    struct instruction full = decode_instruction(bytes, size, ADDRESS);
-    if (plain.range.end != full.range.end || plain.flow != full.flow ||
-        plain.target != full.target || plain.data != full.data || full.through_slot ||
-        full.spin_hint || full.system_call)
-        fail_msg("%s, from %02x %02x %02x %02x %02x",
-                 ZydisMnemonicGetString(decoded.instruction.mnemonic), bytes[0], bytes[1], bytes[2],
-                 bytes[3], bytes[4]);
-    return true;
-}
-
-static void plain_instructions_decode_as_with_zydis(void **state G_GNUC_UNUSED)
-{
-    static const char *const starts[] = {"",
-                                         "\x48",
-                                         "\x66",
-                                         "\x66\x49",
-                                         "\x64\x48",
-                                         "\x0f",
-                                         "\x66\x0f",
-                                         "\xf3\x0f",
-                                         "\xf2\x0f",
-                                         "\x66\x0f\x38",
-                                         "\x66\x0f\x3a",
-                                         "\xc5\xf9",
-                                         "\xc5\xfc",
-                                         "\xc4\xe2\x7d",
-                                         "\xc4\xe3\x79",
-                                         "\x62\xf1\x7d\x48",
-                                         "\x62\xf2\xfd\x49",
-                                         "\x62\xf3\x7d\x48"};
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    unsigned compared = 0;
-
-    for (unsigned i = 0; i < RANDOM_INSTRUCTIONS; i++) {
-        const char *start = starts[i % G_N_ELEMENTS(starts)];
-        uint8_t bytes[BYTES_OF_INSTRUCTION];
-
-        for (size_t at = 0; at < sizeof(bytes); at++)
-            bytes[at] = at < strlen(start) ? (uint8_t)start[at] : g_rand_int(random);
-        compared += compare_decoders(bytes, sizeof(bytes));
-    }
-    assert_true(compared > RANDOM_INSTRUCTIONS / 4);
-}
 
 static void a_call_is_read_only_where_one_ends(void **state G_GNUC_UNUSED)
 {
@@ -258,7 +198,6 @@ static void sorting_keeps_the_order_of_equals(void **state G_GNUC_UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(plain_instructions_decode_as_with_zydis),
         cmocka_unit_test(a_call_is_read_only_where_one_ends),
         cmocka_unit_test(the_search_finds_every_call_and_jump),
         SCRATCH_TEST(exports_are_found_with_either_hash_table),

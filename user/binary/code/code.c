@@ -1,6 +1,5 @@
 #include "binary/code/code.h"
 
-#include "binary/code/plain_instructions.h"
 #include "binary/module_private.h"
 
 static int compare_edges(const void *left, const void *right)
@@ -32,32 +31,20 @@ static void find_edges(struct code *code)
     g_array_sort(code->edges, compare_edges);
 }
 
-/* Decodes in place: appending one at a time would take as long as the decoding. */
-static GArray *decode_instructions(const uint8_t *bytes, size_t size, uint64_t address)
-{
-    GArray *instructions = g_array_new(false, false, sizeof(struct instruction));
-    size_t count = 0;
-
-    for (size_t at = 0; at < size; count++) {
-        if (count == instructions->len)
-            g_array_set_size(instructions, count + (size - at) / ARCH_USUAL_INSTRUCTION_SIZE + 1);
-
-        struct instruction *next = &g_array_index(instructions, struct instruction, count);
-        if (!plain_instruction(bytes + at, size - at, address + at, next))
-            *next = decode_instruction(bytes + at, size - at, address + at);
-        at = next->range.end - address;
-    }
-    return g_array_set_size(instructions, count);
-}
-
 struct code *code_decode(const uint8_t *bytes, size_t size, uint64_t address)
 {
     struct code *code = g_new(struct code, 1);
 
     code->range = (struct range){address, address + size};
-    code->instructions = decode_instructions(bytes, size, address);
+    code->instructions = g_array_new(false, false, sizeof(struct instruction));
     code->edges = g_array_new(false, false, sizeof(struct edge));
     code->table_jumps = g_array_new(false, false, sizeof(uint32_t));
+    for (size_t at = 0; at < size;) {
+        struct instruction next = decode_instruction(bytes + at, size - at, address + at);
+
+        g_array_append_val(code->instructions, next);
+        at = next.range.end - address;
+    }
     find_edges(code);
     return code;
 }

@@ -9,7 +9,6 @@
 #define ARCH_LOADERS "ld-linux-x86-64", "ld-musl-x86_64"
 
 /* In bytes. */
-#define ARCH_USUAL_INSTRUCTION_SIZE 4
 #define ARCH_SYSTEM_CALL_SIZE 2
 #define ARCH_DIRECT_CALL_SIZE 5
 #define ARCH_ADDRESS_LOAD_SIZE 7 /* of the code that puts an address in a register */

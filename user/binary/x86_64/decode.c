@@ -30,7 +30,7 @@ struct instruction decode_instruction(const uint8_t *bytes, size_t size, uint64_
 {
     struct decoded decoded;
 
-    if (!zydis_decode(bytes, size, address, &decoded))
+    if (!zydis_decode_opcode(bytes, size, address, &decoded))
         return (struct instruction){.range = {address, address + 1}, .flow = FLOW_STOP};
     ZydisMnemonic mnemonic = decoded.instruction.mnemonic;
     struct instruction instruction = {
@@ -40,8 +40,12 @@ struct instruction decode_instruction(const uint8_t *bytes, size_t size, uint64_
                      mnemonic == ZYDIS_MNEMONIC_UMWAIT,
         .system_call = mnemonic == ZYDIS_MNEMONIC_SYSCALL,
     };
-    if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_STOP &&
-        zydis_fixed_address(&decoded, &decoded.operands[0], &instruction.target))
+    bool branches = instruction.flow != FLOW_NEXT && instruction.flow != FLOW_STOP;
+    /* Operands take as long to decode as the rest. Only mode 0 can give a fixed address. */
+    if (!(branches || (decoded.instruction.raw.disp.size && !decoded.instruction.raw.modrm.mod)) ||
+        !zydis_decode_operands(&decoded))
+        return instruction;
+    if (branches && zydis_fixed_address(&decoded, &decoded.operands[0], &instruction.target))
         instruction.through_slot = decoded.operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY;
     for (size_t i = 0; i < decoded.instruction.operand_count_visible; i++) {
         if (decoded.operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)

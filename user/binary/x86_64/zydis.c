@@ -1,13 +1,27 @@
 #include "binary/x86_64/zydis.h"
 
+#include <string.h>
+
+bool zydis_decode_opcode(const uint8_t *bytes, size_t size, uint64_t address,
+                         struct decoded *decoded)
+{
+    decoded->address = address;
+    ZydisDecoderInit(&decoded->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoded->decoder, &decoded->context, bytes,
+                                                      size, &decoded->instruction));
+}
+
+bool zydis_decode_operands(struct decoded *decoded)
+{
+    memset(decoded->operands, 0, sizeof(decoded->operands));
+    return ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoded->decoder, &decoded->context,
+                                                   &decoded->instruction, decoded->operands,
+                                                   decoded->instruction.operand_count));
+}
+
 bool zydis_decode(const uint8_t *bytes, size_t size, uint64_t address, struct decoded *decoded)
 {
-    ZydisDecoder decoder;
-
-    decoded->address = address;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return ZYAN_SUCCESS(
-        ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded->instruction, decoded->operands));
+    return zydis_decode_opcode(bytes, size, address, decoded) && zydis_decode_operands(decoded);
 }
 
 bool zydis_fixed_address(const struct decoded *decoded, const ZydisDecodedOperand *operand,

@@ -8,11 +8,18 @@
 
 struct decoded {
     uint64_t address;
+    ZydisDecoder decoder;
+    ZydisDecoderContext context;
     ZydisDecodedInstruction instruction;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
 bool zydis_decode(const uint8_t *bytes, size_t size, uint64_t address, struct decoded *decoded);
+
+/* Its two steps. */
+bool zydis_decode_opcode(const uint8_t *bytes, size_t size, uint64_t address,
+                         struct decoded *decoded);
+bool zydis_decode_operands(struct decoded *decoded);
 
 /* The address of a relative branch's target, or of a memory operand that uses no register. */
 bool zydis_fixed_address(const struct decoded *decoded, const ZydisDecodedOperand *operand,
