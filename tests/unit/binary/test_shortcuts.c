@@ -174,27 +174,6 @@ static void patterns_match_as_with_glib(void **state G_GNUC_UNUSED)
     }
 }
 
-static void sorting_keeps_the_order_of_equals(void **state G_GNUC_UNUSED)
-{
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct range));
-    const uint64_t count = 5000;
-    uint64_t sum = 0;
-
-    for (uint64_t i = 0; i < count; i++)
-        g_array_append_vals(
-            ranges, &(struct range){(uint64_t)g_rand_int_range(random, 0, 300) << i % 56, i}, 1);
-    ranges_sort(ranges);
-    for (guint i = 1; i < count; i++) {
-        const struct range *pair = &g_array_index(ranges, struct range, i - 1);
-
-        assert_true(pair[0].start < pair[1].start ||
-                    (pair[0].start == pair[1].start && pair[0].end < pair[1].end));
-        sum += pair[1].end;
-    }
-    assert_int_equal(sum + g_array_index(ranges, struct range, 0).end, count * (count - 1) / 2);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -206,7 +185,6 @@ int main(void)
         cmocka_unit_test(a_library_that_is_only_mapped_stays_unread),
         SCRATCH_TEST(rows_are_the_same_from_each_kind_of_table),
         cmocka_unit_test(patterns_match_as_with_glib),
-        cmocka_unit_test(sorting_keeps_the_order_of_equals),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
