@@ -8,6 +8,7 @@ import pytest
 
 from harness import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC, GCC_LIBOMP_SHIM, OMPBPF,
                      Recording, build, line_of, lopsided, record, require_tool, run, scratch_folder)
+from harness.programs import source_path
 
 SECONDS = 0.12
 STATIC_LIBGOMP = "-l:libgomp.a -Wl,--as-needed"
@@ -190,9 +191,19 @@ def wall_of_regions(recording, source, marker):
             if row["line"] == line_of(source, marker)}
 
 
-@pytest.mark.parametrize("compiler, flags", [("gcc", "-O2"), ("gcc", "-O0"), ("clang-19", "-O2")])
-def test_fortran_modules_and_internal_procedures(compiler, flags):
-    recording = record([build("fortran_solver.f90", compiler, [flags])], hz=lopsided.HZ)
+def built_by_flang(source):
+    program = scratch_folder() / "program"
+    libomp_folder = run(["llvm-config", "--libdir"]).stdout.strip()
+    run([require_tool("flang-new-19"), "-O2", "-g", "-fopenmp", source_path(source),
+         f"-L{libomp_folder}", "-o", program], cwd=program.parent)
+    return program
+
+
+@pytest.mark.parametrize("how", ["-O2", "-O0", "flang"])
+def test_fortran_modules_and_internal_procedures(how):
+    source = "fortran_solver.f90"
+    program = built_by_flang(source) if how == "flang" else build(source, flags=[how])
+    recording = record([program], hz=lopsided.HZ)
     margin = 0.04 * sum(recording.truth.values())
 
     for name, marker in [("sweep", "in the module procedure"), ("relax", "in its internal"),
