@@ -19,11 +19,12 @@ def make_root(program):
     root = scratch_folder()
     for folder in ("app", "proc", "old", "dev/shm"):
         (root / folder).mkdir(parents=True)
-    for library in re.findall(r"(/\S+) \(0x", run(["ldd", program]).stdout):
+    shim = BUILD / "libompbpf.so"
+    for library in re.findall(r"(/\S+) \(0x", run(["ldd", program, shim]).stdout):
         place = root / (library[1:] if "ld-linux" in library else f"lib/{Path(library).name}")
         place.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(library, place)
-    shutil.copy(BUILD / "libompbpf.so", root / "lib")
+    shutil.copy(shim, root / "lib")
     lopsided.strip(shutil.copy(program, root / "app/solver"))
     return root
 
