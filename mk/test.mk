@@ -16,9 +16,16 @@ $(BUILD)/tests/%: $(BUILD)/tests/%.o $(UNIT_SUPPORT) $(BUILD)/core.a
 test: all unit
 	@$(MAKE) --no-print-directory e2e
 
+# $(call run_unit_tests,TESTS,HOW MANY AT ONCE). Each one's output is printed in one piece.
+run_unit_tests = echo $(1) | xargs -n 1 -P $(2) sh -c \
+	'output=$$($$0 2>&1); status=$$?; printf "%s\n" "$$output"; \
+	[ $$status = 0 ] || { echo "failed: $$0" >&2; exit 1; }'
+SAMPLER_TESTS = $(filter $(BUILD)/tests/unit/sampler/%,$(UNIT_TESTS))
+
+# The sampler's tests take real samples, so they get the CPUs to themselves.
 unit: all $(UNIT_TESTS)
-	@failed=; for test in $(UNIT_TESTS); do $$test || failed="$$failed $$test"; done; \
-	[ -z "$$failed" ] || { echo "failed:$$failed" >&2; exit 1; }
+	@$(call run_unit_tests,$(filter-out $(SAMPLER_TESTS),$(UNIT_TESTS)),2); status=$$?; \
+	$(call run_unit_tests,$(SAMPLER_TESTS),1) && exit $$status
 
 # A test of shares needs the CPUs to itself, so all else is done first, two at a time.
 # A program that does not compile fails again, in its test.
@@ -26,7 +33,8 @@ e2e: all $(TEST_TOOLS)
 ifdef PYTEST_FLAGS
 	@$(PYTEST) $(PYTEST_FLAGS)
 else
-	$(call step,CC,tests/programs)$(PYTEST_IN_PAIRS) -m "not any_load" --compile-only --tb=no >/dev/null || :
+	$(call step,CC,tests/programs)$(PYTEST_IN_PAIRS) -m "not any_load" --compile-only \
+		>/dev/null || :
 	@$(PYTEST_IN_PAIRS) --dist loadfile -m any_load; status=$$?; \
 	$(PYTEST) -m "not any_load" && exit $$status
 endif

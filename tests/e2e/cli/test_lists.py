@@ -3,6 +3,8 @@ import pytest
 
 from harness import ROOT, Recording, ompbpf
 
+pytestmark = pytest.mark.any_load
+
 KEPT = Recording(ROOT / "tests" / "data" / "format-1.data")
 
 
@@ -10,8 +12,8 @@ def threads(*options):
     return sorted(thread["tid"] for thread in KEPT.json("report", *options)["threads"])
 
 
-@pytest.mark.parametrize("text", ["0,1", "0, 1", " 0 1 ", "0;1", "0\r\n1\r\n", "0\t1", "1,0,", "0-1",
-                                  "0 - 1", "0..1", "[0, 1]", "{0,1}", "00,,1,1", "0, 15299"])
+@pytest.mark.parametrize("text", ["0,1", "0, 1", " 0 1 ", "0;1", "0\r\n1\r\n", "0\t1", "1,0,",
+                                  "0-1", "0 - 1", "0..1", "[0, 1]", "{0,1}", "00,,1,1", "0, 15299"])
 def test_every_spelling_selects_both_threads(text):
     assert threads("--thread", text) == [15289, 15299]
 

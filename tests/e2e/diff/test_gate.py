@@ -7,6 +7,8 @@ import pytest
 
 from harness import GCC, check_schema, ompbpf, record, scratch_folder
 
+pytestmark = pytest.mark.any_load
+
 
 def script(text, **options):
     return record(["sh", "-c", text, GCC.build("steady_job.c")], **options)

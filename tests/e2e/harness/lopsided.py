@@ -1,5 +1,6 @@
 """What a profile of tests/programs/lopsided.h has to show, however it was built or started."""
 import re
+from pathlib import Path
 
 import pytest
 
@@ -36,7 +37,9 @@ def record_running(jobs, pids=None):
     path = scratch_folder() / "ompbpf.data"
     pids = ",".join(map(str, pids or [job.pid for job in jobs]))
     with Job([OMPBPF, "record", "-F", HZ, "-o", path, "-p", pids]) as recorder:
-        wait_until(lambda: path.exists() and Recording(path).report["samples"]["total"])
+        # Once it has attached, the recorder waits for samples in poll().
+        wait_until(lambda: path.exists() and
+                   "poll" in Path(f"/proc/{recorder.pid}/wchan").read_text())
         truths = [parse_truth(job.finish(input="\n").stdout) for job in jobs]
         return Recording(path, recorder.finish()), truths
 

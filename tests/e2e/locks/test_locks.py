@@ -200,6 +200,7 @@ def test_a_bad_column_or_threshold_is_a_usage_error(option, says):
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "gcc+libomp"])
+@pytest.mark.any_load
 def test_fortrans_locks_are_counted(compiler):
     recording = record([build("lock_counts.f90", compiler)], options=EXACT)
     counts = {(lock["kind"], lock["name"].split("::")[-1]): lock["acquisitions"]
@@ -242,6 +243,7 @@ def record_many(live, short_lived):
     return recording, recording.json("locks", "--group")
 
 
+@pytest.mark.any_load
 def test_programs_that_are_over_between_two_ticks_are_counted_too():
     program = build("lock_many.c", openmp=False)
     recording = record(["sh", "-c", f"{program} 1; {program} 2; {program} 3"], hz=10, options=EXACT)
@@ -251,6 +253,7 @@ def test_programs_that_are_over_between_two_ticks_are_counted_too():
     assert sum(lock["acquisitions"] for lock in locks) == 6 + 1 + 2 + 3
 
 
+@pytest.mark.any_load
 def test_100000_live_locks_leave_room_for_a_million_that_come_and_go():
     recording, document = record_many(100_000, 1_000_000)
 
@@ -259,6 +262,7 @@ def test_100000_live_locks_leave_room_for_a_million_that_come_and_go():
     assert not any("exact counts" in note for note in document["notes"])
 
 
+@pytest.mark.any_load
 def test_past_the_limit_the_overflow_is_counted_and_the_program_runs_on():
     recording, document = record_many(RECORD_LIMIT + 1000, 0)
 
@@ -266,6 +270,7 @@ def test_past_the_limit_the_overflow_is_counted_and_the_program_runs_on():
     assert any("1,002 calls" in note for note in document["notes"])
 
 
+@pytest.mark.any_load
 def test_a_recorded_program_behaves_as_it_does_alone_also_with_jemalloc():
     program = build("lock_behaviour.c", openmp=False)
     env = {"LD_PRELOAD": "/usr/lib/x86_64-linux-gnu/libjemalloc.so.2"}
@@ -276,6 +281,7 @@ def test_a_recorded_program_behaves_as_it_does_alone_also_with_jemalloc():
                acquisitions=6)
 
 
+@pytest.mark.any_load
 def test_a_program_with_address_sanitizer_accepts_the_wrappers():
     program = build("lock_many.c", flags=["-fsanitize=address"], openmp=False)
 
@@ -283,6 +289,7 @@ def test_a_program_with_address_sanitizer_accepts_the_wrappers():
                acquisitions=2)
 
 
+@pytest.mark.any_load
 def test_scribbled_records_do_no_harm():
     recording = record([build("lock_scribble.c", flags=[f"-I{ROOT}"], openmp=False)], options=EXACT)
 
@@ -318,6 +325,7 @@ def attach_to_cycle(mode, prefix=(), compiler="gcc"):
 
 
 @pytest.mark.parametrize("prefix", [[], [OMPBPF, "run", "--locks", "--"]], ids=["plain", "exact"])
+@pytest.mark.any_load
 def test_attaching_to_a_deadlock_names_the_cycle(prefix):
     recording = attach_to_cycle("mutexes", prefix)
     (deadlock,) = recording.json("locks")["deadlocks"]
@@ -337,6 +345,7 @@ def test_attaching_to_a_deadlock_names_the_cycle(prefix):
                          recording.text(command))
 
 
+@pytest.mark.any_load
 def test_a_cycle_that_a_timeout_will_end_is_no_deadlock():
     document = attach_to_cycle("timed").json("locks")
 
@@ -345,6 +354,7 @@ def test_a_cycle_that_a_timeout_will_end_is_no_deadlock():
 
 
 @pytest.mark.parametrize("compiler, options", [("clang", []), ("gcc", EXACT)])
+@pytest.mark.any_load
 def test_a_lock_held_at_a_barrier_is_a_deadlock(compiler, options):
     recording = attach_to_cycle("barrier", [OMPBPF, "run", *options, "--"], compiler)
     (deadlock,) = recording.json("locks")["deadlocks"]
@@ -353,6 +363,7 @@ def test_a_lock_held_at_a_barrier_is_a_deadlock(compiler, options):
         {("omp_lock", "gate"), ("barrier", None)}
 
 
+@pytest.mark.any_load
 def test_a_library_that_was_not_linked_with_its_runtime_is_counted():
     code = build("team_plugin.c", flags=["-c", "-fPIC"], name="team_plugin.o")
     plugin = scratch_folder() / "plugin.so"
@@ -363,6 +374,7 @@ def test_a_library_that_was_not_linked_with_its_runtime_is_counted():
     assert named(locks, "critical")["acquisitions"] == 6
 
 
+@pytest.mark.any_load
 def test_counts_go_on_after_all_memory_is_locked_under_the_usual_limit():
     program = build("locked_memory.c", openmp=False)
     recording = record([*AT_USUAL_LIMIT, program, 1, 0, 1000, 10_000], options=EXACT)

@@ -10,7 +10,7 @@ import pytest
 from harness import (OMPBPF, Job, Recording, Terminal, as_sudoer, build, run, scratch_folder,
                      wait_until)
 
-pytestmark = pytest.mark.usefixtures("bpf")
+pytestmark = [pytest.mark.usefixtures("bpf"), pytest.mark.any_load]
 
 CATCHABLE = sorted(signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP})
 # The highest signal is delivered last, so its echo follows that of any second copy.

@@ -6,6 +6,8 @@ import pytest
 
 from harness import OMPBPF, Job, Recording, check_schema, record, scratch_folder, wait_until
 
+pytestmark = pytest.mark.any_load
+
 
 @pytest.mark.parametrize("script, status, ending", [
     ("exit 0", 0, {"status": 0, "signal": None}),

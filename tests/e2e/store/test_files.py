@@ -9,6 +9,8 @@ import pytest
 from harness import (OMPBPF, ROOT, Job, Recording, attach, ompbpf, record, require_tool, run,
                      scratch_folder)
 
+pytestmark = pytest.mark.any_load
+
 KEPT = ROOT / "tests" / "data" / "format-1.data"
 SECRETS = ["--password=hunter2", "--token", "hunter2", "API_KEY=hunter2", "db://ann:hunter2@host"]
 

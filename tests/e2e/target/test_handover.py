@@ -8,6 +8,8 @@ import pytest
 
 from harness import OMPBPF, Job, Recording, build, record, run, scratch_folder, wait_until
 
+pytestmark = pytest.mark.any_load
+
 SHELL = 'echo "ready $$"; while read -r line; do eval "$line" >/dev/null; echo ran; done'
 CLOSING_ALL = "/usr/bin/python3 -c 'import subprocess, sys; subprocess.run(sys.argv[1:])'"
 AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"

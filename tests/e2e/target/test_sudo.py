@@ -6,6 +6,8 @@ import pytest
 
 from harness import Recording, Terminal, as_sudoer, build, ompbpf, run
 
+pytestmark = pytest.mark.any_load
+
 SETTINGS = """ulimit -s unlimited; ulimit -n 300; ulimit -c 0; umask 002; trap '' HUP USR1
 export OMP_NUM_THREADS=1 LD_LIBRARY_PATH=/own/lib MALLOC_TRIM_THRESHOLD_=9 TMPDIR=$PWD HOME=$PWD
 export GLIBC_TUNABLES=glibc.malloc.arena_max=2:glibc.malloc.perturb=1 TEXT='a b=c'
