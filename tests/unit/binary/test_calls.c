@@ -125,7 +125,9 @@ static void spin_loops_are_found_and_little_else(void **state G_GNUC_UNUSED)
     assert_true(hints > 5 && in_loops == hints && share < 0.02);
     /* The rest are in its barriers' long loops, which also run tasks. */
     count_spin_hints(llvm, &hints, &in_loops, &share);
-    assert_true(hints > 50 && in_loops > hints * 3 / 4 && share < 0.04);
+    bool is_19_or_later = module_find_export(llvm, "__kmpc_dispatch_deinit");
+    assert_true(hints > 50 && share < 0.04);
+    assert_true(in_loops > (is_19_or_later ? hints * 2 / 3 : hints * 3 / 4));
 }
 
 static void only_a_whole_instruction_is_a_system_call(void **state G_GNUC_UNUSED)
