@@ -216,23 +216,22 @@ static struct elf_file *private_copy(struct debug_files *found, int fd)
  * libdw cannot be handed a .dwo file: it opens the path that the skeleton names. So for the length
  * of that call the string table is one in which the name reads /proc/self/fd/N.
  */
-static bool link_split_unit(Elf_Data *strings, Dwarf_Die *skeleton, int fd, Dwarf_Die *unit)
+static bool link_split_unit(Elf_Scn *section, Dwarf_Die *skeleton, int fd, Dwarf_Die *unit)
 {
-    Elf_Data original = *strings;
-    size_t offset = (uintptr_t)split_file_name(skeleton) - (uintptr_t)strings->d_buf;
+    const Elf_Data strings = *elf_getdata(section, NULL);
+    size_t offset = (uintptr_t)split_file_name(skeleton) - (uintptr_t)strings.d_buf;
 
-    if (offset >= strings->d_size)
+    if (offset >= strings.d_size)
         return false;
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     size_t path_size = strlen(path) + 1;
-    g_autofree char *substitute = g_malloc0(strings->d_size + path_size);
+    g_autofree char *substitute = g_malloc0(strings.d_size + path_size);
     memcpy(substitute + offset, path, path_size);
-    strings->d_buf = substitute;
-    strings->d_size += path_size;
+    elf_section_lend(section, substitute, strings.d_size + path_size);
     bool linked = !g_strcmp0(split_file_name(skeleton), path) &&
                   !dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, unit, NULL, NULL, NULL) &&
                   unit->addr;
-    *strings = original;
+    elf_section_lend(section, strings.d_buf, strings.d_size);
     return linked;
 }
 
@@ -240,8 +239,10 @@ bool dwarf_files_split_unit(struct dwarf_files *files, Dwarf_Die *skeleton, Dwar
 {
     struct debug_files *found = files->found;
     const char *name = split_file_name(skeleton);
-    Elf_Data *strings = elf_getdata(elf_file_section(found->dwarf, ".debug_str", NULL), NULL);
-    int fd = name && strings && found->view ? open_split_file(found, skeleton, name) : -1;
+    Elf_Scn *strings = elf_file_section(found->dwarf, ".debug_str", NULL);
+    int fd = name && elf_getdata(strings, NULL) && found->view
+                 ? open_split_file(found, skeleton, name)
+                 : -1;
     struct elf_file *copy = fd < 0 ? NULL : private_copy(found, fd);
     Dwarf *checked = copy ? begin_dwarf(found, copy) : NULL;
     bool linked = checked && link_split_unit(strings, skeleton, copy->fd, unit);

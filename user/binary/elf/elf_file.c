@@ -117,12 +117,24 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
     return NULL;
 }
 
-void elf_file_replace(const struct elf_file *file, Elf_Data *data, void *bytes, size_t size)
+/* libdw 0.188 reads a section's translated data, and 0.192 its raw data. */
+void elf_section_lend(Elf_Scn *section, void *bytes, size_t size)
+{
+    Elf_Data *views[] = {elf_getdata(section, NULL), elf_rawdata(section, NULL)};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
+        if (!views[i])
+            continue;
+        views[i]->d_buf = bytes;
+        views[i]->d_size = size;
+        views[i]->d_type = ELF_T_BYTE;
+    }
+}
+
+void elf_file_replace(const struct elf_file *file, Elf_Scn *section, void *bytes, size_t size)
 {
     g_ptr_array_add(file->replacements, bytes);
-    data->d_buf = bytes;
-    data->d_size = size;
-    data->d_type = ELF_T_BYTE;
+    elf_section_lend(section, bytes, size);
 }
 
 Elf_Data *elf_file_inflate(const struct elf_file *file, Elf_Scn *section)
@@ -143,7 +155,7 @@ Elf_Data *elf_file_inflate(const struct elf_file *file, Elf_Scn *section)
         ZSTD_decompress(bytes, compression.ch_size, (char *)data->d_buf + sizeof(compression),
                         data->d_size - sizeof(compression)) != compression.ch_size)
         return NULL;
-    elf_file_replace(file, data, g_steal_pointer(&bytes), compression.ch_size);
+    elf_file_replace(file, section, g_steal_pointer(&bytes), compression.ch_size);
     header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
     header.sh_size = compression.ch_size;
     gelf_update_shdr(section, &header);

@@ -39,7 +39,10 @@ const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *
 Elf_Data *elf_file_inflate(const struct elf_file *file, Elf_Scn *section);
 
 /* Gives a section other contents, in memory. Takes ownership of bytes. */
-void elf_file_replace(const struct elf_file *file, Elf_Data *data, void *bytes, size_t size);
+void elf_file_replace(const struct elf_file *file, Elf_Scn *section, void *bytes, size_t size);
+
+/* The same, with bytes that stay the caller's. */
+void elf_section_lend(Elf_Scn *section, void *bytes, size_t size);
 
 /* The bytes at a link-time address, kept until the file is freed. Lowers *size to what is there. */
 const uint8_t *elf_file_bytes(struct elf_file *file, uint64_t address, size_t *size);

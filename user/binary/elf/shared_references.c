@@ -73,7 +73,8 @@ static Elf_Data *contents(const struct elf_file *file, const char *name)
 
 bool shared_references_respell(const struct elf_file *file, Dwarf *dwarf)
 {
-    Elf_Data *tables = contents(file, ".debug_abbrev");
+    Elf_Scn *section = elf_file_section(file, ".debug_abbrev", NULL);
+    const Elf_Data *tables = elf_getdata(section, NULL);
 
     if (!elf_file_section(file, ".debug_sup", NULL))
         return true;
@@ -91,7 +92,7 @@ bool shared_references_respell(const struct elf_file *file, Dwarf *dwarf)
         while (copy_abbreviation(&reader, copy))
             continue;
     }
-    elf_file_replace(file, tables, copy->data, copy->len);
+    elf_file_replace(file, section, copy->data, copy->len);
     g_byte_array_free(copy, false);
     return !reader.failed && move_units(dwarf, contents(file, ".debug_info"), moves, NULL) &&
            move_units(dwarf, contents(file, ".debug_types"), moves, &(uint64_t){0});
