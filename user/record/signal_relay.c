@@ -179,13 +179,23 @@ static bool has_reached_command(struct signal_relay *relay, const struct held_si
     return number < SIGRTMIN && held->time_us <= seen->time_us;
 }
 
+/* As in the kernel, a stop cancels a SIGCONT that is still on its way, and the other way round. */
+static bool is_overtaken(const struct signal_relay *relay, const struct held_signal *held)
+{
+    const struct sighting *seen = relay->sightings;
+    int number = (int)held->signal.ssi_signo;
+
+    if (number == SIGCONT)
+        return held->time_us <= seen[SIGTSTP].time_us || held->time_us <= seen[SIGTTIN].time_us ||
+               held->time_us <= seen[SIGTTOU].time_us;
+    return is_stop_signal(number) && held->time_us <= seen[SIGCONT].time_us;
+}
+
 static void pass_on(struct signal_relay *relay, const struct held_signal *held)
 {
     int number = (int)held->signal.ssi_signo;
-    bool is_overtaken =
-        is_stop_signal(number) && held->time_us <= relay->sightings[SIGCONT].time_us;
 
-    if (has_reached_command(relay, held) || is_overtaken || !is_command_alive(relay))
+    if (has_reached_command(relay, held) || is_overtaken(relay, held) || !is_command_alive(relay))
         return;
     if (held->signal.ssi_code == SI_QUEUE)
         sigqueue(relay->command, number,

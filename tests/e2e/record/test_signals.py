@@ -69,6 +69,15 @@ def test_a_signal_to_the_pid_is_not_taken_for_an_earlier_one_to_the_group(path):
             assert echoes(job) == [signal.SIGUSR1]
 
 
+def test_a_continue_that_was_held_back_does_not_undo_a_later_stop(path):
+    with Job(recording_of(echo(), path)) as job:
+        start(job)
+        os.kill(job.pid, signal.SIGCONT)
+        time.sleep(0.005)
+        os.killpg(job.pid, signal.SIGTSTP)
+        assert echoes(job)[-1] == signal.SIGTSTP
+
+
 def test_real_time_signals_keep_their_number_and_value(path):
     with Job(recording_of(echo(), path)) as job:
         start(job)
