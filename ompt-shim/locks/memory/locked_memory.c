@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -29,10 +30,28 @@ static char *end_of_own_part(char *start, char *end)
     return table && growth_has_mapped((struct lock_table *)table, start) ? end : start;
 }
 
-/* Returns the size of the program's part. Like mlockall(), it ignores what cannot be locked. */
-static size_t act_on_mapping(char *start, char *end, enum action action, int flags)
+/* Moves *text past the number and its separator. */
+static char *parse_address(const char **text)
 {
-    char *boundary = end_of_own_part(start, end);
+    uintptr_t address = 0;
+
+    for (char digit; (digit = *(*text)++) >= '0';)
+        address = 16 * address + (digit >= 'a' ? digit - 'a' + 10 : digit - '0');
+    return (char *)address;
+}
+
+/* Old libraries have 2 MiB between their segments, and the shim can bring two such libraries. */
+static bool is_gap_in_file(const char *permissions_and_path)
+{
+    return strncmp(permissions_and_path, "---p", 4) == 0 && strchr(permissions_and_path, '/');
+}
+
+/* Returns the size of the program's part. Like mlockall(), it ignores what cannot be locked. */
+static size_t act_on_mapping(const char *line, enum action action, int flags)
+{
+    char *start = parse_address(&line);
+    char *end = parse_address(&line);
+    char *boundary = is_gap_in_file(line) ? end : end_of_own_part(start, end);
 
     if (action == LOCK_PROGRAM)
         mlock2(boundary, end - boundary, flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0);
@@ -41,25 +60,23 @@ static size_t act_on_mapping(char *start, char *end, enum action action, int fla
     return end - boundary;
 }
 
-/* Each line starts with "START-END ". Not stdio, which would grow the heap. 0 without /proc. */
+/* Not stdio, which would grow the heap. Returns 0 without /proc. */
 static size_t act_on_mappings(enum action action, int flags)
 {
     int maps = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
-    uintptr_t bounds[2] = {0};
-    size_t field = 0;
+    char line[128]; /* up to the start of the path */
+    size_t used = 0;
     size_t total = 0;
     char text[512];
 
     for (ssize_t length; (length = read(maps, text, sizeof(text))) > 0;) {
         for (const char *next = text; next < text + length; next++) {
             if (*next == '\n') {
-                total += act_on_mapping((char *)bounds[0], (char *)bounds[1], action, flags);
-                bounds[0] = bounds[1] = field = 0;
-            } else if (*next == '-' || *next == ' ') {
-                field++;
-            } else if (field < 2) {
-                bounds[field] =
-                    16 * bounds[field] + (*next >= 'a' ? *next - 'a' + 10 : *next - '0');
+                line[used] = '\0';
+                total += act_on_mapping(line, action, flags);
+                used = 0;
+            } else if (used < sizeof(line) - 1) {
+                line[used++] = *next;
             }
         }
     }

@@ -2,7 +2,7 @@
 import pytest
 
 from harness import ROOT, build, record, run, scratch_folder
-from harness.shims import LOADED, LOCKS, build_prober
+from harness.shims import AT_USUAL_LIMIT, LOADED, LOCKS, build_prober
 
 PREFIX = ROOT / "deps/unpacked/glibc-2.28"
 SYSROOT = PREFIX / "x86_64-conda-linux-gnu/sysroot"
@@ -55,6 +55,13 @@ def test_a_program_finds_no_function_that_this_glibc_lacks(shims):
 
     assert "pthread_mutex_clocklock weak=0 dlsym=0" in alone
     assert run([program], env=shims["locks"]).stdout == alone
+
+
+def test_a_program_can_lock_all_memory_under_the_usual_limit(shims):
+    flags = ["-Wl,--as-needed", *ON_OLD]
+    command = [*AT_USUAL_LIMIT, build("locked_memory.c", flags=flags, openmp=False), 0.5]
+
+    assert run(command).stdout == run(command, env=shims["locks"]).stdout == "locked, locked\n"
 
 
 def test_pthread_locks_are_counted():

@@ -27,7 +27,7 @@ AT_FIRST_USE = {"pthread_setspecific", "sched_getscheduler", "syscall"}
 AT_START_OF_WRAPPERS = {"_r_debug", "basename", "dlopen", "getenv", "mprotect", "munmap",
                         "pthread_key_create", "shmat", "shmctl", "shmdt", "shmget", "strcspn",
                         "strncmp"}
-IN_MLOCKALL = {"mlock2", "munlock", "open", "read"}
+IN_MLOCKALL = {"mlock2", "munlock", "open", "read", "strchr"}
 HARDENING = {"__stack_chk_fail", "__memcpy_chk"}
 ALLOWED = {PLAIN: IN_CALLBACKS | AT_START,
            LOCKS: IN_CALLBACKS | AT_START | IN_WRAPPERS | AT_FIRST_USE | AT_START_OF_WRAPPERS |
