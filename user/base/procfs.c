@@ -6,8 +6,6 @@
 #include <string.h>
 #include <sys/mount.h>
 
-#include "base/secrets.h"
-
 bool procfs_match_namespace(void)
 {
     g_autofree char *status = NULL;
@@ -18,8 +16,6 @@ bool procfs_match_namespace(void)
     return unshare(CLONE_NEWNS) == 0 && mount(NULL, "/proc", NULL, MS_PRIVATE, NULL) == 0 &&
            mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0;
 }
-
-#define MAX_COMMAND_BYTES 4096
 
 char *procfs_read(pid_t pid, const char *name, size_t *size)
 {
@@ -96,16 +92,4 @@ char **procfs_words(pid_t pid, const char *name)
     for (size_t at = 0; at < size; at += strlen(contents + at) + 1)
         g_strv_builder_add(words, contents + at);
     return g_strv_builder_end(words);
-}
-
-char *procfs_command(pid_t pid)
-{
-    size_t size = 0;
-    g_autofree char *arguments = procfs_read(pid, "cmdline", &size);
-
-    if (!size)
-        return NULL;
-    size = MIN(size, MAX_COMMAND_BYTES);
-    arguments[size] = '\0';
-    return command_without_secrets(arguments, size);
 }

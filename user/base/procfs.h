@@ -34,6 +34,3 @@ GArray *procfs_children(pid_t pid);
 
 /* The strings of "environ" or "cmdline", or NULL. Free with g_strfreev. */
 char **procfs_words(pid_t pid, const char *name);
-
-/* The start of the command line, as command_without_secrets() gives it, or NULL. */
-char *procfs_command(pid_t pid);

@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "base/intern.h"
-#include "base/list.h"
 #include "profile/place.h"
 #include "profile/timeline.h"
+#include "query/list.h"
 
 static bool is_number(const char *text, int64_t number)
 {

@@ -3,7 +3,7 @@
 
 #include "profile/profile.h"
 
-/* All zeros selects everything. Lists are those of base/list.h. The pointers are borrowed. */
+/* All zeros selects everything. Lists are those of query/list.h. The pointers are borrowed. */
 struct filter {
     const char *pids;
     const char *ranks;

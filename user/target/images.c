@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/procfs.h"
+#include "target/command_line.h"
 #include "target/modules.h"
 #include "target/mpi_rank.h"
 #include "target/tables/handover.h"
@@ -105,7 +106,7 @@ static void describe(struct image *image, pid_t tid)
     if (!image->view)
         image->view = file_view_of_process(tid);
     if (!image->command) {
-        image->command = procfs_command(tid);
+        image->command = command_line_of(tid);
         image->rank = mpi_rank_of(tid);
         image->described_ns = monotonic_ns();
     }

@@ -9,6 +9,7 @@
 
 #include "base/procfs.h"
 #include "base/text.h"
+#include "target/command_line.h"
 
 #define FIRST_INTERVAL_US 200000
 
@@ -78,7 +79,7 @@ static struct found_process *examine(pid_t pid)
 
     struct found_process *process = g_new(struct found_process, 1);
     g_autofree char *threads = procfs_status(pid, "Threads");
-    g_autofree char *command = procfs_command(thread);
+    g_autofree char *command = command_line_of(thread);
     *process = (struct found_process){
         .runtime = runtime_in(maps),
         .has_shim = strstr(maps, "/libompbpf"),

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "base/secrets.h"
+#include "target/command_line.h"
 
 /* A bar separates arguments. */
 static void assert_masked(const char *command, const char *expected)

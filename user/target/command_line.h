@@ -1,7 +1,11 @@
-/* Keeps passwords and the like out of profiles, which get shared. */
+/* A process's command line, without its passwords and the like: profiles get shared. */
 #pragma once
 
 #include <stddef.h>
+#include <sys/types.h>
+
+/* Its start, as command_without_secrets() gives it, or NULL. */
+char *command_line_of(pid_t pid);
 
 /*
  * Joins arguments, each of which ends in a zero byte, with spaces. *** stands for each value whose

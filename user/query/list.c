@@ -1,4 +1,4 @@
-#include "base/list.h"
+#include "query/list.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "base/source_file.h"
+#include "profile/source_file.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,9 +1,12 @@
-#include "base/secrets.h"
+#include "target/command_line.h"
 
 #include <glib.h>
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/procfs.h"
+
+#define MAX_COMMAND_BYTES 4096
 #define MASK "***"
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_."
 
@@ -122,4 +125,16 @@ char *command_without_secrets(const char *arguments, size_t size)
         previous = at;
     }
     return g_strchomp(g_string_free(text, FALSE));
+}
+
+char *command_line_of(pid_t pid)
+{
+    size_t size = 0;
+    g_autofree char *arguments = procfs_read(pid, "cmdline", &size);
+
+    if (!size)
+        return NULL;
+    size = MIN(size, MAX_COMMAND_BYTES);
+    arguments[size] = '\0';
+    return command_without_secrets(arguments, size);
 }
