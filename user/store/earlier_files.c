@@ -169,6 +169,14 @@ bool earlier_files_may_yield(const char *path)
     return false;
 }
 
+static time_t last_written(const char *path, const char *suffix)
+{
+    g_autofree char *file = g_strconcat(path, suffix, NULL);
+    struct stat status;
+
+    return stat(file, &status) == 0 ? status.st_mtime : 0;
+}
+
 static bool make_way(const char *path, GError **error)
 {
     if (!is_profile(path))
@@ -177,7 +185,10 @@ static bool make_way(const char *path, GError **error)
     enum worth worth = worth_of(path, "");
     if (worth == WORTH_GOOD || worth >= worth_of(path, OLD_SUFFIX))
         return move(path, "", OLD_SUFFIX, error);
-    return worth == WORTH_NOTHING || keep_as_failed(path, "", error);
+    /* PATH.failed holds the latest such run, which may have come from PATH.new. */
+    if (worth != WORTH_NOTHING && last_written(path, "") >= last_written(path, FAILED_SUFFIX))
+        return keep_as_failed(path, "", error);
+    return true;
 }
 
 /* The names are checked again, as the command may have written files of its own. */

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <utime.h>
 
 #include <cmocka.h>
 
@@ -105,6 +106,12 @@ static void crashes_are_kept_and_so_is_the_last_good_run(void **state G_GNUC_UNU
     assert_runs("3142");
     record(5, GOOD);
     assert_runs("51-3");
+
+    record(6, CRASH);
+    record(7, KILLED);
+    utime("a", &(struct utimbuf){1, 1});
+    record(8, GOOD);
+    assert_runs("85-7");
 }
 
 static void a_killed_recorder_displaces_nothing_and_its_run_is_kept(void **state G_GNUC_UNUSED)
