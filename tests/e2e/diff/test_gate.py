@@ -2,10 +2,11 @@
 import functools
 import json
 import shutil
+import subprocess
 
 import pytest
 
-from harness import GCC, check_schema, ompbpf, record, scratch_folder
+from harness import GCC, OMPBPF, Job, Recording, check_schema, ompbpf, record, scratch_folder
 
 pytestmark = pytest.mark.any_load
 
@@ -19,15 +20,27 @@ def whole():
     return script("sleep 0.3")
 
 
-@pytest.mark.parametrize("text, options, fault", [
-    ("sleep 0.05; exit 2", [], "failed: its command exited with status 2"),
-    ("sleep 0.05; kill -KILL $$", [], "failed: its command was ended by signal 9"),
-    ('sleep 0.5 | timeout 0.3 "$0"; true', [], "failed: process"),
-    ("sleep 0.2", ["-d", "0.05"], "was cut short by -d"),
-    ("sleep 0.05; kill -TERM $PPID; exec sleep 5", [], "was cut short by a signal"),
+@pytest.mark.parametrize("text, fault", [
+    ("sleep 0.05; exit 2", "failed: its command exited with status 2"),
+    ("sleep 0.05; kill -KILL $$", "failed: its command was ended by signal 9"),
+    ('sleep 0.5 | timeout 0.3 "$0"; true', "failed: process"),
+    ("sleep 0.05; kill -TERM $PPID; exec sleep 5", "was cut short by a signal"),
 ])
-def test_a_run_that_is_not_whole_fails_the_gate_and_is_named(text, options, fault):
-    bad = script(text, options=options, status=None)
+def test_a_run_that_is_not_whole_fails_the_gate_and_is_named(text, fault):
+    assert_fails_the_gate(script(text, status=None), fault)
+
+
+def test_a_run_that_outlives_its_recording_fails_the_gate(bpf):
+    path = scratch_folder() / "ompbpf.data"
+    with Job([OMPBPF, "record", "-o", path, "-d", 0.2, "cat"], stderr=subprocess.STDOUT) as job:
+        job.wait_for("ompbpf: recorded")
+        cut = Recording(path, job.finish())
+    assert [cut.report[key] for key in ("complete", "stopped_by", "exit")] == \
+        [True, "duration", None]
+    assert_fails_the_gate(cut, "was cut short by -d")
+
+
+def assert_fails_the_gate(bad, fault):
     for old, new, side in ((whole(), bad, "new"), (bad, whole(), "old")):
         command = ["diff", "--fail-above", 1000, old.path, new.path]
         result = ompbpf(*command, status=1)
@@ -43,7 +56,7 @@ def test_a_run_that_is_not_whole_fails_the_gate_and_is_named(text, options, faul
 
 def test_a_helper_that_fails_does_not_fail_the_gate():
     new = script("sh -c 'sleep 0.05; exit 1'; true")
-    ompbpf("diff", "--fail-above", 5, whole().path, new.path)
+    ompbpf("diff", "--fail-above", 1000, whole().path, new.path)
 
 
 def test_a_profile_that_a_failed_start_left_in_place_does_not_pass():

@@ -21,11 +21,6 @@ def test_the_commands_ending_is_stored(script, status, ending):
     assert (report["stopped_by"], report["architecture"]) == ("exit", platform.machine())
 
 
-def test_a_command_that_outlives_the_recording_has_no_ending():
-    report = record(["sleep", "0.6"], options=["-d", "0.05"]).report
-    assert (report["complete"], report["stopped_by"], report["exit"]) == (True, "duration", None)
-
-
 def test_each_child_has_its_own_ending():
     children = ["sh -c 'sleep 0.05; exit 3'", "sh -c 'sleep 0.05; kill -KILL $$'"]
     report = record(["sh", "-c", "; ".join([*children, "true"])]).report
