@@ -64,7 +64,7 @@ static size_t act_on_mapping(const char *line, enum action action, int flags)
 static size_t act_on_mappings(enum action action, int flags)
 {
     int maps = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
-    char line[128]; /* up to the start of the path */
+    char line[128] = ""; /* up to the start of the path */
     size_t used = 0;
     size_t total = 0;
     char text[512];

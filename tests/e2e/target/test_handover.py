@@ -68,8 +68,9 @@ def acquisitions_of_last(recording):
 def test_a_process_that_is_never_seen_alive_is_counted(start, program, launcher):
     recorder = start()
     recorder.run_unseen(f"{launcher} {program}")
+    recording = recorder.finish()
 
-    assert acquisitions_of_last(recorder.finish()) == 2
+    assert acquisitions_of_last(recording) == 2, recording.stderr
     assert recorder.segment_modes() == []
 
 
