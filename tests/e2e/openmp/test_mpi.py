@@ -23,13 +23,17 @@ def mpi_flags(wrapper):
     return shlex.split(run([require_tool(wrapper), "--showme"]).stdout)[1:]
 
 
-def mpirun(outputs, *command):
-    return [require_tool("mpirun"), "--host", "localhost:2", "-n", 2, "--output-filename", outputs,
-            *command]
+def mpirun(*command):
+    return [require_tool("mpirun"), "--host", "localhost:2", "-n", 2, *command]
+
+
+def printing_to(outputs):
+    """The start of a rank's command. mpirun's own option for this changed in Open MPI 5."""
+    return ["sh", "-c", 'exec "$@" >"$0/$OMPI_COMM_WORLD_RANK.stdout"', outputs]
 
 
 def truths_of(outputs):
-    return [parse_truth(path.read_text()) for path in sorted(outputs.glob("*/rank.*/stdout"))]
+    return [parse_truth(path.read_text()) for path in sorted(outputs.glob("*.stdout"))]
 
 
 def check_ranks(recording, outputs):
@@ -61,8 +65,8 @@ def check_ranks(recording, outputs):
 @pytest.mark.parametrize("compiler, binding", [(GCC, "none"), (CLANG_SHIM, "hwthread")], ids=str)
 def test_one_collector_covers_a_nodes_ranks(compiler, binding):
     outputs, program = scratch_folder(), compiler.build("mpi_ranks.c", mpi_flags("mpicc"))
-    recording = record(mpirun(outputs, "--use-hwthread-cpus", "--bind-to", binding, program), hz=HZ,
-                       env=LOCAL, policy="passive")
+    command = mpirun("--use-hwthread-cpus", "--bind-to", binding, *printing_to(outputs), program)
+    recording = record(command, hz=HZ, env=LOCAL, policy="passive")
 
     check_ranks(recording, outputs)
     recording.row("processes", rank=1, source=compiler.source)
@@ -70,8 +74,8 @@ def test_one_collector_covers_a_nodes_ranks(compiler, binding):
 
 def test_a_file_for_each_rank_and_their_merge(bpf):
     outputs, program = scratch_folder(), GCC.build("mpi_ranks.c", mpi_flags("mpicc"))
-    run(mpirun(outputs, OMPBPF, "record", "-F", HZ, "-o", outputs / "%h-%r.data", "--", program),
-        env=LOCAL, policy="passive")
+    recorder = [OMPBPF, "record", "-F", HZ, "-o", outputs / "%h-%r.data", "--"]
+    run(mpirun(*printing_to(outputs), *recorder, program), env=LOCAL, policy="passive")
     parts = [Recording(path) for path in sorted(outputs.glob("*.data"))]
     merged = [Recording(outputs / f"merged-{order}") for order in (1, -1)]
     for order, result in zip((1, -1), merged):
@@ -92,7 +96,7 @@ def test_a_wrapper_can_attach_a_recorder_to_each_rank(bpf):
     script = f"""{OMPBPF} run -- "$@" & rank=$!
                  {OMPBPF} record -o {outputs}/%r.data -p $rank
                  wait $rank"""
-    run(mpirun(outputs, "sh", "-c", script, "sh", program, 40), env=LOCAL, policy="passive")
+    run(mpirun("sh", "-c", script, "sh", program, 40), env=LOCAL, policy="passive")
 
     for rank in (0, 1):
         recording = Recording(outputs / f"{rank}.data")
@@ -103,7 +107,7 @@ def test_a_wrapper_can_attach_a_recorder_to_each_rank(bpf):
 def test_mpiruns_signal_reaches_each_rank_once(bpf):
     outputs, program = scratch_folder(), build("signal_echo.c", openmp=False)
     os.mkfifo(outputs / "input")
-    command = mpirun(outputs, OMPBPF, "record", "-o", outputs / "%r.data", "--",
+    command = mpirun(OMPBPF, "record", "-o", outputs / "%r.data", "--",
                      "sh", "-c", f"exec {program} <{outputs}/input")
 
     with open(outputs / "input", "r+b", buffering=0) as ranks_input, Job(command, env=LOCAL) as job:
@@ -131,7 +135,8 @@ def test_collectors_on_one_node_share_the_grid(bpf):
 def test_fortrans_bindings_have_the_standards_names(binding):
     program = build("mpi_ranks.f90", flags=["-cpp", f"-DBINDING={binding}", *mpi_flags("mpifort")])
     outputs = scratch_folder()
-    recording = record(mpirun(outputs, program), hz=HZ, env=LOCAL, policy="passive")
+    command = mpirun(*printing_to(outputs), program)
+    recording = record(command, hz=HZ, env=LOCAL, policy="passive")
     blame = recording.folded("blame", "--rank", 0)
 
     assert blame.through("ranks").ending_in("MPI_Allreduce").seconds == \
