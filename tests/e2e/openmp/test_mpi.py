@@ -51,8 +51,9 @@ def check_ranks(recording, outputs):
         {("main", "MPI_Allreduce")}
     assert (spread["computing"]["min_rank"], spread["computing"]["max_rank"]) == (0, 1)
     assert spread["mpi"]["max_rank"] == 0
-    assert spread["mpi"]["max_s"] == \
-        pytest.approx(stacks.through("main", MPI_CALL).seconds, rel=0.05)
+    # Open MPI 5 links its network libraries, whose constructors run before main.
+    in_mpi = stacks.through("main", MPI_CALL).seconds + stacks.through("_dl_init").seconds
+    assert spread["mpi"]["max_s"] == pytest.approx(in_mpi, rel=0.05)
     assert recording.folded().through("main", REGION, "MPI_Scan", "slow_sum").seconds == \
         pytest.approx(sum(truth.get("operator", 0) for truth in truths), rel=0.25)
     assert "Spread across 2 ranks" in recording.text("report")
