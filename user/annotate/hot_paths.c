@@ -7,19 +7,29 @@
 
 #include <math.h>
 
-#include "annotate/flow_graph.h"
+#include "binary/code/flow_graph.h"
 
 /* The toll for an instruction, as a part of the mean time of the loop's sampled ones. */
 #define TOLL 0.05
 #define SIDE_BLOCK_SHARE 0.05
 
 struct search {
+    const struct profile *profile;
     struct code_listing *listing;
     GArray *blocks;
     uint32_t loop; /* or NO_BLOCK */
     double period_ns;
     double toll_ns;
 };
+
+static uint64_t work_of(const struct search *search, const struct block *block)
+{
+    uint64_t work_ns = 0;
+
+    for (uint32_t i = 0; i < block->count; i++)
+        work_ns += listing_at(search->listing, block->first + i)->work_ns;
+    return work_ns;
+}
 
 static void measure(struct search *search, struct hot_path *path)
 {
@@ -28,8 +38,8 @@ static void measure(struct search *search, struct hot_path *path)
     for (guint i = 0; i < search->blocks->len; i++) {
         const struct block *block = block_at(search->blocks, i);
 
-        if (block->loop == search->loop && block->work_ns) {
-            path->work_ns += block->work_ns;
+        if (block->loop == search->loop && work_of(search, block)) {
+            path->work_ns += work_of(search, block);
             sampled_instructions += block->count;
         }
     }
@@ -40,7 +50,7 @@ static void measure(struct search *search, struct hot_path *path)
 static double score(const struct search *search, const struct block *block)
 {
     double evidence_ns =
-        block->loop == search->loop ? (double)block->work_ns - search->period_ns : 0;
+        block->loop == search->loop ? (double)work_of(search, block) - search->period_ns : 0;
 
     return MAX(evidence_ns, 0) - search->toll_ns * block->count;
 }
@@ -93,7 +103,7 @@ static struct path_block path_block_of(const struct search *search, const struct
                   listing_at(search->listing, block->first + block->count - 1)->code.range.end},
         .first = block->first,
         .count = block->count,
-        .work_ns = block->work_ns,
+        .work_ns = work_of(search, block),
     };
 }
 
@@ -132,7 +142,7 @@ static void add_side_blocks(const struct search *search, const bool *taken, stru
         struct path_block side = path_block_of(search, block);
 
         if (!taken[i] && block->loop == search->loop &&
-            (double)block->work_ns >= SIDE_BLOCK_SHARE * (double)path->work_ns)
+            (double)work_of(search, block) >= SIDE_BLOCK_SHARE * (double)path->work_ns)
             g_array_append_val(path->side_blocks, side);
     }
 }
@@ -185,15 +195,26 @@ GArray *hot_paths_new(void)
     return paths;
 }
 
+static const char *name_callee(const void *data, uint32_t index)
+{
+    const struct search *search = data;
+
+    return profile_string(search->profile, listing_at(search->listing, index)->reference);
+}
+
 void hot_paths_find(const struct profile *profile, struct code_listing *listing, uint64_t least_ns,
                     GArray *paths)
 {
-    g_autoptr(GArray) blocks = flow_graph_new(profile, listing);
+    struct search search = {
+        .profile = profile,
+        .listing = listing,
+        .period_ns = (double)recording_period_ns(&profile->recording),
+    };
+    g_autoptr(GArray) blocks = flow_graph_new(listing->instructions, name_callee, &search);
     /* By loop; the last is for the code outside loops. */
     g_autofree uint64_t *own_ns = g_new0(uint64_t, blocks->len + 1);
-    struct search search = {listing, blocks, 0, (double)recording_period_ns(&profile->recording),
-                            0};
 
+    search.blocks = blocks;
     for (guint i = 0; i < blocks->len; i++) {
         const struct block *block = block_at(blocks, i);
 

@@ -4,8 +4,8 @@
 
 #include "base/rights.h"
 #include "base/text.h"
+#include "binary/source_file.h"
 #include "profile/hot_code.h"
-#include "profile/source_file.h"
 
 /* With a checksum of NULL, any record of the file will do. */
 static const struct code_source *find_record(const struct profile *profile, uint32_t file,

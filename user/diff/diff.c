@@ -61,10 +61,18 @@ static int by_importance(const void *left_row, const void *right_row)
     return order ? order : largest_first(change_size_ns(left), change_size_ns(right));
 }
 
+/* A profile of format 1 has regions, but no constructs to compare with. */
+static bool lacks_constructs(const struct diff_side *side)
+{
+    return side->summary->regions->len && !side->summary->constructs->len;
+}
+
 static GArray *compare_table(const struct diff *diff, enum diff_table table, uint64_t whole_ns)
 {
     struct change_list list = {diff, g_array_new(FALSE, FALSE, sizeof(struct change)), whole_ns};
 
+    if (table == DIFF_CONSTRUCTS && (lacks_constructs(&diff->old) || lacks_constructs(&diff->new)))
+        return list.changes;
     diff_match(diff->old.items[table], diff->new.items[table], add_change, &list);
     g_array_sort(list.changes, by_importance);
     return list.changes;
@@ -124,7 +132,7 @@ struct diff *diff_new(const struct summary *old, struct visible_stacks *old_visi
         diff->states[state] = compare_state(diff, state, thread_ns);
     for (int table = 0; table < DIFF_TABLES; table++)
         diff->changes[table] =
-            compare_table(diff, table, table == DIFF_REGIONS ? wall_ns : thread_ns);
+            compare_table(diff, table, table <= DIFF_CONSTRUCTS ? wall_ns : thread_ns);
     diff->wall = diff_judge(diff, diff->old.wall, diff->new.wall, wall_ns);
     /* A clock has next to no error, and preemption alone says more of the machine than the program.
      */

@@ -121,9 +121,12 @@ static void add_work(struct gatherer *gatherer, const struct context *context, s
 
     estimate_add(&item_of(gatherer, DIFF_FUNCTIONS, profile_function_of(profile, leaf))->time,
                  time);
+
+    const char *function = place_function(profile, place_of_stack(profile, stack));
     if (context->region)
-        add_leaf(item_of(gatherer, DIFF_REGIONS, context->region),
-                 place_function(profile, place_of_stack(profile, stack)), time.ns);
+        add_leaf(item_of(gatherer, DIFF_REGIONS, context->region), function, time.ns);
+    if (context->construct && context->construct != context->region)
+        add_leaf(item_of(gatherer, DIFF_CONSTRUCTS, context->construct), function, time.ns);
 }
 
 static void add_tasks(struct gatherer *gatherer, uint32_t stack, struct estimate time)
@@ -169,6 +172,13 @@ static void gather_wall_time(struct gatherer *gatherer)
             &g_array_index(summary->regions, struct region_summary, i);
 
         item_of(gatherer, DIFF_REGIONS, row->region)->time = wall_estimate(summary, row->wall_ns);
+    }
+    for (guint i = 0; i < summary->constructs->len; i++) {
+        const struct construct_summary *row = construct_row(summary->constructs, i);
+
+        if (row->construct != row->region)
+            estimate_add(&item_of(gatherer, DIFF_CONSTRUCTS, row->construct)->time,
+                         wall_estimate(summary, row->wall_ns));
     }
     if (summary->regions->len && summary->serial_ns)
         item_of(gatherer, DIFF_REGIONS, profile_intern_marker(gatherer->profile, "[serial]"))

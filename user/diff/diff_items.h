@@ -21,10 +21,11 @@ struct diff_item {
 };
 
 enum diff_table {
-    DIFF_REGIONS,   /* wall time; "[serial]" is the time outside them */
-    DIFF_LOCKS,     /* waiting */
-    DIFF_FUNCTIONS, /* self time */
-    DIFF_TASKS,     /* thread time. Not listed: they are matched for the sake of the flame graph */
+    DIFF_REGIONS,    /* wall time; "[serial]" is the time outside them */
+    DIFF_CONSTRUCTS, /* wall time */
+    DIFF_LOCKS,      /* waiting */
+    DIFF_FUNCTIONS,  /* self time */
+    DIFF_TASKS,      /* thread time. Not listed: they are matched for the sake of the flame graph */
     DIFF_TABLES,
 };
 

@@ -26,6 +26,8 @@ static json_t *item_json(const struct diff_side *side, enum diff_table kind,
 
     if (!item)
         return json_null();
+    if (kind == DIFF_CONSTRUCTS)
+        return json_construct(profile, item->id);
     if (kind != DIFF_LOCKS)
         return json_place(profile, item->id);
     return json_pack("{ss? ss?}", "kind",
@@ -81,6 +83,7 @@ json_t *diff_json(const struct diff *diff, struct diff_names names)
     json_object_set_new(document, "wall", with_change(json_object(), &diff->wall));
     json_object_set_new(document, "states", states_json(diff));
     json_object_set_new(document, "regions", changes_json(diff, DIFF_REGIONS));
+    json_object_set_new(document, "constructs", changes_json(diff, DIFF_CONSTRUCTS));
     json_object_set_new(document, "locks", changes_json(diff, DIFF_LOCKS));
     json_object_set_new(document, "functions", changes_json(diff, DIFF_FUNCTIONS));
     return document;

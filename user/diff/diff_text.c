@@ -87,11 +87,28 @@ static char *row_name(const struct diff *diff, enum diff_table kind, const struc
 
     if (!old || !new)
         return g_strdup(old ? old : new);
-    if (kind == DIFF_REGIONS &&
+    if (kind <= DIFF_CONSTRUCTS &&
         change->old->line !=
             change->new->line &&profile_frame(diff->old.summary->profile, change->old->id)->line)
         return g_strdup_printf("%s (was :%" G_GUINT64_FORMAT ")", new, change->old->line);
     return g_steal_pointer(&new);
+}
+
+static char *describe_construct(const struct diff_side *side, const struct diff_item *item)
+{
+    return item ? construct_description(profile_frame(side->summary->profile, item->id)) : NULL;
+}
+
+/* A new schedule is the usual reason for a loop's change. */
+static char *with_descriptions(const struct diff *diff, const struct change *change,
+                               const char *name)
+{
+    g_autofree char *old = describe_construct(&diff->old, change->old);
+    g_autofree char *new = describe_construct(&diff->new, change->new);
+
+    if (old && new && !g_str_equal(old, new))
+        return g_strdup_printf("%-16s %s (was %s)", new, name, old);
+    return g_strdup_printf("%-16s %s", new ?: old, name);
 }
 
 static void print_changes(const struct terminal *terminal, const struct diff *diff,
@@ -99,6 +116,7 @@ static void print_changes(const struct terminal *terminal, const struct diff *di
 {
     static const char *const words[][2] = {
         [DIFF_REGIONS] = {"Regions, by wall time", "region"},
+        [DIFF_CONSTRUCTS] = {"Constructs, by wall time", "construct"},
         [DIFF_LOCKS] = {"Locks, by waiting", "lock"},
         [DIFF_FUNCTIONS] = {"Functions, by self time", "function"},
     };
@@ -113,7 +131,9 @@ static void print_changes(const struct terminal *terminal, const struct diff *di
             shown >= (change->verdict == VERDICT_SIGNIFICANT ? MOST_ROWS : FEWEST_ROWS))
             break;
         g_autofree char *name = row_name(diff, kind, change);
-        add_row(sheet, change, name);
+        g_autofree char *described =
+            kind == DIFF_CONSTRUCTS ? with_descriptions(diff, change, name) : NULL;
+        add_row(sheet, change, described ?: name);
     }
     if (!shown)
         return;
@@ -171,6 +191,7 @@ void diff_print(const struct terminal *terminal, const struct diff *diff, struct
     print_side(terminal, "new  ", names.new, &diff->new);
     print_conclusion(terminal, diff);
     print_changes(terminal, diff, DIFF_REGIONS, all_rows);
+    print_changes(terminal, diff, DIFF_CONSTRUCTS, all_rows);
     print_changes(terminal, diff, DIFF_LOCKS, all_rows);
     print_changes(terminal, diff, DIFF_FUNCTIONS, all_rows);
     print_states(terminal, diff);

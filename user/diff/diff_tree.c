@@ -56,7 +56,7 @@ static char *label_of(const struct diff_side *side, enum diff_table table,
 /* The new label for each old one that holds a line number; "" if that code has gone. */
 static GHashTable *renamed_labels(const struct diff *diff)
 {
-    static const enum diff_table tables[] = {DIFF_REGIONS, DIFF_TASKS, DIFF_LOCKS};
+    static const enum diff_table tables[] = {DIFF_REGIONS, DIFF_CONSTRUCTS, DIFF_TASKS, DIFF_LOCKS};
     GHashTable *labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "query/constructs.h"
+
 /* Enough for whole nanoseconds in ten days, and too few to show binary fractions. */
 #define SIGNIFICANT_DIGITS 15
 
@@ -47,6 +49,19 @@ json_t *json_place_seconds(const struct profile *profile, uint32_t frame, uint64
     json_t *object = json_place(profile, frame);
 
     json_object_set_new(object, "seconds", json_seconds(ns));
+    return object;
+}
+
+json_t *json_construct(const struct profile *profile, uint32_t frame)
+{
+    const struct frame *construct = profile_frame(profile, frame);
+    json_t *object = json_place(profile, frame);
+
+    json_object_update_new(
+        object, json_pack("{ss ss? so so}", "kind", construct_kind_name(construct), "schedule",
+                          construct_schedule_name(construct), "chunk",
+                          construct->chunk ? json_integer(construct->chunk) : json_null(),
+                          "address", json_address(construct->address)));
     return object;
 }
 

@@ -28,6 +28,9 @@ json_t *json_place(const struct profile *profile, uint32_t frame);
 /* {function, file, line, seconds} */
 json_t *json_place_seconds(const struct profile *profile, uint32_t frame, uint64_t ns);
 
+/* A place, with its kind, schedule, chunk and address. */
+json_t *json_construct(const struct profile *profile, uint32_t frame);
+
 /* {status, signal}, of which one is null. */
 json_t *json_ending(struct ending ending);
 

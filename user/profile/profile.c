@@ -196,7 +196,7 @@ uint32_t profile_function_of(struct profile *profile, uint32_t frame)
     if (function.kind != FRAME_MARKER)
         function.kind = FRAME_FUNCTION;
     function.line = function.function_line;
-    function.pragma_line = 0;
+    function.pragma_line = function.chunk = function.construct = function.schedule = 0;
     function.address = 0;
     function.inlined = false;
     function.hidden = false;

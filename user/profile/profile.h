@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "base/time_units.h"
+#include "binary/constructs/kinds.h"
 #include "profile/ending.h"
 
 #define UNKNOWN (-1)
@@ -40,9 +41,11 @@ static inline bool state_is_wait(enum state state)
 
 enum frame_kind {
     FRAME_FUNCTION,
-    FRAME_REGION, /* a parallel region's body; `function` encloses it in the source */
-    FRAME_TASK,   /* a task's body, likewise */
-    FRAME_MARKER, /* no code: `function` is the whole label, such as "[truncated]" */
+    FRAME_REGION,    /* a parallel region's body; `function` encloses it in the source */
+    FRAME_TASK,      /* a task's body, likewise */
+    FRAME_MARKER,    /* no code: `function` is the whole label, such as "[truncated]" */
+    FRAME_CONSTRUCT, /* a loop or the like in a region. No recorded stack holds one */
+    FRAME_KIND_COUNT,
 };
 
 enum frame_origin {
@@ -55,13 +58,16 @@ enum frame_origin {
 
 /* One line of one function. The strings are ids from profile_intern_string(). */
 struct frame {
-    uint64_t address;       /* only for a body with no pragma_line: its start in the module */
+    uint64_t address;       /* only for a body or construct with no pragma_line: where it starts */
     uint32_t function;      /* "module+0xSTART" where there is no symbol */
     uint32_t file;          /* 0 if unknown */
     uint32_t module;        /* the file's base name */
     uint32_t line;          /* being run, or making the call; 0 if unknown */
     uint32_t function_line; /* the function's first */
-    uint32_t pragma_line;   /* of a region or task */
+    uint32_t pragma_line;   /* of a region, task or construct */
+    uint32_t chunk;         /* of a loop; 0 if it has none, or that is unknown */
+    uint16_t construct;     /* enum construct_kind */
+    uint16_t schedule;      /* enum loop_schedule */
     uint16_t kind;          /* enum frame_kind */
     uint16_t origin;        /* enum frame_origin */
     uint16_t inlined;
@@ -79,8 +85,9 @@ enum measure {
     MEASURE_TIME,
     /*
      * Waiting, charged to the thread and stack that caused it. `state`, `region`, `team_size` and
-     * `lock` are the waiter's; `stack`, `cause_state` and the CPU flags are the culprit's. With no
-     * culprit it is charged to the waiter, with CONTEXT_UNATTRIBUTED and the stack
+     * `lock` are the waiter's; `stack`, `construct`, `cause_state` and the CPU flags are the
+     * culprit's. With no culprit it is charged to the waiter, with CONTEXT_UNATTRIBUTED and the
+     * stack
      * "[unattributed]".
      */
     MEASURE_BLAME,
@@ -108,6 +115,7 @@ enum context_flag {
 struct context {
     uint32_t stack;     /* stitched, with hidden frames, and with no leaf for the state */
     uint32_t region;    /* the innermost open region, as profile_region_of() gives it, or 0 */
+    uint32_t construct; /* a frame: the part of the region that the stack is in, or the region */
     uint32_t lock;      /* the awaited lock's id in profile/locks.h, or 0 */
     uint32_t lock_site; /* lock blame: a stack that ends where the holder acquired it, or 0 */
     uint32_t team_size; /* of the region; for an idle worker, of its pool with the primary */

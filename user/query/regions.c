@@ -10,6 +10,7 @@ struct region_sums {
     struct tally *blame;
     struct tally *work_by_thread; /* has each thread that took part, even with no work */
     struct tally *processes;
+    struct construct_sums *constructs;
 };
 
 static struct region_sums *sums_of(GHashTable *regions, uint32_t region)
@@ -23,6 +24,7 @@ static struct region_sums *sums_of(GHashTable *regions, uint32_t region)
         sums->blame = tally_new();
         sums->work_by_thread = tally_new();
         sums->processes = tally_new();
+        sums->constructs = construct_sums_new();
         g_hash_table_insert(regions, GUINT_TO_POINTER(region), sums);
     }
     return sums;
@@ -36,6 +38,7 @@ static void free_sums(void *data)
     tally_free(sums->blame);
     tally_free(sums->work_by_thread);
     tally_free(sums->processes);
+    construct_sums_free(sums->constructs);
     g_free(sums);
 }
 
@@ -47,6 +50,7 @@ static void add_total(struct profile *profile, struct region_sums *sums, const s
     tally_add(sums->processes, profile_thread(profile, total->thread)->process, 1);
     if (context->measure == MEASURE_TIME) {
         sums->row.states.ns[context->state] += total->amount;
+        construct_sums_add(sums->constructs, context, total->amount);
         tally_add(sums->work_by_thread, total->thread, works ? total->amount : 0);
         if (works && (context->flags & CONTEXT_IN_KERNEL))
             sums->row.kernel_ns += total->amount;
@@ -134,12 +138,14 @@ static struct region_summary finish_row(const struct selection *selection,
     row.potential_gain_ns = lost_ns / row.team_size / row.concurrency;
     row.imbalance = measure_imbalance(selection, sums);
     row.blame = tally_sorted(sums->blame);
+    row.constructs = construct_sums_finish(sums->constructs, row.wall_ns);
     return row;
 }
 
 static void clear_row(void *row)
 {
     g_array_unref(((struct region_summary *)row)->blame);
+    g_array_unref(((struct region_summary *)row)->constructs);
 }
 
 static int by_wall_time(const void *left_row, const void *right_row)

@@ -1,7 +1,7 @@
 /* Time by parallel region. A nested region's time is its own, not its parent's too. */
 #pragma once
 
-#include "profile/states.h"
+#include "query/constructs.h"
 #include "query/selection.h"
 #include "query/tally.h"
 
@@ -18,10 +18,11 @@ struct region_summary {
     uint32_t team_size; /* the largest that it has for a tenth of its time or more */
     double imbalance;   /* 1 - the threads' mean work / the busiest's; NAN if it cannot be told */
     GArray *blame;      /* struct share: the user's functions that its threads waited for */
+    GArray *constructs; /* struct construct_summary */
 };
 
 /*
- * A new array of struct region_summary, longest first, which frees its rows' blame. Wall times
+ * A new array of struct region_summary, longest first, which frees its rows' arrays. Wall times
  * are divided by concurrency, or by the number of processes that have the region if that is less.
  */
 GArray *regions_summarize(const struct selection *selection, uint32_t concurrency);

@@ -173,6 +173,19 @@ static GHashTable *index_regions(const GArray *regions)
     return rows;
 }
 
+static GArray *constructs_of(const GArray *regions)
+{
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(struct construct_summary));
+
+    for (guint i = 0; i < regions->len; i++) {
+        const GArray *rows = g_array_index(regions, struct region_summary, i).constructs;
+
+        g_array_append_vals(all, rows->data, rows->len);
+    }
+    constructs_sort(all);
+    return all;
+}
+
 struct summary *summary_new(const struct selection *selection)
 {
     struct summary *summary = g_new0(struct summary, 1);
@@ -189,6 +202,7 @@ struct summary *summary_new(const struct selection *selection)
     measure_wall_times(summary);
     summary->efficiency = measure_efficiency(&summary->openmp_states);
     summary->regions = regions_summarize(selection, summary->concurrency);
+    summary->constructs = constructs_of(summary->regions);
     summary->region_rows = index_regions(summary->regions);
     return summary;
 }
@@ -200,6 +214,7 @@ void summary_free(struct summary *summary)
     g_array_unref(summary->processes);
     g_array_unref(summary->threads);
     g_array_unref(summary->regions);
+    g_array_unref(summary->constructs);
     g_hash_table_unref(summary->region_rows);
     g_free(summary);
 }

@@ -49,9 +49,10 @@ struct summary {
     uint64_t program_ns;  /* wall time of the counted processes */
     uint64_t serial_ns;
     uint64_t unattributed_ns;
-    GArray *processes; /* struct process_summary, indexed like the profile's */
-    GArray *threads;   /* struct thread_summary, for those with time in the selection */
-    GArray *regions;   /* struct region_summary */
+    GArray *processes;  /* struct process_summary, indexed like the profile's */
+    GArray *threads;    /* struct thread_summary, for those with time in the selection */
+    GArray *regions;    /* struct region_summary */
+    GArray *constructs; /* struct construct_summary, of all the regions */
     GHashTable *region_rows;
 };
 

@@ -1,4 +1,4 @@
-/* The sections about code: regions, functions, the extra event, callers and callees. */
+/* The sections about code: regions, constructs, functions, the extra event, callers and callees. */
 #include <math.h>
 
 #include "base/format.h"
@@ -7,6 +7,7 @@
 #include "report/report_sections.h"
 
 #define REGION_ROWS 8
+#define CONSTRUCT_ROWS 12
 #define FUNCTION_ROWS 10
 #define EVENT_ROWS 8
 #define CULPRITS_NAMED 3
@@ -98,6 +99,51 @@ void report_print_regions(const struct report_page *page)
     terminal_heading(page->terminal, "Regions");
     sheet_print(sheet, page->terminal);
     report_print_rest(page, regions->len, shown);
+}
+
+/* Where no region has a construct, the list would only repeat the regions. */
+static bool has_only_bodies(const struct summary *summary)
+{
+    for (guint i = 0; i < summary->constructs->len; i++) {
+        const struct construct_summary *row = construct_row(summary->constructs, i);
+
+        if (row->construct != row->region)
+            return false;
+    }
+    return true;
+}
+
+void report_print_constructs(const struct report_page *page)
+{
+    static const char *const titles[] = {"wall", "share", "wait", "of its time"};
+    const struct summary *summary = page->summary;
+    guint shown = report_rows_shown(page, summary->constructs->len, CONSTRUCT_ROWS);
+    g_autoptr(Sheet) sheet = sheet_new();
+
+    if (has_only_bodies(summary))
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
+        sheet_column(sheet, COLUMN_NUMBER, titles[i]);
+    sheet_column(sheet, COLUMN_TEXT, "construct");
+    sheet_column(sheet, COLUMN_TEXT, "");
+    for (guint i = 0; i < shown; i++) {
+        const struct construct_summary *row = construct_row(summary->constructs, i);
+        uint64_t wait_ns = states_waiting(&row->states);
+        g_autofree char *place = place_text(summary->profile, row->construct);
+        g_autofree char *description =
+            construct_description(profile_frame(summary->profile, row->construct));
+
+        sheet_duration(sheet, row->wall_ns);
+        sheet_percent(sheet, (double)row->wall_ns, (double)summary->program_ns);
+        sheet_duration(sheet, wait_ns);
+        sheet_percent(sheet, (double)wait_ns, (double)states_total(&row->states));
+        sheet_cell(sheet, "%s", description);
+        sheet_cell(sheet, "%s", place);
+        sheet_style(sheet, STYLE_BOLD);
+    }
+    terminal_heading(page->terminal, "Constructs");
+    sheet_print(sheet, page->terminal);
+    report_print_rest(page, summary->constructs->len, shown);
 }
 
 /* A function that only sleeps has no self time, and may yet be the one to blame. */

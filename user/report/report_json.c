@@ -113,6 +113,22 @@ static json_t *functions_json(const struct summary *summary, struct visible_stac
     return list;
 }
 
+static json_t *constructs_json(const struct profile *profile, const GArray *constructs)
+{
+    json_t *list = constructs->len ? json_array() : json_null();
+
+    for (guint i = 0; i < constructs->len; i++) {
+        const struct construct_summary *sums = construct_row(constructs, i);
+        json_t *row = json_construct(profile, sums->construct);
+
+        json_object_set_new(row, "wall_s", json_seconds(sums->wall_ns));
+        json_object_set_new(row, "wait_s", json_seconds(states_waiting(&sums->states)));
+        json_object_set_new(row, "states", json_states(&sums->states));
+        json_array_append_new(list, row);
+    }
+    return list;
+}
+
 static json_t *regions_json(const struct summary *summary)
 {
     json_t *list = json_array();
@@ -132,6 +148,7 @@ static json_t *regions_json(const struct summary *summary)
         json_object_set_new(row, "team_size", json_integer(sums->team_size));
         json_object_set_new(row, "kernel_s", json_seconds(sums->kernel_ns));
         json_object_set_new(row, "imbalance", json_known_real(sums->imbalance));
+        json_object_set_new(row, "constructs", constructs_json(summary->profile, sums->constructs));
         json_array_append_new(list, row);
     }
     return list;

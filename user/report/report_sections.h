@@ -20,6 +20,7 @@ guint report_rows_shown(const struct report_page *page, guint count, guint usual
 void report_print_rest(const struct report_page *page, guint count, guint shown);
 
 void report_print_regions(const struct report_page *page);
+void report_print_constructs(const struct report_page *page);
 void report_print_functions(const struct report_page *page);
 void report_print_event(const struct report_page *page);
 void report_print_ranks(const struct report_page *page);

@@ -231,6 +231,7 @@ void report_print(const struct terminal *terminal, const struct summary *summary
     print_findings(&page);
     report_print_ranks(&page);
     report_print_regions(&page);
+    report_print_constructs(&page);
     if (all_rows || (double)summary->states.ns[STATE_LOCK] >=
                         NEGLIGIBLE_SHARE * (double)states_total(&summary->states))
         locks_print_waiting(terminal, locks, layout);

@@ -23,7 +23,7 @@ struct dashboard {
 
 static const char help[] =
     "Keys\n"
-    "  1-5, Tab, Shift-Tab    choose a tab\n"
+    "  1-6, Tab, Shift-Tab    choose a tab\n"
     "  Up, Down, k, j         choose a row; also PgUp, PgDn, Home and End\n"
     "  Enter, Right           show its callers, or a lock's holders\n"
     "  Esc, Left, Backspace   go back\n"
@@ -247,9 +247,11 @@ void dashboard_print_all(const struct terminal *terminal, const struct window *w
     fprintf(terminal->out, "ompbpf top at %s\n", time);
     print_overview(terminal, window, exited ? "exited" : NULL);
     print_threads(terminal, window, LOGGED_THREAD_LINES);
-    for (enum tab tab = 0; tab < TAB_THREADS; tab++) {
-        g_autoptr(Listing) listing = tab_listing(window, tab);
+    for (enum tab tab = 0; tab < TAB_COUNT; tab++) {
+        if (tab == TAB_THREADS)
+            continue;
 
+        g_autoptr(Listing) listing = tab_listing(window, tab);
         terminal_heading(terminal, "%s", tab_name(tab));
         listing_print(listing, &(struct listing_view){0}, LOGGED_ROWS, terminal);
     }

@@ -143,7 +143,7 @@ static void paths_follow_the_samples(void **state G_GNUC_UNUSED)
     const char *diamond = "1: jz 3f; nop; 2: jnz 1b; ret; 3: nop; jmp 2b";
     const char *nest = "1: nop; 2: nop; jnz 2b; jnz 1b; ret";
     const char *rotated = "jmp 2f; 1: nop; 2: nop; jnz 1b; ret";
-    const char *cases_in_loop = "1: jmp rax; nop; jmp 2f; nop; 2: jnz 1b; ret";
+    const char *cases_in_loop = "1: jmp rax; inc eax; jmp 2f; inc eax; 2: jnz 1b; ret";
     const char *const cases[][3] = {
         {diamond, "555000", "loop 0 1 2;"},       {diamond, "505055", "loop 0 4 2;"},
         {diamond, "535055", "loop 0 4 2 (1);"},   {nest, "09900", "loop 1;"},

@@ -5,7 +5,7 @@
 
 #define MAX_ARGUMENT_VALUES 8
 
-/* The constants that reach an instruction in one register, over all paths through its function. */
+/* The constants that reach an instruction in one place, over all paths through its function. */
 struct values {
     size_t count;
     bool certain; /* no path brings anything else */
@@ -16,7 +16,7 @@ struct values {
     } list[MAX_ARGUMENT_VALUES];
 };
 
-/* The integer argument at a position from 0 to 5, for the call at index. */
+/* The integer argument at a position from 0 on, for the call at index. */
 struct values decode_argument(struct module *module, const struct code *code, uint32_t index,
                               unsigned position);
 

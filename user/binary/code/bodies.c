@@ -10,20 +10,14 @@
 #include "binary/code/bodies.h"
 
 #include <dwarf.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "binary/code/callee.h"
 #include "binary/code/fork_sites.h"
+#include "binary/code/location.h"
 #include "binary/code/references.h"
 #include "binary/symbols/names.h"
 
 #define MAX_NESTED_BODIES 16
-#define MAX_LOCATION_LENGTH 4096
-/* In libomp's ident_t. */
-#define LOCATION_TEXT_OFFSET 16
-/* What flang 19 puts there in place of the file's name. */
-#define FLANG_ANY_FILE "FIRModule"
 
 struct bodies {
     GHashTable *found;   /* entry -> struct body */
@@ -225,30 +219,15 @@ static struct source_function owner_of(struct module *module, uint64_t entry,
     return source_function_at(module, entry);
 }
 
-/* With -g, clang and flang pass libomp ";FILE;FUNCTION;LINE;COLUMN;;", which survives stripping. */
-static void read_location(struct module *module, uint64_t location, struct body *body)
+static void read_location(struct module *module, uint64_t address, struct body *body)
 {
-    size_t size = MAX_LOCATION_LENGTH;
-    uint64_t address;
+    struct location location = location_at(module, address, body->function);
 
-    if (!elf_file_read(module_file(module), location + LOCATION_TEXT_OFFSET, &address,
-                       sizeof(address)))
+    if (!location.line)
         return;
-    const char *bytes = (const char *)module_bytes(module, address, &size);
-    if (!bytes || *bytes != ';')
-        return;
-    g_autofree char *text = g_strndup(bytes, size);
-    g_auto(GStrv) fields = g_strsplit(text, ";", 5);
-    uint32_t line = g_strv_length(fields) == 5 && *fields[2] ? strtoul(fields[3], NULL, 10) : 0;
-    if (!line)
-        return;
-    body->pragma_line = line;
-    if (!body->file && !g_str_equal(fields[1], FLANG_ANY_FILE))
-        body->file = module_keep(module, g_strdup(fields[1]));
-    if (g_str_has_prefix(body->function, module_name(module)) && strstr(body->function, "+0x"))
-        body->function =
-            module_keep(module, g_str_has_prefix(fields[2], "_Q") ? name_in_source(fields[2])
-                                                                  : g_strdup(fields[2]));
+    body->pragma_line = location.line;
+    body->file = body->file ?: location.file;
+    body->function = location.function;
 }
 
 static struct body *new_body(enum body_kind kind, uint64_t entry, struct source_function owner,

@@ -48,3 +48,47 @@ bool leaves_function(const struct code *code, uint32_t index)
            ((instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH) &&
             !range_holds(&code->range, instruction->target));
 }
+
+static void add_stubs(struct module *module, callee_filter *is_wanted, GArray *targets)
+{
+    GArray *sections = imports_stub_sections(module);
+
+    for (size_t i = 0; i < sections->len; i++) {
+        const struct range *section = &g_array_index(sections, struct range, i);
+
+        for (uint64_t stub = section->start; stub < section->end; stub += ARCH_STUB_ALIGNMENT) {
+            const struct import *import = import_of_stub(module, stub);
+
+            if (import && is_wanted(import->name))
+                g_array_append_val(targets, stub);
+        }
+    }
+}
+
+GArray *callee_addresses(struct module *module, callee_filter *is_wanted, bool *has_slot)
+{
+    GArray *targets = g_array_new(false, false, sizeof(uint64_t));
+    GArray *imports = imports_all(module);
+    const struct elf_symbols *symbols = module_symbols(module);
+    bool imports_any = false;
+
+    for (size_t i = 0; i < imports->len; i++) {
+        const struct import *import = &g_array_index(imports, struct import, i);
+
+        if (!is_wanted(import->name))
+            continue;
+        imports_any = true;
+        *has_slot |= !import->is_for_stub;
+        if (!import->is_for_stub)
+            g_array_append_val(targets, import->slot);
+    }
+    if (imports_any)
+        add_stubs(module, is_wanted, targets);
+    for (size_t i = 0; symbols->may_name_runtime && i < symbols->functions->len; i++) {
+        const struct symbol *symbol = &g_array_index(symbols->functions, struct symbol, i);
+
+        if (is_wanted(symbol->name))
+            g_array_append_val(targets, symbol->range.start);
+    }
+    return targets;
+}

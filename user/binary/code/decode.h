@@ -20,6 +20,8 @@ struct instruction {
     bool through_slot;
     bool spin_hint;
     bool system_call;
+    bool returns;
+    bool padding; /* it does nothing */
 };
 
 /* Bytes that do not decode give a FLOW_STOP as long as the shortest instruction. */

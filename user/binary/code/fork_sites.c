@@ -7,7 +7,6 @@
 #include "binary/code/arguments.h"
 #include "binary/code/callee.h"
 #include "binary/code/references.h"
-#include "binary/elf/imports.h"
 #include "binary/module_private.h"
 #include "binary/symbols/names.h"
 
@@ -66,51 +65,6 @@ static const struct entry_point *entry_point_named(const char *name)
 bool fork_sites_may_call(const char *callee)
 {
     return entry_point_named(callee);
-}
-
-static void add_stubs(struct module *module, GArray *targets)
-{
-    GArray *sections = imports_stub_sections(module);
-
-    for (size_t i = 0; i < sections->len; i++) {
-        const struct range *section = &g_array_index(sections, struct range, i);
-
-        for (uint64_t stub = section->start; stub < section->end; stub += ARCH_STUB_ALIGNMENT) {
-            const struct import *import = import_of_stub(module, stub);
-
-            if (import && entry_point_named(import->name))
-                g_array_append_val(targets, stub);
-        }
-    }
-}
-
-/* Every address by which the file can reach an entry point: slots, stubs and definitions. */
-static GArray *entry_point_addresses(struct module *module, bool *has_slot)
-{
-    GArray *targets = g_array_new(false, false, sizeof(uint64_t));
-    GArray *imports = imports_all(module);
-    const struct elf_symbols *symbols = module_symbols(module);
-    bool imports_any = false;
-
-    for (size_t i = 0; i < imports->len; i++) {
-        const struct import *import = &g_array_index(imports, struct import, i);
-
-        if (!entry_point_named(import->name))
-            continue;
-        imports_any = true;
-        *has_slot |= !import->is_for_stub;
-        if (!import->is_for_stub)
-            g_array_append_val(targets, import->slot);
-    }
-    if (imports_any)
-        add_stubs(module, targets);
-    for (size_t i = 0; symbols->may_name_runtime && i < symbols->functions->len; i++) {
-        const struct symbol *symbol = &g_array_index(symbols->functions, struct symbol, i);
-
-        if (entry_point_named(symbol->name))
-            g_array_append_val(targets, symbol->range.start);
-    }
-    return targets;
 }
 
 /* Where forks were merged into one call, each path loads its body and its location together. */
@@ -227,7 +181,7 @@ static void *new_index(struct module *module)
     struct fork_index *index = g_new0(struct fork_index, 1);
     GElf_Ehdr header;
 
-    index->targets = entry_point_addresses(module, &index->has_slot);
+    index->targets = callee_addresses(module, fork_sites_may_call, &index->has_slot);
     index->forkers = g_array_new(false, false, sizeof(struct forker));
     index->by_body = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     find_forkers(module, index);

@@ -89,10 +89,15 @@ static bool adds_constant(const struct decoded *decoded, int64_t *sum)
     return true;
 }
 
+static bool is_push(const struct decoded *decoded)
+{
+    return decoded->instruction.mnemonic == ZYDIS_MNEMONIC_PUSH;
+}
+
 static bool follow_source(struct walk *walk, struct whereabouts place,
                           const struct decoded *decoded)
 {
-    const ZydisDecodedOperand *source = &decoded->operands[1];
+    const ZydisDecodedOperand *source = &decoded->operands[!is_push(decoded)];
     struct value value = {.number = place.addend, .set_at = decoded->address};
 
     if (source->type == ZYDIS_OPERAND_TYPE_REGISTER)
@@ -189,6 +194,9 @@ static bool step_back(struct walk *walk, struct whereabouts place)
     if (decoded.instruction.meta.category == ZYDIS_CATEGORY_CALL) {
         if (!survives_calls(place.base))
             return false;
+    } else if (is_push(&decoded) && place.on_stack && place.base == ZYDIS_REGISTER_RSP &&
+               place.offset == 0) {
+        return follow_source(walk, place, &decoded);
     } else if (place.on_stack ? stores_to(&decoded, place) : zydis_writes(&decoded, place.base)) {
         return follow_assignment(walk, place, &decoded);
     } else if (zydis_writes(&decoded, place.base)) {
@@ -205,8 +213,8 @@ static bool is_ambiguous(const struct values *values)
 }
 
 /* With wants_one, it gives up as soon as the value is not sure to be a single constant. */
-static struct values trace(struct module *module, const struct code *code, uint32_t index,
-                           ZydisRegister wanted, bool wants_one)
+static struct values trace(struct module *module, const struct code *code,
+                           struct whereabouts wanted, bool wants_one)
 {
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct whereabouts));
     g_autoptr(GArray) before = g_array_new(false, false, sizeof(uint32_t));
@@ -214,7 +222,7 @@ static struct values trace(struct module *module, const struct code *code, uint3
     struct walk walk = {module, code, pending, seen, {.certain = true}};
     size_t steps = 0;
 
-    follow_register(&walk, (struct whereabouts){.index = index}, wanted);
+    follow(&walk, wanted);
     for (size_t done = 0; done < pending->len && steps < MAX_STEPS; done++) {
         struct whereabouts place = g_array_index(pending, struct whereabouts, done);
 
@@ -235,20 +243,28 @@ static struct values trace(struct module *module, const struct code *code, uint3
     return walk.values;
 }
 
-static const ZydisRegister argument_registers[] = {ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RSI,
-                                                   ZYDIS_REGISTER_RDX, ZYDIS_REGISTER_RCX,
-                                                   ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9};
+static struct whereabouts argument_at(uint32_t index, unsigned position)
+{
+    static const ZydisRegister registers[] = {ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RSI,
+                                              ZYDIS_REGISTER_RDX, ZYDIS_REGISTER_RCX,
+                                              ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9};
+
+    if (position < G_N_ELEMENTS(registers))
+        return (struct whereabouts){.index = index, .base = registers[position]};
+    return (struct whereabouts){index, ZYDIS_REGISTER_RSP, true,
+                                (int32_t)(WORD_SIZE * (position - G_N_ELEMENTS(registers))), 0};
+}
 
 struct values decode_argument(struct module *module, const struct code *code, uint32_t index,
                               unsigned position)
 {
-    return trace(module, code, index, argument_registers[position], false);
+    return trace(module, code, argument_at(index, position), false);
 }
 
 uint64_t decode_constant_argument(struct module *module, const struct code *code, uint32_t index,
                                   unsigned position)
 {
-    struct values values = trace(module, code, index, argument_registers[position], true);
+    struct values values = trace(module, code, argument_at(index, position), true);
 
     return is_ambiguous(&values) ? 0 : values.list[0].number;
 }
@@ -261,6 +277,7 @@ uint64_t decode_target_slot(struct module *module, const struct code *code, uint
         decoded.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER)
         return 0;
 
-    struct values values = trace(module, code, index, decoded.operands[0].reg.value, true);
+    struct whereabouts target = {.index = index, .base = decoded.operands[0].reg.value};
+    struct values values = trace(module, code, target, true);
     return is_ambiguous(&values) ? 0 : values.list[0].slot;
 }

@@ -39,6 +39,8 @@ struct instruction decode_instruction(const uint8_t *bytes, size_t size, uint64_
         .spin_hint = mnemonic == ZYDIS_MNEMONIC_PAUSE || mnemonic == ZYDIS_MNEMONIC_TPAUSE ||
                      mnemonic == ZYDIS_MNEMONIC_UMWAIT,
         .system_call = mnemonic == ZYDIS_MNEMONIC_SYSCALL,
+        .returns = decoded.instruction.meta.category == ZYDIS_CATEGORY_RET,
+        .padding = mnemonic == ZYDIS_MNEMONIC_NOP,
     };
     bool branches = instruction.flow != FLOW_NEXT && instruction.flow != FLOW_STOP;
     /* Operands take as long to decode as the rest. Only mode 0 can give a fixed address. */

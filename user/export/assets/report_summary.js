@@ -28,6 +28,11 @@ function regionLabel(region) {
   return `${region.function} [parallel ${pragma}`;
 }
 
+// The end of its label, which a combined construct shares with its region.
+function constructQuery({ file, line, address }) {
+  return file && line ? ` ${baseName(file)}:${line}]` : `+${address}]`;
+}
+
 // Sets what is between `backquotes` as code.
 function withCode(text) {
   return text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part));
@@ -55,6 +60,9 @@ class Summary {
     this.drawEfficiency();
     this.drawFindings();
     this.drawTable("regions", this.regionColumns(), "No parallel region was seen.");
+    this.drawTable("constructs", this.constructColumns(), "No construct was seen.",
+      this.report.regions.flatMap((region) => region.constructs ?? [])
+        .sort((left, right) => right.wall_s - left.wall_s));
     this.drawTable("locks", this.lockColumns(), "No thread was seen waiting for a lock.");
     this.drawTable("functions", this.functionColumns(), "No function was seen.");
   }
@@ -179,6 +187,25 @@ class Summary {
     ];
   }
 
+  constructColumns() {
+    return [
+      this.placeColumn("Construct", (row) => row, "wait", constructQuery),
+      { title: "Kind", isText: true, value: (row) => row.kind },
+      {
+        title: "Schedule",
+        isText: true,
+        value: (row) => row.schedule && [row.schedule, row.chunk].filter(Boolean).join(","),
+      },
+      secondsColumn("Wall", "wall_s"),
+      secondsColumn("Wait", "wait_s", "Summed over the threads"),
+      {
+        title: "Waiting",
+        value: ({ states }) => shareOf(states, WAIT_STATES),
+        show: (share) => percent(share, 1),
+      },
+    ];
+  }
+
   lockColumns() {
     return [
       {
@@ -209,8 +236,7 @@ class Summary {
     ];
   }
 
-  drawTable(name, columns, textIfEmpty) {
-    const rows = this.report[name];
+  drawTable(name, columns, textIfEmpty, rows = this.report[name]) {
     if (rows.length) new SortableTable(byId(name), columns, rows);
     else byId(name).append(element("p", { className: "quiet" }, textIfEmpty));
   }

@@ -1,7 +1,7 @@
 /*
- * Chrome's trace-event JSON, streamed from the timeline. A state's slice never crosses a region's
- * edge, so slices nest. Regions are written in a pass of their own, before the states, as readers
- * take the first of two slices that begin together for the outer one.
+ * Chrome's trace-event JSON, streamed from the timeline. A state's slice never crosses a
+ * construct's edge, nor that a region's, so slices nest. Each kind is written in a pass of its own,
+ * outermost first, as readers take the first of two slices that begin together for the outer one.
  */
 #include <inttypes.h>
 #include <jansson.h>
@@ -15,7 +15,9 @@
 
 enum pass {
     PASS_REGIONS,
+    PASS_CONSTRUCTS,
     PASS_STATES,
+    PASS_COUNT,
 };
 
 struct track {
@@ -124,20 +126,30 @@ static void write_state(struct trace *trace, uint32_t context_id)
     }
 }
 
+static bool has_slice(const struct trace *trace, const struct context *context)
+{
+    if (trace->pass == PASS_CONSTRUCTS)
+        return profile_frame(trace->profile, context->construct)->kind == FRAME_CONSTRUCT;
+    return trace->pass == PASS_STATES || context->region;
+}
+
 static void close_slice(struct trace *trace, struct track *track)
 {
-    uint32_t context = track->context;
-    uint32_t region = profile_context(trace->profile, context)->region;
+    uint32_t id = track->context;
+    const struct context *context = profile_context(trace->profile, id);
     uint64_t start = nearest_microseconds(track->start_ns);
 
     track->context = 0;
-    if (!context || (trace->pass == PASS_REGIONS && !region))
+    if (!id || !has_slice(trace, context))
         return;
     begin_event(trace, 'X', track->pid, track->tid);
     if (trace->pass == PASS_REGIONS)
-        fprintf(trace->out, "\"cat\":\"region\",\"name\":%s", quoted_label(trace, region));
+        fprintf(trace->out, "\"cat\":\"region\",\"name\":%s", quoted_label(trace, context->region));
+    else if (trace->pass == PASS_CONSTRUCTS)
+        fprintf(trace->out, "\"cat\":\"construct\",\"name\":%s",
+                quoted_label(trace, context->construct));
     else
-        write_state(trace, context);
+        write_state(trace, id);
     fprintf(trace->out, ",\"ts\":%" PRIu64 ",\"dur\":%" PRIu64 "}", start,
             nearest_microseconds(track->end_ns) - start);
 }
@@ -150,7 +162,9 @@ static bool continues_slice(const struct trace *trace, const struct track *track
 
     if (!track->context || track->end_ns != span->start_ns || open->region != next->region)
         return false;
-    return trace->pass == PASS_REGIONS || (open->state == next->state && open->lock == next->lock);
+    if (trace->pass >= PASS_CONSTRUCTS && open->construct != next->construct)
+        return false;
+    return trace->pass != PASS_STATES || (open->state == next->state && open->lock == next->lock);
 }
 
 static void add_span(const struct span *span, void *data)
@@ -193,8 +207,10 @@ bool export_trace(const struct view *view, FILE *out, GError **error)
 
     fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", out);
     name_tracks(&trace);
-    if (!write_pass(&trace, PASS_REGIONS, error) || !write_pass(&trace, PASS_STATES, error))
-        return false;
+    for (enum pass pass = 0; pass < PASS_COUNT; pass++) {
+        if (!write_pass(&trace, pass, error))
+            return false;
+    }
     fputs("\n]}\n", out);
     return true;
 }

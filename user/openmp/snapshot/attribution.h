@@ -14,6 +14,8 @@ struct team {
     bool has_path;
     uint32_t members;
     uint32_t size;
+    uint32_t busy_construct; /* of a member that has not reached a barrier, or 0 */
+    uint32_t taskloop;       /* that a member has started, or 0 */
 };
 
 static inline struct team *team_parent(const struct team *team)
@@ -79,6 +81,9 @@ uint32_t stitched_stack(struct attribution *attribution, const struct thread_vie
 
 /* states.c */
 enum state thread_state(const struct thread_view *view);
+
+/* constructs.c: sets the construct of each member of a team. */
+void find_constructs(struct attribution *attribution);
 
 /* holders.c: sets awaited, lock and holder for those in STATE_LOCK. */
 void find_lock_holders(struct attribution *attribution);

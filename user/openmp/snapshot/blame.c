@@ -148,6 +148,7 @@ static void share_out(struct attribution *attribution, const struct wait *wait, 
         const struct thread_view *culprit = culprits->pdata[i];
 
         context.stack = culprit->stack;
+        context.construct = culprit->construct;
         context.cause_state = culprit->state;
         context.flags = waiters_flags | culprit->cpu_flags;
         if (are_holders)
@@ -169,6 +170,7 @@ static bool blame_last_holder(struct attribution *attribution, const struct wait
     if (!last || (attribution->tick - last->tick > MAX_HANDOVER_TICKS && !awaits_cpu))
         return false;
     context.stack = last->context.stack;
+    context.construct = last->context.construct;
     context.lock_site = last->context.lock_site;
     context.cause_state = last->context.cause_state;
     context.flags |= last->context.flags;

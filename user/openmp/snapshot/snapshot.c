@@ -39,6 +39,7 @@ static void place_threads(struct attribution *attribution, uint64_t tick, struct
         views[i].state = thread_state(&views[i]);
         views[i].stack = stitched_stack(attribution, &views[i]);
     }
+    find_constructs(attribution);
 }
 
 static struct context context_of(const struct thread_view *view, enum measure measure)
@@ -49,6 +50,7 @@ static struct context context_of(const struct thread_view *view, enum measure me
     return (struct context){
         .stack = view->stack,
         .region = view->team ? view->team->region : 0,
+        .construct = view->construct,
         .lock = view->lock,
         .team_size = view->team ? view->team->size : pool_size,
         .measure = measure,

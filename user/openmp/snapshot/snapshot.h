@@ -66,6 +66,7 @@ struct thread_view {
     uint32_t pool_size;          /* on a primary */
     enum state state;
     uint32_t stack;
+    uint32_t construct;
     uint32_t context;          /* of its MEASURE_TIME */
     struct table_lock awaited; /* in STATE_LOCK. Its address is 0 if it is not known */
     uint32_t lock;

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "binary/code/bodies.h"
+#include "binary/constructs/constructs.h"
 
 #define MAX_INLINED 64
 
@@ -16,6 +17,7 @@ struct code_points {
     struct intern_table *keys;
     GPtrArray *points;   /* by their key's id */
     GHashTable *strings; /* the address of a module's or the kernel's string -> its id */
+    GHashTable *choices; /* struct construct_set -> struct construct_choice */
     struct kernel_symbols *kernel;
 };
 
@@ -27,6 +29,7 @@ struct code_points *code_points_new(struct profile *profile, struct kernel_symbo
     points->keys = intern_table_new(sizeof(struct point_key));
     points->points = g_ptr_array_new_with_free_func(g_free);
     points->strings = g_hash_table_new(NULL, NULL);
+    points->choices = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     points->kernel = kernel;
     return points;
 }
@@ -38,6 +41,7 @@ void code_points_free(struct code_points *points)
     intern_table_free(points->keys);
     g_ptr_array_unref(points->points);
     g_hash_table_unref(points->strings);
+    g_hash_table_unref(points->choices);
     kernel_symbols_free(points->kernel);
     g_free(points);
 }
@@ -105,6 +109,51 @@ uint32_t code_points_body_frame(struct code_points *points, struct module *modul
     return intern_source_frame(points, module, CODE_PROGRAM, &source);
 }
 
+static uint32_t construct_frame(struct code_points *points, struct module *module,
+                                const struct construct *construct)
+{
+    const struct source_frame *place = &construct->place;
+    struct frame frame = {
+        .kind = FRAME_CONSTRUCT,
+        .construct = construct->kind,
+        .schedule = construct->schedule,
+        .chunk = construct->chunk,
+        .function = string_id(points, place->function),
+        .file = string_id(points, place->file),
+        .module = string_id(points, module_name(module)),
+        .line = place->line,
+        .pragma_line = place->line,
+        .function_line = place->function_line,
+        .address = place->line ? 0 : construct->address,
+    };
+
+    return profile_intern_frame(points->profile, &frame);
+}
+
+static struct construct_choice *choice_of(struct code_points *points, struct module *module,
+                                          const struct construct_set *set)
+{
+    struct construct_choice *choice = g_hash_table_lookup(points->choices, set);
+
+    if (choice || !set)
+        return choice;
+    choice = g_malloc(sizeof(*choice) + set->count * sizeof(*choice->frames));
+    *choice = (struct construct_choice){.is_barrier = set->is_barrier, .count = set->count};
+    for (size_t i = 0; i < set->count; i++)
+        choice->frames[i] = construct_frame(points, module, set->members[i]);
+    choice->likeliest = set->count == 1 ? choice->frames[0] : 0;
+    g_hash_table_insert(points->choices, (void *)set, choice);
+    return choice;
+}
+
+struct construct_choice *code_points_last_constructs(struct code_points *points,
+                                                     struct module *module, const struct body *body)
+{
+    return body && body->address
+               ? choice_of(points, module, constructs_at_return(module, body->address))
+               : NULL;
+}
+
 static struct code_point *unknown_point(struct code_points *points)
 {
     struct code_point *point = g_malloc0(sizeof(*point) + sizeof(*point->frames));
@@ -132,7 +181,9 @@ static struct code_point *look_up(struct code_points *points, struct code_locati
     point->has_call = !location.interrupted && calls_decode(module, location.address, &point->call);
     if (point->has_call && point->call.target)
         point->called_body = body_of_function(module, point->call.target);
-    if (point->role != CODE_PROGRAM) {
+    if (point->role == CODE_PROGRAM) {
+        point->constructs = choice_of(points, module, constructs_at(module, inside));
+    } else {
         point->symbol = symbols_name(module, inside);
         point->entry_point = entry_point_of(point->symbol);
         point->is_spinning = calls_in_spin_loop(module, location.address);

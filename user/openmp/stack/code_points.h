@@ -4,7 +4,7 @@
 #include "binary/code/calls.h"
 #include "binary/symbols/kernel_symbols.h"
 #include "openmp/stack/entry_points.h"
-#include "profile/profile.h"
+#include "openmp/stack/shape.h"
 #include "sampler/sample.h"
 
 struct code_point {
@@ -18,6 +18,7 @@ struct code_point {
     const struct body *body; /* if the function is one */
     /* If the call goes straight to one, as clang's does where an `if` clause is false. */
     const struct body *called_body;
+    struct construct_choice *constructs; /* or NULL */
     uint32_t frame_count;
     uint32_t frames[]; /* in the profile, outermost first */
 };
@@ -33,6 +34,11 @@ const struct code_point *code_point_at(struct code_points *points, struct code_l
 /* The frame that stands for a body, as profile_region_of() gives it. */
 uint32_t code_points_body_frame(struct code_points *points, struct module *module,
                                 const struct body *body);
+
+/* The constructs that a body can end with, or NULL. */
+struct construct_choice *code_points_last_constructs(struct code_points *points,
+                                                     struct module *module,
+                                                     const struct body *body);
 
 /* Hangs a point's frames under a stack. */
 uint32_t code_points_append(struct code_points *points, uint32_t stack,

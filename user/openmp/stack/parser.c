@@ -46,6 +46,8 @@ struct opened_region *parser_open_region(struct parser *parser, uint32_t region,
     };
 
     g_array_append_val(parser->opened, opened);
+    parser->result.shape.constructs = NULL;
+    parser->result.shape.is_outside_body = false;
     return &g_array_index(parser->opened, struct opened_region, parser->opened->len - 1);
 }
 
@@ -80,6 +82,8 @@ void parser_push_point(struct parser *parser, const struct code_point *point)
 {
     for (uint32_t i = 0; i < point->frame_count; i++)
         push_program_frame(parser, point->frames[i]);
+    if (point->constructs)
+        parser->result.shape.constructs = point->constructs;
 }
 
 void parser_push_called_body(struct parser *parser, const struct code_point *caller)

@@ -38,12 +38,21 @@ struct context_cache {
     uint32_t id;
 };
 
+/* The constructs that a place in the code can be part of, as frames. Only a barrier has several. */
+struct construct_choice {
+    bool is_barrier;
+    uint32_t likeliest; /* the only one, or the last that a team was seen in there; or 0 */
+    size_t count;
+    uint32_t frames[];
+};
+
 struct opened_region {
     uint64_t site;        /* equal for the same fork call */
     uint32_t region;      /* or UNNAMED_REGION */
     uint32_t fallback;    /* a name made from the fork call, for when nothing else gives one */
     uint32_t path_length; /* the frames that lead to the fork */
     uint32_t team_size;   /* 0 unless the code fixes it */
+    struct construct_choice *last_constructs; /* those that end at the join, or NULL */
     struct stack_cache paths;
 };
 
@@ -58,7 +67,9 @@ struct shape {
     uint32_t joined_region;       /* a worker's, or UNNAMED_REGION */
     struct opened_region *opened; /* outermost first */
     uint32_t opened_count;
-    bool is_forking; /* the innermost of them has no team yet */
+    bool is_forking;      /* the innermost of them has no team yet */
+    bool is_outside_body; /* at the innermost region's fork or join, or in a task that runs there */
+    struct construct_choice *constructs; /* in the innermost region, or NULL */
 
     enum leaf_code leaf;
     /* The wait that the leaf is in if it is waiting at all; else STATE_WORK. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "profile/locks.h"
+#include "query/constructs.h"
 
 #define UNKNOWN_LABEL "[unknown]"
 
@@ -81,11 +82,52 @@ static uint32_t state_leaf(struct visible_stacks *visible, const struct context 
     return leaf;
 }
 
+static const struct frame *leaf_of(const struct profile *profile, uint32_t stack)
+{
+    return profile_frame(profile, profile_stack(profile, stack)->frame);
+}
+
+/* The part of the stack that ends in the function with the construct; 0 to leave the construct out.
+ */
+static uint32_t holder_of(const struct profile *profile, uint32_t stack,
+                          const struct frame *construct)
+{
+    uint32_t holder = 0;
+
+    for (; stack; stack = profile_stack(profile, stack)->parent) {
+        const struct frame *frame = leaf_of(profile, stack);
+
+        if (frame->function == construct->function)
+            holder = stack;
+        if (frame->kind == FRAME_REGION)
+            return construct_is_whole_region(construct, frame) ? 0 : holder ?: stack;
+    }
+    return 0;
+}
+
+static uint32_t with_construct(struct profile *profile, uint32_t stack, uint32_t construct)
+{
+    uint32_t holder = holder_of(profile, stack, profile_frame(profile, construct));
+    g_autoptr(GArray) callees = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    if (!holder)
+        return stack;
+    for (; stack != holder; stack = profile_stack(profile, stack)->parent)
+        g_array_append_val(callees, profile_stack(profile, stack)->frame);
+    stack = profile_intern_stack(profile, holder, construct);
+    for (guint i = callees->len; i--;)
+        stack = profile_intern_stack(profile, stack, g_array_index(callees, uint32_t, i));
+    return stack;
+}
+
 static uint32_t build_stack(struct visible_stacks *visible, const struct context *context)
 {
     struct profile *profile = visible->profile;
     uint32_t stack = visible_frames(visible, context->stack);
 
+    if (state_is_wait(context->state) &&
+        profile_frame(profile, context->construct)->kind == FRAME_CONSTRUCT)
+        stack = with_construct(profile, stack, context->construct);
     if (context->measure == MEASURE_TIME && context->state != STATE_WORK)
         return profile_intern_stack(profile, stack, state_leaf(visible, context));
     if (stack)
@@ -126,12 +168,14 @@ const char *frame_label(struct profile *profile, uint32_t frame_id)
     const char *function =
         frame->function ? profile_string(profile, frame->function) : UNKNOWN_LABEL;
 
-    if (frame->kind != FRAME_REGION && frame->kind != FRAME_TASK)
+    if (frame->kind == FRAME_FUNCTION || frame->kind == FRAME_MARKER)
         return function;
 
     g_autofree char *place = body_place(profile, frame);
-    g_autofree char *label = g_strdup_printf(
-        "%s [%s %s]", function, frame->kind == FRAME_REGION ? "parallel" : "task", place);
+    const char *kind = frame->kind == FRAME_REGION ? "parallel"
+                       : frame->kind == FRAME_TASK ? "task"
+                                                   : construct_kind_name(frame);
+    g_autofree char *label = g_strdup_printf("%s [%s %s]", function, kind, place);
     return profile_string(profile, profile_intern_string(profile, label));
 }
 

@@ -21,14 +21,15 @@ uint32_t visible_frames(struct visible_stacks *visible, uint32_t stack);
 
 /*
  * The context's visible frames and, for thread time in a state other than work, a marker such as
- * "[barrier]" or "[lock NAME]". Never 0: where there is nothing to show, it is "[unknown]".
+ * "[barrier]" or "[lock NAME]". Waits and blame have a frame for their construct too. Never 0:
+ * where there is nothing to show, it is "[unknown]".
  */
 uint32_t visible_stack(struct visible_stacks *visible, uint32_t context);
 
 /* The state that a marker added by visible_stack() stands for; STATE_WORK for any other frame. */
 enum state visible_leaf_state(const struct visible_stacks *visible, uint32_t frame);
 
-/* "FUNCTION", "FUNCTION [parallel FILE:LINE]" or "FUNCTION [task FILE:LINE]". Owned by profile. */
+/* "FUNCTION", or "FUNCTION [parallel FILE:LINE]" and likewise for a task or a construct. */
 const char *frame_label(struct profile *profile, uint32_t frame);
 
 /* Where what the label names begins: a body's pragma, or a function's first line. 0 if unknown. */

@@ -1,9 +1,9 @@
 #include "record/pipeline/code_keeper.h"
 
 #include "binary/code/function_parts.h"
+#include "binary/source_file.h"
 #include "openmp/stack/classify.h"
 #include "profile/hot_code.h"
-#include "profile/source_file.h"
 
 /* Describing code takes time, which a running target may miss: only the clearly hot is kept early.
  */

@@ -19,6 +19,7 @@ static const struct stored_column context_columns[] = {
     UNSIGNED_COLUMN(struct context, flags),
     ID_COLUMN(struct context, stack, stacks_relation),
     ID_COLUMN(struct context, region, frames_relation),
+    ID_COLUMN(struct context, construct, frames_relation),
     UNSIGNED_COLUMN(struct context, team_size),
     ID_COLUMN(struct context, lock, locks_relation),
     ID_COLUMN(struct context, lock_site, stacks_relation),

@@ -38,6 +38,8 @@ static uint32_t first_stack(const struct window *window, enum tab tab, uint32_t 
     case TAB_REGIONS:
         return context->region == key ? stack_above(profile, stack, key, profile_region_of)
                                       : NO_MATCH;
+    case TAB_CONSTRUCTS:
+        return context->construct == key ? users_part(profile, stack) : NO_MATCH;
     case TAB_BLAME:
         if (place_culprit(profile, context->stack) != key)
             return NO_MATCH;
@@ -104,9 +106,9 @@ char *callers_title(const struct window *window, enum tab tab, const GArray *pat
     GString *title = g_string_new(NULL);
 
     g_string_printf(title, "%s of %s",
-                    tab == TAB_LOCKS     ? "Holders"
-                    : tab == TAB_THREADS ? "Places"
-                                         : "Callers",
+                    tab == TAB_LOCKS                              ? "Holders"
+                    : tab == TAB_THREADS || tab == TAB_CONSTRUCTS ? "Places"
+                                                                  : "Callers",
                     row);
     for (guint i = 1; i < path->len; i++)
         g_string_append_printf(title, " < %s",

@@ -54,6 +54,30 @@ static struct listing *list_regions(const struct window *window)
     return listing;
 }
 
+static struct listing *list_constructs(const struct window *window)
+{
+    static const struct listing_column columns[] = {
+        {"wall", CELL_SHARE}, {"work", CELL_SHARE},     {"wait", CELL_SHARE},
+        {"kind", CELL_TEXT},  {"construct", CELL_TEXT}, {0},
+    };
+    struct listing *listing = listing_new(columns);
+    const GArray *constructs = window->summary->constructs;
+
+    for (guint i = 0; i < constructs->len; i++) {
+        const struct construct_summary *row = construct_row(constructs, i);
+        g_autofree char *description =
+            construct_description(profile_frame(window->profile, row->construct));
+
+        listing_row(listing, row->construct);
+        listing_number(listing, share_of(row->wall_ns, selection_wall_ns(window->selection)));
+        listing_number(listing, share_of(row->states.ns[STATE_WORK], states_total(&row->states)));
+        listing_number(listing, share_of(states_waiting(&row->states), states_total(&row->states)));
+        listing_text(listing, description);
+        list_place(listing, window->profile, row->construct);
+    }
+    return listing;
+}
+
 static struct listing *list_functions(const struct window *window)
 {
     static const struct listing_column columns[] = {
@@ -197,7 +221,7 @@ static const struct {
 } tabs[TAB_COUNT] = {
     [TAB_REGIONS] = {"Regions", list_regions}, [TAB_FUNCTIONS] = {"Functions", list_functions},
     [TAB_BLAME] = {"Blame", list_blame},       [TAB_LOCKS] = {"Locks", list_locks},
-    [TAB_THREADS] = {"Threads", list_threads},
+    [TAB_THREADS] = {"Threads", list_threads}, [TAB_CONSTRUCTS] = {"Constructs", list_constructs},
 };
 
 const char *tab_name(enum tab tab)
@@ -214,7 +238,7 @@ char *tab_row_name(const struct window *window, enum tab tab, uint32_t key)
 {
     if (tab == TAB_THREADS)
         return g_strdup_printf("thread %d", profile_thread(window->profile, key)->tid);
-    if (tab == TAB_REGIONS)
+    if (tab == TAB_REGIONS || tab == TAB_CONSTRUCTS)
         return place_text(window->profile, key);
     return g_strdup(tab == TAB_LOCKS ? profile_lock_name(window->profile, key)
                                      : place_function(window->profile, key));

@@ -10,6 +10,7 @@ enum tab {
     TAB_BLAME,
     TAB_LOCKS,
     TAB_THREADS,
+    TAB_CONSTRUCTS,
     TAB_COUNT,
 };
 

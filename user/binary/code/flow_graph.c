@@ -1,4 +1,4 @@
-#include "annotate/flow_graph.h"
+#include "binary/code/flow_graph.h"
 
 static const char *const never_return[] = {
     "abort",
@@ -10,16 +10,19 @@ static const char *const never_return[] = {
     "__cxa_throw*",
     "__cxa_rethrow",
     "std::terminate",
+    "_ZSt9terminatev",
     "std::__throw_*",
+    "_ZSt*__throw_*",
     "_gfortran_*_error*",
     "_gfortran_*stop_*",
 };
 
 struct builder {
-    const struct profile *profile;
-    const struct code_listing *listing;
+    GArray *records;
+    callee_namer *name_callee;
+    const void *data;
     GHashTable *index_of; /* an instruction's address -> its index, plus one */
-    GArray *blocks;       /* in the listing's order */
+    GArray *blocks;       /* in the records' order */
     uint32_t *block_of;   /* by instruction */
 };
 
@@ -33,13 +36,17 @@ static GArray *new_numbers(void)
     return g_array_new(false, false, sizeof(uint32_t));
 }
 
+static const struct instruction *instruction_at(const struct builder *builder, size_t index)
+{
+    return (void *)(builder->records->data + index * g_array_get_element_size(builder->records));
+}
+
 static bool calls_without_return(const struct builder *builder, guint index)
 {
-    const struct listed_instruction *listed = listing_at(builder->listing, index);
-    const char *callee = profile_string(builder->profile, listed->reference);
+    bool is_call = instruction_at(builder, index)->flow == FLOW_CALL;
+    const char *callee = is_call ? builder->name_callee(builder->data, index) : NULL;
 
-    for (size_t i = 0; callee && listed->code.flow == FLOW_CALL && i < G_N_ELEMENTS(never_return);
-         i++) {
+    for (size_t i = 0; callee && i < G_N_ELEMENTS(never_return); i++) {
         if (g_pattern_match_simple(never_return[i], callee))
             return true;
     }
@@ -48,17 +55,17 @@ static bool calls_without_return(const struct builder *builder, guint index)
 
 static bool falls_through(const struct builder *builder, guint index)
 {
-    const struct instruction *code = &listing_at(builder->listing, index)->code;
+    const struct instruction *code = instruction_at(builder, index);
 
     return code->flow != FLOW_JUMP && code->flow != FLOW_STOP &&
-           index + 1 < builder->listing->instructions->len &&
-           listing_at(builder->listing, index + 1)->code.range.start == code->range.end &&
+           index + 1 < builder->records->len &&
+           instruction_at(builder, index + 1)->range.start == code->range.end &&
            !calls_without_return(builder, index);
 }
 
 static bool find_jump_target(const struct builder *builder, guint index, uint32_t *target)
 {
-    const struct instruction *code = &listing_at(builder->listing, index)->code;
+    const struct instruction *code = instruction_at(builder, index);
     guint found =
         GPOINTER_TO_UINT(g_hash_table_lookup(builder->index_of, GSIZE_TO_POINTER(code->target)));
 
@@ -68,7 +75,7 @@ static bool find_jump_target(const struct builder *builder, guint index, uint32_
 
 static void split_blocks(struct builder *builder)
 {
-    guint count = builder->listing->instructions->len;
+    guint count = builder->records->len;
     g_autofree bool *starts = g_new0(bool, count + 1);
     uint32_t target;
 
@@ -76,19 +83,17 @@ static void split_blocks(struct builder *builder)
     for (guint i = 0; i < count; i++) {
         if (find_jump_target(builder, i, &target))
             starts[target] = true;
-        if (listing_at(builder->listing, i)->code.flow == FLOW_BRANCH || !falls_through(builder, i))
+        if (instruction_at(builder, i)->flow == FLOW_BRANCH || !falls_through(builder, i))
             starts[i + 1] = true;
     }
     for (guint i = 0; i < count; i++) {
         if (starts[i]) {
-            struct block block = {i, 0, 0, new_numbers(), new_numbers(), NO_BLOCK, NO_BLOCK, false};
+            struct block block = {i, 0, new_numbers(), new_numbers(), NO_BLOCK, NO_BLOCK, false};
 
             g_array_append_val(builder->blocks, block);
         }
         builder->block_of[i] = builder->blocks->len - 1;
         block_at(builder->blocks, builder->block_of[i])->count++;
-        block_at(builder->blocks, builder->block_of[i])->work_ns +=
-            listing_at(builder->listing, i)->work_ns;
     }
 }
 
@@ -98,13 +103,23 @@ static void connect(GArray *blocks, uint32_t from, uint32_t to)
     g_array_append_val(block_at(blocks, to)->predecessors, from);
 }
 
-/* Jump tables are data, which the profile lacks: a case is a block that nothing else leads to. */
-static void connect_cases(GArray *blocks, GArray *switches)
+static bool is_padding(const struct builder *builder, const struct block *block)
 {
+    for (uint32_t i = 0; i < block->count; i++) {
+        if (!instruction_at(builder, block->first + i)->padding)
+            return false;
+    }
+    return true;
+}
+
+/* Jump tables are data, which a profile lacks: a case is a block that nothing else leads to. */
+static void connect_cases(const struct builder *builder, GArray *switches)
+{
+    GArray *blocks = builder->blocks;
     guint nearest = 0;
 
     for (uint32_t i = 1; switches->len && i < blocks->len; i++) {
-        if (block_at(blocks, i)->predecessors->len)
+        if (block_at(blocks, i)->predecessors->len || is_padding(builder, block_at(blocks, i)))
             continue;
         while (nearest + 1 < switches->len && number_at(switches, nearest + 1) < i)
             nearest++;
@@ -120,18 +135,18 @@ static void connect_blocks(struct builder *builder)
     for (uint32_t i = 0; i < builder->blocks->len; i++) {
         struct block *block = block_at(builder->blocks, i);
         guint last = block->first + block->count - 1;
-        const struct instruction *code = &listing_at(builder->listing, last)->code;
+        const struct instruction *code = instruction_at(builder, last);
 
         if (falls_through(builder, last))
             connect(builder->blocks, i, i + 1);
         if (find_jump_target(builder, last, &target))
             connect(builder->blocks, i, builder->block_of[target]);
         else
-            block->returns = code->flow == FLOW_STOP || code->flow == FLOW_JUMP;
+            block->returns = code->returns || (code->flow == FLOW_JUMP && code->target);
         if (code->flow == FLOW_JUMP && !code->target)
             g_array_append_val(switches, i);
     }
-    connect_cases(builder->blocks, switches);
+    connect_cases(builder, switches);
 }
 
 static GArray *postorder(GArray *blocks)
@@ -229,15 +244,15 @@ static void find_loop(GArray *blocks, uint32_t header)
     }
 }
 
-GArray *flow_graph_new(const struct profile *profile, const struct code_listing *listing)
+GArray *flow_graph_new(GArray *records, callee_namer *name_callee, const void *data)
 {
     g_autoptr(GHashTable) index_of = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) laid_out = new_blocks();
-    g_autofree uint32_t *block_of = g_new0(uint32_t, listing->instructions->len);
-    struct builder builder = {profile, listing, index_of, laid_out, block_of};
+    g_autofree uint32_t *block_of = g_new0(uint32_t, records->len);
+    struct builder builder = {records, name_callee, data, index_of, laid_out, block_of};
 
-    for (guint i = 0; i < listing->instructions->len; i++)
-        g_hash_table_insert(index_of, GSIZE_TO_POINTER(listing_at(listing, i)->code.range.start),
+    for (guint i = 0; i < records->len; i++)
+        g_hash_table_insert(index_of, GSIZE_TO_POINTER(instruction_at(&builder, i)->range.start),
                             GUINT_TO_POINTER(i + 1));
     split_blocks(&builder);
     connect_blocks(&builder);

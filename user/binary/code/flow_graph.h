@@ -1,26 +1,29 @@
 /* A function's basic blocks and loops, whatever order the compiler laid them out in. */
 #pragma once
 
-#include "annotate/code_listing.h"
+#include "binary/code/decode.h"
 
 #define NO_BLOCK UINT32_MAX
 
 struct block {
-    uint32_t first; /* instructions of the listing */
+    uint32_t first; /* instructions */
     uint32_t count;
-    uint64_t work_ns;
     GArray *successors; /* uint32_t; one that is not later than the block closes a loop */
     GArray *predecessors;
     uint32_t loop;       /* the first block of the innermost loop that it is in, or NO_BLOCK */
     uint32_t outer_loop; /* for a loop's first block: that of the loop around it, or NO_BLOCK */
-    bool returns;        /* or ends in a tail call */
+    bool returns;        /* or ends in a direct tail call */
 };
+
+/* The name of the function that the instruction at index calls, or NULL. */
+typedef const char *callee_namer(const void *data, uint32_t index);
 
 /*
  * A new array of struct block, in reverse postorder from the entry. Code that the entry does not
- * lead to, such as an exception's clean-up, is left out.
+ * lead to, such as an exception's clean-up, is left out. The records start with a struct
+ * instruction, and the first is the entry.
  */
-GArray *flow_graph_new(const struct profile *profile, const struct code_listing *listing);
+GArray *flow_graph_new(GArray *records, callee_namer *name_callee, const void *data);
 
 static inline struct block *block_at(GArray *blocks, guint index)
 {

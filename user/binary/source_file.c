@@ -1,4 +1,4 @@
-#include "profile/source_file.h"
+#include "binary/source_file.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

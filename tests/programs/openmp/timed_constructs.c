@@ -1,0 +1,89 @@
+/* One region of many constructs. It times each one, and the work in it: the rest is waiting. */
+#include <omp.h>
+
+#include "truth.h"
+
+#define UNIT 0.002
+
+static double lap_start;
+
+NOINLINE static void work(const char *name, int units)
+{
+    TIMED(name)
+    BURN(units * UNIT);
+}
+
+NOINLINE static void lap(const char *name)
+{
+    if (omp_get_thread_num() == 0) {
+        double now = truth_now();
+
+        truth_add(name, now - lap_start);
+        lap_start = now;
+    }
+}
+
+NOINLINE static void orphan(int count)
+{
+#pragma omp for /* orphaned */
+    for (int i = 0; i < count; i++)
+        work("orphaned.work", 1 + 2 * i);
+}
+
+/* gcc gives both branches one barrier, and the last loop none. */
+NOINLINE static void step(int two, bool is_odd)
+{
+    lap_start = truth_now();
+#pragma omp parallel num_threads(2) /* region */
+    {
+#pragma omp for schedule(dynamic, 3) /* even */
+        for (int i = 0; i < 3 * two; i++)
+            work("even.work", 1);
+        lap("even");
+        if (is_odd) {
+#pragma omp for /* odd_steps */
+            for (int i = 0; i < two; i++)
+                work("odd_steps.work", 1 + 5 * i);
+        } else {
+#pragma omp for /* other_steps */
+            for (int i = 0; i < two + two; i++)
+                work("other_steps.work", 2 - i / 2);
+        }
+        lap(is_odd ? "odd_steps" : "other_steps");
+#pragma omp single /* single */
+        work("single.work", 2);
+        lap("single");
+        work("explicit.work", 2 * omp_get_thread_num());
+#pragma omp barrier /* explicit */
+        lap("explicit");
+#pragma omp sections /* sections */
+        {
+#pragma omp section
+            work("sections.work", 1);
+#pragma omp section
+            work("sections.work", 2);
+        }
+        lap("sections");
+#pragma omp single
+#pragma omp taskloop num_tasks(3) /* taskloop */
+        for (int i = 0; i < 3; i++)
+            work("taskloop.work", 2);
+        lap("taskloop");
+        orphan(two);
+        lap("orphaned");
+#pragma omp for /* last */
+        for (int i = 0; i < two; i++)
+            work("last.work", 4 - 3 * i);
+    }
+    lap("last");
+}
+
+int main(int argc, char **argv)
+{
+    int steps = (int)truth_argument(argc, argv, 1, 20);
+
+    for (int i = 0; i < steps; i++)
+        step(2, i % 2);
+    truth_print();
+    return 0;
+}
