@@ -38,6 +38,7 @@ enum observation_flag {
     OBSERVED_FUTEX_WAKE = 1 << 7,
     OBSERVED_OWNER_UNREAD = 1 << 8, /* found asleep at the attach, perhaps on a mutex */
     OBSERVED_STOPPED = 1 << 9,      /* by a signal or a debugger */
+    OBSERVED_FROM_AFAR = 1 << 15,   /* while it slept, so `cpu` is not its own */
 };
 
 enum walk_outcome {
@@ -62,7 +63,7 @@ struct observation {
     __s32 system_call; /* or NO_SYSTEM_CALL */
     __u64 futex;
     __u32 futex_owner; /* if the futex is a glibc mutex's */
-    __u32 unused;
+    __u32 migrations;  /* in all its life */
     __u64 owned_mutexes[WATCHED_MUTEXES];
     struct unwind_registers registers; /* the leaf's; if unfinished, the last frame's */
     struct table_thread slot;          /* may be cut off unless OBSERVED_SLOT is set */

@@ -55,6 +55,7 @@ static __always_inline bool observe_task(struct observation *observation, struct
     observation->thread_pointer = thread_pointer_of(task);
     observation->cpu = bpf_get_smp_processor_id();
     observation->allowed_cpus = task->nr_cpus_allowed;
+    observation->migrations = task->se.nr_migrations;
     *may_await_mutex = describe_system_call(observation, &call);
     return is_64_bit;
 }

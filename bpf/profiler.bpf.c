@@ -373,7 +373,7 @@ static __always_inline void observe_sleeper(struct thread_entry *entry, struct t
                                             __u64 now)
 {
     bool may_await_mutex;
-    __u32 flags = OBSERVED_UNFINISHED | flags_of_state(task->__state);
+    __u32 flags = OBSERVED_UNFINISHED | OBSERVED_FROM_AFAR | flags_of_state(task->__state);
 
     if (!observe_task(&entry->last, task, now, flags, &may_await_mutex))
         entry->last.registers.known = 0;

@@ -12,7 +12,8 @@ test-sanitized:
 		CFLAGS="-O1 -g $(SANITIZERS)" PYTEST_FLAGS=tests/e2e/release/test_sanitized.py
 
 test-vm: all deps/unpacked/linux
-	@$(PYTEST) $(addprefix tests/e2e/release/,test_oldest_kernel.py test_unusual_cpus.py) $(PYTEST_FLAGS)
+	@$(PYTEST) $(addprefix tests/e2e/release/,test_oldest_kernel.py test_unusual_cpus.py \
+		test_quotas_and_topology.py) $(PYTEST_FLAGS)
 
 test-glibc: all deps/unpacked/glibc-2.28
 	@$(PYTEST) tests/e2e/release/test_oldest_glibc.py $(PYTEST_FLAGS)

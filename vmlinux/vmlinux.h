@@ -80,6 +80,7 @@ struct cfs_rq {
 };
 
 struct sched_entity {
+    __u64 nr_migrations;
     struct cfs_rq *cfs_rq;
 };
 

@@ -18,3 +18,19 @@ struct cpu_mask cpu_mask_parse(const char *list)
     }
     return mask;
 }
+
+char *cpu_mask_text(const struct cpu_mask *mask)
+{
+    GString *list = g_string_new(NULL);
+
+    for (unsigned cpu = 0, left = cpu_mask_count(mask); left; cpu++) {
+        if (!cpu_mask_has(mask, cpu))
+            continue;
+        if (!cpu || !cpu_mask_has(mask, cpu - 1))
+            g_string_append_printf(list, "%s%u", list->len ? "," : "", cpu);
+        else if (!cpu_mask_has(mask, cpu + 1))
+            g_string_append_printf(list, "-%u", cpu);
+        left--;
+    }
+    return g_string_free(list, FALSE);
+}

@@ -14,6 +14,9 @@ struct cpu_mask {
 /* From a list as sysfs prints it, such as "0,2-5". */
 struct cpu_mask cpu_mask_parse(const char *list);
 
+/* Such a list. Free with g_free. */
+char *cpu_mask_text(const struct cpu_mask *mask);
+
 static inline bool cpu_mask_has(const struct cpu_mask *mask, unsigned cpu)
 {
     return CPU_ISSET_S(cpu, sizeof(*mask), mask->parts);

@@ -1,7 +1,7 @@
 #include "base/text.h"
 
-#include <glib.h>
 #include <stdbool.h>
+#include <string.h>
 
 static bool is_printable(gunichar character)
 {
@@ -27,4 +27,15 @@ char *text_printable(const char *text)
         }
     }
     return g_string_free(printable, FALSE);
+}
+
+/* CPU 2 comes before CPU 10. */
+static int compare_texts(const void *left, const void *right, void *unused G_GNUC_UNUSED)
+{
+    return strverscmp(left, right);
+}
+
+GTree *text_tree_new(GDestroyNotify free_value)
+{
+    return g_tree_new_full(compare_texts, NULL, g_free, free_value);
 }

@@ -1,3 +1,4 @@
+#include "diff/diff_conditions.h"
 #include "diff/diff_output.h"
 #include "print/json.h"
 #include "profile/locks.h"
@@ -80,6 +81,7 @@ json_t *diff_json(const struct diff *diff, struct diff_names names)
     json_object_set_new(document, "comparable", json_boolean(!diff->old.fault && !diff->new.fault));
     json_object_set_new(document, "old", run_json(&diff->old, names.old));
     json_object_set_new(document, "new", run_json(&diff->new, names.new));
+    json_object_set_new(document, "conditions", diff_conditions_json(diff));
     json_object_set_new(document, "wall", with_change(json_object(), &diff->wall));
     json_object_set_new(document, "states", states_json(diff));
     json_object_set_new(document, "regions", changes_json(diff, DIFF_REGIONS));

@@ -1,3 +1,4 @@
+#include "diff/diff_conditions.h"
 #include "diff/diff_output.h"
 #include "print/sheet.h"
 #include "profile/locks.h"
@@ -190,6 +191,7 @@ void diff_print(const struct terminal *terminal, const struct diff *diff, struct
     print_side(terminal, "old  ", names.old, &diff->old);
     print_side(terminal, "new  ", names.new, &diff->new);
     print_conclusion(terminal, diff);
+    diff_print_conditions(terminal, diff);
     print_changes(terminal, diff, DIFF_REGIONS, all_rows);
     print_changes(terminal, diff, DIFF_CONSTRUCTS, all_rows);
     print_changes(terminal, diff, DIFF_LOCKS, all_rows);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "findings/finders/finders.h"
+#include "findings/quota_limit.h"
 #include "profile/place.h"
 
 #define SMALLEST_SHARE 0.05
@@ -138,6 +139,7 @@ GArray *findings_new(const struct summary *summary)
         return findings.found;
     for (size_t i = 0; i < G_N_ELEMENTS(finders); i++)
         finders[i](&findings);
+    findings_limit_to_quota(&findings, findings_threshold_ns(&findings));
     g_array_sort(findings.found, by_gain);
     return findings.found;
 }

@@ -1,6 +1,7 @@
 #include "findings/region_ledgers.h"
 
 #include "profile/place.h"
+#include "query/conditions.h"
 
 /* One total, on its way into the ledgers. */
 struct ledger_input {
@@ -8,6 +9,7 @@ struct ledger_input {
     const struct context *context;
     double wall_ns;
     bool claimed;
+    double stolen_share; /* of its thread's time on a CPU */
 };
 
 static struct region_ledger *ledger_of(const struct region_ledgers *ledgers,
@@ -35,6 +37,8 @@ static void enter_time(struct region_ledger *ledger, const struct ledger_input *
         ledger->runtime_ns += entry->wall_ns;
     if (state == STATE_WORK) {
         ledger->work_ns += entry->wall_ns;
+        ledger->stolen_ns += entry->stolen_share * entry->wall_ns;
+        ledger->most_stolen = MAX(ledger->most_stolen, entry->stolen_share);
         if (place_is_in_task(entry->summary->profile, entry->context->stack))
             ledger->task_work_ns += entry->wall_ns;
     }
@@ -92,6 +96,10 @@ static void enter_switching(struct region_ledgers *ledgers, const struct ledger_
         !(state_is_wait(context->state) || context->state == STATE_RUNTIME))
         return;
 
+    /* A spinning waiter whose CPU is stolen holds the team up like one that is queued. */
+    if (context->flags & CONTEXT_ON_CPU)
+        ledgers->runnable_ns += entry->stolen_share * (double)ns / entry->summary->concurrency;
+
     bool queued = context->flags & CONTEXT_RUNNABLE;
     if (!queued && (!(context->flags & CONTEXT_IN_KERNEL) ||
                     place_calls_any(entry->summary->profile, context->stack, spinning)))
@@ -112,9 +120,10 @@ static void enter_total(struct region_ledgers *ledgers, const struct findings *f
         return;
 
     struct region_ledger *ledger = ledger_of(ledgers, findings->summary, context->region);
-    struct ledger_input entry = {findings->summary, context,
-                                 (double)findings_wall_ns(findings, total),
-                                 findings->claimed[index]};
+    struct ledger_input entry = {
+        findings->summary, context, (double)findings_wall_ns(findings, total),
+        findings->claimed[index],
+        thread_stolen_share(profile_thread(findings->profile, total->thread))};
     if (context->measure == MEASURE_TIME) {
         enter_switching(ledgers, &entry, total->amount);
         if (ledger)

@@ -17,6 +17,8 @@ struct region_ledger {
     double absent_ns;    /* idle while the team works, though there is usually room */
     double preempted_ns; /* preempted, or waiting for a thread that is */
     double echo_ns;      /* waiting that threads which were held up can have caused afterwards */
+    double stolen_ns;    /* the part of the work that was steal time */
+    double most_stolen;  /* the largest such share of any one thread's */
     struct tally *stragglers; /* uneven_ns by function */
 };
 

@@ -59,7 +59,10 @@ static double steady_imbalance_ns(const struct region_ledger *ledger)
 
     if (isnan(imbalance))
         return 0;
-    return MIN(ledger->work_ns * imbalance / (1 - imbalance), ledger->uneven_ns);
+
+    /* Steal time looks like work, and may all have fallen on the busiest thread. */
+    double busiest_ns = ledger->work_ns / (1 - imbalance) * (1 - ledger->most_stolen);
+    return CLAMP(busiest_ns - (ledger->work_ns - ledger->stolen_ns), 0, ledger->uneven_ns);
 }
 
 static bool runs_tasks(const struct region_ledger *ledger)
@@ -94,7 +97,8 @@ static struct region_losses settle(const struct region_ledger *ledger, struct ra
     double overhead_share = overhead / MAX(overhead + ledger->work_ns + ledger->uneven_ns, 1);
 
     double steady = steady_imbalance_ns(ledger);
-    double echo = MAX(ledger->echo_ns, 0) + noise - noisy_stall;
+    double echo =
+        MAX(ledger->echo_ns, 0) + noise - noisy_stall + ledger->stolen_ns * (ledger->team_size - 1);
     double passing = MAX(ledger->uneven_ns - steady - echo, 0);
     double jitter = jitter_ns(ledger, steady, passing, overhead, rates);
     struct share straggler = tally_largest(ledger->stragglers);

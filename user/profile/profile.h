@@ -141,6 +141,17 @@ static inline const char *source_name(enum source source)
     return source == SOURCE_OMPT ? "ompt" : "stacks";
 }
 
+#define MILLICPUS_PER_CPU 1000
+
+/* What a process's cgroups allowed, and how they held it back while it was recorded. */
+struct quota {
+    bool is_known;
+    uint32_t millicpus;    /* the tightest of its cgroup's and the ancestors'; 0 for no limit */
+    uint64_t throttled_ns; /* summed over CPUs, for the whole of the most throttled cgroup */
+    uint64_t periods;      /* that cgroup's */
+    uint64_t throttled_periods;
+};
+
 /* One program: a process that calls exec gets another row, with the same pid. */
 struct process {
     int32_t pid;
@@ -153,6 +164,12 @@ struct process {
     uint32_t cpu_count;      /* CPUs that any of its threads was allowed on */
     uint32_t host_cpu_count; /* CPUs online on its host; 0 if unknown */
     struct ending ending;    /* unknown for a program that called exec */
+
+    /* Its conditions. Each string is 0 if unknown; target/conditions/ says how they are spelled. */
+    uint32_t settings;
+    uint32_t host_cores;
+    uint32_t host_nodes;
+    struct quota quota;
 };
 
 struct thread {
@@ -163,6 +180,13 @@ struct thread {
     int32_t thread_num; /* in its outermost team, or UNKNOWN */
     uint32_t cpu_count; /* CPUs that it was allowed on; 0 if unknown */
     int32_t bound_cpu;  /* the one CPU, if cpu_count is 1; else UNKNOWN */
+
+    /* The sets of CPUs are strings such as "0,2-5", or 0 if unknown. */
+    uint32_t allowed_cpus; /* when it was last seen */
+    uint32_t seen_cpus;
+    uint32_t migrations; /* unknown if seen_cpus is */
+    uint64_t running_ns; /* on a CPU whose steal time is known */
+    uint64_t stolen_ns;  /* the part of that which a hypervisor took */
 
     /* As of the last tick, for live views. Not stored. */
     struct {

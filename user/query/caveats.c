@@ -2,10 +2,13 @@
 
 #include "base/format.h"
 #include "profile/place.h"
+#include "query/conditions.h"
 
 #define FEW_TICKS 100
 #define NOTABLE_LOSS 0.01
 #define NOTABLE_SHARE 0.05
+/* The kernel shows steal time in steps of 10 ms. */
+#define LEAST_STEAL_NS (50 * NS_PER_MS)
 /* Below this, the timers' skew and the interrupt itself are not small beside a region. */
 #define VERY_SHORT_REGION_NS 10000
 /* Without call counts, the sign of so short a region is a whole team waiting this often. */
@@ -70,6 +73,24 @@ static void check_threads(GPtrArray *caveats, const struct summary *summary)
             format_percent((double)preempted_ns, (double)ready_ns).text);
 }
 
+static void check_conditions(GPtrArray *caveats, const struct summary *summary)
+{
+    g_autoptr(Conditions) conditions = conditions_new(summary);
+
+    if (conditions_throttled_share(conditions) > NOTABLE_SHARE)
+        add(caveats,
+            "A CPU quota of %g stopped the threads in %s of its periods. Waiting less gains "
+            "nothing while the work needs the whole quota: raise it, or use fewer threads.",
+            (double)conditions->throttled.millicpus / MILLICPUS_PER_CPU,
+            format_percent(conditions_throttled_share(conditions), 1).text);
+    if (conditions_stolen_share(conditions) > NOTABLE_SHARE &&
+        conditions->stolen_ns > LEAST_STEAL_NS)
+        add(caveats,
+            "A hypervisor took the CPUs for %s of the threads' time on them. This steal time "
+            "looks like work and makes teammates wait; the findings leave that waiting out.",
+            format_percent(conditions_stolen_share(conditions), 1).text);
+}
+
 static bool is_very_short(const struct summary *summary, const struct region_summary *region)
 {
     uint64_t unattributed_ns = 0;
@@ -117,6 +138,7 @@ GPtrArray *caveats_new(const struct summary *summary)
     check_recording(caveats, summary);
     if (summary->threads->len) {
         check_threads(caveats, summary);
+        check_conditions(caveats, summary);
         check_skew(caveats, summary);
     }
     return caveats;

@@ -3,7 +3,7 @@
 #include "print/json.h"
 #include "query/caveats.h"
 #include "query/ranks.h"
-#include "report/report.h"
+#include "report/report_conditions.h"
 
 static json_t *shares_json(const struct profile *profile, const GArray *shares)
 {
@@ -57,6 +57,7 @@ static json_t *process_json(const struct profile *profile, const struct process 
     json_object_set_new(row, "runtime", json_profile_string(profile, process->runtime));
     json_object_set_new(row, "source", json_string(source_name(process->source)));
     json_object_set_new(row, "exit", json_ending(process->ending));
+    report_add_process_conditions(row, profile, process);
     return row;
 }
 
@@ -90,6 +91,7 @@ static json_t *threads_json(const struct summary *summary)
         json_object_set_new(row, "name", json_profile_string(profile, thread->name));
         json_object_set_new(row, "openmp", json_boolean(thread->openmp));
         json_object_set_new(row, "thread_num", json_known_integer(thread->thread_num));
+        report_add_thread_conditions(row, profile, thread);
         json_object_set_new(row, "states", json_states(&sums->states));
         json_array_append_new(list, row);
     }
@@ -229,6 +231,7 @@ json_t *report_json(const struct summary *summary, struct visible_stacks *visibl
     add_recording(report, summary);
     json_object_set_new(report, "notes", notes_json(summary));
     json_object_set_new(report, "processes", processes_json(summary));
+    report_add_hosts(report, summary);
     json_object_set_new(report, "states", json_states(&summary->states));
     json_object_set_new(report, "threads", threads_json(summary));
     json_object_set_new(report, "functions", functions_json(summary, visible));

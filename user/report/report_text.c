@@ -7,7 +7,7 @@
 #include "print/sheet.h"
 #include "profile/place.h"
 #include "query/caveats.h"
-#include "report/report_sections.h"
+#include "report/report_conditions.h"
 
 #define FINDING_ROWS 5
 #define LOCK_ROWS 5
@@ -239,4 +239,5 @@ void report_print(const struct terminal *terminal, const struct summary *summary
     report_print_event(&page);
     report_print_processes(&page);
     report_print_threads(&page);
+    report_print_conditions(&page);
 }

@@ -52,6 +52,12 @@ static inline bool sample_has_run(const struct sample *sample)
     return sample_was_unwound(sample) || sample->observation->registers.known;
 }
 
+/* Whether the observation's CPU is one that the thread was on, or was leaving. */
+static inline bool sample_has_cpu(const struct sample *sample)
+{
+    return sample->observation->allowed_cpus && !(sample->observation->flags & OBSERVED_FROM_AFAR);
+}
+
 /* Those of the instruction that was interrupted, or NULL if they are not known. */
 static inline const struct unwind_registers *sample_leaf_registers(const struct sample *sample)
 {

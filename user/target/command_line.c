@@ -19,7 +19,7 @@
     "((password|passwd|passphrase|secrets?|token|(api|access|secret|private)key|credentials?) " \
     "| (pass|pw|pwd|key|auth|authorization|bearer|cookie|creds|jwt|sig|signature) +$)"
 
-static bool is_secret_name(const char *name, size_t length)
+bool is_secret_name(const char *name, size_t length)
 {
     static GRegex *pattern;
     g_autoptr(GString) words = g_string_new(" ");

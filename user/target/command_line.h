@@ -1,6 +1,7 @@
 /* A process's command line, without its passwords and the like: profiles get shared. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -13,3 +14,6 @@ char *command_line_of(pid_t pid);
  * Free with g_free.
  */
 char *command_without_secrets(const char *arguments, size_t size);
+
+/* Whether an option or variable with this name holds a secret. */
+bool is_secret_name(const char *name, size_t length);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/procfs.h"
 #include "target/command_line.h"
+#include "target/conditions/settings.h"
 #include "target/modules.h"
 #include "target/mpi_rank.h"
 #include "target/tables/handover.h"
@@ -45,6 +46,9 @@ static struct image *add_image(struct images *images, pid_t pid, uint64_t start_
     if (parent) {
         image->command = g_strdup(parent->command);
         image->rank = parent->rank;
+        /* What was read after the fork may be that of the parent's next program. */
+        if (parent->settings_read_ns < start_ns)
+            image->settings = g_strdup(parent->settings);
         image->has_locks_shim = parent->has_locks_shim;
         image->view = parent->view ? file_view_ref(parent->view) : NULL;
     }
@@ -81,6 +85,8 @@ static void free_image(struct images *images, struct image *image)
     if (image->view)
         file_view_unref(image->view);
     g_free(image->command);
+    g_free(image->settings);
+    quota_watch_free(image->quota);
     g_free(image->lost_file);
     g_free(image);
 }
@@ -110,6 +116,12 @@ static void describe(struct image *image, pid_t tid)
         image->rank = mpi_rank_of(tid);
         image->described_ns = monotonic_ns();
     }
+    if (!image->settings) {
+        image->settings = settings_of(tid);
+        image->settings_read_ns = monotonic_ns();
+    }
+    if (!image->quota)
+        image->quota = quota_watch_new(tid);
 }
 
 /* A launcher such as chroot may have left its files' root by the time that its view was taken. */
@@ -189,6 +201,8 @@ static void handle_exec(struct images *images, struct image *former,
     /* The arguments that were read for the former program were this one's already. */
     if (former->described_ns > event->time_ns)
         g_clear_pointer(&former->command, g_free);
+    if (former->settings_read_ns > event->time_ns)
+        g_clear_pointer(&former->settings, g_free);
 }
 
 static void handle_event(void *data, const struct process_event *event)
@@ -309,8 +323,12 @@ struct image *images_find(struct images *images, const struct thread_identity *i
         image = add_image(images, (pid_t)identity->pid, identity->image_start_ns, NULL);
         read_maps(images, image, 0);
     }
-    if (images_followed(images, image->pid) == image)
+    if (images_followed(images, image->pid) == image) {
+        /* A parent may move its child to another cgroup just after starting it. */
+        if (image->quota && quota_watch_is_stale(image->quota, (pid_t)identity->tid))
+            g_clear_pointer(&image->quota, quota_watch_free);
         describe(image, (pid_t)identity->tid);
+    }
     give_id(images, image, identity->image);
     return image;
 }

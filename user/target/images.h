@@ -7,14 +7,17 @@
 #include "abi/observation.h"
 #include "profile/ending.h"
 #include "target/address_space.h"
+#include "target/conditions/cpu_quota.h"
 #include "target/tables/shim_table.h"
 
 /* One program in one process, from fork or exec to exec or exit. */
 struct image {
     uint32_t id; /* 0 until the sampler has mentioned it */
     pid_t pid;
-    char *command; /* NULL if the process was gone too soon */
-    int rank;      /* or -1 */
+    char *command;             /* NULL if the process was gone too soon */
+    int rank;                  /* or -1 */
+    char *settings;            /* as settings_of() gives them, or NULL */
+    struct quota_watch *quota; /* or NULL */
     bool was_attached;
     struct ending ending;
     struct address_space space;
@@ -32,6 +35,7 @@ struct image {
     uint64_t seen_ns;
     unsigned absences; /* calls of images_retire() since it was last kept */
     uint64_t described_ns;
+    uint64_t settings_read_ns;
     bool pid_was_reused;
     unsigned table_searches;
     struct file_view *view;

@@ -28,10 +28,11 @@ def _undescribed(value, name, schema, path):
     if isinstance(value, dict):
         known = {key: (file, each) for file, part in parts
                  for key, each in part.get("properties", {}).items()}
+        is_map = any("additionalProperties" in part for _, part in parts)
         for key, member in value.items():
             if key in known:
                 yield from _undescribed(member, *known[key], f"{path}.{key}")
-            else:
+            elif not is_map:
                 yield f"{path}.{key}"
     for file, part in parts:
         for item in value if "items" in part else []:

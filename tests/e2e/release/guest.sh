@@ -83,6 +83,39 @@ room_for_many_cpus() {
     record bound -- taskset -c 1,2 two_callers 0.005 2
 }
 
+# The tightest quota is neither that of the program's cgroup nor that of the outermost.
+conditions() {
+    inner=/cgroup/wide/tight/inner
+    mkdir -p $inner
+    join="echo \$\$ >$inner/cgroup.procs; exec placed 0"
+    sh -c "$join 0.5" >/dev/null
+    cp /cgroup/wide/tight/cpu.stat before
+    record limited -- sh -c "$join 3"
+    cp /cgroup/wide/tight/cpu.stat after
+    record free -- placed 0 1
+    scenario lscpu lscpu -p
+}
+
+conditions_with_cgroup_1() {
+    mkdir /cgroup
+    mount -t cgroup -o cpu,cpuacct cgroup /cgroup
+    mkdir -p /cgroup/wide/tight
+    echo 150000 >/cgroup/wide/cpu.cfs_quota_us
+    echo 50000 >/cgroup/wide/tight/cpu.cfs_period_us
+    echo 25000 >/cgroup/wide/tight/cpu.cfs_quota_us
+    conditions
+}
+
+conditions_with_cgroup_2() {
+    mkdir /cgroup
+    mount -t cgroup2 cgroup2 /cgroup
+    mkdir -p /cgroup/wide/tight
+    echo +cpu | tee /cgroup/cgroup.subtree_control >/cgroup/wide/cgroup.subtree_control
+    echo 150000 100000 >/cgroup/wide/cpu.max
+    echo 25000 50000 >/cgroup/wide/tight/cpu.max
+    conditions
+}
+
 "$1"
 stty -F /dev/ttyS1 raw
 tar -cz . >/dev/ttyS1

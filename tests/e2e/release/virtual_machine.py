@@ -33,12 +33,12 @@ def make_initramfs(folder, programs):
 class Guest:
     """One boot, which runs a function of guest.sh with the programs in /bin."""
 
-    def __init__(self, function, programs, boot_options="", cpus=2):
+    def __init__(self, function, programs, boot_options="", cpus=2, hardware=()):
         folder = scratch_folder()
         kernel, = (ROOT / "deps/unpacked/linux/boot").glob("vmlinuz-*")
         run([require_tool("qemu-system-x86_64"), "-nodefaults", "-nic", "none", "-display", "none",
              "-no-reboot", "-accel", "tcg,thread=multi", "-cpu", "max", "-smp", cpus, "-m", 2560,
-             "-kernel", kernel, "-initrd", make_initramfs(folder, programs),
+             *hardware, "-kernel", kernel, "-initrd", make_initramfs(folder, programs),
              "-append", f"{BOOT_OPTIONS} {boot_options} -- {function}",
              "-serial", "file:console", "-serial", "file:out.tar.gz"], cwd=folder, timeout=600)
         self.console = (folder / "console").read_text(errors="replace")

@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #include <cmocka.h>
+#include <glib.h>
 
 #include "base/cpu_mask.h"
 
@@ -18,9 +19,22 @@ static void reads_the_kernels_lists(void **state __attribute__((unused)))
     assert_int_equal(cpu_mask_count(&mask), 0);
 }
 
+static void writes_them_as_the_kernel_does(void **state __attribute__((unused)))
+{
+    static const char *const lists[] = {"", "0", "0-1", "1,3-5,7,4094-4095"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        struct cpu_mask mask = cpu_mask_parse(lists[i]);
+        g_autofree char *text = cpu_mask_text(&mask);
+
+        assert_string_equal(text, lists[i]);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(reads_the_kernels_lists)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(reads_the_kernels_lists),
+                                       cmocka_unit_test(writes_them_as_the_kernel_does)};
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -198,6 +198,55 @@ static void a_neighbours_load_is_not_imbalance(void **state)
     expect_findings(*state, 0);
 }
 
+static void steal(struct made_up_run *run, unsigned member, unsigned percent)
+{
+    profile_thread(run->profile, member)->running_ns = 100 * MS;
+    profile_thread(run->profile, member)->stolen_ns = percent * MS;
+}
+
+static void steal_time_on_one_cpu_is_not_imbalance(void **state)
+{
+    all(*state, 600, working);
+    phase_of(*state, 400, 2, working, waiting);
+    steal(*state, 2, 40);
+    expect_findings(*state, 0);
+}
+
+static void steal_time_that_moves_is_not_imbalance(void **state)
+{
+    all(*state, 600, working);
+    for (unsigned member = 0; member < TEAM; member++) {
+        phase_of(*state, 100, member, working, waiting);
+        steal(*state, member, 15);
+    }
+    expect_findings(*state, 0);
+}
+
+static void a_straggler_gains_what_steal_time_does_not_explain(void **state)
+{
+    all(*state, 600, working);
+    phase_of(*state, 400, 2, working, waiting);
+    steal(*state, 2, 10);
+    expect_findings(*state, 1);
+    expect(*state, 0, "imbalance", "solve a.c:20", 225);
+}
+
+/* The work is 2.8 s, and an even split would take 700 ms on four CPUs. */
+static void a_quota_limits_the_gain(void **state)
+{
+    struct made_up_run *run = *state;
+
+    all(run, 600, working);
+    phase_of(run, 400, 2, working, waiting);
+    profile_process(run->profile, 0)->quota.millicpus = 3500;
+    expect_findings(run, 1);
+    expect(run, 0, "imbalance", "solve a.c:20", 200);
+
+    g_array_unref(run->findings);
+    profile_process(run->profile, 0)->quota.millicpus = 2800;
+    expect_findings(run, 0);
+}
+
 static void a_waiter_that_lost_its_cpu_is_not_overhead(void **state)
 {
     all(*state, 700, working);
@@ -435,6 +484,10 @@ int main(void)
         RUN_TEST(a_straggler_that_moves_is_imbalance_too),
         RUN_TEST(small_uneven_regions_share_a_finding),
         RUN_TEST(a_neighbours_load_is_not_imbalance),
+        RUN_TEST(steal_time_on_one_cpu_is_not_imbalance),
+        RUN_TEST(steal_time_that_moves_is_not_imbalance),
+        RUN_TEST(a_straggler_gains_what_steal_time_does_not_explain),
+        RUN_TEST(a_quota_limits_the_gain),
         RUN_TEST(a_waiter_that_lost_its_cpu_is_not_overhead),
         RUN_TEST(runtime_and_common_waits_are_granularity),
         RUN_TEST(unevenness_in_a_tiny_region_is_granularity),

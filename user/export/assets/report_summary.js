@@ -65,6 +65,7 @@ class Summary {
         .sort((left, right) => right.wall_s - left.wall_s));
     this.drawTable("locks", this.lockColumns(), "No thread was seen waiting for a lock.");
     this.drawTable("functions", this.functionColumns(), "No function was seen.");
+    this.drawConditions();
   }
 
   drawHeader() {
@@ -80,6 +81,13 @@ class Summary {
     byId("command").textContent = byId("command").title = shown.command || "";
     byId("summary").textContent = facts.join(" · ");
     byId("notes").append(...this.report.notes.map((note) => element("li", {}, ...withCode(note))));
+  }
+
+  drawConditions() {
+    byId("conditions").hidden = !this.data.conditions.length;
+    for (const [title, text] of this.data.conditions) {
+      byId("conditions").lastChild.append(element("dt", {}, title), element("dd", {}, text));
+    }
   }
 
   stateSegments(states) {

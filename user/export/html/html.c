@@ -7,7 +7,7 @@
 #include "export/export.h"
 #include "export/html/html_stacks.h"
 #include "export/names.h"
-#include "report/report.h"
+#include "report/report_conditions.h"
 
 #define SHA256_BYTES 32
 
@@ -92,6 +92,7 @@ bool export_html(const struct view *view, FILE *out, GError **error)
     json_object_set_new(data, "process", leading_process_json(summary));
     json_object_set_new(data, "metric", json_string(metric_name(view->metric)));
     json_object_set_new(data, "some_threads", json_boolean(view->selection->some_threads));
+    json_object_set_new(data, "conditions", report_condition_lines(summary));
     json_object_set_new(data, "report", report_json(summary, view->visible));
     if (!html_add_stacks(data, view, error))
         return false;

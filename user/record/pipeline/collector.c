@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/procfs.h"
 #include "binary/architecture.h"
+#include "record/pipeline/cpu_use.h"
 #include "record/pipeline/loss_notes.h"
 #include "record/pipeline/processes.h"
 #include "record/pipeline/threads.h"
@@ -21,9 +22,10 @@ struct collector {
     struct code_points *points;
     struct code_keeper *code;
     struct sharing_watch *sharing;
-    GPtrArray *attached;  /* struct image, until the start */
-    GPtrArray *processes; /* those that have not ended */
-    GPtrArray *sampled;   /* those in the snapshot being made */
+    struct cpu_use *cpu_use; /* from the start on */
+    GPtrArray *attached;     /* struct image, until the start */
+    GPtrArray *processes;    /* those that have not ended */
+    GPtrArray *sampled;      /* those in the snapshot being made */
 };
 
 static struct followed_process *process_of(struct collector *collector, struct image *image)
@@ -45,6 +47,9 @@ static void on_snapshot(void *data, uint64_t tick, const struct sample *samples,
 
         if (process_add_sample(process, tick, &samples[i]))
             g_ptr_array_add(collector->sampled, process);
+
+        const struct recorded_thread *thread = samples[i].thread->data;
+        cpu_use_add(collector->cpu_use, thread->index, &samples[i]);
     }
     for (guint i = 0; i < collector->sampled->len; i++)
         process_close_snapshot(collector->sampled->pdata[i], tick, collector->code,
@@ -138,6 +143,7 @@ void collector_free(struct collector *collector)
     /* With no sampler, what ends from here on leaves the profile alone. */
     sampler_free(g_steal_pointer(&collector->sampler));
     handover_end(NULL, NULL);
+    cpu_use_free(collector->cpu_use);
     sharing_watch_free(collector->sharing);
     code_keeper_free(collector->code);
     code_points_free(collector->points);
@@ -193,6 +199,7 @@ bool collector_start(struct collector *collector, GError **error)
 {
     if (!sampler_start(collector->sampler, error))
         return false;
+    collector->cpu_use = cpu_use_new(collector->profile);
     for (guint i = 0; i < collector->attached->len; i++)
         process_of(collector, collector->attached->pdata[i]);
     g_ptr_array_set_size(collector->attached, 0);
@@ -232,6 +239,7 @@ static void update_profile(struct collector *collector)
     sampler_visit_images(collector->sampler, follow_if_it_used_locks, collector);
     for (guint i = 0; i < collector->processes->len; i++)
         process_update(collector->processes->pdata[i]);
+    cpu_use_update(collector->cpu_use);
     recording->lost = quality.dropped_ticks + quality.skipped_ticks + quality.unseen_ticks;
     recording->skew_ns = quality.skew_ns;
     recording->collector_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);

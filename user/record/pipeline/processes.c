@@ -10,6 +10,7 @@
 #include "record/pipeline/loss_notes.h"
 #include "record/pipeline/region_calls.h"
 #include "record/pipeline/threads.h"
+#include "target/conditions/topology.h"
 
 /* A program that has one thread, and calls exec within this much of its own time, is a launcher. */
 #define MAX_LAUNCH_NS (20 * NS_PER_MS)
@@ -32,6 +33,7 @@ struct followed_process {
     bool has_runtime[RUNTIME_LLVM + 1];
     bool ran_unknown_code; /* while one of its files was lost */
     bool was_stopped;
+    bool was_sampled; /* since the last update */
     bool table_is_overwritten;
 
     uint32_t thread_count;
@@ -76,6 +78,8 @@ struct followed_process *process_new(struct code_points *points, const struct im
         .rank = image->rank,
         .host = profile_intern_string(profile, g_get_host_name()),
         .host_cpu_count = sysconf(_SC_NPROCESSORS_ONLN),
+        .host_cores = profile_intern_string(profile, host_topology()->cores),
+        .host_nodes = profile_intern_string(profile, host_topology()->nodes),
     };
 
     process->points = points;
@@ -163,6 +167,11 @@ void process_update(struct followed_process *process)
         loss_notes_add_process(process->profile, LOSS_STOPPED, image->pid);
     if (image->command)
         row->command = profile_intern_string(process->profile, image->command);
+    row->settings = profile_intern_string(process->profile, image->settings);
+    /* Once it has ended, the cgroup's throttling is that of others. */
+    if (image->quota && (process->was_sampled || !row->quota.is_known))
+        row->quota = quota_watch_read(image->quota);
+    process->was_sampled = false;
     row->rank = image->rank;
     row->ending = image->ending;
     row->runtime = profile_intern_string(process->profile, runtime_name(process));
@@ -305,6 +314,7 @@ void process_close_snapshot(struct followed_process *process, uint64_t tick,
         count_cpus(process);
     if (!row->command)
         row->command = profile_thread(process->profile, views[0].thread)->name;
+    process->was_sampled = true;
     process->view_count = 0;
 }
 

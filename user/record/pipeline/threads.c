@@ -1,6 +1,9 @@
 #include "record/pipeline/threads.h"
 
+#include <stdlib.h>
 #include <sys/syscall.h>
+
+#include "target/conditions/topology.h"
 
 static void update_name(struct recorded_thread *thread, struct profile *profile,
                         const struct thread_identity *identity)
@@ -22,6 +25,7 @@ struct recorded_thread *recorded_thread_new(struct profile *profile, uint32_t pr
     };
 
     thread->index = index;
+    thread->earlier_migrations = identity->creator ? 0 : UNKNOWN;
     thread->memory = (struct thread_memory){
         .serial = identity->serial,
         .creator = identity->creator,
@@ -91,10 +95,33 @@ void recorded_thread_view(struct recorded_thread *thread, uint64_t tick,
     };
 }
 
-/* A sample gives the number of CPUs. Which they are is asked only when that changes. */
-static bool update_affinity(struct recorded_thread *thread, struct thread *row,
-                            const struct observation *observation)
+/* Returns false if the set is only a stand-in of the right size. */
+static bool find_allowed_cpus(struct cpu_mask *allowed, const struct sample *sample)
 {
+    const struct cpu_mask *online = &host_topology()->online;
+    uint32_t count = sample->observation->allowed_cpus;
+    uint32_t cpu = sample->observation->cpu;
+
+    if (cpu_mask_of_thread(allowed, (pid_t)sample->thread->identity.tid) &&
+        cpu_mask_count(allowed) <= count && (!sample_has_cpu(sample) || cpu_mask_has(allowed, cpu)))
+        return true;
+
+    /* It has exited or moved again. */
+    *allowed = *online;
+    if (count >= cpu_mask_count(online) && cpu_mask_has(online, cpu))
+        return true;
+    *allowed = (struct cpu_mask){0};
+    for (uint32_t i = 0; i < count; i++)
+        cpu_mask_add(allowed, cpu / count * count + i);
+    return count == 1 && sample_has_cpu(sample);
+}
+
+/* A sample gives the number of CPUs. Which they are is asked only when that changes. */
+static bool update_affinity(struct recorded_thread *thread, struct profile *profile,
+                            const struct sample *sample)
+{
+    const struct observation *observation = sample->observation;
+    struct thread *row = profile_thread(profile, thread->index);
     uint32_t count = observation->allowed_cpus;
     bool is_on_cpu = observation->flags & OBSERVED_ON_CPU;
 
@@ -103,18 +130,20 @@ static bool update_affinity(struct recorded_thread *thread, struct thread *row,
         return false;
     thread->allowed_count = count;
 
-    bool is_current = cpu_mask_of_thread(&thread->allowed_cpus, row->tid) &&
-                      cpu_mask_count(&thread->allowed_cpus) <= count &&
-                      cpu_mask_has(&thread->allowed_cpus, observation->cpu);
-    if (!is_current) {
-        /* It has exited or moved again: take the CPU that it was on, and its neighbours. */
-        thread->allowed_cpus = (struct cpu_mask){0};
-        for (uint32_t i = 0; i < count; i++)
-            cpu_mask_add(&thread->allowed_cpus, observation->cpu / count * count + i);
-    }
+    bool is_known = find_allowed_cpus(&thread->allowed_cpus, sample);
+    g_autofree char *list = is_known ? cpu_mask_text(&thread->allowed_cpus) : NULL;
+    row->allowed_cpus = profile_intern_string(profile, list);
     row->cpu_count = cpu_mask_count(&thread->allowed_cpus);
-    row->bound_cpu = row->cpu_count == 1 ? (int32_t)observation->cpu : UNKNOWN;
+    row->bound_cpu = list && row->cpu_count == 1 ? (int32_t)strtol(list, NULL, 10) : UNKNOWN;
     return true;
+}
+
+static void update_migrations(struct recorded_thread *thread, struct thread *row,
+                              const struct observation *observation)
+{
+    if (thread->earlier_migrations == UNKNOWN)
+        thread->earlier_migrations = observation->migrations;
+    row->migrations = observation->migrations - (uint32_t)thread->earlier_migrations;
 }
 
 bool recorded_thread_update(struct recorded_thread *thread, struct profile *profile,
@@ -138,5 +167,6 @@ bool recorded_thread_update(struct recorded_thread *thread, struct profile *prof
     row->latest.parallel_id = is_in_ompt_team ? table_parallel_serial(slot->parallel_id) : 0;
     if (view->cpu_flags & CONTEXT_ON_CPU || sample->is_new)
         row->latest.cpu = sample->observation->cpu;
-    return update_affinity(thread, row, sample->observation);
+    update_migrations(thread, row, sample->observation);
+    return update_affinity(thread, profile, sample);
 }

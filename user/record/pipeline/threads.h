@@ -10,6 +10,7 @@ struct recorded_thread {
     struct thread_memory memory;
     uint64_t observed_tick;
     char name[sizeof(((struct thread_identity *)0)->name) + 1];
+    int64_t earlier_migrations; /* before it was followed; UNKNOWN until it is seen */
     uint32_t allowed_count;
     struct cpu_mask allowed_cpus;
 };

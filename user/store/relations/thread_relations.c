@@ -1,6 +1,9 @@
 /* Processes, threads and call counts. Merging keeps each profile's rows apart. */
 #include "store/relations/relation.h"
 
+#define QUOTA_FIELDS(member) \
+    NAMED_COLUMN_FIELDS("quota_" #member, struct process, quota.member, STORED_UNSIGNED)
+
 static const struct stored_column process_columns[] = {
     SIGNED_COLUMN(struct process, pid),
     SIGNED_COLUMN(struct process, rank),
@@ -12,6 +15,14 @@ static const struct stored_column process_columns[] = {
     UNSIGNED_COLUMN(struct process, cpu_count),
     UNSIGNED_COLUMN(struct process, host_cpu_count),
     ENDING_COLUMNS(struct process),
+    ID_COLUMN(struct process, settings, strings_relation),
+    ID_COLUMN(struct process, host_cores, strings_relation),
+    ID_COLUMN(struct process, host_nodes, strings_relation),
+    {QUOTA_FIELDS(is_known), .limit = 2},
+    {QUOTA_FIELDS(millicpus)},
+    {QUOTA_FIELDS(throttled_ns)},
+    {QUOTA_FIELDS(periods)},
+    {QUOTA_FIELDS(throttled_periods)},
     {0},
 };
 
@@ -30,6 +41,11 @@ static const struct stored_column thread_columns[] = {
     SIGNED_COLUMN(struct thread, thread_num),
     UNSIGNED_COLUMN(struct thread, cpu_count),
     SIGNED_COLUMN(struct thread, bound_cpu),
+    ID_COLUMN(struct thread, allowed_cpus, strings_relation),
+    ID_COLUMN(struct thread, seen_cpus, strings_relation),
+    UNSIGNED_COLUMN(struct thread, migrations),
+    UNSIGNED_COLUMN(struct thread, running_ns),
+    UNSIGNED_COLUMN(struct thread, stolen_ns),
     {0},
 };
 
