@@ -8,6 +8,8 @@ SHIM_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(ARCH_INCLUDES) $(OMPT_INCLUDE) -fPIC
 	-fno-delete-null-pointer-checks $(WARNINGS) -Wno-unused-parameter
 # libomp closes a tool that its threads may still call, and lazy binding would enter the loader.
 SHIM_LDFLAGS = -shared -Wl,-z,nodelete,-z,now,-z,relro,-z,defs,-z,separate-code
+# The start files' code has no unwind tables, so a sample in it would have no callers.
+SHIM_LDFLAGS += -nostartfiles
 # Symbol versions are given in assembly, which link-time optimization puts in its first partition.
 SHIM_LDFLAGS += --param=lto-partitions=1
 # Before glibc 2.34 these held part of libc.

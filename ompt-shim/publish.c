@@ -11,6 +11,9 @@ _Static_assert(TABLE_SIZE <= 1 << 20, "the plain table must fit in 1 MiB");
 
 struct published published;
 
+/* pthread_atfork() needs this of the start files, which the shims are linked without. */
+__attribute__((weak, used)) void *__dso_handle;
+
 /* What a fork child needs to make a table of its own. */
 static struct {
     __u32 features;
