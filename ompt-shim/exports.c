@@ -8,16 +8,21 @@ struct index_range {
     uint32_t end;
 };
 
-/* The loader has made these addresses absolute, but for the vDSO's. */
-static void *dynamic_table(const struct link_map *file, ElfW(Sxword) tag)
+ElfW(Xword) dynamic_value(const struct link_map *file, ElfW(Sxword) tag)
 {
     for (const ElfW(Dyn) *entry = file->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        ElfW(Addr) address = entry->d_un.d_ptr;
-
         if (entry->d_tag == tag)
-            return (void *)(address < file->l_addr ? address + file->l_addr : address);
+            return entry->d_un.d_val;
     }
-    return NULL;
+    return 0;
+}
+
+/* The loader has made these addresses absolute, but for the vDSO's. */
+void *dynamic_table(const struct link_map *file, ElfW(Sxword) tag)
+{
+    ElfW(Addr) address = dynamic_value(file, tag);
+
+    return (void *)(address && address < file->l_addr ? address + file->l_addr : address);
 }
 
 static uint32_t gnu_hash(const char *name)

@@ -16,5 +16,9 @@ struct definition {
     ElfW(Versym) * version; /* NULL in a file without versions */
 };
 
+/* An entry of the file's dynamic section, as a number or as an address. Zero if it has none. */
+ElfW(Xword) dynamic_value(const struct link_map *file, ElfW(Sxword) tag);
+void *dynamic_table(const struct link_map *file, ElfW(Sxword) tag);
+
 /* The default version of name; or with prefer_hidden, a hidden one if the file has any. */
 struct definition export_of(const struct link_map *file, const char *name, bool prefer_hidden);

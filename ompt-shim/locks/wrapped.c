@@ -1,6 +1,7 @@
 #include "ompt-shim/locks/wrapped.h"
 
 #include <stdint.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "ompt-shim/exports.h"
@@ -24,14 +25,26 @@ void *wrapped_symbol(const char *name, bool old_version)
     return address;
 }
 
+void *wrapper_of(const char *name)
+{
+    return export_of(own_file(), name, true).address;
+}
+
+void write_to_read_only(void *place, const void *value, size_t size)
+{
+    void *page = (void *)((uintptr_t)place & -(uintptr_t)SHIM_PAGE_SIZE);
+
+    if (mprotect(page, SHIM_PAGE_SIZE, PROT_READ | PROT_WRITE) == 0) {
+        memcpy(place, value, size);
+        mprotect(page, SHIM_PAGE_SIZE, PROT_READ);
+    }
+}
+
 void wrapper_reveal(const char *name)
 {
     ElfW(Versym) *version = export_of(own_file(), name, true).version;
-    void *page = (void *)((uintptr_t)version & -(uintptr_t)SHIM_PAGE_SIZE);
+    ElfW(Versym) visible = *version & ~VERSION_HIDDEN;
 
-    if (wrapped_symbol(name, false) &&
-        mprotect(page, SHIM_PAGE_SIZE, PROT_READ | PROT_WRITE) == 0) {
-        *version &= ~VERSION_HIDDEN;
-        mprotect(page, SHIM_PAGE_SIZE, PROT_READ);
-    }
+    if (wrapped_symbol(name, false))
+        write_to_read_only(version, &visible, sizeof(visible));
 }

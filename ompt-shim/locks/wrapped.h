@@ -6,6 +6,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Beside a wrapper's definition. versions.map must declare the version. */
 #define HIDE_BEHIND(name, version) __asm__(".symver " #name ", " #name "@" version);
@@ -20,6 +21,12 @@
 
 /* What the program would call without the shim, or NULL. Safe before any constructor has run. */
 void *wrapped_symbol(const char *name, bool old_version);
+
+/* The shim's own function of this name, or NULL. */
+void *wrapper_of(const char *name);
+
+/* Changes a value that lies within one page of read-only data, if the kernel allows that. */
+void write_to_read_only(void *place, const void *value, size_t size);
 
 /*
  * Makes a hidden wrapper visible if the process has its function. That is for the libraries which

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <link.h>
 
+#include "ompt-shim/locks/gomp/unlinked.h"
 #include "ompt-shim/locks/libc.h"
 
 #define MAX_RUNTIMES 64
@@ -94,10 +95,9 @@ static const struct gomp *runtime_needed_by(const struct link_map *file)
     return runtime;
 }
 
-/* For a caller that names no runtime itself, or whose address a tail call has hidden. */
-static const struct gomp *any_runtime(void)
+static const struct gomp *first_runtime(void)
 {
-    const struct gomp *runtime = LOAD(last_runtime);
+    const struct gomp *runtime = NULL;
 
     for (const struct link_map *file = _r_debug.r_map; file && !runtime; file = file->l_next)
         runtime = runtime_needed_by(file);
@@ -159,8 +159,11 @@ OUT_OF_LINE static const struct gomp *ask_loader(const void *code)
         STORE(only_runtime, runtime);
     if (!runtime)
         runtime = runtime_needed_by(file);
+    /* A tail call hides its caller. Unlinked calls were bound when there was only one runtime. */
+    if (!runtime && !has_unlinked_calls(file))
+        runtime = LOAD(last_runtime);
     if (!runtime)
-        runtime = any_runtime();
+        runtime = first_runtime();
     if (!runtime)
         runtime = stubs();
     if (file)

@@ -2,7 +2,7 @@
 import os
 
 from .commands import run
-from .paths import BUILD
+from .paths import BUILD, scratch_folder
 from .programs import build
 from .requirements import require_tool
 
@@ -22,6 +22,16 @@ def symbols(shim, kind):
 
 def build_prober(flags=()):
     """It prints each wrapped function that it finds, by a weak reference and by dlsym()."""
-    names = symbols(LOCKS, "T") - {"ompt_start_tool"}
+    names = symbols(LOCKS, "T") - {"ompt_start_tool", "__gmon_start__"}
     listing = " ".join(f"X({name})" for name in sorted(names))
     return build("prober.c", flags=[f"-DFUNCTIONS(X)={listing}", *flags], openmp=False)
+
+
+def build_unlinked_plugin(binding):
+    """team_plugin.c linked without libgomp, and a library that loads the two."""
+    code = build("team_plugin.c", flags=["-c", "-fPIC"], name="team_plugin.o")
+    folder = scratch_folder()
+    plugin, user = folder / "plugin.so", folder / "user.so"
+    run(["gcc", "-shared", f"-Wl,-z,nodelete,-z,relro,-z,{binding}", code, "-o", plugin])
+    run(["gcc", "-shared", "-Wl,--no-as-needed", plugin, "-lgomp", "-o", user])
+    return plugin, user

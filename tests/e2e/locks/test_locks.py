@@ -8,7 +8,7 @@ from pytest import approx
 
 from harness import (CLANG, CLANG19_SHIM, CLANG_SHIM, GCC, OMPBPF, ROOT, Job, Recording, attach,
                      build, line_of, ompbpf, record, run, scratch_folder)
-from harness.shims import AT_USUAL_LIMIT
+from harness.shims import AT_USUAL_LIMIT, build_unlinked_plugin
 
 EXACT = ["--locks"]
 RECORD_LIMIT = 262_144
@@ -364,12 +364,14 @@ def test_a_lock_held_at_a_barrier_is_a_deadlock(compiler, options):
 
 
 @pytest.mark.any_load
-def test_a_library_that_was_not_linked_with_its_runtime_is_counted():
-    code = build("team_plugin.c", flags=["-c", "-fPIC"], name="team_plugin.o")
-    plugin = scratch_folder() / "plugin.so"
-    run(["gcc", "-shared", "-Wl,-z,nodelete", code, "-o", plugin])
-    host = build("plugin_host.c", flags=["-Wl,--no-as-needed", "-lgomp"], openmp=False)
-    locks = record([host, plugin], options=EXACT).json("locks", "--all")["locks"]
+@pytest.mark.parametrize("binding", ["lazy", "now"])
+@pytest.mark.parametrize("library, runtime", [("early", "early"), ("late", "early"),
+                                              ("late", "late")])
+def test_a_library_that_was_not_linked_with_its_runtime_is_counted(library, runtime, binding):
+    plugin, user = build_unlinked_plugin(binding)
+    early = [plugin] * (library == "early") + ["-lgomp"] * (runtime == "early")
+    host = build("plugin_host.c", flags=["-Wl,--no-as-needed", *early], openmp=False)
+    locks = record([host, user], options=EXACT).json("locks", "--all")["locks"]
 
     assert named(locks, "critical")["acquisitions"] == 6
 

@@ -8,7 +8,8 @@ import sys
 import pytest
 
 from harness import ROOT, build, require_tool, run, scratch_folder
-from harness.shims import AT_USUAL_LIMIT, LOADED, LOCKS, PLAIN, build_prober, symbols
+from harness.shims import (AT_USUAL_LIMIT, LOADED, LOCKS, PLAIN, build_prober,
+                           build_unlinked_plugin, symbols)
 
 pytestmark = pytest.mark.any_load
 
@@ -46,6 +47,7 @@ def test_a_shim_has_no_tls_and_imports_little_and_from_libc_alone(shim):
 
     assert "LOAD" in headers and "TLS" not in headers
     assert "NOW NODELETE" in headers
+    assert "(FINI_ARRAY)" not in headers, "the start files have no unwind tables"
     assert needed <= {"[libc.so.6]", "[libdl.so.2]", "[libpthread.so.0]", "[ld-linux-x86-64.so.2]"}
     assert "memfd_create" in imports
     assert imports - HARDENING <= ALLOWED[shim]
@@ -149,6 +151,18 @@ def test_libraries_that_are_loaded_late_keep_their_own_runtimes():
     result = run([sys.executable, "-c", script, *plugins],
                  env=LOADED["locks"] | {"LD_LIBRARY_PATH": folder})
     assert result.stdout == "[6, 6, 6]\n"
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["first", "second"])
+def test_a_library_that_was_not_linked_with_its_runtime_keeps_it_beside_another(order):
+    folder = scratch_folder()
+    _, unlinked = build_unlinked_plugin("now")
+    _, bundled = plugins_with_own_runtimes(folder)
+    host = build("plugin_host.c", openmp=False)
+
+    result = run([host, *[unlinked, bundled][::order] * 2],
+                 env=LOADED["locks"] | {"LD_LIBRARY_PATH": folder})
+    assert result.stdout == "6\n" * 4
 
 
 def test_libraries_that_take_turns_at_one_address_keep_their_own_runtimes():
