@@ -65,7 +65,6 @@ static void decode_at(struct module *module, uint64_t address)
 
     if (calls_decode(module, address, &calls[0]) && calls[0].body)
         g_assert(calls[0].body->function);
-    calls_after_system_call(module, address);
     if (address % SYMBOL_STRIDE)
         return;
     calls_in_spin_loop(module, address);

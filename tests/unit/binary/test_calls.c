@@ -130,23 +130,12 @@ static void spin_loops_are_found_and_little_else(void **state G_GNUC_UNUSED)
     assert_true(in_loops > (is_19_or_later ? hints * 2 / 3 : hints * 3 / 4));
 }
 
-static void only_a_whole_instruction_is_a_system_call(void **state G_GNUC_UNUSED)
-{
-    shell("echo 'void f(void) { asm(\"syscall; mov $0x050f0000, %%eax\"); }' |"
-          "gcc -O2 -fcf-protection=none -xc - -shared -o library");
-    g_autoptr(Module) module = open_module("library");
-
-    assert_true(calls_after_system_call(module, address_of(module, "f") + 2));
-    assert_false(calls_after_system_call(module, address_of(module, "f") + 7));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(imports_and_their_arguments_are_read),
         cmocka_unit_test(libgomp_calls_bodies_indirectly_and_then_joins),
         cmocka_unit_test(spin_loops_are_found_and_little_else),
-        SCRATCH_TEST(only_a_whole_instruction_is_a_system_call),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

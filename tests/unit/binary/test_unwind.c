@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/ptrace.h>
 #include <sys/user.h>
@@ -18,6 +19,8 @@
 #include "binary/unwind/unwind_rows.h"
 #include "tests/unit/support/binaries.h"
 #include "tests/unit/support/scratch.h"
+
+#define SYSCALL "\x0f\x05"
 
 #define MAX_DEPTH 64
 
@@ -207,13 +210,22 @@ static void other_builds_unwind_too(void **state G_GNUC_UNUSED)
         assert_true(step_through(compilers[i]) & 1 << CFA_SIGNAL);
 }
 
+/* Where these bytes first occur in a function. */
+static uint64_t find_in(struct module *module, const char *function, const char *bytes)
+{
+    uint64_t start = address_of(module, function);
+    size_t size = 128;
+    const uint8_t *code = module_bytes(module, start, &size);
+    const uint8_t *found = memmem(code, size, bytes, strlen(bytes));
+
+    assert_non_null(found);
+    return start + (found - code);
+}
+
 static void a_thread_that_has_not_run_yet_is_its_own_root(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Module) libc = open_library("libc.so.6");
-    uint64_t address = address_of(libc, "clone");
-
-    while (!calls_after_system_call(libc, address))
-        address++;
+    uint64_t address = find_in(libc, "clone", SYSCALL) + strlen(SYSCALL);
     struct unwind_registers registers = {.ip = address, .known = UNWIND_ALL_REGISTERS};
     assert_int_equal(unwind_step(row_at(libc, address), &registers, peek, &(struct tracee){0}),
                      UNWIND_ROOT);

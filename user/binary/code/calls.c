@@ -236,16 +236,3 @@ bool calls_in_spin_loop(struct module *module, uint64_t address)
     return code && code_find(code, address, &index) &&
            code_is_spinning(code, index, MAX_SPIN_LOOP_LENGTH);
 }
-
-bool calls_after_system_call(struct module *module, uint64_t address)
-{
-    uint8_t bytes[ARCH_SYSTEM_CALL_SIZE];
-    uint32_t index;
-
-    if (!elf_file_read(module_file(module), address - sizeof(bytes), bytes, sizeof(bytes)) ||
-        !decode_instruction(bytes, sizeof(bytes), 0).system_call)
-        return false;
-    /* The bytes could also be the end of a longer instruction. */
-    const struct code *code = find_ending_at(module, address, &index);
-    return !code || code_instruction(code, index)->system_call;
-}

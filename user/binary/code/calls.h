@@ -44,6 +44,3 @@ bool calls_on_every_path(struct module *module, uint64_t address, call_judge *ju
 
 /* Whether the instruction at address is in a short loop that holds the CPU's spin-wait hint. */
 bool calls_in_spin_loop(struct module *module, uint64_t address);
-
-/* Whether the instruction that ends at address is a system call. */
-bool calls_after_system_call(struct module *module, uint64_t address);

@@ -19,7 +19,6 @@ struct instruction {
     uint8_t flow;    /* enum flow */
     bool through_slot;
     bool spin_hint;
-    bool system_call;
     bool returns;
     bool padding; /* it does nothing */
 };

@@ -38,7 +38,6 @@ struct instruction decode_instruction(const uint8_t *bytes, size_t size, uint64_
         .flow = flow_of(&decoded.instruction),
         .spin_hint = mnemonic == ZYDIS_MNEMONIC_PAUSE || mnemonic == ZYDIS_MNEMONIC_TPAUSE ||
                      mnemonic == ZYDIS_MNEMONIC_UMWAIT,
-        .system_call = mnemonic == ZYDIS_MNEMONIC_SYSCALL,
         .returns = decoded.instruction.meta.category == ZYDIS_CATEGORY_RET,
         .padding = mnemonic == ZYDIS_MNEMONIC_NOP,
     };
