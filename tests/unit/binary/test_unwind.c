@@ -21,7 +21,8 @@
 #include "tests/unit/support/scratch.h"
 
 #define SYSCALL "\x0f\x05"
-
+#define PUSH_RBP "\x55\x48"
+#define POP_RBP_AND_RETURN "\x5d\xc3"
 #define MAX_DEPTH 64
 
 struct tracee {
@@ -231,6 +232,28 @@ static void a_thread_that_has_not_run_yet_is_its_own_root(void **state G_GNUC_UN
                      UNWIND_ROOT);
 }
 
+static void the_finalizer_of_the_start_files_has_rows(void **state G_GNUC_UNUSED)
+{
+    static const char *const links[] = {"-shared", "-shared -fuse-ld=lld", "-no-pie", "-static"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(links); i++) {
+        shell("echo 'int main(void) { return 0; }' | gcc -xc - %s -o program", links[i]);
+        g_autoptr(Module) module = open_module("program");
+        uint64_t start = address_of(module, "__do_global_dtors_aux");
+        uint64_t push = find_in(module, "__do_global_dtors_aux", PUSH_RBP);
+        uint64_t pop = find_in(module, "__do_global_dtors_aux", POP_RBP_AND_RETURN);
+
+        for (uint64_t address = start; address <= pop + 1; address++) {
+            const struct unwind_row *row = row_at(module, address);
+            bool has_pushed = address > push && address <= pop;
+
+            assert_int_equal(row->cfa_rule, CFA_REGISTER);
+            assert_int_equal(row->cfa_offset, has_pushed ? 16 : 8);
+            assert_int_equal(row->rbp_offset, has_pushed ? -16 : 0);
+        }
+    }
+}
+
 static void code_without_tables_gives_no_guess(void **state G_GNUC_UNUSED)
 {
     shell("gcc -O2 -fno-asynchronous-unwind-tables \"$PROGRAMS/single_stepped.c\" -o program");
@@ -341,6 +364,7 @@ int main(void)
         SCRATCH_TEST(every_rule_is_needed_and_right),
         SCRATCH_TEST(other_builds_unwind_too),
         cmocka_unit_test(a_thread_that_has_not_run_yet_is_its_own_root),
+        SCRATCH_TEST(the_finalizer_of_the_start_files_has_rows),
         SCRATCH_TEST(code_without_tables_gives_no_guess),
         cmocka_unit_test(the_rows_of_real_libraries_are_libdws),
         SCRATCH_TEST(the_work_on_one_page_is_bounded),

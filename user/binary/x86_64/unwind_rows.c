@@ -21,6 +21,12 @@
 #define LOAD_CONTEXT_RSP "\x48\x8b\xa2\xa0\0\0\0"
 #define MIN_SWAPCONTEXT_SIZE 200
 #define MAX_SWAPCONTEXT_SIZE 640
+/* cmpb $0,completed(%rip); jne done; push %rbp */
+#define FINALIZER_HEAD_SIZE 10
+#define MAX_FINALIZER_SIZE 64
+#define ENDBR_SIZE 4
+/* A shorter gap between functions is padding. */
+#define MIN_CODE_GAP 16
 /* In bytes. A damaged file could have megabytes of them for each address. */
 #define MAX_INSTRUCTIONS_OF_PAGE (8 << 20)
 
@@ -223,6 +229,49 @@ static struct unwind_row row_in_hook(struct module *module, const struct range *
     return row;
 }
 
+/*
+ * gcc's start files give every module a finalizer, __do_global_dtors_aux, with no tables. It takes
+ * page faults, and runs a library's C++ destructors. Returns the part where it has rbp on the
+ * stack.
+ */
+static struct range finalizer_frame(struct module *module, struct range gap)
+{
+    /* The last byte of movb $1,completed(%rip); pop %rbp; ret */
+    static const uint8_t tail[] = {0x01, POP_RBP, 0xc3};
+    const struct range *segment = ranges_floor(module_file(module)->segments, gap.end - 1);
+
+    if (!segment || gap.end - gap.start < MIN_CODE_GAP)
+        return (struct range){0};
+
+    /* It may begin on the page before, and end on the next. */
+    uint64_t start = MAX(segment->start, gap.start - MIN(gap.start, MAX_FINALIZER_SIZE));
+    size_t size = gap.end - start + MAX_FINALIZER_SIZE;
+    const uint8_t *code = module_bytes(module, start, &size);
+    for (size_t at = FINALIZER_HEAD_SIZE; code && at < size; at++) {
+        const uint8_t *head = code + at - FINALIZER_HEAD_SIZE;
+
+        if (head[0] != 0x80 || head[1] != 0x3d || head[6] || head[7] != 0x75 || head[9] != 0x55)
+            continue;
+        const uint8_t *end =
+            memmem(code + at, MIN(size - at, MAX_FINALIZER_SIZE), tail, sizeof(tail));
+        if (end)
+            return (struct range){start + at, start + (end - code) + sizeof(tail) - 1};
+    }
+    return (struct range){0};
+}
+
+static struct unwind_row row_in_finalizer(const struct range *frame, uint64_t address)
+{
+    struct unwind_row row = no_frame;
+
+    if (range_holds(frame, address)) {
+        row.cfa_offset += 8;
+        row.rbp_rule = SAVED_AT_CFA;
+        row.rbp_offset = (__s16)-row.cfa_offset;
+    }
+    return row;
+}
+
 static struct unwind_row row_without_tables(struct module *module,
                                             const struct unwind_tables *tables, uint64_t address)
 {
@@ -267,12 +316,20 @@ static void add_row(struct row_page *page, uint64_t address, struct unwind_row r
 static void add_gap(struct module *module, const struct unwind_tables *tables, struct range range,
                     struct row_page *page)
 {
-    if (!may_know(module, tables, range)) {
+    struct range frame = finalizer_frame(module, range);
+    struct range finalizer = frame;
+
+    if (frame.end)
+        finalizer = (struct range){frame.start - FINALIZER_HEAD_SIZE - ENDBR_SIZE, frame.end + 1};
+    if (!frame.end && !may_know(module, tables, range)) {
         add_row(page, range.start, (struct unwind_row){0});
         return;
     }
-    for (uint64_t address = range.start; address < range.end; address++)
-        add_row(page, address, row_without_tables(module, tables, address));
+    for (uint64_t address = range.start; address < range.end; address++) {
+        add_row(page, address,
+                range_holds(&finalizer, address) ? row_in_finalizer(&frame, address)
+                                                 : row_without_tables(module, tables, address));
+    }
 }
 
 static void add_function(struct module *module, const struct call_frame *frame, struct range range,
