@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define TIMED "was cut short by -d"
+
 static char *describe_failure(const char *who, struct ending ending)
 {
     if (ending.kind == ENDING_EXIT)
@@ -43,6 +45,11 @@ char *run_fault(const struct selection *selection)
 
     char *failure = describe_failed_process(selection);
     if (!failure && recording->stop_cause == STOP_DURATION)
-        return g_strdup("was cut short by -d");
+        return g_strdup(TIMED);
     return failure;
+}
+
+bool run_is_only_timed(const char *fault)
+{
+    return g_strcmp0(fault, TIMED) == 0;
 }

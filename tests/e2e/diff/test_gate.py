@@ -40,6 +40,23 @@ def test_a_run_that_outlives_its_recording_fails_the_gate(bpf):
     assert_fails_the_gate(cut, "was cut short by -d")
 
 
+def test_regions_of_timed_recordings_pass_unless_the_program_failed_in_one(bpf):
+    def timed(status):
+        path = scratch_folder() / "ompbpf.data"
+        command = ["sh", "-c", f'"$0" {status}; cat', GCC.build("exit_status.c")]
+        with Job([OMPBPF, "record", "-o", path, "-d", 1, "--", *command],
+                 stderr=subprocess.STDOUT) as job:
+            job.wait_for("ompbpf: recorded")
+            job.finish()
+        return path
+
+    gate = ["diff", "--fail-above", 1000, "--region", "main"]
+    good, bad = timed(0), timed(3)
+    ompbpf(*gate, good, good)
+    for pair in ((good, bad), (bad, good)):
+        assert f"{bad} failed: process" in ompbpf(*gate, *pair, status=1).stderr
+
+
 def assert_fails_the_gate(bad, fault):
     for old, new, side in ((whole(), bad, "new"), (bad, whole(), "old")):
         command = ["diff", "--fail-above", 1000, old.path, new.path]

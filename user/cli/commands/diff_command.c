@@ -184,16 +184,16 @@ static bool print_diff(const struct diff_options *options, const struct diff *di
 /* Equal stretches of two runs tell nothing of the whole, but their regions can be compared. */
 static bool are_regions_of_equal_stretches(const struct diff *diff)
 {
-    return diff->new.summary->selection->some_regions &&
-           diff->old.summary->profile->recording.stop_cause == STOP_DURATION &&
-           diff->new.summary->profile->recording.stop_cause == STOP_DURATION;
+    return diff->new.summary->selection->some_regions &&run_is_only_timed(diff->old.fault) &&
+           run_is_only_timed(diff->new.fault);
 }
 
 static int judge(const struct diff_options *options, const struct diff *diff,
                  struct diff_names names, GError **error)
 {
     g_autofree char *later = profile_later_run(options->inputs[1]);
-    const char *fault = diff->new.fault ?: diff->old.fault;
+    bool is_old_worse = diff->old.fault && (!diff->new.fault || run_is_only_timed(diff->new.fault));
+    const char *fault = is_old_worse ? diff->old.fault : diff->new.fault;
 
     if (later) {
         fail(error,
@@ -203,7 +203,7 @@ static int judge(const struct diff_options *options, const struct diff *diff,
     }
     if (fault && !are_regions_of_equal_stretches(diff)) {
         fail(error, "%s %s\n--fail-above judges only whole, successful runs",
-             diff->new.fault ? names.new : names.old, fault);
+             is_old_worse ? names.old : names.new, fault);
         return EXIT_FAILURE;
     }
     if (!diff_is_regression(diff, options->fail_above))
