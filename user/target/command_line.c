@@ -14,10 +14,11 @@
  * It is matched against a name's words, in lower case and between spaces. Words that have other
  * meanings count only at the end. --token-file and --no-password have no secret as their value.
  */
-#define SECRET_NAME                                                                             \
-    "^(?! +(no|ask) )(?!.* (file|path|dir|stdin|prompt|count|size|length|limit) $).*"           \
-    "((password|passwd|passphrase|secrets?|token|(api|access|secret|private)key|credentials?) " \
-    "| (pass|pw|pwd|key|auth|authorization|bearer|cookie|creds|jwt|sig|signature) +$)"
+#define SECRET_NAME                                                                               \
+    "^(?! +(no|ask) )(?!.* (file|path|dir|stdin|prompt|count|size|length|limit) $).*"             \
+    "((passwords?|passwd|passphrase|secrets?|token|(api|access|secret|private)key|credentials?) " \
+    "| ((db|ssh|key|store|user|admin|root)?(pass|pw|pwd)|key|auth|authorization|bearer|cookie|"   \
+    "creds|jwt|sig|signature) +$)"
 
 bool is_secret_name(const char *name, size_t length)
 {

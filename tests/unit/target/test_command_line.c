@@ -25,6 +25,8 @@ static void values_of_secret_names_are_masked(void **state G_GNUC_UNUSED)
     assert_masked("env|API_KEY=x|PGPASSWORD=x|SECRET_KEY_BASE=x|app",
                   "env API_KEY=*** PGPASSWORD=*** SECRET_KEY_BASE=*** app");
     assert_masked("app|--clientSecret|x|-DaccessKey=x", "app --clientSecret *** -DaccessKey=***");
+    assert_masked("env|SSHPASS=x|app|--dbpass=x|-storepass|x|--passwords=x,y",
+                  "env SSHPASS=*** app --dbpass=*** -storepass *** --passwords=***");
     assert_masked("app|--env=HF_TOKEN=x|--pwd=\xff", "app --env=HF_TOKEN=*** --pwd=***");
 }
 
