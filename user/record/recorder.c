@@ -215,6 +215,8 @@ static bool record_and_close(struct recorder *recorder, GError **error)
     status_line_erase(&line);
     /* The bulk of the writing and the teardown come first, so that their cost is in the file. */
     recorded = recorded && profile_writer_commit(recorder->writer, error);
+    if (recorded)
+        recorder->saved_ns = recorder->profile->recording.wall_ns;
     g_clear_pointer(&recorder->collector, collector_free);
     recorder->profile->recording.collector_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     /* A pipe's reader may never read. */

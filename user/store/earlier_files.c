@@ -26,14 +26,25 @@ static bool has_region(const struct profile *profile)
 }
 
 /* A run that its user stopped has not failed. */
-static bool has_failed(const struct recording *recording)
+static bool has_failed(const struct recording *recording, struct ending ending)
 {
-    struct ending ending = recording->ending;
     bool was_stopped =
         recording->stop_cause == STOP_SIGNAL ||
         (ending.kind == ENDING_SIGNAL && (ending.code == SIGINT || ending.code == SIGTERM));
 
     return ending_is_failure(ending) && !was_stopped;
+}
+
+/* A script may go on after its OpenMP program has crashed, and end well itself. */
+static bool has_failed_program(const struct profile *profile)
+{
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process *process = profile_process(profile, i);
+
+        if (process->runtime && has_failed(&profile->recording, process->ending))
+            return true;
+    }
+    return false;
 }
 
 static enum worth worth_of(const char *path, const char *suffix)
@@ -43,15 +54,15 @@ static enum worth worth_of(const char *path, const char *suffix)
     if (!is_profile(file))
         return WORTH_NOTHING;
 
-    g_autoptr(Profile) head = profile_read_head(file, NULL);
+    g_autoptr(Profile) head = profile_read_processes(file, NULL);
     if (!head) /* it may be of a later format */
         return WORTH_GOOD;
     if (!head->recording.samples)
         return WORTH_NOTHING;
     if (!head->recording.complete)
         return WORTH_UNFINISHED;
-    if (!has_failed(&head->recording))
-        return WORTH_GOOD;
+    if (!has_failed(&head->recording, head->recording.ending))
+        return has_failed_program(head) ? WORTH_FAILED : WORTH_GOOD;
     return has_region(head) ? WORTH_FAILED : WORTH_NOTHING;
 }
 

@@ -14,6 +14,9 @@ char *profile_later_run(const char *path);
 /* Reads no more than the recording, its origins, notes, frames and strings. */
 struct profile *profile_read_head(const char *path, GError **error);
 
+/* The same, and its stacks and processes. */
+struct profile *profile_read_processes(const char *path, GError **error);
+
 /* Writes a profile that is still growing. All files are created as identity_of_invoker(). */
 struct profile_writer;
 

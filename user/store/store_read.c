@@ -172,3 +172,8 @@ struct profile *profile_read_head(const char *path, GError **error)
 {
     return read_up_to(&frames_relation, path, error);
 }
+
+struct profile *profile_read_processes(const char *path, GError **error)
+{
+    return read_up_to(&processes_relation, path, error);
+}

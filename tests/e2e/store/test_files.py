@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness import (OMPBPF, ROOT, Job, Recording, attach, ompbpf, record, require_tool, run,
+from harness import (OMPBPF, ROOT, Job, Recording, attach, build, ompbpf, record, require_tool, run,
                      scratch_folder)
 
 pytestmark = pytest.mark.any_load
@@ -34,6 +34,21 @@ def test_a_mistyped_command_displaces_nothing(bpf, folder):
     assert before.items() <= contents(folder).items()
     assert "in ompbpf.data.new" in result.stderr
     assert "ompbpf.data is not the latest run" in ompbpf("report", cwd=folder).stderr
+
+
+def test_a_script_that_outlives_its_failed_program_keeps_the_last_good_profile(bpf, folder):
+    for _ in range(2):
+        ompbpf("record", "--", "sh", "-c", '"$0" 3; true', build("exit_status.c"), cwd=folder)
+    assert contents(folder)["ompbpf.data.old"] == KEPT.read_bytes()
+    assert (folder / "ompbpf.data.failed").exists()
+
+
+def test_a_run_that_cannot_take_its_name_says_where_it_is(bpf, folder):
+    result = ompbpf("record", "--", "sh", "-c", "sleep 0.05; echo mine >ompbpf.data", cwd=folder,
+                    status=125)
+    assert (folder / "ompbpf.data").read_text() == "mine\n"
+    assert "ompbpf.data.new has the first" in result.stderr
+    assert Recording(folder / "ompbpf.data.new").report["complete"]
 
 
 def test_the_executable_is_not_replaced(bpf, folder):
