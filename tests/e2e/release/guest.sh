@@ -110,7 +110,8 @@ conditions_with_cgroup_2() {
     mkdir /cgroup
     mount -t cgroup2 cgroup2 /cgroup
     mkdir -p /cgroup/wide/tight
-    echo +cpu | tee /cgroup/cgroup.subtree_control >/cgroup/wide/cgroup.subtree_control
+    echo +cpu >/cgroup/cgroup.subtree_control
+    echo +cpu >/cgroup/wide/cgroup.subtree_control
     echo 150000 100000 >/cgroup/wide/cpu.max
     echo 25000 50000 >/cgroup/wide/tight/cpu.max
     conditions

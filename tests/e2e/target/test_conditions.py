@@ -135,7 +135,7 @@ def test_steal_time_is_that_of_the_cpus_that_were_used():
     """No hypervisor steals on request, so the recorder is shown a /proc/stat of the test's."""
     require_bpf()
     folder = scratch_folder()
-    lines = f"cpu 0\ncpu{FIRST} {{}} 0 0 {{}} 0 0 0 {{}} 0 0\ncpu{SECOND} {{}} 0 0 7 0 0 0 {{}} 0 0\n"
+    lines = f"cpu 0\ncpu{FIRST} {{}} 0 0 {{}} 0 0 0 {{}}\ncpu{SECOND} {{}} 0 0 7 0 0 0 {{}}\n"
     (folder / "stat").write_text(lines.format(500, 500, 500, 500, 500))
     (folder / "later").write_text(lines.format(510, 900, 590, 570, 530))
     run(["unshare", "-m", "sh", "-ec", 'mount --bind stat /proc/stat; exec "$@"', "-", OMPBPF,
