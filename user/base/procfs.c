@@ -93,3 +93,35 @@ char **procfs_words(pid_t pid, const char *name)
         g_strv_builder_add(words, contents + at);
     return g_strv_builder_end(words);
 }
+
+/* Of /proc/PID/stat, counted from the state. */
+enum stat_field {
+    STAT_START_CODE = 23,
+    STAT_ENVIRONMENT_START = 47,
+    STAT_ENVIRONMENT_END,
+};
+
+/* -1 if the program is gone, or exec has not finished it: it sets the code's address last. */
+static int64_t environment_size(pid_t tid)
+{
+    g_autofree char *stat = procfs_read(tid, "stat", NULL);
+    const char *name_end = stat ? strrchr(stat, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + strlen(") ") : "", " ", -1);
+
+    if (g_strv_length(fields) <= STAT_ENVIRONMENT_END ||
+        strtoll(fields[STAT_START_CODE], NULL, 10) <= 1)
+        return -1;
+    return strtoll(fields[STAT_ENVIRONMENT_END], NULL, 10) -
+           strtoll(fields[STAT_ENVIRONMENT_START], NULL, 10);
+}
+
+char **procfs_environment(pid_t tid)
+{
+    int64_t missing = environment_size(tid);
+    g_auto(GStrv) environment = missing < 0 ? NULL : procfs_words(tid, "environ");
+
+    /* If the program ends meanwhile, the file ends early, and without an error. */
+    for (char **word = environment; word && *word; word++)
+        missing -= (int64_t)strlen(*word) + 1;
+    return missing <= 0 ? g_steal_pointer(&environment) : NULL;
+}

@@ -34,3 +34,6 @@ GArray *procfs_children(pid_t pid);
 
 /* The strings of "environ" or "cmdline", or NULL. Free with g_strfreev. */
 char **procfs_words(pid_t pid, const char *name);
+
+/* All that a thread's program was started with. NULL if it is gone, or still in exec. */
+char **procfs_environment(pid_t tid);

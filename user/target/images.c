@@ -106,6 +106,17 @@ static void open_table(struct images *images, struct image *image,
     images->options.changed(images->options.data, image);
 }
 
+static void read_environment(struct image *image, pid_t tid)
+{
+    g_auto(GStrv) environment = procfs_environment(tid);
+
+    if (!environment)
+        return;
+    image->settings = settings_in(environment);
+    image->rank = mpi_rank_in(environment);
+    image->settings_read_ns = monotonic_ns();
+}
+
 /* Just after exec there are no arguments yet, so each mapping and the first sample try again. */
 static void describe(struct image *image, pid_t tid)
 {
@@ -113,14 +124,11 @@ static void describe(struct image *image, pid_t tid)
         image->view = file_view_of_process(tid);
     if (!image->command) {
         image->command = command_line_of(tid);
-        image->rank = mpi_rank_of(tid);
         image->described_ns = monotonic_ns();
     }
-    if (!image->settings) {
-        image->settings = settings_of(tid);
-        image->settings_read_ns = monotonic_ns();
-    }
-    if (!image->quota)
+    if (image->command && !image->settings)
+        read_environment(image, tid);
+    if (image->command && !image->quota)
         image->quota = quota_watch_new(tid);
 }
 

@@ -16,7 +16,7 @@ struct image {
     pid_t pid;
     char *command;             /* NULL if the process was gone too soon */
     int rank;                  /* or -1 */
-    char *settings;            /* as settings_of() gives them, or NULL */
+    char *settings;            /* as settings_in() gives them, or NULL */
     struct quota_watch *quota; /* or NULL */
     bool was_attached;
     struct ending ending;

@@ -1,8 +1,5 @@
 #include "target/conditions/settings.h"
 
-#include <stdlib.h>
-
-#include "base/procfs.h"
 #include "base/text.h"
 #include "target/command_line.h"
 
@@ -24,13 +21,6 @@
     "MKL_(CBWR|DYNAMIC|ENABLE_INSTRUCTIONS|NUM_STRIPES|THREADING_LAYER)|"                         \
     "BLIS_(JC_NT|PC_NT|IC_NT|JR_NT|IR_NT|THREAD_IMPL)|FLEXIBLAS|VECLIB_MAXIMUM_THREADS|"          \
     "NUMEXPR_MAX_THREADS|NUMBA_THREADING_LAYER"
-
-/* Of /proc/PID/stat, counted from the state. */
-enum stat_field {
-    STAT_START_CODE = 23,
-    STAT_ENVIRONMENT_START = 47,
-    STAT_ENVIRONMENT_END,
-};
 
 static bool is_setting(const char *name)
 {
@@ -114,29 +104,4 @@ char *settings_in(char **environment)
     }
     g_tree_foreach(settings, append_setting, text);
     return g_strchomp(g_string_free(text, FALSE));
-}
-
-/* -1 if the program is gone, or exec has not finished it: it sets the code's address last. */
-static int64_t environment_size(pid_t tid)
-{
-    g_autofree char *stat = procfs_read(tid, "stat", NULL);
-    const char *name_end = stat ? strrchr(stat, ')') : NULL;
-    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + strlen(") ") : "", " ", -1);
-
-    if (g_strv_length(fields) <= STAT_ENVIRONMENT_END ||
-        strtoll(fields[STAT_START_CODE], NULL, 10) <= 1)
-        return -1;
-    return strtoll(fields[STAT_ENVIRONMENT_END], NULL, 10) -
-           strtoll(fields[STAT_ENVIRONMENT_START], NULL, 10);
-}
-
-char *settings_of(pid_t tid)
-{
-    int64_t missing = environment_size(tid);
-    g_auto(GStrv) environment = missing < 0 ? NULL : procfs_words(tid, "environ");
-
-    /* If the program ends meanwhile, the file ends early, and without an error. */
-    for (char **word = environment; word && *word; word++)
-        missing -= (int64_t)strlen(*word) + 1;
-    return environment && missing <= 0 ? settings_in(environment) : NULL;
 }
