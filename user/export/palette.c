@@ -7,6 +7,7 @@ const struct swatch *state_swatch(enum state state)
         [STATE_BARRIER] = {"barrier", 0xe69f00}, [STATE_TASKWAIT] = {"taskwait", 0xf0e442},
         [STATE_LOCK] = {"lock", 0xd55e00},       [STATE_IDLE] = {"idle", 0xd6d6d6},
         [STATE_BLOCKED] = {"blocked", 0x5a6fe0}, [STATE_PREEMPTED] = {"preempted", 0xcc79a7},
+        [STATE_MPI] = {"mpi", 0xa6761d},
     };
 
     return &swatches[state];

@@ -4,12 +4,6 @@
 
 #include "base/format.h"
 
-struct selected_visit {
-    const struct selection *selection;
-    span_visitor *visit;
-    void *data;
-};
-
 bool view_includes(const struct view *view, uint32_t context)
 {
     return metric_includes(view->metric, profile_context(view->selection->profile, context));
@@ -21,23 +15,6 @@ bool view_end_ns(const struct view *view, uint64_t *end_ns, GError **error)
         return false;
     *end_ns = MIN(*end_ns, view->selection->limit_ns);
     return true;
-}
-
-static void visit_if_selected(const struct span *span, void *data)
-{
-    const struct selected_visit *selected = data;
-
-    if (selection_includes(selected->selection, span->thread, span->context))
-        selected->visit(span, selected->data);
-}
-
-bool view_visit(const struct view *view, span_visitor *visit, void *data, GError **error)
-{
-    const struct selection *selection = view->selection;
-    struct selected_visit selected = {selection, visit, data};
-
-    return timeline_visit(selection->profile, selection->from_ns, selection->limit_ns,
-                          visit_if_selected, &selected, error);
 }
 
 static guint count_threads(const struct selection *selection)

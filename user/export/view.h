@@ -18,8 +18,5 @@ bool view_includes(const struct view *view, uint32_t context);
 /* Where the selected part of the timeline ends. */
 bool view_end_ns(const struct view *view, uint64_t *end_ns, GError **error);
 
-/* Visits the spans that the view's selection includes, whatever their metric. */
-bool view_visit(const struct view *view, span_visitor *visit, void *data, GError **error);
-
 /* Such as "2 threads, 1.25 s at 499 Hz", with a word on filters and on a cut recording. */
 char *view_summary(const struct view *view);

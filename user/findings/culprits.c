@@ -19,6 +19,7 @@ struct group {
     struct tally *stacks; /* the totals' own */
     struct tally *lines;
     struct tally *callers;
+    struct tally *ranks;
     uint64_t in_region_ns;
     uint64_t in_callees_ns;
 };
@@ -119,6 +120,11 @@ static void add_to_group(const struct search *search, struct group *group, const
     tally_add(group->lines, place_of_stack(search->profile, stack ? stack : context->stack),
               cost->wall_ns);
     tally_add(group->callers, calling_function(search->profile, stack), cost->wall_ns);
+    tally_add(
+        group->ranks,
+        profile_process(search->profile, profile_thread(search->profile, total->thread)->process)
+            ->rank,
+        cost->wall_ns);
     group->in_region_ns += context->region ? cost->wall_ns : 0;
     group->in_callees_ns += stack != cost->user_stack ? cost->wall_ns : 0;
     search->findings->claimed[cost->total] = true;
@@ -143,7 +149,8 @@ static struct culprit claim_group(const struct search *search, uint32_t key)
     g_autoptr(Tally) stacks = tally_new();
     g_autoptr(Tally) lines = tally_new();
     g_autoptr(Tally) callers = tally_new();
-    struct group group = {stacks, lines, callers, 0, 0};
+    g_autoptr(Tally) ranks = tally_new();
+    struct group group = {stacks, lines, callers, ranks, 0, 0};
 
     for (guint i = 0; i < search->costs->len; i++) {
         const struct cost *cost = &g_array_index(search->costs, struct cost, i);
@@ -155,7 +162,9 @@ static struct culprit claim_group(const struct search *search, uint32_t key)
         .place = tally_largest(lines).id,
         .callee = usual_callee(search->profile, stacks),
         .caller = tally_largest(callers).id,
+        .rank = (int32_t)tally_largest(ranks).id,
         .wall_ns = tally_total(lines),
+        .rank_ns = tally_largest(ranks).amount,
         .in_region = group.in_region_ns > tally_total(lines) / 2,
         .in_callees = group.in_callees_ns > tally_total(lines) / 2,
     };

@@ -10,9 +10,11 @@ struct culprit {
     uint32_t place;  /* the costliest line */
     uint32_t callee; /* the function of the system or MPI that it was mostly in, or 0 */
     uint32_t caller; /* the user's function that mostly called the place's, or 0 */
+    int32_t rank;    /* with the most of the cost, or UNKNOWN */
     uint64_t wall_ns;
-    bool in_region;  /* most of the cost */
-    bool in_callees; /* most of the cost moved up from the user's other functions */
+    uint64_t rank_ns; /* that rank's part */
+    bool in_region;   /* most of the cost */
+    bool in_callees;  /* most of the cost moved up from the user's other functions */
 };
 
 enum culprit_grain {

@@ -34,6 +34,8 @@ static double threads_alongside(const struct summary *summary, const struct cont
 {
     const uint64_t *ns = process->states.ns;
 
+    if (context->flags & CONTEXT_OTHER_RANK)
+        return context->team_size;
     if (!openmp || !context->team_size)
         return (double)(ns[STATE_WORK] + ns[STATE_LOCK]) / (double)MAX(process->wall_ns, 1);
     if (!context->region)
@@ -56,7 +58,7 @@ uint64_t findings_wall_ns(const struct findings *findings, const struct total *t
                          ? 1
                          : threads_alongside(findings->summary, context, process, openmp);
 
-    if (!process->counts || context->flags & CONTEXT_STOPPED)
+    if (!findings_counts(findings, total) || context->flags & CONTEXT_STOPPED)
         return 0;
     return (uint64_t)((double)total->amount / MAX(threads, 1) / findings->summary->concurrency);
 }

@@ -31,13 +31,19 @@ struct findings {
     double most_preemption; /* 0 once a finder has claimed it */
 };
 
-/* Whether the selection's total at this index is unclaimed, and of a process that counts. */
+/* Whether a total's process counts. A rank that others wait for does, even if it is filtered out.
+ */
+static inline bool findings_counts(const struct findings *findings, const struct total *total)
+{
+    return summary_process_of(findings->summary, total->thread)->counts ||
+           profile_context(findings->profile, total->context)->flags & CONTEXT_OTHER_RANK;
+}
+
+/* Whether the selection's total at this index is unclaimed, and counts. */
 static inline bool findings_is_open(const struct findings *findings, guint index)
 {
-    const struct summary *summary = findings->summary;
-
     return !findings->claimed[index] &&
-           summary_process_of(summary, selection_total(summary->selection, index)->thread)->counts;
+           findings_counts(findings, selection_total(findings->summary->selection, index));
 }
 
 /*

@@ -116,7 +116,8 @@ static void enter_total(struct region_ledgers *ledgers, const struct findings *f
     const struct total *total = selection_total(findings->summary->selection, index);
     const struct context *context = profile_context(findings->profile, total->context);
 
-    if (!profile_thread(findings->profile, total->thread)->openmp)
+    if (!profile_thread(findings->profile, total->thread)->openmp || context->state == STATE_MPI ||
+        context->flags & CONTEXT_OTHER_RANK)
         return;
 
     struct region_ledger *ledger = ledger_of(ledgers, findings->summary, context->region);

@@ -3,7 +3,7 @@
 #include "base/format.h"
 
 #define GAP 2
-#define NARROWEST_TEXT 8
+#define NARROWEST_TEXT 4
 
 struct cell {
     char *text;

@@ -20,6 +20,7 @@ enum style style_of_state(enum state state)
         [STATE_BARRIER] = STYLE_YELLOW, [STATE_TASKWAIT] = STYLE_YELLOW,
         [STATE_LOCK] = STYLE_RED,       [STATE_IDLE] = STYLE_DIM,
         [STATE_BLOCKED] = STYLE_BLUE,   [STATE_PREEMPTED] = STYLE_MAGENTA,
+        [STATE_MPI] = STYLE_YELLOW,
     };
 
     return styles[state];

@@ -71,8 +71,17 @@ struct ancestry {
     uint32_t mpi_call;
     uint8_t regions; /* up to 2 */
     bool has_task;
+    bool is_in_mpi_call;
     bool is_truncated;
 };
+
+bool place_is_mpi_wait(const struct profile *profile, uint32_t frame)
+{
+    const char *name = place_function(profile, frame);
+
+    return profile_frame(profile, frame)->origin == ORIGIN_MPI && g_str_has_prefix(name, "MPI_") &&
+           !g_str_has_prefix(name, "MPI_Wti");
+}
 
 static struct ancestry extend_ancestry(const struct profile *profile, struct ancestry ancestry,
                                        uint32_t frame_id)
@@ -81,6 +90,8 @@ static struct ancestry extend_ancestry(const struct profile *profile, struct anc
 
     if (frame->origin == ORIGIN_MPI && !ancestry.mpi_call)
         ancestry.mpi_call = frame_id;
+    if (!frame->hidden)
+        ancestry.is_in_mpi_call = place_is_mpi_wait(profile, frame_id);
     ancestry.regions += frame->kind == FRAME_REGION && ancestry.regions < 2;
     ancestry.has_task |= frame->kind == FRAME_TASK;
     ancestry.is_truncated |= frame->kind == FRAME_MARKER &&
@@ -116,6 +127,11 @@ uint32_t place_mpi_call(const struct profile *profile, uint32_t stack)
     return ancestry_of(profile, stack).mpi_call;
 }
 
+bool place_is_in_mpi_call(const struct profile *profile, uint32_t stack)
+{
+    return ancestry_of(profile, stack).is_in_mpi_call;
+}
+
 bool place_is_truncated(const struct profile *profile, uint32_t stack)
 {
     return ancestry_of(profile, stack).is_truncated;
@@ -123,10 +139,9 @@ bool place_is_truncated(const struct profile *profile, uint32_t stack)
 
 uint32_t place_culprit(struct profile *profile, uint32_t stack)
 {
-    uint32_t frame = place_mpi_call(profile, stack);
+    uint32_t frame = place_is_in_mpi_call(profile, stack) ? place_mpi_call(profile, stack)
+                                                          : place_of_stack(profile, stack);
 
-    if (!frame)
-        frame = place_of_stack(profile, stack);
     return frame ? profile_function_of(profile, frame)
                  : profile_intern_marker(profile, "[unknown]");
 }

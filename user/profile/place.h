@@ -22,6 +22,13 @@ uint32_t place_callee(const struct profile *profile, uint32_t stack);
 /* The outermost frame of MPI in a stack, or 0. */
 uint32_t place_mpi_call(const struct profile *profile, uint32_t stack);
 
+/* Whether a frame stands for an MPI call that can wait. Reading MPI's clock is the program's work.
+ */
+bool place_is_mpi_wait(const struct profile *profile, uint32_t frame);
+
+/* Whether a stack ends inside such a call, and not in a function that the call has called back. */
+bool place_is_in_mpi_call(const struct profile *profile, uint32_t stack);
+
 /* The function to name when others wait for a stack: its MPI call, or else its place's. Never 0. */
 uint32_t place_culprit(struct profile *profile, uint32_t stack);
 

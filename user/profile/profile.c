@@ -26,7 +26,7 @@ struct profile_index {
 const char *state_name(enum state state)
 {
     static const char *const names[STATE_COUNT] = {
-        "work", "runtime", "barrier", "taskwait", "lock", "idle", "blocked", "preempted",
+        "work", "runtime", "barrier", "taskwait", "lock", "idle", "blocked", "preempted", "mpi",
     };
 
     return names[state];

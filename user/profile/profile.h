@@ -26,6 +26,7 @@ enum state {
     STATE_IDLE,
     STATE_BLOCKED,
     STATE_PREEMPTED,
+    STATE_MPI,
     STATE_COUNT,
 };
 
@@ -33,7 +34,7 @@ const char *state_name(enum state state);
 
 static inline bool state_is_wait(enum state state)
 {
-    return state >= STATE_BARRIER && state <= STATE_IDLE;
+    return (state >= STATE_BARRIER && state <= STATE_IDLE) || state == STATE_MPI;
 }
 
 /* Stands for the callers that a stack lacks. */
@@ -109,7 +110,8 @@ enum context_flag {
     CONTEXT_RUNNABLE = 1 << 2,  /* off its CPU, but not asleep */
     CONTEXT_INFERRED = 1 << 3,  /* a lock wait, or its blame, whose holder was not known */
     CONTEXT_UNATTRIBUTED = 1 << 4,
-    CONTEXT_STOPPED = 1 << 5, /* by a signal or a debugger */
+    CONTEXT_STOPPED = 1 << 5,    /* by a signal or a debugger */
+    CONTEXT_OTHER_RANK = 1 << 7, /* blame that has passed through MPI; see query/mpi/rank_blame.h */
 };
 
 struct context {

@@ -1,4 +1,4 @@
-/* Thread time, split into the eight states. */
+/* Thread time, split into the nine states. */
 #pragma once
 
 #include "profile/profile.h"
@@ -16,11 +16,11 @@ static inline uint64_t states_total(const struct states *states)
     return total;
 }
 
-/* The four waits. */
+/* The five waits. */
 static inline uint64_t states_waiting(const struct states *states)
 {
     return states->ns[STATE_BARRIER] + states->ns[STATE_TASKWAIT] + states->ns[STATE_LOCK] +
-           states->ns[STATE_IDLE];
+           states->ns[STATE_IDLE] + states->ns[STATE_MPI];
 }
 
 static inline void states_add(struct states *sum, const struct states *states)

@@ -142,3 +142,24 @@ bool timeline_end_ns(struct profile *profile, uint64_t *end_ns, GError **error)
     }
     return true;
 }
+
+uint64_t timeline_next_tick_ns(const struct profile *profile, uint64_t from_ns, uint64_t *period_ns)
+{
+    const struct timeline *timeline = profile->timeline;
+    uint64_t next_ns = UINT64_MAX;
+
+    *period_ns = 1;
+    for (guint i = 0; i <= timeline->sealed->len; i++) {
+        const struct chunk *chunk =
+            i < timeline->sealed->len
+                ? &g_array_index(timeline->sealed, struct listed_chunk, i).chunk
+                : &timeline->open;
+        uint32_t tick = chunk->ticks ? chunk_ticks_before(chunk, from_ns) : 0;
+
+        if (tick < chunk->ticks) {
+            next_ns = MIN(next_ns, chunk->start_ns + tick * chunk->period_ns);
+            *period_ns = MAX(*period_ns, chunk->period_ns);
+        }
+    }
+    return next_ns;
+}

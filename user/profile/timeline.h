@@ -25,5 +25,12 @@ bool timeline_visit(struct profile *profile, uint64_t from_ns, uint64_t to_ns, s
 /* When the last span ends. In a merged profile that can be later than recording.wall_ns. */
 bool timeline_end_ns(struct profile *profile, uint64_t *end_ns, GError **error);
 
+/*
+ * The first tick at or after from_ns, or UINT64_MAX; and the longest period from there on. Call
+ * timeline_end_ns() first, which reads the list of chunks.
+ */
+uint64_t timeline_next_tick_ns(const struct profile *profile, uint64_t from_ns,
+                               uint64_t *period_ns);
+
 /* Frees the chunks that end before the given time, for a window that moves. */
 void timeline_forget_before(struct profile *profile, uint64_t time_ns);

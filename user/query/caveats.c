@@ -45,6 +45,22 @@ static void check_recording(GPtrArray *caveats, const struct summary *summary)
             format_count(ticks).text);
 }
 
+static void check_ranks(GPtrArray *caveats, const struct summary *summary)
+{
+    const struct mpi_job *job = summary->selection->job;
+    int32_t highest = UNKNOWN;
+
+    for (guint i = 0; i < summary->profile->processes->len; i++) {
+        if (mpi_job_has(job, i))
+            highest = MAX(highest, profile_process(summary->profile, i)->rank);
+    }
+    if (summary->selection->mpi_waits->len && job && highest >= (int64_t)job->size)
+        add(caveats,
+            "The profile has %u of the ranks 0 to %d. Waiting for the others is blamed on "
+            "those that it has, or stays on the MPI call.",
+            job->size, highest);
+}
+
 static uint32_t largest_team(const struct summary *summary)
 {
     uint32_t size = 0;
@@ -139,6 +155,7 @@ GPtrArray *caveats_new(const struct summary *summary)
     if (summary->threads->len) {
         check_threads(caveats, summary);
         check_conditions(caveats, summary);
+        check_ranks(caveats, summary);
         check_skew(caveats, summary);
     }
     return caveats;

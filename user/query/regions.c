@@ -47,7 +47,8 @@ static void add_total(struct profile *profile, struct region_sums *sums, const s
     const struct context *context = profile_context(profile, total->context);
     bool works = context->state == STATE_WORK;
 
-    tally_add(sums->processes, profile_thread(profile, total->thread)->process, 1);
+    if (!(context->flags & CONTEXT_OTHER_RANK))
+        tally_add(sums->processes, profile_thread(profile, total->thread)->process, 1);
     if (context->measure == MEASURE_TIME) {
         sums->row.states.ns[context->state] += total->amount;
         construct_sums_add(sums->constructs, context, total->amount);
@@ -133,7 +134,9 @@ static struct region_summary finish_row(const struct selection *selection,
     row.team_size = usual_team_size(sums->wall_by_team_size);
     row.calls = count_calls(selection, sums);
     row.call_ns = row.calls > 0 ? row.wall_ns / row.calls : 0;
-    row.concurrency = MIN(concurrency, tally_count(sums->processes));
+    /* Every wall time of a job is the mean over all its ranks, so that they add up to the run. */
+    row.concurrency =
+        selection->job ? concurrency : MIN(concurrency, MAX(tally_count(sums->processes), 1));
     row.wall_ns /= row.concurrency;
     row.potential_gain_ns = lost_ns / row.team_size / row.concurrency;
     row.imbalance = measure_imbalance(selection, sums);

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/intern.h"
 #include "profile/place.h"
-#include "profile/timeline.h"
 #include "query/list.h"
+#include "query/mpi/rank_blame.h"
 
 static bool is_number(const char *text, int64_t number)
 {
@@ -176,8 +176,10 @@ static bool select_regions(struct selection *selection, const char *wanted, GErr
                 wanted);
 }
 
-bool selection_includes(const struct selection *selection, uint32_t thread, uint32_t context)
+/* Every filter but the time range. */
+static bool passes(const void *data, uint32_t thread, uint32_t context)
 {
+    const struct selection *selection = data;
     const struct context *charged = profile_context(selection->profile, context);
     uint32_t process = profile_thread(selection->profile, thread)->process;
 
@@ -190,25 +192,72 @@ bool selection_includes(const struct selection *selection, uint32_t thread, uint
            g_hash_table_contains(selection->regions, GUINT_TO_POINTER(charged->region));
 }
 
+static bool is_replaced_blame(const struct context *context)
+{
+    return context->measure == MEASURE_BLAME && context_awaits_mpi(context);
+}
+
+static bool visit_rank_blame(const struct selection *selection, span_visitor *visit, void *data,
+                             GError **error)
+{
+    struct rank_blame_request request = {
+        selection->profile,  selection->job, selection->from_ns,
+        selection->limit_ns, passes,         selection,
+    };
+
+    return !selection->job || !selection->mpi_waits->len ||
+           rank_blame_visit(&request, visit, data, error);
+}
+
+struct selected_visit {
+    const struct selection *selection;
+    span_visitor *visit;
+    void *data;
+};
+
+static void visit_if_selected(const struct span *span, void *data)
+{
+    const struct selected_visit *selected = data;
+
+    if (passes(selected->selection, span->thread, span->context) &&
+        !is_replaced_blame(profile_context(selected->selection->profile, span->context)))
+        selected->visit(span, selected->data);
+}
+
+bool selection_visit(const struct selection *selection, span_visitor *visit, void *data,
+                     GError **error)
+{
+    return timeline_visit(selection->profile, selection->from_ns, selection->limit_ns,
+                          visit_if_selected, &(struct selected_visit){selection, visit, data},
+                          error) &&
+           visit_rank_blame(selection, visit, data, error);
+}
+
+/* Appends a total for each thread and context of the spans. */
 struct span_sum {
-    struct selection *selection;
+    GArray *totals;
+    guint first_row;
     struct intern_table *rows;
 };
+
+static struct span_sum span_sum_onto(GArray *totals)
+{
+    return (struct span_sum){totals, totals->len, intern_table_new(2 * sizeof(uint32_t))};
+}
 
 static void add_span(const struct span *span, void *data)
 {
     struct span_sum *sum = data;
-    GArray *totals = sum->selection->totals;
+    uint32_t row =
+        sum->first_row + intern(sum->rows, (uint32_t[]){span->thread + 1, span->context}) - 1;
 
-    if (!selection_includes(sum->selection, span->thread, span->context))
-        return;
-    uint32_t row = intern(sum->rows, (uint32_t[]){span->thread + 1, span->context}) - 1;
-    if (row == totals->len)
-        g_array_append_vals(totals, &(struct total){span->thread, span->context, 0}, 1);
-    g_array_index(totals, struct total, row).amount += span->amount;
+    if (row == sum->totals->len)
+        g_array_append_vals(sum->totals, &(struct total){span->thread, span->context, 0}, 1);
+    g_array_index(sum->totals, struct total, row).amount += span->amount;
 }
 
-static bool sum_time_range(struct selection *selection, const struct filter *filter, GError **error)
+static bool sum_time_range(struct selection *selection, const struct filter *filter, GArray *totals,
+                           GError **error)
 {
     uint64_t wall_ns = selection->profile->recording.wall_ns;
     uint64_t to_ns = selection->limit_ns;
@@ -225,22 +274,31 @@ static bool sum_time_range(struct selection *selection, const struct filter *fil
         return fail(error, "the time range is empty\nthe recording runs from 0 to %.3f s",
                     (double)wall_ns / NS_PER_SECOND);
 
-    struct span_sum sum = {selection, intern_table_new(2 * sizeof(uint32_t))};
+    struct span_sum sum = span_sum_onto(totals);
     bool ok = timeline_visit(selection->profile, filter->from_ns, to_ns, add_span, &sum, error);
     intern_table_free(sum.rows);
     return ok;
 }
 
-static void copy_totals(struct selection *selection)
+static bool select_totals(struct selection *selection, const GArray *totals, GError **error)
 {
-    const GArray *totals = selection->profile->totals;
-
     for (guint i = 0; i < totals->len; i++) {
         const struct total *total = &g_array_index(totals, struct total, i);
+        const struct context *context = profile_context(selection->profile, total->context);
 
-        if (total->amount && selection_includes(selection, total->thread, total->context))
+        if (!total->amount || !passes(selection, total->thread, total->context))
+            continue;
+        if (context_awaits_mpi(context))
+            g_array_append_vals(selection->mpi_waits, total, 1);
+        if (!is_replaced_blame(context))
             g_array_append_vals(selection->totals, total, 1);
     }
+    selection->job = mpi_job_find(selection->profile, totals);
+
+    struct span_sum sum = span_sum_onto(selection->totals);
+    bool ok = visit_rank_blame(selection, add_span, &sum, error);
+    intern_table_free(sum.rows);
+    return ok;
 }
 
 struct selection *selection_new(struct profile *profile, const struct filter *filter,
@@ -253,6 +311,7 @@ struct selection *selection_new(struct profile *profile, const struct filter *fi
         filter = &everything;
     selection->profile = profile;
     selection->totals = g_array_new(FALSE, FALSE, sizeof(struct total));
+    selection->mpi_waits = g_array_new(FALSE, FALSE, sizeof(struct total));
     selection->to_ns = profile->recording.wall_ns;
     selection->limit_ns = filter->to_ns ? filter->to_ns : UINT64_MAX;
     selection->some_processes = filter->pids || filter->ranks;
@@ -264,9 +323,10 @@ struct selection *selection_new(struct profile *profile, const struct filter *fi
         (selection->some_threads && !select_threads(selection, filter, error)) ||
         (selection->some_regions && !select_regions(selection, filter->region, error)))
         return NULL;
-    if (!selection->some_time)
-        copy_totals(selection);
-    else if (!sum_time_range(selection, filter, error))
+
+    g_autoptr(GArray) in_range = g_array_new(FALSE, FALSE, sizeof(struct total));
+    if ((selection->some_time && !sum_time_range(selection, filter, in_range, error)) ||
+        !select_totals(selection, selection->some_time ? in_range : profile->totals, error))
         return NULL;
     return g_steal_pointer(&selection);
 }
@@ -276,6 +336,8 @@ void selection_free(struct selection *selection)
     if (!selection)
         return;
     g_array_unref(selection->totals);
+    g_array_unref(selection->mpi_waits);
+    g_free(selection->job);
     g_free(selection->thread_passes);
     g_free(selection->process_passes);
     g_clear_pointer(&selection->regions, g_hash_table_unref);

@@ -1,7 +1,8 @@
 /* The part of a profile that a command looks at. Every analysis starts from a selection. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/mpi_job.h"
+#include "profile/timeline.h"
 
 /* All zeros selects everything. Lists are those of query/list.h. The pointers are borrowed. */
 struct filter {
@@ -18,9 +19,12 @@ struct selection {
     struct profile *profile;
     /*
      * struct total, one for each thread and context that passed. A thread filter keeps the blame
-     * that is charged to those threads, and their processes' MEASURE_WALL.
+     * that is charged to those threads, and their processes' MEASURE_WALL. Blame for waiting in
+     * MPI passes if the thread in MPI does, so its culprit may be a thread that does not.
      */
     GArray *totals;
+    struct mpi_job *job; /* of all processes, whatever the filter; or NULL */
+    GArray *mpi_waits; /* struct total: what passed of context_awaits_mpi(), on the waiting rank */
     uint64_t from_ns;
     uint64_t to_ns;
     uint64_t
@@ -35,8 +39,8 @@ struct selection {
 };
 
 /*
- * Borrows profile, which must not change meanwhile. A NULL filter selects everything and cannot
- * fail. Fails if a filter or an entry of a list matches nothing, or the timeline is damaged.
+ * Borrows profile, which must not change meanwhile. A NULL filter selects everything. Fails if a
+ * filter or an entry of a list matches nothing, or the timeline is damaged.
  */
 struct selection *selection_new(struct profile *profile, const struct filter *filter,
                                 GError **error);
@@ -44,8 +48,9 @@ void selection_free(struct selection *selection);
 typedef struct selection Selection;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 
-/* Whether a charge passes every filter but the time range: for those who walk the timeline. */
-bool selection_includes(const struct selection *selection, uint32_t thread, uint32_t context);
+/* Visits the spans that the totals are the sums of. */
+bool selection_visit(const struct selection *selection, span_visitor *visit, void *data,
+                     GError **error);
 
 /* Whether wanted is the frame's FUNCTION, FILE:LINE or FUNCTION:LINE. */
 bool selection_names_place(const struct profile *profile, const char *wanted, uint32_t frame);

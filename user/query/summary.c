@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "profile/place.h"
-
 /* Without OpenMP, a process counts if it does this much of the busiest one's work. */
 #define BUSY_SHARE 0.1
 /* Processes that follow one another may share a tick or two. */
@@ -13,8 +11,6 @@ static void add_time(struct summary *summary, const struct total *total,
                      const struct context *context)
 {
     struct process_summary *process = summary_process_of(summary, total->thread);
-    const struct thread *row = profile_thread(summary->profile, total->thread);
-    bool is_main = row->tid == profile_process(summary->profile, row->process)->pid;
     struct thread_summary *thread =
         &g_array_index(summary->threads, struct thread_summary, total->thread);
 
@@ -22,15 +18,10 @@ static void add_time(struct summary *summary, const struct total *total,
     thread->states.ns[context->state] += total->amount;
     process->states.ns[context->state] += total->amount;
     summary->states.ns[context->state] += total->amount;
-    if (row->openmp)
+    if (selection_rates_thread(summary->selection, total->thread))
         summary->openmp_states.ns[context->state] += total->amount;
     if (context->region)
         process->region_ns += total->amount;
-    /* MPI's own threads live in the library, and hold nobody up. */
-    if ((row->openmp || is_main) && place_mpi_call(summary->profile, context->stack)) {
-        process->mpi_ns += total->amount;
-        process->mpi_work_ns += context->state == STATE_WORK ? total->amount : 0;
-    }
 }
 
 static void add_wall(struct summary *summary, const struct total *total,
@@ -43,6 +34,8 @@ static void add_wall(struct summary *summary, const struct total *total,
         process->team_size = MAX(process->team_size, context->team_size);
     else
         process->serial_ns += total->amount;
+    if (context->state == STATE_MPI)
+        process->mpi_wall_ns += total->amount;
 }
 
 static void add_totals(struct summary *summary)
@@ -85,9 +78,12 @@ static void finish_threads(struct summary *summary)
         g_array_index(summary->threads, struct thread_summary, kept++) = row;
         longest_ns[thread->process] = MAX(longest_ns[thread->process], states_total(&row.states));
         summary_process(summary, thread->process)->threads++;
-        summary_process(summary, thread->process)->openmp_threads += thread->openmp;
-        if (thread->openmp)
-            summary->openmp = summary_process(summary, thread->process)->counts = true;
+        summary_process(summary, thread->process)->openmp_threads +=
+            selection_rates_thread(summary->selection, i);
+        summary->openmp |= thread->openmp;
+        summary->mpi |= mpi_job_has(summary->selection->job, thread->process);
+        if (thread->openmp || mpi_job_has(summary->selection->job, thread->process))
+            summary_process(summary, thread->process)->counts = true;
     }
     g_array_set_size(summary->threads, kept);
     g_array_sort(summary->threads, by_work);
@@ -126,7 +122,7 @@ static void measure_wall_times(struct summary *summary)
         if (!process->counts)
             continue;
         summary->program_ns += process->wall_ns;
-        summary->serial_ns += process->serial_ns;
+        summary->serial_ns += process->serial_ns - process->mpi_wall_ns;
         if (rank != UNKNOWN)
             g_hash_table_add(ranks, GINT_TO_POINTER(rank));
     }
@@ -154,6 +150,19 @@ static struct efficiency measure_efficiency(const struct states *states)
         .load_balance = ratio(not_waiting, in_regions),
         .scheduling = ratio(useful, not_waiting),
     };
+}
+
+static struct efficiency measure_hybrid_efficiency(const struct summary *summary)
+{
+    struct states outside_mpi = summary->openmp_states;
+    struct mpi_efficiency mpi = mpi_efficiency_take(summary->selection, &outside_mpi);
+    struct efficiency efficiency = measure_efficiency(&outside_mpi);
+
+    efficiency.openmp = efficiency.parallel;
+    efficiency.mpi = mpi;
+    if (!isnan(mpi.parallel))
+        efficiency.parallel = mpi.parallel > 0 ? mpi.parallel * efficiency.parallel : 0;
+    return efficiency;
 }
 
 static GArray *zeroed_array(guint element_size, guint length)
@@ -197,10 +206,10 @@ struct summary *summary_new(const struct selection *selection)
     summary->threads = zeroed_array(sizeof(struct thread_summary), profile->threads->len);
     add_totals(summary);
     finish_threads(summary);
-    if (!summary->openmp)
+    if (!summary->openmp && !summary->mpi)
         count_busy_processes(summary);
     measure_wall_times(summary);
-    summary->efficiency = measure_efficiency(&summary->openmp_states);
+    summary->efficiency = measure_hybrid_efficiency(summary);
     summary->regions = regions_summarize(selection, summary->concurrency);
     summary->constructs = constructs_of(summary->regions);
     summary->region_rows = index_regions(summary->regions);

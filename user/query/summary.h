@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "query/mpi/mpi_efficiency.h"
 #include "query/regions.h"
 
 struct thread_summary {
@@ -15,39 +16,41 @@ struct thread_summary {
 
 struct process_summary {
     /*
-     * Whether it bears on wall times and findings: it has OpenMP threads or, if no process has, it
-     * is among the busy ones. Shells and launchers do not count.
+     * Whether it bears on wall times and findings: it is a rank or has OpenMP threads or, if no
+     * process is such, it is among the busy ones. Shells and launchers do not count.
      */
     bool counts;
     struct states states;
     uint64_t wall_ns;     /* its own, not divided */
     uint64_t serial_ns;   /* likewise */
     uint64_t region_ns;   /* thread time inside regions */
-    uint64_t mpi_ns;      /* thread time inside MPI calls */
-    uint64_t mpi_work_ns; /* the part of that in the state work */
+    uint64_t mpi_wall_ns; /* the part of serial_ns in which the primary thread is in MPI */
     uint32_t threads;
-    uint32_t openmp_threads;
-    uint32_t team_size; /* of its largest team; 0 with no region */
+    uint32_t openmp_threads; /* and a rank's main thread */
+    uint32_t team_size;      /* of its largest team; 0 with no region */
 };
 
 /* Each from 0 to 1, or NAN where there is no time to divide by. */
 struct efficiency {
-    double parallel;
+    double parallel; /* openmp, times mpi.parallel if there are ranks */
+    double openmp;   /* the product of the next three */
     double serialization;
     double load_balance;
     double scheduling;
+    struct mpi_efficiency mpi;
 };
 
 struct summary {
     const struct selection *selection;
     struct profile *profile;
     struct states states;
-    struct states openmp_states; /* of OpenMP threads alone */
+    struct states openmp_states; /* of OpenMP threads and ranks' main threads alone */
     struct efficiency efficiency;
     bool openmp;          /* some thread in the selection is an OpenMP thread */
+    bool mpi;             /* some process in the selection is a rank */
     uint32_t concurrency; /* counted processes side by side; at least 1 */
     uint64_t program_ns;  /* wall time of the counted processes */
-    uint64_t serial_ns;
+    uint64_t serial_ns;   /* with no region open, and outside MPI */
     uint64_t unattributed_ns;
     GArray *processes;  /* struct process_summary, indexed like the profile's */
     GArray *threads;    /* struct thread_summary, for those with time in the selection */

@@ -4,20 +4,37 @@
 
 #include "base/error.h"
 #include "base/format.h"
+#include "profile/mpi_job.h"
 #include "profile/states.h"
 #include "store/store.h"
 
 #define SMALLEST_SHARE_SHOWN 0.01
 
+/* Of an MPI job only the ranks count, and not the threads that the library starts in them. */
+static bool *counted_threads(const struct profile *profile)
+{
+    g_autofree struct mpi_job *job = mpi_job_find(profile, profile->totals);
+    bool *counted = g_new(bool, profile->threads->len + 1);
+
+    for (guint i = 0; i < profile->threads->len; i++) {
+        const struct thread *thread = profile_thread(profile, i);
+
+        counted[i] = !job || thread->openmp ||
+                     (mpi_job_has(job, thread->process) && thread_runs_program(profile, thread));
+    }
+    return counted;
+}
+
 static struct states sum_states(const struct profile *profile)
 {
+    g_autofree bool *counted = counted_threads(profile);
     struct states states = {0};
 
     for (guint i = 0; i < profile->totals->len; i++) {
         const struct total *total = &g_array_index(profile->totals, struct total, i);
         const struct context *context = profile_context(profile, total->context);
 
-        if (context->measure == MEASURE_TIME)
+        if (context->measure == MEASURE_TIME && counted[total->thread])
             states.ns[context->state] += total->amount;
     }
     return states;
@@ -75,9 +92,12 @@ static void append_count(GString *text, uint64_t count, const char *noun)
 static guint count_threads(const struct profile *profile)
 {
     g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
+    g_autofree bool *counted = counted_threads(profile);
 
-    for (guint i = 0; i < profile->threads->len; i++)
-        g_hash_table_add(tids, GINT_TO_POINTER(profile_thread(profile, i)->tid));
+    for (guint i = 0; i < profile->threads->len; i++) {
+        if (counted[i])
+            g_hash_table_add(tids, GINT_TO_POINTER(profile_thread(profile, i)->tid));
+    }
     return g_hash_table_size(tids);
 }
 

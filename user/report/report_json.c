@@ -1,8 +1,10 @@
+#include <math.h>
+
 #include "findings/findings.h"
 #include "locks/locks_output.h"
 #include "print/json.h"
 #include "query/caveats.h"
-#include "query/ranks.h"
+#include "query/mpi/ranks.h"
 #include "report/report_conditions.h"
 
 static json_t *shares_json(const struct profile *profile, const GArray *shares)
@@ -156,6 +158,17 @@ static json_t *regions_json(const struct summary *summary)
     return list;
 }
 
+static json_t *mpi_efficiency_json(const struct mpi_efficiency *mpi)
+{
+    if (isnan(mpi->parallel))
+        return json_null();
+    return json_pack("{so so so so so}", "parallel", json_known_real(mpi->parallel), "load_balance",
+                     json_known_real(mpi->load_balance), "communication",
+                     json_known_real(mpi->communication), "serialization",
+                     json_known_real(mpi->serialization), "transfer",
+                     json_known_real(mpi->transfer));
+}
+
 static json_t *efficiency_json(const struct efficiency *efficiency)
 {
     json_t *object = json_object();
@@ -164,6 +177,7 @@ static json_t *efficiency_json(const struct efficiency *efficiency)
     json_object_set_new(object, "serialization", json_known_real(efficiency->serialization));
     json_object_set_new(object, "load_balance", json_known_real(efficiency->load_balance));
     json_object_set_new(object, "scheduling", json_known_real(efficiency->scheduling));
+    json_object_set_new(object, "mpi", mpi_efficiency_json(&efficiency->mpi));
     return object;
 }
 

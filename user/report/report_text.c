@@ -71,7 +71,8 @@ static void print_quality(const struct report_page *page)
 static void print_states(const struct report_page *page)
 {
     const struct summary *summary = page->summary;
-    const struct states *states = summary->openmp ? &summary->openmp_states : &summary->states;
+    const struct states *states =
+        summary->openmp || summary->mpi ? &summary->openmp_states : &summary->states;
     double total = (double)states_total(states);
     uint64_t others_ns = states_total(&summary->states) - states_total(states);
     g_autoptr(Sheet) sheet = sheet_new();
@@ -129,11 +130,33 @@ static bool efficiency_misses_serial_time(const struct summary *summary)
     for (guint i = 0; i < summary->processes->len; i++) {
         const struct process_summary *process = summary_process(summary, i);
 
-        if_all_existed_ns += (double)process->serial_ns * (MAX(process->team_size, 1) - 1);
+        if_all_existed_ns +=
+            (double)(process->serial_ns - process->mpi_wall_ns) * (MAX(process->team_size, 1) - 1);
     }
     return !summary->selection->some_threads &&
            if_all_existed_ns - (double)summary->openmp_states.ns[STATE_IDLE] >
                NOTABLE_SHARE * (double)states_total(&summary->openmp_states);
+}
+
+static void print_mpi_efficiency(const struct terminal *terminal,
+                                 const struct efficiency *efficiency)
+{
+    const struct mpi_efficiency *mpi = &efficiency->mpi;
+
+    terminal_paragraph(terminal, STYLE_PLAIN, "  Efficiency         ", "%s = MPI %s x OpenMP %s",
+                       format_ratio(efficiency->parallel).text, format_ratio(mpi->parallel).text,
+                       format_ratio(efficiency->openmp).text);
+    if (isnan(mpi->load_balance))
+        return;
+    terminal_paragraph(terminal, STYLE_PLAIN, "  MPI                ",
+                       "%s = balance of ranks %s x communication %s",
+                       format_ratio(mpi->parallel).text, format_ratio(mpi->load_balance).text,
+                       format_ratio(mpi->communication).text);
+    if (mpi->serialization < 1 - NOTABLE_SHARE)
+        terminal_paragraph(terminal, STYLE_PLAIN, "  Communication      ",
+                           "%s = ranks waiting in turn %s x transfer %s",
+                           format_ratio(mpi->communication).text,
+                           format_ratio(mpi->serialization).text, format_ratio(mpi->transfer).text);
 }
 
 static void print_efficiency(const struct report_page *page)
@@ -148,19 +171,22 @@ static void print_efficiency(const struct report_page *page)
         const struct process_summary *process = summary_process(summary, i);
 
         if (process->counts)
-            threads += summary->openmp ? process->openmp_threads : process->threads;
+            threads += summary->openmp || summary->mpi ? process->openmp_threads : process->threads;
     }
     fputc('\n', page->terminal->out);
     terminal_paragraph(page->terminal, STYLE_PLAIN, "  Effective threads  ", "%.2f of %s",
                        summary_effective_threads(summary), format_count(threads).text);
+    if (summary->openmp && !summary->selection->some_regions)
+        print_serial_time(page);
+    if (summary->mpi)
+        print_mpi_efficiency(page->terminal, efficiency);
     if (!summary->openmp)
         return;
-    if (!summary->selection->some_regions)
-        print_serial_time(page);
     terminal_paragraph(
-        page->terminal, STYLE_PLAIN, "  Efficiency         ",
+        page->terminal, STYLE_PLAIN,
+        summary->mpi ? "  OpenMP             " : "  Efficiency         ",
         "%s = serialization %s x load balance %s x scheduling %s",
-        format_ratio(efficiency->parallel).text, format_ratio(efficiency->serialization).text,
+        format_ratio(efficiency->openmp).text, format_ratio(efficiency->serialization).text,
         format_ratio(efficiency->load_balance).text, format_ratio(efficiency->scheduling).text);
     if (efficiency_misses_serial_time(summary))
         terminal_paragraph(page->terminal, STYLE_DIM, "                     ",

@@ -1,6 +1,6 @@
 /* The sections about who ran: ranks, processes and threads. */
 #include "print/sheet.h"
-#include "query/ranks.h"
+#include "query/mpi/ranks.h"
 #include "report/report_sections.h"
 
 #define PROCESS_ROWS 10

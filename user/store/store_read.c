@@ -8,6 +8,7 @@
 #include "store/input_file.h"
 #include "store/logs/timeline_log.h"
 #include "store/logs/totals_log.h"
+#include "store/migrate.h"
 #include "store/store.h"
 
 /* Each page is read once, so more would only cost page faults. */
@@ -18,6 +19,7 @@ struct loader {
     struct profile *profile;
     const struct relation *relation;
     struct relation_reader *reader;
+    int format;
     uint64_t memory;
     uint64_t sums[MEASURE_COUNT]; /* of the totals */
 };
@@ -56,15 +58,24 @@ static size_t size_of_values(const struct relation *relation, const void *row)
     return size;
 }
 
+static uint32_t add_row(const struct loader *loader, const void *row)
+{
+    if (loader->relation != &contexts_relation)
+        return stored_add(loader->relation, loader->profile, row);
+
+    struct context context = *(const struct context *)row;
+    migrate_context(loader->profile, loader->format, &context);
+    return stored_add(&contexts_relation, loader->profile, &context);
+}
+
 static bool load_row(uint32_t id, const void *row, void *data, GError **error)
 {
     struct loader *loader = data;
     const struct relation *relation = loader->relation;
     /* A row that repeats an interned one would shift every id after it. */
-    bool added =
-        relation == &totals_relation
-            ? totals_add_block(loader->profile, row, loader->sums)
-            : has_valid_ids(loader, row) && stored_add(relation, loader->profile, row) == id;
+    bool added = relation == &totals_relation
+                     ? totals_add_block(loader->profile, row, loader->sums)
+                     : has_valid_ids(loader, row) && add_row(loader, row) == id;
 
     if (!added)
         return relation_reader_refuse(loader->reader, id, error);
@@ -105,8 +116,12 @@ static bool check_stack_depths(const struct profile *profile, const char *name, 
 static bool load(struct database *database, const struct relation *last, struct profile *profile,
                  GError **error)
 {
+    g_autoptr(sqlite3_stmt) format = database_prepare(database, error, "PRAGMA user_version");
     struct loader loader = {.database = database, .profile = profile};
 
+    if (!format || (sqlite3_step(format) != SQLITE_ROW && !database_fail(database, error)))
+        return false;
+    loader.format = sqlite3_column_int(format, 0);
     for (size_t i = 0; relations[i]; i++) {
         if (!load_relation(&loader, relations[i], error))
             return false;

@@ -71,11 +71,15 @@ static struct listing_view *current_view(struct dashboard *dashboard)
 
 static void print_help(struct page *page)
 {
+    enum {
+        STATES_IN_A_LINE = 5
+    };
+
     fputs(help, page->terminal.out);
     for (int state = 0; state < STATE_COUNT; state++) {
         terminal_print(&page->terminal, style_of_state(state), "  %c %-12s", state_letter(state),
                        state_name(state));
-        if (state % (STATE_COUNT / 2) == STATE_COUNT / 2 - 1)
+        if ((state + 1) % STATES_IN_A_LINE == 0 || state + 1 == STATE_COUNT)
             fputc('\n', page->terminal.out);
     }
     page_go_to_last_line(page);

@@ -240,8 +240,10 @@ static bool watch_process(const struct top_options *options, pid_t pid, struct p
     if (!watch.collector)
         return false;
 
-    bool watched =
-        collector_attach(watch.collector, pid, error) && collector_start(watch.collector, error);
+    bool watched = collector_attach(watch.collector, pid, error);
+    if (watched)
+        collector_attach_descendants(watch.collector, pid);
+    watched = watched && collector_start(watch.collector, error);
     if (watched) {
         watch.mover = window_mover_new(profile, (uint64_t)(options->window_s * NS_PER_SECOND),
                                        options->runtime_frames);

@@ -3,6 +3,7 @@ from . import lopsided
 from .browser import Browser
 from .commands import ON_TWO_CPUS, Job, environment, ompbpf, parse_truth, run, wait_until
 from .disturbance import on_a_quiet_machine
+from .mpi import MPI_ENV, MPICH, OPEN_MPI
 from .paths import BUILD, OMPBPF, PROGRAMS, ROOT, scratch_folder
 from .programs import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC, GCC_LIBOMP_SHIM, POLICIES,
                        SETUPS, Setup, build, line_of, source_path)

@@ -1,30 +1,16 @@
-"""Real ranks of Open MPI, on this machine's shared memory and loopback alone."""
+"""Real ranks: their calls, their numbers, and the ways to record them."""
 import os
 import re
-import shlex
 import signal
 
 import pytest
 
-from harness import (CLANG_SHIM, GCC, OMPBPF, Job, Recording, build, line_of, ompbpf, parse_truth,
-                     record, require_tool, run, scratch_folder)
+from harness import (CLANG_SHIM, GCC, MPI_ENV, MPICH, OMPBPF, OPEN_MPI, Job, Recording, build,
+                     ompbpf, parse_truth, record, run, scratch_folder)
 
 HZ = 1999
 MPI_CALL = re.compile("^MPI_")
 REGION = re.compile(r"\[parallel ")
-LOCAL = {
-    "OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1,
-    "OMPI_MCA_plm": "isolated", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader",
-    "OMPI_MCA_osc": "sm", "OMPI_MCA_oob_tcp_if_include": "lo", "PMIX_MCA_ptl_tcp_if_include": "lo",
-}
-
-
-def mpi_flags(wrapper):
-    return shlex.split(run([require_tool(wrapper), "--showme"]).stdout)[1:]
-
-
-def mpirun(*command):
-    return [require_tool("mpirun"), "--host", "localhost:2", "-n", 2, *command]
 
 
 def printing_to(outputs):
@@ -43,40 +29,43 @@ def check_ranks(recording, outputs):
     waited = {name: pytest.approx(truths[0][name], rel=0.1) for name in ("allreduce", "barrier")}
 
     assert sorted(row["rank"] for row in recording.report["processes"] if row["runtime"]) == [0, 1]
-    # The one idle worker waits as long as the call takes, and no frame is shown below the call.
-    for metric in (stacks, blame):
-        assert metric.through("main", "MPI_Allreduce").seconds == waited["allreduce"], metric
-        assert metric.through("main", "synchronize", "MPI_Barrier").seconds == waited["barrier"]
-    assert {stack[-2:] for stack in blame.through("MPI_Allreduce").weights} == \
-        {("main", "MPI_Allreduce")}
+    assert stacks.through("main", "MPI_Allreduce").seconds == waited["allreduce"], stacks
+    assert stacks.through("main", "synchronize", "MPI_Barrier").seconds == waited["barrier"]
+    assert {stack[-3:] for stack in stacks.through("MPI_Allreduce").weights} == \
+        {("main", "MPI_Allreduce", "[mpi]")}
+    # The one idle worker waits as long as the call takes, and for the same rank.
+    assert blame.through("main", "compute").seconds >= \
+        0.9 * 2 * (truths[0]["allreduce"] + truths[0]["barrier"]), blame
+    assert recording.folded().through("slow_sum", "[mpi]").seconds == 0
     assert (spread["computing"]["min_rank"], spread["computing"]["max_rank"]) == (0, 1)
     assert spread["mpi"]["max_rank"] == 0
-    # Open MPI 5 links its network libraries, whose constructors run before main.
-    in_mpi = stacks.through("main", MPI_CALL).seconds + stacks.through("_dl_init").seconds
-    assert spread["mpi"]["max_s"] == pytest.approx(in_mpi, rel=0.05)
+    assert spread["mpi"]["max_s"] == \
+        pytest.approx(stacks.through("main", MPI_CALL).without("slow_sum").seconds, rel=0.05)
     assert recording.folded().through("main", REGION, "MPI_Scan", "slow_sum").seconds == \
         pytest.approx(sum(truth.get("operator", 0) for truth in truths), rel=0.25)
     assert "Spread across 2 ranks" in recording.text("report")
-    finding = recording.row("findings", line=line_of("mpi_ranks.c", "/* the call */"))
-    assert "MPI_Allreduce" in finding["text"]
-    assert finding["seconds"] == pytest.approx(sum(truth["allreduce"] for truth in truths) / 2,
-                                               rel=0.1)
+    finding = recording.row("findings", kind="mpi", function="compute")
+    assert "on rank 1." in finding["text"]
+    # Rank 0 waits for rank 1's extra work, and for some waking of threads besides.
+    assert 0.9 * (truths[1]["compute 1"] - truths[0]["compute 0"]) <= 2 * finding["seconds"] <= \
+        1.1 * (truths[0]["allreduce"] + truths[0]["barrier"])
 
 
 @pytest.mark.parametrize("compiler, binding", [(GCC, "none"), (CLANG_SHIM, "hwthread")], ids=str)
 def test_one_collector_covers_a_nodes_ranks(compiler, binding):
-    outputs, program = scratch_folder(), compiler.build("mpi_ranks.c", mpi_flags("mpicc"))
-    command = mpirun("--use-hwthread-cpus", "--bind-to", binding, *printing_to(outputs), program)
-    recording = record(command, hz=HZ, env=LOCAL, policy="passive")
+    outputs, program = scratch_folder(), compiler.build("mpi_ranks.c", OPEN_MPI.flags())
+    command = OPEN_MPI.launch("--use-hwthread-cpus", "--bind-to", binding, *printing_to(outputs),
+                              program)
+    recording = record(command, hz=HZ, env=MPI_ENV, policy="passive")
 
     check_ranks(recording, outputs)
     recording.row("processes", rank=1, source=compiler.source)
 
 
 def test_a_file_for_each_rank_and_their_merge(bpf):
-    outputs, program = scratch_folder(), GCC.build("mpi_ranks.c", mpi_flags("mpicc"))
+    outputs, program = scratch_folder(), GCC.build("mpi_ranks.c", OPEN_MPI.flags())
     recorder = [OMPBPF, "record", "-F", HZ, "-o", outputs / "%h-%r.data", "--"]
-    run(mpirun(*printing_to(outputs), *recorder, program), env=LOCAL, policy="passive")
+    run(OPEN_MPI.launch(*printing_to(outputs), *recorder, program), env=MPI_ENV, policy="passive")
     parts = [Recording(path) for path in sorted(outputs.glob("*.data"))]
     merged = [Recording(outputs / f"merged-{order}") for order in (1, -1)]
     for order, result in zip((1, -1), merged):
@@ -92,12 +81,12 @@ def test_a_file_for_each_rank_and_their_merge(bpf):
 
 
 def test_a_wrapper_can_attach_a_recorder_to_each_rank(bpf):
-    outputs, program = scratch_folder(), CLANG_SHIM.build("mpi_ranks.c", mpi_flags("mpicc"))
+    outputs, program = scratch_folder(), CLANG_SHIM.build("mpi_ranks.c", OPEN_MPI.flags())
     # The wrapper of docs/mpi.md.
     script = f"""{OMPBPF} run -- "$@" & rank=$!
                  {OMPBPF} record -o {outputs}/%r.data -p $rank
                  wait $rank"""
-    run(mpirun("sh", "-c", script, "sh", program, 40), env=LOCAL, policy="passive")
+    run(OPEN_MPI.launch("sh", "-c", script, "sh", program, 40), env=MPI_ENV, policy="passive")
 
     for rank in (0, 1):
         recording = Recording(outputs / f"{rank}.data")
@@ -108,10 +97,10 @@ def test_a_wrapper_can_attach_a_recorder_to_each_rank(bpf):
 def test_mpiruns_signal_reaches_each_rank_once(bpf):
     outputs, program = scratch_folder(), build("signal_echo.c", openmp=False)
     os.mkfifo(outputs / "input")
-    command = mpirun(OMPBPF, "record", "-o", outputs / "%r.data", "--",
-                     "sh", "-c", f"exec {program} <{outputs}/input")
+    command = OPEN_MPI.launch(OMPBPF, "record", "-o", outputs / "%r.data", "--",
+                              "sh", "-c", f"exec {program} <{outputs}/input")
 
-    with open(outputs / "input", "r+b", buffering=0) as ranks_input, Job(command, env=LOCAL) as job:
+    with open(outputs / "input", "r+b", buffering=0) as ranks_input, Job(command, env=MPI_ENV) as job:
         for word, number in (("ready", signal.SIGUSR1), ("got", signal.SIGUSR2), ("got", 0)):
             job.wait_for(word)
             job.wait_for(word)
@@ -132,17 +121,17 @@ def test_collectors_on_one_node_share_the_grid(bpf):
         assert (start - starts[0] + 5e6) % 1e7 == pytest.approx(5e6, abs=1e5)
 
 
-@pytest.mark.parametrize("binding", ["mpi", "mpi_f08"])
-def test_fortrans_bindings_have_the_standards_names(binding):
-    program = build("mpi_ranks.f90", flags=["-cpp", f"-DBINDING={binding}", *mpi_flags("mpifort")])
-    outputs = scratch_folder()
-    command = mpirun(*printing_to(outputs), program)
-    recording = record(command, hz=HZ, env=LOCAL, policy="passive")
-    blame = recording.folded("blame", "--rank", 0)
+@pytest.mark.parametrize("mpi, binding", [(OPEN_MPI, "mpi"), (OPEN_MPI, "mpi_f08"), (MPICH, "mpi")],
+                         ids=str)
+def test_fortrans_bindings_have_the_standards_names(mpi, binding):
+    program = build("mpi_ranks.f90", flags=["-cpp", f"-DBINDING={binding}", *mpi.flags("mpifort")])
+    recording = record(mpi.launch(program), hz=HZ, env=MPI_ENV, policy="passive")
+    stacks = recording.folded()
 
-    assert blame.through("ranks").ending_in("MPI_Allreduce").seconds == \
-        pytest.approx(truths_of(outputs)[0]["allreduce"], rel=0.1), blame
-    recording.row("findings", line=line_of("mpi_ranks.f90", "call MPI_Allreduce"))
+    assert stacks.through("ranks", "MPI_Allreduce", "[mpi]").seconds == \
+        pytest.approx(recording.truth["allreduce"], rel=0.1), stacks
+    # Rank 1 spins on MPI_Wtime, which is no wait.
+    assert "on rank 1." in recording.report["findings"][0]["text"]
 
 
 @pytest.mark.parametrize("variables", [

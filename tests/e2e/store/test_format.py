@@ -67,3 +67,24 @@ def test_the_code(kept):
     assert (add["seconds"], add["line"], add["reference"]) == (0.004008016, 21, "counter")
     assert [(row["name"], row["kind"], row["threads"]) for row in code["sharing"]] == \
         [("counter", "true", 2)]
+
+
+@pytest.mark.parametrize("rewritten", [False, True])
+def test_time_inside_mpi_calls_becomes_the_state_mpi(rewritten):
+    """A recording of `mpi_late_rank 1 40`, with two threads for each rank."""
+    path = KEPT.with_name("format-1-mpi.data")
+    if rewritten:
+        original, path = path, scratch_folder() / "merged.data"
+        ompbpf("merge", "-o", path, original)
+    kept = Recording(path)
+    states = check_schema(kept.report, "report")["states"]
+    blame = kept.folded("blame")
+
+    # What the first release gave as all thread time, and as each rank's time in MPI. One tick of
+    # the latter is in a constructor of the library, which is no call.
+    assert sum(states.values()) == pytest.approx(8.69346625)
+    assert states["mpi"] == pytest.approx(0.768844125 + 0.226130625 - 0.005025125)
+    assert blame.seconds == pytest.approx(kept.folded("wait").seconds, abs=1e-4)
+    assert kept.folded("blame", "--time", "0.3:1", "--rank", 0).share("chemistry") == \
+        pytest.approx(0.704, abs=1e-3)
+    assert kept.report["findings"][0]["function"] == "chemistry"

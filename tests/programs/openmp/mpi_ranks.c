@@ -50,7 +50,7 @@ int main(int argc, char **argv)
     for (int step = 0; step < truth_argument(argc, argv, 1, 20); step++) {
         TIMED(rank ? "compute 1" : "compute 0") compute(rank ? 8000000 : 800000);
         TIMED("allreduce")
-        MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD); /* the call */
+        MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
         TIMED(rank ? "compute 1" : "compute 0") compute(rank ? 3000000 : 800000);
         TIMED("barrier") synchronize();
         reduce_in_region();

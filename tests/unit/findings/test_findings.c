@@ -448,15 +448,18 @@ static void ranks_gain_their_mean_wait_in_mpi(void **state)
 {
     struct made_up_run *run = *state;
 
-    all(run, 1000, working);
+    serial(run, 100, STATE_MPI, "main a.c:2;{mpi}MPI_Init", 0);
+    all(run, 900, working);
+    run->now_ms = 0;
     run->first_thread = made_up_process(run->profile, 200, TEAM);
-    serial(run, 100, STATE_WORK, "main a.c:2;{mpi}MPI_Init", 0);
+    serial(run, 100, STATE_MPI, "main a.c:2;{mpi}MPI_Init", 0);
     all(run, 400, working);
-    serial(run, 500, STATE_WORK, "main a.c:7;{mpi}MPI_Allreduce;{kernel}yield", CONTEXT_IN_KERNEL);
+    serial(run, 500, STATE_MPI, "main a.c:7;{mpi}MPI_Allreduce;{kernel}yield", CONTEXT_IN_KERNEL);
     profile_process(run->profile, 0)->rank = 0;
     profile_process(run->profile, 1)->rank = 1;
     expect_findings(run, 1);
-    assert_non_null(strstr(expect(run, 0, "serial", "main a.c:7", 250), "MPI_Allreduce"));
+    assert_non_null(strstr(expect(run, 0, "mpi", "step a.c:30", 250),
+                           "in MPI_Allreduce for step (called from solve) on rank 0"));
 }
 
 static void a_constructor_of_an_mpi_library_is_no_wait_for_ranks(void **state)

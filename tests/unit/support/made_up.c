@@ -155,6 +155,11 @@ static void plan(struct phase *phase, unsigned member, const struct context *con
     g_array_append_val(phase->each_tick, total);
 }
 
+static bool waits_for_team(enum state state)
+{
+    return state_is_wait(state) && state != STATE_MPI;
+}
+
 static void plan_blame(struct phase *phase, unsigned waiter)
 {
     struct context blame = context_of(phase, waiter);
@@ -162,7 +167,7 @@ static void plan_blame(struct phase *phase, unsigned waiter)
 
     blame.measure = MEASURE_BLAME;
     for (unsigned i = 0; i < phase->size; i++)
-        culprits += !state_is_wait(phase->team[i].state);
+        culprits += !waits_for_team(phase->team[i].state);
     if (!culprits) {
         blame.stack = made_up_stack(phase->profile, "[unattributed]");
         blame.flags = CONTEXT_UNATTRIBUTED | (blame.flags & CONTEXT_STOPPED);
@@ -171,7 +176,7 @@ static void plan_blame(struct phase *phase, unsigned waiter)
     for (uint64_t left_ns = MS, i = 0; culprits; i++) {
         struct context culprit = context_of(phase, i);
 
-        if (state_is_wait(culprit.state))
+        if (waits_for_team(culprit.state))
             continue;
         uint64_t share_ns = left_ns / culprits--;
         blame.stack = culprit.stack;
@@ -205,7 +210,7 @@ unsigned made_up_phase(struct profile *profile, uint32_t first_thread, unsigned 
         struct context time = context_of(&phase, member);
 
         plan(&phase, member, &time, MS);
-        if (state_is_wait(team[member].state))
+        if (waits_for_team(team[member].state))
             plan_blame(&phase, member);
     }
     for (unsigned tick = start_ms; tick < start_ms + ms; tick++) {

@@ -45,7 +45,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp argp = {
     .options =
         (const struct argp_option[]){
-            {"pid", 'p', "PID", 0, "Watch this process, and those that it starts", 0},
+            {"pid", 'p', "PID", 0, "Watch this process, and its descendants", 0},
             {"batch", 'b', NULL, 0, "Print plain text; the default if there is no terminal", 0},
             {"count", 'n', "COUNT", 0, "Stop after this many refreshes", 0},
             {"delay", 'd', "SECONDS", 0, "Time between refreshes (default 1)", 0},

@@ -3,13 +3,17 @@
 /* exported Summary */
 "use strict";
 
-const WAIT_STATES = ["barrier", "taskwait", "lock", "idle"];
-const BLAMED_FINDINGS = ["serial", "imbalance", "lock"];
+const WAIT_STATES = ["barrier", "taskwait", "lock", "idle", "mpi"];
+const BLAMED_FINDINGS = ["serial", "imbalance", "lock", "mpi"];
 const EFFICIENCIES = {
-  parallel: "The product of the other three",
+  parallel: "The product of the others",
   serialization: "Lowered by workers that have no region to work in",
   load_balance: "Lowered by waiting at barriers, for tasks and for locks",
   scheduling: "Lowered by time in the OpenMP runtime",
+};
+const MPI_EFFICIENCIES = {
+  load_balance: "Lowered by ranks that have less work than the busiest",
+  communication: "Lowered by the time that even the busiest rank spends in MPI",
 };
 
 const sumOf = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
@@ -111,11 +115,18 @@ class Summary {
   }
 
   drawEfficiency() {
-    for (const [key, help] of Object.entries(EFFICIENCIES)) {
-      const value = this.report.efficiency[key];
-      byId("efficiency").append(element("div", { title: help },
-        element("dt", {}, key.replace("_", " ")),
-        element("dd", {}, value === null ? "–" : percent(value, 1))));
+    const { efficiency } = this.report;
+    const draw = (name, help, value) => byId("efficiency").append(element("div", { title: help },
+      element("dt", {}, name.replace("_", " ")),
+      element("dd", {}, value === null ? "–" : percent(value, 1))));
+
+    for (const [key, help] of Object.entries(EFFICIENCIES)) draw(key, help, efficiency[key]);
+    if (efficiency.mpi?.load_balance === null) {
+      draw("MPI", "Lowered by time in MPI", efficiency.mpi.parallel);
+    } else if (efficiency.mpi) {
+      for (const [key, help] of Object.entries(MPI_EFFICIENCIES)) {
+        draw(`MPI ${key}`, help, efficiency.mpi[key]);
+      }
     }
   }
 

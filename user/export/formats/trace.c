@@ -185,7 +185,7 @@ static void add_span(const struct span *span, void *data)
 static bool write_pass(struct trace *trace, enum pass pass, GError **error)
 {
     trace->pass = pass;
-    if (!view_visit(trace->view, add_span, trace, error))
+    if (!selection_visit(trace->view->selection, add_span, trace, error))
         return false;
     for (guint i = 0; i < trace->profile->threads->len; i++)
         close_slice(trace, &trace->tracks[i]);

@@ -192,7 +192,8 @@ bool html_add_stacks(json_t *data, const struct view *view, GError **error)
     g_autoptr(StateGrid) grid = state_grid_new(view->selection, end_ns);
     g_autoptr(TimeSlices) slices = time_slices_new(grid->axis, MAX_SLICE_ENTRIES);
 
-    if (!view_visit(view, gather_span, &(struct gathering){path_of_context, grid, slices}, error))
+    if (!selection_visit(view->selection, gather_span,
+                         &(struct gathering){path_of_context, grid, slices}, error))
         return false;
     json_object_set_new(data, "metrics", metrics_json(view->selection->profile));
     json_object_set_new(data, "states", states_json());

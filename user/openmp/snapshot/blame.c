@@ -62,12 +62,18 @@ static bool is_holder(const struct attribution *attribution, const struct thread
            attribution->locks.locate(attribution->locks.data, thread, waiter, NULL);
 }
 
+/* A thread in MPI holds up its team. Whom it waits for is not seen here: see rank_blame.h. */
+static bool waits_for_teammates(const struct thread_view *thread)
+{
+    return state_is_wait(thread->state) && thread->state != STATE_MPI;
+}
+
 static bool is_busy(const struct thread_view *thread)
 {
     bool helps_no_one =
         thread->memory->is_helper && !thread->team && thread->shape->leaf == LEAF_RUNTIME;
 
-    return !state_is_wait(thread->state) && !helps_no_one;
+    return !waits_for_teammates(thread) && !helps_no_one;
 }
 
 /* Hidden helpers run the deferred target tasks of every team. */
@@ -200,7 +206,7 @@ void charge_blame(struct attribution *attribution)
         attribution->waits = g_array_new(FALSE, FALSE, sizeof(struct wait));
     g_array_set_size(attribution->waits, 0);
     for (size_t i = 0; i < attribution->count; i++) {
-        if (state_is_wait(attribution->views[i].state))
+        if (waits_for_teammates(&attribution->views[i]))
             add_waiter(attribution, &attribution->views[i]);
     }
     for (guint i = 0; i < attribution->waits->len; i++)

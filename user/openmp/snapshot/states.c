@@ -36,6 +36,11 @@ static enum state state_of_code(const struct thread_view *view)
 {
     enum leaf_code leaf = view->shape->leaf;
 
+    /* With its callers cut off, a thread that the program is not known to use may be MPI's own. */
+    if (leaf == LEAF_MPI)
+        return view->shape->is_complete || view->memory->is_main || thread_is_openmp(view->memory)
+                   ? STATE_MPI
+                   : STATE_WORK;
     if (leaf != LEAF_PROGRAM && view->slot && view->slot->status.awaits_lock)
         return STATE_LOCK;
     /* A hidden helper with no task waits for no one. */

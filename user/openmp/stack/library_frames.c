@@ -1,6 +1,7 @@
 #include "openmp/stack/library_frames.h"
 
 #include "openmp/stack/mpi_calls.h"
+#include "profile/place.h"
 
 /* One of the program's own files again, as for a reduction's operator; or a signal's handler. */
 static bool is_called_back(const struct parser *parser, size_t first, size_t index)
@@ -24,6 +25,15 @@ void library_skip(struct parser *parser, size_t first)
     parser->result.hides_kernel = end == parser->count;
 }
 
+/* The library also runs by itself: in constructors, in threads of its own, and in the launcher. */
+static bool is_programs_call(const struct parser *parser, size_t first, uint32_t call)
+{
+    if (!call)
+        return !parser->result.shape.is_complete && first == 0 && parser->image->rank != UNKNOWN;
+    return place_is_mpi_wait(parser->profile, call) &&
+           (first == 0 || parser->points[first - 1]->role != CODE_SYSTEM);
+}
+
 void library_parse_mpi_call(struct parser *parser)
 {
     size_t first = parser->next;
@@ -36,6 +46,8 @@ void library_parse_mpi_call(struct parser *parser)
     else
         parser_push_point(parser, parser->points[parser->next++]);
     library_skip(parser, first);
+    if (parser->next == parser->count && is_programs_call(parser, first, call.frame))
+        parser->result.shape.leaf = LEAF_MPI;
 }
 
 void library_describe_leaf(struct parser *parser)
@@ -47,7 +59,7 @@ void library_describe_leaf(struct parser *parser)
     while (first > 0 && (parser->points[first - 1]->role == CODE_SYSTEM ||
                          parser->points[first - 1]->role == CODE_SHIM))
         first--;
-    if (first == parser->count)
+    if (first == parser->count || shape->leaf == LEAF_MPI)
         return;
     shape->leaf = LEAF_SYSTEM;
     if (first > 0)

@@ -22,6 +22,7 @@ enum leaf_code {
     LEAF_PROGRAM,
     LEAF_SYSTEM, /* libc and the like, called by the program */
     LEAF_RUNTIME,
+    LEAF_MPI, /* in a call of the program's, as far as the stack shows */
 };
 
 /* Interned stacks, by what they were hung under. */

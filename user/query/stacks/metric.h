@@ -7,7 +7,7 @@ enum metric {
     METRIC_TIME,  /* all thread time */
     METRIC_CPU,   /* on a CPU, spinning included */
     METRIC_WORK,  /* the state `work` */
-    METRIC_WAIT,  /* the four waits, where they happen */
+    METRIC_WAIT,  /* the five waits, where they happen */
     METRIC_BLAME, /* the same time, on the stacks that caused it */
     METRIC_EVENT, /* the event of `record -e`: a count, where the others are nanoseconds */
     METRIC_COUNT,

@@ -1,6 +1,7 @@
 /*
  * A first pass reads the head of each input, to refuse early and to find when the timeline starts.
- * The second pass streams: an input's totals and chunks go to the output before the next is read.
+ * Those of an MPI job are then read whole, to align their clocks.
+ * The last pass streams: an input's totals and chunks go to the output before the next is read.
  */
 #include "store/merge/merge.h"
 
@@ -12,12 +13,14 @@
 #include "profile/timeline_chunks.h"
 #include "store/files.h"
 #include "store/format.h"
+#include "store/merge/align.h"
 #include "store/merge/import.h"
 #include "store/store.h"
 
 struct survey {
     GHashTable *origins; /* the input that holds each token */
-    uint64_t started_unix_ns;
+    uint64_t *next_start;
+    bool has_mpi;
     char *event;
     const char *event_input;
     char *architecture;
@@ -108,8 +111,9 @@ static bool survey_input(struct survey *survey, const char *input, GError **erro
                     "%s was recorded on %s, but the files before it on %s\n"
                     "merge recordings of one architecture",
                     input, profile_architecture(head), survey->architecture);
-    survey->started_unix_ns =
-        earlier_start(survey->started_unix_ns, head->recording.started_unix_ns);
+    *survey->next_start++ = head->recording.started_unix_ns;
+    for (uint32_t frame = 1; frame < profile_frame_count(head); frame++)
+        survey->has_mpi |= profile_frame(head, frame)->origin == ORIGIN_MPI;
 
     const char *event = profile_string(head, head->recording.event);
     if (event && !survey->event) {
@@ -122,17 +126,20 @@ static bool survey_input(struct survey *survey, const char *input, GError **erro
     return true;
 }
 
-static bool survey_inputs(const char *const *inputs, uint64_t *started_unix_ns, GError **error)
+/* Sets when each input began. */
+static bool survey_inputs(const char *const *inputs, uint64_t *starts, struct profile *merged,
+                          GError **error)
 {
-    struct survey survey = {.origins = g_hash_table_new(NULL, NULL)};
+    struct survey survey = {.origins = g_hash_table_new(NULL, NULL), .next_start = starts};
+    size_t count = 0;
 
-    while (*inputs && survey_input(&survey, *inputs, error))
-        inputs++;
-    *started_unix_ns = survey.started_unix_ns;
+    while (inputs[count] && survey_input(&survey, inputs[count], error))
+        count++;
     g_hash_table_unref(survey.origins);
     g_free(survey.event);
     g_free(survey.architecture);
-    return !*inputs;
+    return !inputs[count] &&
+           (count < 2 || !survey.has_mpi || align_ranks(inputs, starts, merged, error));
 }
 
 static bool merge_totals(struct merger *merger, const struct profile *part,
@@ -228,12 +235,14 @@ static void note_differences(struct profile *merged, const struct recording *par
         profile_add_note(merged, "Only some of the merged recordings counted the extra event.");
 }
 
-static bool merge_input(struct merger *merger, const char *input, GError **error)
+static bool merge_input(struct merger *merger, const char *input, uint64_t started_unix_ns,
+                        GError **error)
 {
     g_autoptr(Profile) part = profile_read(input, error);
 
     if (!part)
         return false;
+    part->recording.started_unix_ns = started_unix_ns;
     note_differences(merger->merged, &part->recording);
 
     g_autoptr(Import) import = import_new(merger->merged, part, relations, error);
@@ -247,14 +256,17 @@ bool profiles_merge(const char *const *inputs, const char *output, struct merge_
 {
     g_autoptr(Profile) merged = profile_new();
     struct merger merger = {.merged = merged};
+    g_autofree uint64_t *starts = g_new0(uint64_t, g_strv_length((char **)inputs));
 
-    if (!check_paths(inputs, output, error) ||
-        !survey_inputs(inputs, &merger.started_unix_ns, error))
+    if (!check_paths(inputs, output, error) || !survey_inputs(inputs, starts, merged, error))
         return false;
+    for (size_t i = 0; inputs[i]; i++)
+        merger.started_unix_ns = earlier_start(merger.started_unix_ns, starts[i]);
     merger.writer = profile_writer_open(output, merged, error);
     if (!merger.writer)
         return false;
-    while (*inputs && merge_input(&merger, *inputs, error))
+    for (const uint64_t *start = starts; *inputs && merge_input(&merger, *inputs, *start, error);
+         start++)
         inputs++;
     if (*inputs || !profile_writer_commit(merger.writer, error)) {
         profile_writer_discard(merger.writer);

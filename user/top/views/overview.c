@@ -85,12 +85,16 @@ static void print_efficiency(const struct terminal *terminal, const struct summa
 {
     const struct efficiency *efficiency = &summary->efficiency;
 
-    if (!summary->openmp)
+    if (!summary->openmp && !summary->mpi)
         return;
 
+    g_autofree char *mpi =
+        efficiency->mpi.parallel >= 0
+            ? g_strdup_printf("MPI %s x ", format_share(efficiency->mpi.parallel).text)
+            : g_strdup("");
     g_autofree char *text = g_strdup_printf(
-        "%s = serialization %s x balance %s x scheduling %s",
-        format_share(efficiency->parallel).text, format_share(efficiency->serialization).text,
+        "%s = %sserialization %s x balance %s x scheduling %s",
+        format_share(efficiency->parallel).text, mpi, format_share(efficiency->serialization).text,
         format_share(efficiency->load_balance).text, format_share(efficiency->scheduling).text);
     print_label(terminal, "Efficiency");
     print_rest(terminal, STYLE_PLAIN, text);
@@ -170,5 +174,6 @@ void print_overview(const struct terminal *terminal, const struct window *window
         print_deadlock(terminal, window->profile);
     else
         print_advice(terminal, window);
-    print_states(terminal, &window->summary->states);
+    print_states(terminal,
+                 window->summary->mpi ? &window->summary->openmp_states : &window->summary->states);
 }

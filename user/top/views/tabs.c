@@ -108,7 +108,7 @@ static enum state commonest_wait(struct tally *const *by_state, uint32_t culprit
 {
     enum state most = STATE_BARRIER;
 
-    for (enum state state = STATE_BARRIER; state_is_wait(state); state++) {
+    for (enum state state = STATE_BARRIER; state < STATE_COUNT; state++) {
         if (tally_get(by_state[state], culprit) > tally_get(by_state[most], culprit))
             most = state;
     }

@@ -10,8 +10,9 @@
 char state_letter(enum state state)
 {
     static const char letters[STATE_COUNT] = {
-        [STATE_WORK] = '|', [STATE_RUNTIME] = 'r', [STATE_BARRIER] = 'b', [STATE_TASKWAIT] = 't',
-        [STATE_LOCK] = 'L', [STATE_IDLE] = '.',    [STATE_BLOCKED] = 'z', [STATE_PREEMPTED] = 'p',
+        [STATE_WORK] = '|',     [STATE_RUNTIME] = 'r',   [STATE_BARRIER] = 'b',
+        [STATE_TASKWAIT] = 't', [STATE_LOCK] = 'L',      [STATE_IDLE] = '.',
+        [STATE_BLOCKED] = 'z',  [STATE_PREEMPTED] = 'p', [STATE_MPI] = 'm',
     };
 
     return letters[state];

@@ -1,4 +1,4 @@
-#include "query/ranks.h"
+#include "query/mpi/ranks.h"
 
 const char *rank_figure_name(enum rank_figure figure)
 {
@@ -11,13 +11,13 @@ static uint64_t figure_of(const struct process_summary *process, enum rank_figur
 {
     switch (figure) {
     case RANK_WORK:
-        return process->states.ns[STATE_WORK] - process->mpi_work_ns;
+        return process->states.ns[STATE_WORK];
     case RANK_MPI:
-        return process->mpi_ns;
+        return process->states.ns[STATE_MPI];
     case RANK_WAITING:
-        return states_waiting(&process->states);
+        return states_waiting(&process->states) - process->states.ns[STATE_MPI];
     default:
-        return process->serial_ns;
+        return process->serial_ns - process->mpi_wall_ns;
     }
 }
 

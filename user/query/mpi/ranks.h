@@ -4,10 +4,10 @@
 #include "query/summary.h"
 
 enum rank_figure {
-    RANK_WORK,    /* thread time in the state work, outside MPI */
+    RANK_WORK,    /* thread time in the state work */
     RANK_MPI,     /* thread time inside MPI calls */
-    RANK_WAITING, /* thread time in the four waits */
-    RANK_SERIAL,  /* wall time with no region open */
+    RANK_WAITING, /* thread time in the other waits */
+    RANK_SERIAL,  /* wall time with no region open, outside MPI */
     RANK_FIGURE_COUNT,
 };
 
