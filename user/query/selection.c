@@ -67,6 +67,16 @@ static bool mark_rows(const struct list_kind *kind, const struct list_entry *ent
     return found;
 }
 
+/* libgomp does not tell them, and nor does libomp without the shim. */
+static bool lacks_thread_numbers(const struct profile *profile)
+{
+    for (guint row = 0; row < profile->threads->len; row++) {
+        if (profile_thread(profile, row)->thread_num != UNKNOWN)
+            return false;
+    }
+    return true;
+}
+
 /* Which rows a list names; all, if it is NULL. Returns NULL if an entry names nothing. */
 static bool *named_rows(const struct list_kind *kind, const char *text,
                         const struct profile *profile, const struct profile *partner,
@@ -80,10 +90,13 @@ static bool *named_rows(const struct list_kind *kind, const char *text,
         const struct list_entry *entry = list_entry(list, i);
 
         if (!mark_rows(kind, entry, profile, named) && !mark_rows(kind, entry, partner, NULL)) {
-            fail(error,
-                 entry->is_numbers ? "%s %s\n`ompbpf report` lists the %s"
-                                   : "%s '%s'\n`ompbpf report` lists the %s",
-                 kind->refusal, entry->text, kind->rows);
+            const char *quote = entry->is_numbers ? "" : "'";
+            bool needs_ids = kind->of_threads && entry->is_numbers && lacks_thread_numbers(profile);
+
+            fail(error, "%s %s%s%s\n%s`ompbpf report` lists the %s", kind->refusal, quote,
+                 entry->text, quote,
+                 needs_ids ? "this profile has no OpenMP thread numbers, so give thread ids; " : "",
+                 kind->rows);
             return NULL;
         }
     }

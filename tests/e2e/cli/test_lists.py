@@ -1,7 +1,7 @@
 """A list means the same however it is typed, and no entry of it is ignored."""
 import pytest
 
-from harness import ROOT, Recording, ompbpf
+from harness import ROOT, Recording, build, ompbpf, record
 
 pytestmark = pytest.mark.any_load
 
@@ -36,3 +36,10 @@ def test_a_repeated_option_adds_to_its_list():
 ])
 def test_an_entry_that_matches_nothing_is_named(option, text, status, message):
     assert message in ompbpf("report", option, text, KEPT.path, status=status).stderr
+
+
+def test_a_profile_without_thread_numbers_says_so():
+    of_libgomp = record([build("exit_status.c")]).path
+
+    assert "give thread ids" in ompbpf("report", "--thread", "0, 1", of_libgomp, status=1).stderr
+    assert "give thread ids" not in ompbpf("report", "--thread", "7", KEPT.path, status=1).stderr
