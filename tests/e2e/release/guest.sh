@@ -87,10 +87,10 @@ room_for_many_cpus() {
 conditions() {
     inner=/cgroup/wide/tight/inner
     mkdir -p $inner
-    join="echo \$\$ >$inner/cgroup.procs; exec placed 0"
-    sh -c "$join 0.5" >/dev/null
-    cp /cgroup/wide/tight/cpu.stat before
-    record limited -- sh -c "$join 3"
+    join="echo \$\$ >$inner/cgroup.procs"
+    sh -c "$join; exec placed 0 0.5" >/dev/null
+    # The kernel adds a throttled stretch when it ends, which may be while the recorder starts.
+    record limited -- sh -c "$join; cp /cgroup/wide/tight/cpu.stat before; exec placed 0 3"
     cp /cgroup/wide/tight/cpu.stat after
     record free -- placed 0 1
     scenario lscpu lscpu -p
