@@ -100,7 +100,8 @@ def test_mpiruns_signal_reaches_each_rank_once(bpf):
     command = OPEN_MPI.launch(OMPBPF, "record", "-o", outputs / "%r.data", "--",
                               "sh", "-c", f"exec {program} <{outputs}/input")
 
-    with open(outputs / "input", "r+b", buffering=0) as ranks_input, Job(command, env=MPI_ENV) as job:
+    with open(outputs / "input", "r+b", buffering=0) as ranks_input, \
+            Job(command, env=MPI_ENV) as job:
         for word, number in (("ready", signal.SIGUSR1), ("got", signal.SIGUSR2), ("got", 0)):
             job.wait_for(word)
             job.wait_for(word)

@@ -65,7 +65,7 @@ class Summary {
     this.drawFindings();
     this.drawTable("regions", this.regionColumns(), "No parallel region was seen.");
     this.drawTable("constructs", this.constructColumns(), "No construct was seen.",
-      this.report.regions.flatMap((region) => region.constructs ?? [])
+      this.report.regions.flatMap((region) => region.constructs || [])
         .sort((left, right) => right.wall_s - left.wall_s));
     this.drawTable("locks", this.lockColumns(), "No thread was seen waiting for a lock.");
     this.drawTable("functions", this.functionColumns(), "No function was seen.");
@@ -121,7 +121,7 @@ class Summary {
       element("dd", {}, value === null ? "–" : percent(value, 1))));
 
     for (const [key, help] of Object.entries(EFFICIENCIES)) draw(key, help, efficiency[key]);
-    if (efficiency.mpi?.load_balance === null) {
+    if (efficiency.mpi && efficiency.mpi.load_balance === null) {
       draw("MPI", "Lowered by time in MPI", efficiency.mpi.parallel);
     } else if (efficiency.mpi) {
       for (const [key, help] of Object.entries(MPI_EFFICIENCIES)) {

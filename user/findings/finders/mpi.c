@@ -70,7 +70,7 @@ static char *name_ranks(const struct culprit *culprit)
         return g_strdup("another rank");
     if (share >= DOMINANT_SHARE)
         return g_strdup_printf("rank %d", culprit->rank);
-    return g_strdup_printf("several ranks, at once or in turn (%.0f%% on rank %d)", 100 * share,
+    return g_strdup_printf("several ranks, at once or in turn (%.2g%% on rank %d)", 100 * share,
                            culprit->rank);
 }
 
@@ -86,8 +86,11 @@ static void find_late_ranks(struct findings *findings)
 
         findings_add(findings, "mpi", culprit->place, culprit->wall_ns,
                      "Ranks wait in %s for %s%s on %s. Give every rank the same amount of that "
-                     "work at each step.",
-                     call, culprit->in_callees ? "many small functions under " : "", name, ranks);
+                     "work at each step.%s",
+                     call, culprit->in_callees ? "many small functions under " : "", name, ranks,
+                     findings->summary->selection->some_processes
+                         ? " The figure is the chosen ranks' whole wait; the job gains less."
+                         : "");
     }
 }
 
