@@ -85,19 +85,21 @@ __noinline int walk_to_caller(struct walk *walk)
 
     struct stack_record *stack = &walk->stack;
     __u64 address = unwind_code_address(&walk->registers);
+    const struct unwind_row *row = NULL;
 
-    if (!find_page(walk, address & -UNWIND_PAGE_SIZE)) {
+    if (find_page(walk, address & -UNWIND_PAGE_SIZE) && walk->page_rows.count) {
+        __u32 index =
+            find_row(walk->page_rows.first, walk->page_rows.count, address % UNWIND_PAGE_SIZE);
+
+        row = &rows[index % MAX_ROWS];
+    }
+    /* User space loads the rows or, for code that has none, searches the stack for its caller. */
+    if (!row || row->cfa_rule == CFA_UNKNOWN) {
         stack->outcome = WALK_UNFINISHED;
         return false;
     }
 
-    enum unwind_result result = UNWIND_FAILED;
-    if (walk->page_rows.count) {
-        __u32 row =
-            find_row(walk->page_rows.first, walk->page_rows.count, address % UNWIND_PAGE_SIZE);
-
-        result = unwind_step(&rows[row % MAX_ROWS], &walk->registers, read_stack, walk);
-    }
+    enum unwind_result result = unwind_step(row, &walk->registers, read_stack, walk);
     if (result == UNWIND_CALLER)
         return true;
     stack->outcome = result == UNWIND_ROOT ? WALK_COMPLETE : WALK_FAILED;

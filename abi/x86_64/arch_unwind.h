@@ -87,6 +87,20 @@ UNWIND_INLINE struct unwind_registers unwind_registers_of_frame(__u64 ip, __u64 
                                      .interrupted = true};
 }
 
+/* The caller's, if the word at slot is a return address and bp is what the caller had. */
+UNWIND_INLINE struct unwind_registers unwind_registers_of_return(__u64 ip, __u64 slot, __u64 bp)
+{
+    struct unwind_registers registers = unwind_registers_of_frame(ip, slot + 8, bp);
+
+    registers.interrupted = false;
+    return registers;
+}
+
+UNWIND_INLINE __u64 unwind_frame_pointer(const struct unwind_registers *registers)
+{
+    return registers->value[UNWIND_RBP];
+}
+
 UNWIND_INLINE __u64 unwind_stack_pointer(const struct unwind_registers *registers)
 {
     return registers->value[UNWIND_RSP];

@@ -117,12 +117,13 @@ static json_t *step_json(const struct profile *profile, const struct deadlock *d
     const struct thread *thread = profile_thread(profile, step->thread);
     const struct lock *lock = step->lock ? profile_lock(profile, step->lock) : &(struct lock){0};
     const char *kind = step->lock ? lock_kind_name(lock->kind) : state_name(STATE_BARRIER);
+    int32_t holder = profile_thread(profile, deadlock_holder(deadlock, index))->tid;
 
-    return json_pack("{si so ss so so so si so}", "tid", thread->tid, "thread",
+    return json_pack("{si so ss so so so so so}", "tid", thread->tid, "thread",
                      json_profile_string(profile, thread->name), "kind", kind, "name",
                      json_profile_string(profile, lock->name), "address",
                      json_address(lock->address), "waiting", place_or_null(profile, step->stack),
-                     "holder_tid", profile_thread(profile, deadlock_holder(deadlock, index))->tid,
+                     "holder_tid", json_known_integer(step->has_unknown_holder ? UNKNOWN : holder),
                      "acquired", place_or_null(profile, place_user_stack(profile, step->acquired)));
 }
 

@@ -69,7 +69,10 @@ static void print_step(const struct terminal *terminal, const struct profile *pr
 
         terminal_paragraph(terminal, STYLE_DIM, "      ", "called from %s", caller);
     }
-    if (!lock)
+    if (step->has_unknown_holder)
+        terminal_paragraph(terminal, STYLE_PLAIN, "    ", "%s %s", lock ? "for" : "at",
+                           lock ?: "a barrier");
+    else if (!lock)
         terminal_paragraph(terminal, STYLE_PLAIN, "    ", "at a barrier, which %s has not reached",
                            holder);
     else
@@ -91,6 +94,10 @@ void locks_print_deadlocks(const struct terminal *terminal, const struct locks_s
                            profile_process(profile, process)->pid);
         for (uint32_t step = 0; step < deadlock->length; step++)
             print_step(terminal, profile, deadlock, step, layout.whole_stacks);
+        if (deadlock->steps->has_unknown_holder)
+            terminal_paragraph(terminal, STYLE_PLAIN, "  ",
+                               "The whole team waits, so no thread is left to release a lock. "
+                               "Record with --locks to see which thread holds each.");
     }
 }
 

@@ -98,9 +98,10 @@ struct lock {
 struct deadlock_step {
     uint32_t position; /* 0 starts a new cycle */
     uint32_t thread;
-    uint32_t lock;     /* which that thread holds; 0 for a barrier that it has not reached */
-    uint32_t stack;    /* where the thread waits */
-    uint32_t acquired; /* a stack that ends where the holder took the lock, or 0 */
+    uint32_t lock;           /* which that thread holds; 0 for a barrier that it has not reached */
+    uint32_t stack;          /* where the thread waits */
+    uint32_t acquired;       /* a stack that ends where the holder took the lock, or 0 */
+    bool has_unknown_holder; /* the steps are then a whole team, in no order */
 };
 
 /* Returns the new lock's id, which is never 0. */

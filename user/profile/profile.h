@@ -110,7 +110,8 @@ enum context_flag {
     CONTEXT_RUNNABLE = 1 << 2,  /* off its CPU, but not asleep */
     CONTEXT_INFERRED = 1 << 3,  /* a lock wait, or its blame, whose holder was not known */
     CONTEXT_UNATTRIBUTED = 1 << 4,
-    CONTEXT_STOPPED = 1 << 5,    /* by a signal or a debugger */
+    CONTEXT_STOPPED = 1 << 5,        /* by a signal or a debugger */
+    CONTEXT_MAYBE_PARALLEL = 1 << 6, /* wall time with no region in sight, but with cut stacks */
     CONTEXT_OTHER_RANK = 1 << 7, /* blame that has passed through MPI; see query/mpi/rank_blame.h */
 };
 

@@ -119,6 +119,7 @@ static bool is_very_short(const struct summary *summary, const struct region_sum
         if (place_is_unattributed(summary->profile, share->id))
             unattributed_ns += share->amount;
     }
+    unattributed_ns = MIN(unattributed_ns, region->states.ns[STATE_BARRIER]);
     /* A waiter with no CPU holds the whole team up too, however long the region. */
     unattributed_ns -= MIN(unattributed_ns, region->queued_ns * region->team_size);
     return (double)unattributed_ns > ALL_WAITING_SHARE * (double)states_total(&region->states);

@@ -11,6 +11,7 @@ struct region_sums {
     struct tally *work_by_thread; /* has each thread that took part, even with no work */
     struct tally *processes;
     struct construct_sums *constructs;
+    bool is_of_job; /* and not of bystanders alone */
 };
 
 static struct region_sums *sums_of(GHashTable *regions, uint32_t region)
@@ -109,7 +110,7 @@ static int by_id_downwards(const void *left, const void *right)
 }
 
 /* Not the mean: a team looks smaller than it is while its workers are on their way. */
-static uint32_t usual_team_size(const struct tally *wall_by_size)
+uint32_t usual_team_size(const struct tally *wall_by_size)
 {
     g_autoptr(GArray) sizes = tally_sorted(wall_by_size);
     uint64_t wall_ns = 0;
@@ -159,20 +160,34 @@ static int by_wall_time(const void *left_row, const void *right_row)
     return order ? order : largest_first(right->region, left->region);
 }
 
-GArray *regions_summarize(const struct selection *selection, uint32_t concurrency)
+static void add_totals(const struct selection *selection, const bool *bystanders,
+                       bool of_bystanders, GHashTable *regions)
+{
+    for (guint i = 0; i < selection->totals->len; i++) {
+        const struct total *total = selection_total(selection, i);
+        uint32_t region = profile_context(selection->profile, total->context)->region;
+
+        if (!region ||
+            bystanders[profile_thread(selection->profile, total->thread)->process] != of_bystanders)
+            continue;
+
+        struct region_sums *sums = sums_of(regions, region);
+        sums->is_of_job |= !of_bystanders;
+        if (sums->is_of_job != of_bystanders)
+            add_total(selection->profile, sums, total);
+    }
+}
+
+GArray *regions_summarize(const struct selection *selection, uint32_t concurrency,
+                          const bool *bystanders)
 {
     g_autoptr(GHashTable) regions = g_hash_table_new_full(NULL, NULL, NULL, free_sums);
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct region_summary));
     GHashTableIter iterator;
     void *sums;
 
-    for (guint i = 0; i < selection->totals->len; i++) {
-        const struct total *total = selection_total(selection, i);
-        uint32_t region = profile_context(selection->profile, total->context)->region;
-
-        if (region)
-            add_total(selection->profile, sums_of(regions, region), total);
-    }
+    add_totals(selection, bystanders, false, regions);
+    add_totals(selection, bystanders, true, regions);
     g_array_set_clear_func(rows, clear_row);
     g_hash_table_iter_init(&iterator, regions);
     while (g_hash_table_iter_next(&iterator, NULL, &sums)) {

@@ -24,5 +24,10 @@ struct region_summary {
 /*
  * A new array of struct region_summary, longest first, which frees its rows' arrays. Wall times
  * are divided by concurrency, or by the number of processes that have the region if that is less.
+ * A process that is marked in bystanders adds only to the regions that no other has.
  */
-GArray *regions_summarize(const struct selection *selection, uint32_t concurrency);
+GArray *regions_summarize(const struct selection *selection, uint32_t concurrency,
+                          const bool *bystanders);
+
+/* The largest that a team has for a tenth of its wall time or more. */
+uint32_t usual_team_size(const struct tally *wall_by_size);

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
+#include "query/process_times.h"
+
 /* Without OpenMP, a process counts if it does this much of the busiest one's work. */
 #define BUSY_SHARE 0.1
-/* Processes that follow one another may share a tick or two. */
-#define OVERLAP_TOLERANCE 0.1
 
 static void add_time(struct summary *summary, const struct total *total,
                      const struct context *context)
@@ -19,7 +19,7 @@ static void add_time(struct summary *summary, const struct total *total,
     process->states.ns[context->state] += total->amount;
     summary->states.ns[context->state] += total->amount;
     if (selection_rates_thread(summary->selection, total->thread))
-        summary->openmp_states.ns[context->state] += total->amount;
+        process->openmp_states.ns[context->state] += total->amount;
     if (context->region)
         process->region_ns += total->amount;
 }
@@ -30,12 +30,19 @@ static void add_wall(struct summary *summary, const struct total *total,
     struct process_summary *process = summary_process_of(summary, total->thread);
 
     process->wall_ns += total->amount;
-    if (context->region)
+    if (context->region) {
         process->team_size = MAX(process->team_size, context->team_size);
-    else
+        process->wall_by_team_size = process->wall_by_team_size ?: tally_new();
+        tally_add(process->wall_by_team_size, context->team_size, total->amount);
+    } else if (context->flags & CONTEXT_MAYBE_PARALLEL && context->state != STATE_MPI) {
+        process->unknown_ns += total->amount;
+    } else {
         process->serial_ns += total->amount;
-    if (context->state == STATE_MPI)
+    }
+    if (context->state == STATE_MPI) {
         process->mpi_wall_ns += total->amount;
+        process->alive_in_mpi_ns += total->amount * MAX(context->team_size, 1);
+    }
 }
 
 static void add_totals(struct summary *summary)
@@ -60,13 +67,9 @@ static int by_work(const void *left_row, const void *right_row)
     return largest_first(left->states.ns[STATE_WORK], right->states.ns[STATE_WORK]);
 }
 
-/*
- * Drops the threads that have no time. Regions that are open at once are each charged the wall
- * time, so a process's is capped at the life of its longest thread.
- */
+/* Drops the threads that have no time. */
 static void finish_threads(struct summary *summary)
 {
-    g_autofree uint64_t *longest_ns = g_new0(uint64_t, summary->processes->len + 1);
     guint kept = 0;
 
     for (guint i = 0; i < summary->threads->len; i++) {
@@ -76,7 +79,6 @@ static void finish_threads(struct summary *summary)
         if (!states_total(&row.states))
             continue;
         g_array_index(summary->threads, struct thread_summary, kept++) = row;
-        longest_ns[thread->process] = MAX(longest_ns[thread->process], states_total(&row.states));
         summary_process(summary, thread->process)->threads++;
         summary_process(summary, thread->process)->openmp_threads +=
             selection_rates_thread(summary->selection, i);
@@ -87,12 +89,6 @@ static void finish_threads(struct summary *summary)
     }
     g_array_set_size(summary->threads, kept);
     g_array_sort(summary->threads, by_work);
-    for (guint i = 0; i < summary->processes->len; i++) {
-        struct process_summary *process = summary_process(summary, i);
-
-        if (!process->wall_ns || process->wall_ns > longest_ns[i])
-            process->wall_ns = MAX(longest_ns[i], process->serial_ns);
-    }
 }
 
 static void count_busy_processes(struct summary *summary)
@@ -104,32 +100,44 @@ static void count_busy_processes(struct summary *summary)
     for (guint i = 0; i < summary->processes->len; i++) {
         struct process_summary *process = summary_process(summary, i);
 
-        process->counts = process->wall_ns &&
+        process->counts = process->threads &&
                           (double)process->states.ns[STATE_WORK] >= BUSY_SHARE * (double)most_ns;
     }
 }
 
-/* Ranks run side by side. Of other processes, take the fewest that fit in the recording. */
-static void measure_wall_times(struct summary *summary)
+/* Threads come and go, so their number says little. Teams that nest multiply. */
+static uint32_t usual_threads(const struct process_summary *process)
 {
-    g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
-    uint64_t recording_ns = MAX(selection_wall_ns(summary->selection), 1);
+    double alive = (double)states_total(&process->openmp_states) / (double)MAX(process->wall_ns, 1);
+    double in_teams = process->wall_by_team_size ? MAX(usual_team_size(process->wall_by_team_size),
+                                                       process_threads_in_regions(process))
+                                                 : 0;
+
+    return MIN((uint32_t)round(MAX(alive, in_teams)), process->openmp_threads);
+}
+
+/* Adds up the processes that count. Returns the time of threads that did not exist yet, or had
+ * gone. */
+static uint64_t add_openmp_threads(struct summary *summary)
+{
+    double missing_ns = 0;
 
     for (guint i = 0; i < summary->processes->len; i++) {
-        const struct process_summary *process = summary_process(summary, i);
-        int32_t rank = profile_process(summary->profile, i)->rank;
+        struct process_summary *process = summary_process(summary, i);
+        double threads = process->openmp_threads = usual_threads(process);
+        double existing_ns =
+            (double)states_total(&process->openmp_states) - (double)process->alive_in_mpi_ns;
 
+        g_clear_pointer(&process->wall_by_team_size, tally_free);
         if (!process->counts)
             continue;
-        summary->program_ns += process->wall_ns;
-        summary->serial_ns += process->serial_ns - process->mpi_wall_ns;
-        if (rank != UNKNOWN)
-            g_hash_table_add(ranks, GINT_TO_POINTER(rank));
+        states_add(&summary->openmp_states, &process->openmp_states);
+        missing_ns +=
+            MAX(threads * (double)(process->wall_ns - process->mpi_wall_ns) - existing_ns, 0);
     }
-    double fewest = ceil((double)summary->program_ns / (double)recording_ns - OVERLAP_TOLERANCE);
-    summary->concurrency = MAX((uint32_t)MAX(fewest, 1), g_hash_table_size(ranks));
-    summary->program_ns /= summary->concurrency;
-    summary->serial_ns /= summary->concurrency;
+    return summary->selection->some_threads || summary->selection->some_regions
+               ? 0
+               : (uint64_t)missing_ns;
 }
 
 static double ratio(uint64_t part, uint64_t whole)
@@ -152,12 +160,15 @@ static struct efficiency measure_efficiency(const struct states *states)
     };
 }
 
-static struct efficiency measure_hybrid_efficiency(const struct summary *summary)
+static struct efficiency measure_hybrid_efficiency(const struct summary *summary,
+                                                   uint64_t missing_ns)
 {
     struct states outside_mpi = summary->openmp_states;
     struct mpi_efficiency mpi = mpi_efficiency_take(summary->selection, &outside_mpi);
-    struct efficiency efficiency = measure_efficiency(&outside_mpi);
 
+    outside_mpi.ns[STATE_IDLE] += missing_ns;
+
+    struct efficiency efficiency = measure_efficiency(&outside_mpi);
     efficiency.openmp = efficiency.parallel;
     efficiency.mpi = mpi;
     if (!isnan(mpi.parallel))
@@ -195,6 +206,19 @@ static GArray *constructs_of(const GArray *regions)
     return all;
 }
 
+static void add_regions(struct summary *summary)
+{
+    g_autofree bool *bystanders = g_new(bool, summary->processes->len + 1);
+
+    for (guint i = 0; i < summary->processes->len; i++)
+        bystanders[i] = summary_process(summary, i)->is_bystander;
+    summary->regions = regions_summarize(summary->selection, summary->concurrency, bystanders);
+    /* A region of the longest process can outlast their mean. */
+    if (summary->regions->len)
+        summary->program_ns = MAX(
+            summary->program_ns, g_array_index(summary->regions, struct region_summary, 0).wall_ns);
+}
+
 struct summary *summary_new(const struct selection *selection)
 {
     struct summary *summary = g_new0(struct summary, 1);
@@ -209,8 +233,8 @@ struct summary *summary_new(const struct selection *selection)
     if (!summary->openmp && !summary->mpi)
         count_busy_processes(summary);
     measure_wall_times(summary);
-    summary->efficiency = measure_hybrid_efficiency(summary);
-    summary->regions = regions_summarize(selection, summary->concurrency);
+    summary->efficiency = measure_hybrid_efficiency(summary, add_openmp_threads(summary));
+    add_regions(summary);
     summary->constructs = constructs_of(summary->regions);
     summary->region_rows = index_regions(summary->regions);
     return summary;
@@ -248,7 +272,7 @@ double summary_effective_threads(const struct summary *summary)
 
 double process_threads_in_regions(const struct process_summary *process)
 {
-    uint64_t open_ns = process->wall_ns - process->serial_ns;
+    uint64_t open_ns = process->wall_ns - process->serial_ns - process->unknown_ns;
 
     return open_ns ? (double)process->region_ns / (double)open_ns : 0;
 }

@@ -20,14 +20,19 @@ struct process_summary {
      * process is such, it is among the busy ones. Shells and launchers do not count.
      */
     bool counts;
+    bool is_bystander; /* it would count, but ran only briefly, beside those that do */
     struct states states;
-    uint64_t wall_ns;     /* its own, not divided */
-    uint64_t serial_ns;   /* likewise */
-    uint64_t region_ns;   /* thread time inside regions */
-    uint64_t mpi_wall_ns; /* the part of serial_ns in which the primary thread is in MPI */
+    struct states openmp_states;
+    uint64_t wall_ns;         /* its own, not divided */
+    uint64_t serial_ns;       /* likewise */
+    uint64_t unknown_ns;      /* likewise: wall time that may or may not be serial */
+    uint64_t region_ns;       /* thread time inside regions */
+    uint64_t mpi_wall_ns;     /* the part of serial_ns in which the primary thread is in MPI */
+    uint64_t alive_in_mpi_ns; /* the thread time of its OpenMP threads meanwhile */
     uint32_t threads;
-    uint32_t openmp_threads; /* and a rank's main thread */
+    uint32_t openmp_threads; /* that it usually has at once, a rank's main thread included */
     uint32_t team_size;      /* of its largest team; 0 with no region */
+    struct tally *wall_by_team_size; /* only while the summary is made */
 };
 
 /* Each from 0 to 1, or NAN where there is no time to divide by. */
@@ -51,6 +56,7 @@ struct summary {
     uint32_t concurrency; /* counted processes side by side; at least 1 */
     uint64_t program_ns;  /* wall time of the counted processes */
     uint64_t serial_ns;   /* with no region open, and outside MPI */
+    uint64_t unknown_ns;
     uint64_t unattributed_ns;
     GArray *processes;  /* struct process_summary, indexed like the profile's */
     GArray *threads;    /* struct thread_summary, for those with time in the selection */

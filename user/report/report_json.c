@@ -251,6 +251,7 @@ json_t *report_json(const struct summary *summary, struct visible_stacks *visibl
     json_object_set_new(report, "functions", functions_json(summary, visible));
     json_object_set_new(report, "regions", regions_json(summary));
     json_object_set_new(report, "serial_s", json_seconds(summary->serial_ns));
+    json_object_set_new(report, "unknown_s", json_seconds(summary->unknown_ns));
     json_object_set_new(report, "unattributed_s", json_seconds(summary->unattributed_ns));
     json_object_set_new(report, "efficiency", efficiency_json(&summary->efficiency));
     locks_add_to_json(report, summary->selection);

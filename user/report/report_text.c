@@ -97,7 +97,7 @@ static void print_states(const struct report_page *page)
     sheet_print(sheet, page->terminal);
     if (others_ns)
         terminal_paragraph(
-            page->terminal, STYLE_DIM, "  ", "Threads outside OpenMP add %s, of which %s is work.",
+            page->terminal, STYLE_DIM, "  ", "Other threads add %s, of which %s is work.",
             format_duration(others_ns).text,
             format_duration(summary->states.ns[STATE_WORK] - states->ns[STATE_WORK]).text);
 }
@@ -120,22 +120,12 @@ static void print_serial_time(const struct report_page *page)
                        format_duration(summary->serial_ns).text,
                        format_percent((double)summary->serial_ns, (double)summary->program_ns).text,
                        cap);
-}
-
-/* Workers that do not exist yet are not idle, so the efficiency cannot see that serial time. */
-static bool efficiency_misses_serial_time(const struct summary *summary)
-{
-    double if_all_existed_ns = 0;
-
-    for (guint i = 0; i < summary->processes->len; i++) {
-        const struct process_summary *process = summary_process(summary, i);
-
-        if_all_existed_ns +=
-            (double)(process->serial_ns - process->mpi_wall_ns) * (MAX(process->team_size, 1) - 1);
-    }
-    return !summary->selection->some_threads &&
-           if_all_existed_ns - (double)summary->openmp_states.ns[STATE_IDLE] >
-               NOTABLE_SHARE * (double)states_total(&summary->openmp_states);
+    if (summary->unknown_ns)
+        terminal_paragraph(
+            page->terminal, STYLE_PLAIN, "  Unknown time       ",
+            "%s (%s): the stacks do not show whether a region was open",
+            format_duration(summary->unknown_ns).text,
+            format_percent((double)summary->unknown_ns, (double)summary->program_ns).text);
 }
 
 static void print_mpi_efficiency(const struct terminal *terminal,
@@ -188,9 +178,6 @@ static void print_efficiency(const struct report_page *page)
         "%s = serialization %s x load balance %s x scheduling %s",
         format_ratio(efficiency->openmp).text, format_ratio(efficiency->serialization).text,
         format_ratio(efficiency->load_balance).text, format_ratio(efficiency->scheduling).text);
-    if (efficiency_misses_serial_time(summary))
-        terminal_paragraph(page->terminal, STYLE_DIM, "                     ",
-                           "(leaves out the serial time before the workers were created)");
 }
 
 static void print_finding(const struct report_page *page, const struct finding *finding,

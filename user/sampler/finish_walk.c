@@ -2,7 +2,25 @@
 
 #include <unistd.h>
 
+#include "binary/code/calls.h"
 #include "binary/unwind/unwind_rows.h"
+
+/* These bound the search through code that has no rows. */
+#define MAX_FRAME_BYTES (64 << 10)
+#define MAX_GUESSES 32
+#define SAVED_WORDS 8
+#define STALE_FRAMES 8
+/* A wrong guess soon meets a word that is no return address. */
+#define CONVINCING_FRAMES 3
+
+struct walker {
+    const struct walk_request *request;
+    unwind_reader *read;
+    void *memory;
+    __u64 *frames;
+    uint32_t *depth;
+    int guesses_left;
+};
 
 struct live_memory {
     int fd;
@@ -38,11 +56,20 @@ static bool read_live(void *memory, __u64 address, __u64 *value)
     return true;
 }
 
-static const struct unwind_row *find_row(const struct walk_request *request, uint64_t address)
+static const struct mapping *mapping_with_file(const struct address_space *space, uint64_t address,
+                                               uint64_t time_ns)
 {
-    const struct mapping *mapping = address_space_find(request->space, address, request->time_ns);
+    const struct mapping *mapping = address_space_find(space, address, time_ns);
 
-    if (!mapping || !mapping->module)
+    return mapping && mapping->module ? mapping : NULL;
+}
+
+const struct unwind_row *find_unwind_row(const struct address_space *space, uint64_t address,
+                                         uint64_t time_ns)
+{
+    const struct mapping *mapping = mapping_with_file(space, address, time_ns);
+
+    if (!mapping)
         return NULL;
 
     uint64_t offset = address % UNWIND_PAGE_SIZE;
@@ -52,27 +79,142 @@ static const struct unwind_row *find_row(const struct walk_request *request, uin
 
     while (count > 0 && rows[count - 1].page_offset > offset)
         count--;
-    return count ? &rows[count - 1] : NULL;
+    return count && rows[count - 1].cfa_rule != CFA_UNKNOWN ? &rows[count - 1] : NULL;
 }
 
-enum walk_outcome finish_walk(struct walk_request *request, __u64 *frames, uint32_t *depth)
+static const struct unwind_row *row_at(const struct walker *walker, uint64_t address)
 {
-    struct unwind_registers *registers = &request->registers;
-    struct live_memory live = {.fd = request->memory_fd};
+    return find_unwind_row(walker->request->space, address, walker->request->time_ns);
+}
 
-    if (!registers->known)
-        return WALK_32_BIT;
-    while (*depth < MAX_FRAMES) {
-        const struct unwind_row *row = find_row(request, unwind_code_address(registers));
-        enum unwind_result result = UNWIND_FAILED;
+enum way_in {
+    NO_WAY,
+    BY_POINTER,
+    BY_NAME,
+};
 
-        frames[(*depth)++] = registers->ip | (registers->interrupted ? FRAME_INTERRUPTED : 0);
-        if (row && request->copy)
-            result = unwind_step(row, registers, read_copy, (void *)request->copy);
-        else if (row)
-            result = unwind_step(row, registers, read_live, &live);
+/* How the call before a return address can have led into the gap: its file, or NULL if generated.
+ */
+static enum way_in way_into_gap(const struct walker *walker, uint64_t word, struct module *gap)
+{
+    const struct walk_request *request = walker->request;
+    const struct mapping *mapping = mapping_with_file(request->space, word - 1, request->time_ns);
+    const struct instruction *instruction =
+        mapping && row_at(walker, word - 1) ? calls_ending_at(mapping->module, word - mapping->bias)
+                                            : NULL;
+    struct call call;
+
+    if (!instruction)
+        return NO_WAY;
+    if (!instruction->target || !calls_decode(mapping->module, word - mapping->bias, &call) ||
+        call.indirect)
+        return BY_POINTER;
+    if (!gap)
+        return NO_WAY;
+    if (call.target)
+        return mapping->module == gap && !row_at(walker, call.target + mapping->bias) ? BY_NAME
+                                                                                      : NO_WAY;
+    return call.callee && module_find_export(gap, call.callee) ? BY_NAME : NO_WAY;
+}
+
+/* Frames that have returned can still lead to the root, through the call that is under way now. */
+static bool are_stale(const struct walker *walker, uint32_t first, struct module *gap)
+{
+    for (uint32_t i = first + 1; gap && i < MIN(*walker->depth, first + STALE_FRAMES); i++) {
+        if (!row_at(walker, walker->frames[i] - 1))
+            break;
+        if (way_into_gap(walker, walker->frames[i], gap) == BY_NAME)
+            return true;
+    }
+    return false;
+}
+
+static enum walk_outcome walk(struct walker *walker, struct unwind_registers registers,
+                              uint32_t frames_to_convince);
+
+/* The code may have left the frame pointer alone, or saved it among its first words. */
+static bool walk_from_slot(struct walker *walker, const struct unwind_registers *in_gap, __u64 slot,
+                           __u64 return_address)
+{
+    __u64 frame_pointer = unwind_frame_pointer(in_gap);
+    uint32_t depth = *walker->depth;
+    bool was_convincing = false;
+
+    for (__u64 saved = 0; saved <= SAVED_WORDS && walker->guesses_left > 0; saved++) {
+        if (saved && (!walker->read(walker->memory, slot - saved * sizeof(slot), &frame_pointer) ||
+                      frame_pointer <= slot || frame_pointer - slot > MAX_FRAME_BYTES))
+            continue;
+        walker->guesses_left--;
+        if (walk(walker, unwind_registers_of_return(return_address, slot, frame_pointer),
+                 CONVINCING_FRAMES) == WALK_COMPLETE)
+            return true;
+        was_convincing |= *walker->depth - depth > CONVINCING_FRAMES;
+        *walker->depth = depth;
+    }
+    /* A later guess would leave out frames that are real, and perhaps a region with them. */
+    if (was_convincing)
+        walker->guesses_left = 0;
+    return false;
+}
+
+/*
+ * Generated code, and some assembly, has no rows. Its caller's return address is further up the
+ * stack, among stale ones. So one is believed only if the walk from there reaches the root.
+ */
+static enum walk_outcome cross_gap(struct walker *walker, const struct unwind_registers *in_gap)
+{
+    const struct walk_request *request = walker->request;
+    uint64_t address = unwind_code_address(in_gap);
+    const struct mapping *mapping = mapping_with_file(request->space, address, request->time_ns);
+    struct module *gap = mapping ? mapping->module : NULL;
+    uint32_t depth = *walker->depth;
+    __u64 start = unwind_stack_pointer(in_gap);
+    __u64 word;
+
+    /* libc has gaps where the stack is being replaced, as on the way out of a signal's handler. */
+    if (gap && module_role(gap, address - mapping->bias) == CODE_SYSTEM)
+        return WALK_FAILED;
+    for (__u64 slot = start; slot < start + MAX_FRAME_BYTES && walker->guesses_left > 0;
+         slot += sizeof(word)) {
+        if (!walker->read(walker->memory, slot, &word))
+            break;
+        if (way_into_gap(walker, word, gap) && walk_from_slot(walker, in_gap, slot, word) &&
+            !are_stale(walker, depth, gap))
+            return WALK_COMPLETE;
+        *walker->depth = depth;
+    }
+    return WALK_FAILED;
+}
+
+static enum walk_outcome walk(struct walker *walker, struct unwind_registers registers,
+                              uint32_t frames_to_convince)
+{
+    for (uint32_t walked = 1; *walker->depth < MAX_FRAMES; walked++) {
+        const struct unwind_row *row = row_at(walker, unwind_code_address(&registers));
+
+        walker->frames[(*walker->depth)++] =
+            registers.ip | (registers.interrupted ? FRAME_INTERRUPTED : 0);
+        if (!row)
+            return walked >= frames_to_convince ? cross_gap(walker, &registers) : WALK_FAILED;
+
+        enum unwind_result result = unwind_step(row, &registers, walker->read, walker->memory);
         if (result != UNWIND_CALLER)
             return result == UNWIND_ROOT ? WALK_COMPLETE : WALK_FAILED;
     }
     return WALK_TOO_DEEP;
+}
+
+enum walk_outcome finish_walk(const struct walk_request *request, __u64 *frames, uint32_t *depth)
+{
+    struct live_memory live = {.fd = request->memory_fd};
+    struct walker walker = {
+        .request = request,
+        .read = request->copy ? read_copy : read_live,
+        .memory = request->copy ? (void *)request->copy : &live,
+        .frames = frames,
+        .depth = depth,
+        .guesses_left = MAX_GUESSES,
+    };
+
+    return request->registers.known ? walk(&walker, request->registers, 0) : WALK_32_BIT;
 }

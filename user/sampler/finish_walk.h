@@ -18,5 +18,9 @@ struct walk_request {
     int memory_fd;
 };
 
+/* NULL if nothing says how to step out of the code at address. */
+const struct unwind_row *find_unwind_row(const struct address_space *space, uint64_t address,
+                                         uint64_t time_ns);
+
 /* Appends to the *depth frames that are there, up to MAX_FRAMES. */
-enum walk_outcome finish_walk(struct walk_request *request, __u64 *frames, uint32_t *depth);
+enum walk_outcome finish_walk(const struct walk_request *request, __u64 *frames, uint32_t *depth);

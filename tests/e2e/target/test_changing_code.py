@@ -163,15 +163,16 @@ def test_stacks_go_through_the_plt(flags):
     assert recording.complete_share >= 0.995
 
 
-def test_generated_code_gives_a_marked_partial_stack():
+def test_generated_code_keeps_its_callers():
     recording = record_odd("jit")
     truth, stacks = recording.truth, recording.folded()
-    cut = stacks.through("[unknown]")
+    generated = stacks.through("[unknown]")
 
-    assert {stack[:2] for stack in cut.weights} == {("[truncated]", "[unknown]")}
-    assert cut.seconds == pytest.approx(truth["all"], rel=0.05)
-    assert cut.through("called_back").seconds == pytest.approx(truth["callback"], rel=0.1)
-    assert "incomplete" in recording.text("report")
+    assert {stack[stack.index("main"):stack.index("[unknown]")] for stack in generated.weights} == \
+        {("main", "run_generated_code")}
+    assert generated.seconds == pytest.approx(truth["all"], rel=0.05)
+    assert generated.through("called_back").seconds == pytest.approx(truth["callback"], rel=0.1)
+    assert recording.complete_share >= 0.995
 
 
 def test_swapcontext_gives_no_wrong_stack():

@@ -117,6 +117,15 @@ static const struct code *find_ending_at(struct module *module, uint64_t end, ui
     return NULL;
 }
 
+const struct instruction *calls_ending_at(struct module *module, uint64_t return_address)
+{
+    uint32_t index;
+    const struct code *code = find_ending_at(module, return_address, &index);
+
+    return code && code_instruction(code, index)->flow == FLOW_CALL ? code_instruction(code, index)
+                                                                    : NULL;
+}
+
 bool calls_decode(struct module *module, uint64_t return_address, struct call *call)
 {
     uint32_t index;

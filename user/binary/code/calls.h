@@ -1,6 +1,7 @@
 /* What the machine code says about a call. */
 #pragma once
 
+#include "binary/code/decode.h"
 #include "binary/symbols/symbols.h"
 
 /* A call, or a jump that leaves its function. */
@@ -20,6 +21,9 @@ struct call {
 
 /* Decodes the call that ends at return_address. False if there is none. */
 bool calls_decode(struct module *module, uint64_t return_address, struct call *call);
+
+/* The same call as a bare instruction, which costs less; or NULL. */
+const struct instruction *calls_ending_at(struct module *module, uint64_t return_address);
 
 /* Fills jumps with the tail calls of the function at address, and returns how many. */
 size_t calls_tail_jumps(struct module *module, uint64_t function, struct call *jumps, size_t max);

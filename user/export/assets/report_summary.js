@@ -156,8 +156,9 @@ class Summary {
     const inPlace = (words, place) => (placeText(place) ? ` ${words} ${placeText(place)}` : "");
     const steps = cycle.map((step) => element("p", {},
       `Thread ${step.tid} waits for `, this.link(step.name, "wait", `[lock ${step.name}]`),
-      `${inPlace("in", step.waiting)}. Thread ${step.holder_tid} holds it`,
-      `${inPlace("since", step.acquired)}.`));
+      `${inPlace("in", step.waiting)}.`,
+      step.holder_tid === null
+        ? "" : ` Thread ${step.holder_tid} holds it${inPlace("since", step.acquired)}.`));
 
     return element("li", {},
       element("div", { className: "gain" }, "Deadlock"), element("div", {}, ...steps));

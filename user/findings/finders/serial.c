@@ -20,7 +20,8 @@ static uint64_t serial_cost(const struct findings *findings, const struct total 
 {
     const struct context *context = profile_context(findings->profile, total->context);
 
-    if (context->measure != MEASURE_WALL || context->region || context->state != STATE_WORK)
+    if (context->measure != MEASURE_WALL || context->region || context->state != STATE_WORK ||
+        context->flags & CONTEXT_MAYBE_PARALLEL)
         return 0;
     uint64_t wall_ns = findings_with_preemption_ns(findings, findings_wall_ns(findings, total));
     return wall_ns - wall_ns / usable_threads(findings, total);

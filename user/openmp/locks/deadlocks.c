@@ -9,6 +9,8 @@
 #include "profile/locks.h"
 
 #define CONFIRMING_NS (NS_PER_SECOND / 20)
+/* With a busy lock, most ticks can catch every thread spinning for it. */
+#define CONFIRMING_SPINNERS_NS NS_PER_SECOND
 #define CONFIRMING_TICKS 3
 /* As a process is killed, its threads leave their waits one by one. */
 #define DYING_NS (NS_PER_SECOND / 2)
@@ -17,6 +19,7 @@ struct cycle {
     GArray *steps; /* struct deadlock_step, starting with the lowest thread */
     uint64_t first_tick;
     uint64_t last_tick;
+    uint64_t confirming_ns;
     bool is_confirmed;
 };
 
@@ -73,7 +76,7 @@ static const struct thread_view *blocker_of(const struct deadlock_watch *watch,
 static struct deadlock_step step_of(const struct deadlock_watch *watch,
                                     const struct thread_view *view, uint32_t position)
 {
-    struct deadlock_step step = {position, view->thread, view->lock, view->stack, 0};
+    struct deadlock_step step = {position, view->thread, view->lock, view->stack, 0, false};
     const struct table_lock *held = NULL;
 
     if (view->holder && holds_lock(view->holder, view, &held))
@@ -117,22 +120,19 @@ static bool are_same_cycle(const GArray *one, const GArray *other)
     return one->len == other->len;
 }
 
-static void note_cycle(struct deadlock_watch *watch, const struct thread_view *member)
+static void note_cycle(struct deadlock_watch *watch, GArray *steps, uint64_t confirming_ns)
 {
-    g_autoptr(GArray) steps = steps_through(watch, member);
-
-    if (!steps)
-        return;
     for (guint i = 0; i < watch->cycles->len; i++) {
         struct cycle *cycle = &g_array_index(watch->cycles, struct cycle, i);
 
         if (are_same_cycle(cycle->steps, steps)) {
             cycle->last_tick = watch->tick;
+            cycle->confirming_ns = confirming_ns;
             return;
         }
     }
 
-    struct cycle cycle = {g_steal_pointer(&steps), watch->tick, watch->tick, false};
+    struct cycle cycle = {g_array_ref(steps), watch->tick, watch->tick, confirming_ns, false};
     g_array_append_val(watch->cycles, cycle);
 }
 
@@ -150,9 +150,55 @@ static void find_cycles(struct deadlock_watch *watch)
             walk_of = g_new0(size_t, watch->count);
         for (; view && !walk_of[view - watch->views]; view = blocker_of(watch, view))
             walk_of[view - watch->views] = start + 1;
-        if (view && walk_of[view - watch->views] == start + 1)
-            note_cycle(watch, view);
+        if (!view || walk_of[view - watch->views] != start + 1)
+            continue;
+
+        g_autoptr(GArray) steps = steps_through(watch, view);
+        if (steps)
+            note_cycle(watch, steps, CONFIRMING_NS);
     }
+}
+
+/* Only the threads of OpenMP take these, and libgomp does not say which has one. */
+static bool awaits_openmp_lock(const struct thread_view *view)
+{
+    uint32_t kind = view->awaited.kind;
+
+    return view->state == STATE_LOCK && view->team && !view->holder &&
+           (kind == TABLE_LOCK_OMP || kind == TABLE_LOCK_OMP_NEST || kind == TABLE_LOCK_CRITICAL ||
+            kind == TABLE_LOCK_ORDERED);
+}
+
+/* If every thread of OpenMP waits, and some for a lock, none is left to release it. */
+static void find_stuck_team(struct deadlock_watch *watch)
+{
+    bool awaits_lock = false;
+    bool is_asleep = true;
+
+    for (size_t i = 0; i < watch->count; i++) {
+        const struct thread_view *view = &watch->views[i];
+
+        if (!thread_is_openmp(view->memory) || view->state == STATE_IDLE)
+            continue;
+        if (view->state != STATE_BARRIER && !awaits_openmp_lock(view))
+            return;
+        awaits_lock |= view->state == STATE_LOCK;
+        is_asleep &= !(view->cpu_flags & (CONTEXT_ON_CPU | CONTEXT_RUNNABLE));
+        if (view->cpu_flags & CONTEXT_STOPPED)
+            return;
+    }
+    if (!awaits_lock)
+        return;
+
+    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct deadlock_step));
+    for (size_t i = 0; i < watch->count; i++) {
+        const struct thread_view *view = &watch->views[i];
+        struct deadlock_step step = {steps->len, view->thread, view->lock, view->stack, 0, true};
+
+        if (view->team)
+            g_array_append_val(steps, step);
+    }
+    note_cycle(watch, steps, is_asleep ? CONFIRMING_NS : CONFIRMING_SPINNERS_NS);
 }
 
 static bool runs_program_again(const struct deadlock_watch *watch, const struct cycle *cycle)
@@ -184,7 +230,7 @@ static bool judge_cycle(struct deadlock_watch *watch, struct cycle *cycle)
         return stays;
     }
     if (!cycle->is_confirmed && ticks_seen >= CONFIRMING_TICKS &&
-        ticks_seen * period_ns >= CONFIRMING_NS)
+        ticks_seen * period_ns >= cycle->confirming_ns)
         cycle->is_confirmed = watch->has_changed = true;
     return true;
 }
@@ -213,6 +259,7 @@ void deadlock_watch_look(struct deadlock_watch *watch, uint64_t tick,
     watch->count = count;
     watch->has_changed = false;
     find_cycles(watch);
+    find_stuck_team(watch);
     for (guint i = watch->cycles->len; i-- > 0;) {
         if (!judge_cycle(watch, &g_array_index(watch->cycles, struct cycle, i)))
             g_array_remove_index(watch->cycles, i);

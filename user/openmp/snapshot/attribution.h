@@ -14,8 +14,9 @@ struct team {
     bool has_path;
     uint32_t members;
     uint32_t size;
-    uint32_t busy_construct; /* of a member that has not reached a barrier, or 0 */
-    uint32_t taskloop;       /* that a member has started, or 0 */
+    uint32_t busy_construct;                  /* of a member that has not reached a barrier, or 0 */
+    uint32_t taskloop;                        /* that a member has started, or 0 */
+    struct construct_choice *last_constructs; /* those that end at its join, or NULL */
 };
 
 static inline struct team *team_parent(const struct team *team)
@@ -31,6 +32,7 @@ struct attribution {
     uint64_t period_ns;
     GHashTable *last_path_of_region;
     GHashTable *last_region_of_site;
+    GHashTable *last_constructs_of_region;
     GHashTable *last_holder_of_lock;
     uint32_t last_primary;     /* a serial */
     uint32_t recursion_marker; /* a frame, or 0 until it is needed */

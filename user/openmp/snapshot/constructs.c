@@ -48,8 +48,8 @@ static uint32_t construct_of_waiter(const struct thread_view *view)
     /* The thread that started a taskloop stays in that call until its last task has ended. */
     if (team->taskloop)
         return team->taskloop;
-    if (!choice && team->fork)
-        choice = team->fork->last_constructs;
+    if (!choice)
+        choice = team->last_constructs;
     if (choice && offers(choice, team->busy_construct))
         choice->likeliest = team->busy_construct;
     else if (team->busy_construct && !view->shape->constructs)
@@ -57,12 +57,29 @@ static uint32_t construct_of_waiter(const struct thread_view *view)
     return choice && choice->likeliest ? choice->likeliest : team->region;
 }
 
+/* Only a stack that has the region's body, or a fork that names it, says how the region ends. */
+static void learn_last_constructs(struct attribution *attribution, const struct thread_view *view)
+{
+    struct team *team = view->team;
+    struct construct_choice *shown = view->shape->last_constructs;
+    void *region = GUINT_TO_POINTER(team->region);
+
+    if (!team->last_constructs)
+        team->last_constructs = g_hash_table_lookup(attribution->last_constructs_of_region, region);
+    if (shown && shown != team->last_constructs)
+        g_hash_table_insert(attribution->last_constructs_of_region, region,
+                            team->last_constructs = shown);
+}
+
 void find_constructs(struct attribution *attribution)
 {
     for (size_t i = 0; i < attribution->count; i++) {
         struct thread_view *view = &attribution->views[i];
 
-        if (view->team && !is_at_barrier(view))
+        if (!view->team)
+            continue;
+        learn_last_constructs(attribution, view);
+        if (!is_at_barrier(view))
             place_by_own_code(attribution, view);
     }
     for (size_t i = 0; i < attribution->count; i++) {

@@ -9,6 +9,7 @@ struct attribution *attribution_new(struct profile *profile, const struct lock_n
     attribution->period_ns = recording_period_ns(&profile->recording);
     attribution->last_path_of_region = g_hash_table_new(NULL, NULL);
     attribution->last_region_of_site = g_hash_table_new(NULL, NULL);
+    attribution->last_constructs_of_region = g_hash_table_new(NULL, NULL);
     attribution->last_holder_of_lock = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     attribution->culprits = g_ptr_array_new();
     return attribution;
@@ -20,6 +21,7 @@ void attribution_free(struct attribution *attribution)
         return;
     g_hash_table_unref(attribution->last_path_of_region);
     g_hash_table_unref(attribution->last_region_of_site);
+    g_hash_table_unref(attribution->last_constructs_of_region);
     g_hash_table_unref(attribution->last_holder_of_lock);
     g_ptr_array_unref(attribution->culprits);
     g_free(attribution->charges);
@@ -59,6 +61,19 @@ static struct context context_of(const struct thread_view *view, enum measure me
     };
 }
 
+/* A cut stack may have lost a fork, and another a worker's root. */
+static bool may_hide_region(const struct attribution *attribution,
+                            const struct thread_view *primary)
+{
+    for (size_t i = 0; !primary->shape->is_complete && i < attribution->count; i++) {
+        const struct thread_view *view = &attribution->views[i];
+
+        if (view != primary && !view->shape->is_complete && view->state == STATE_WORK)
+            return true;
+    }
+    return false;
+}
+
 static void charge_serial_wall(struct attribution *attribution)
 {
     const struct thread_view *primary = attribution->views;
@@ -80,6 +95,7 @@ static void charge_serial_wall(struct attribution *attribution)
 
     struct context context = context_of(primary, MEASURE_WALL);
     context.team_size = openmp_threads;
+    context.flags |= may_hide_region(attribution, primary) ? CONTEXT_MAYBE_PARALLEL : 0;
     charge(attribution, primary, &context, attribution->period_ns);
 }
 

@@ -62,6 +62,14 @@ static void join(struct thread_view *worker, struct team *team)
     }
 }
 
+static uint32_t unknown_region(struct profile *profile)
+{
+    struct frame region = {.kind = FRAME_REGION,
+                           .function = profile_intern_string(profile, "[unknown]")};
+
+    return profile_intern_frame(profile, &region);
+}
+
 static void place_busy_worker(struct attribution *attribution, struct thread_view *worker)
 {
     struct thread_view *opener = likely_opener(attribution, worker);
@@ -73,6 +81,9 @@ static void place_busy_worker(struct attribution *attribution, struct thread_vie
         team = unseen_team(attribution, opener, region, true);
     if (!team)
         team = unseen_team(attribution, opener, worker->memory->region, true);
+    /* A worker runs the program's code only in a region, whether or not a stack shows which. */
+    if (!team && !worker->shape->is_complete)
+        team = unseen_team(attribution, opener, unknown_region(attribution->profile), true);
     join(worker, team);
 }
 

@@ -145,7 +145,7 @@ static void parse_run(struct parser *parser, struct runtime_call entry)
 
         struct opened_region *opened =
             parser_open_region(parser, region, runs_in_turn ? 1 : entry.call.team_size);
-        opened->last_constructs =
+        parser->result.shape.last_constructs =
             code_points_last_constructs(parser->code_points, entry.module, body);
         if (!body_call) {
             parser->result.shape.is_outside_body = true;

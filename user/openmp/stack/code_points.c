@@ -5,6 +5,7 @@
 #include "binary/constructs/constructs.h"
 
 #define MAX_INLINED 64
+#define MAX_JUMPS_TO_JOIN 4
 
 struct point_key {
     struct module *module;
@@ -154,6 +155,25 @@ struct construct_choice *code_points_last_constructs(struct code_points *points,
                : NULL;
 }
 
+/* libgomp's forks end in a jump to its join, which has no symbol. */
+static bool is_gnu_join(struct module *module, uint64_t address)
+{
+    uint64_t end_of_region =
+        module_runtime(module) == RUNTIME_GNU ? module_find_export(module, "GOMP_parallel_end") : 0;
+    struct call jumps[MAX_JUMPS_TO_JOIN];
+    size_t count =
+        end_of_region ? calls_tail_jumps(module, end_of_region, jumps, MAX_JUMPS_TO_JOIN) : 0;
+    uint64_t start;
+    uint64_t end;
+
+    for (size_t i = 0; i < count; i++) {
+        if (module_function(module, jumps[i].target, &start, &end) && address >= start &&
+            address < end)
+            return true;
+    }
+    return false;
+}
+
 static struct code_point *unknown_point(struct code_points *points)
 {
     struct code_point *point = g_malloc0(sizeof(*point) + sizeof(*point->frames));
@@ -186,6 +206,8 @@ static struct code_point *look_up(struct code_points *points, struct code_locati
     } else {
         point->symbol = symbols_name(module, inside);
         point->entry_point = entry_point_of(point->symbol);
+        if (!point->symbol && is_gnu_join(module, inside))
+            point->entry_point.kind = ENTRY_JOIN;
         point->is_spinning = calls_in_spin_loop(module, location.address);
     }
     while (count-- > 0)

@@ -11,6 +11,7 @@ static const struct {
     enum table_lock_kind lock;
 } entry_points[] = {
     {"GOMP_parallel_end", ENTRY_JOIN, 0},
+    {"gomp_team_end", ENTRY_JOIN, 0},
     {"GOMP_parallel*", ENTRY_FORK, 0},
     {"GOMP_teams_reg", ENTRY_FORK, 0},
     {"__kmpc_fork_*", ENTRY_FORK, 0},

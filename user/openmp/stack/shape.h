@@ -53,7 +53,6 @@ struct opened_region {
     uint32_t fallback;    /* a name made from the fork call, for when nothing else gives one */
     uint32_t path_length; /* the frames that lead to the fork */
     uint32_t team_size;   /* 0 unless the code fixes it */
-    struct construct_choice *last_constructs; /* those that end at the join, or NULL */
     struct stack_cache paths;
 };
 
@@ -70,7 +69,8 @@ struct shape {
     uint32_t opened_count;
     bool is_forking;      /* the innermost of them has no team yet */
     bool is_outside_body; /* at the innermost region's fork or join, or in a task that runs there */
-    struct construct_choice *constructs; /* in the innermost region, or NULL */
+    struct construct_choice *constructs;      /* in the innermost region, or NULL */
+    struct construct_choice *last_constructs; /* those that end at its join, if its body shows */
 
     enum leaf_code leaf;
     /* The wait that the leaf is in if it is waiting at all; else STATE_WORK. */

@@ -207,6 +207,15 @@ static bool is_between_programs(const struct sample *sample)
     return sample_is_in_exec(sample) && (!sample->stack || sample->stack->outcome != WALK_COMPLETE);
 }
 
+static bool has_unknown_code(const struct code_stack *stack)
+{
+    for (uint32_t i = 0; stack && i < stack->depth; i++) {
+        if (!stack->frames[i].module)
+            return true;
+    }
+    return !stack || stack->outcome != WALK_COMPLETE;
+}
+
 static void count_stack(struct followed_process *process, const struct sample *sample)
 {
     struct recording *recording = &process->profile->recording;
@@ -217,7 +226,7 @@ static void count_stack(struct followed_process *process, const struct sample *s
     bool is_complete = sample->stack && sample->stack->outcome == WALK_COMPLETE;
     recording->samples++;
     recording->complete_stacks += is_complete;
-    process->ran_unknown_code |= process->image->lost_file && !is_complete;
+    process->ran_unknown_code |= process->image->lost_file && has_unknown_code(sample->stack);
     if (sample->stack && sample->stack->outcome == WALK_32_BIT)
         loss_notes_add_process(process->profile, LOSS_32_BIT, process->image->pid);
 }

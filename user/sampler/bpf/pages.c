@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "binary/unwind/unwind_rows.h"
+#include "sampler/finish_walk.h"
 
 /* BPF cannot see code being replaced, so an address that changes hands is left to user space. */
 #define SETTLE_NS NS_PER_SECOND
@@ -138,8 +139,10 @@ void pages_load(struct pages *pages, const struct image *image, uint64_t address
         loaded->pages = g_hash_table_new(NULL, NULL);
         g_hash_table_insert(pages->images, GUINT_TO_POINTER(image->id), loaded);
     }
-    if (g_hash_table_contains(loaded->pages, GSIZE_TO_POINTER(page)))
+    if (g_hash_table_contains(loaded->pages, GSIZE_TO_POINTER(page))) {
+        pages->met_unloadable |= !find_unwind_row(&image->space, address, monotonic_ns());
         return;
+    }
     if (load(pages, image, loaded, page)) {
         g_hash_table_add(loaded->pages, GSIZE_TO_POINTER(page));
         pages->loaded_any = true;

@@ -68,6 +68,7 @@ static const struct stored_column deadlock_columns[] = {
     ID_COLUMN(struct deadlock_step, lock, locks_relation),
     ID_COLUMN(struct deadlock_step, stack, stacks_relation),
     ID_COLUMN(struct deadlock_step, acquired, stacks_relation),
+    BOOL_COLUMN(struct deadlock_step, has_unknown_holder),
     {0},
 };
 

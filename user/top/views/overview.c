@@ -142,7 +142,7 @@ static void print_deadlock(const struct terminal *terminal, const struct profile
 
         g_string_append_printf(text, "%s%d waits for %s", i ? ", " : "",
                                profile_thread(profile, step->thread)->tid,
-                               profile_lock_name(profile, step->lock));
+                               profile_lock_name(profile, step->lock) ?: "a barrier");
     }
     print_label(terminal, "Deadlock");
     print_rest(terminal, STYLE_RED, text->str);
