@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "findings/findings.h"
+#include "findings/finder_tools.h"
 
 struct culprit {
     uint32_t place;  /* the costliest line */

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "findings/findings.h"
+#include "findings/finder_tools.h"
 
 /*
  * Under a CPU quota, the work alone takes work / quota of wall time, however little the threads

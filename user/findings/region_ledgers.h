@@ -1,7 +1,7 @@
 /* Where each region's wall time went, by what its threads did and whom they waited for. */
 #pragma once
 
-#include "findings/findings.h"
+#include "findings/finder_tools.h"
 
 /* All in wall time, as findings_wall_ns() gives it. Claimed waits and runtime are left out. */
 struct region_ledger {

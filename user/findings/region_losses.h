@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "findings/findings.h"
+#include "findings/finder_tools.h"
 
 struct region_losses {
     const struct region_summary *region;

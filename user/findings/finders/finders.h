@@ -1,7 +1,7 @@
 /* One finder for each cause of lost time; findings.c lists them. */
 #pragma once
 
-#include "findings/findings.h"
+#include "findings/finder_tools.h"
 
 void find_blocked(struct findings *findings);
 void find_granularity(struct findings *findings);
