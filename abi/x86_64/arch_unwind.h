@@ -64,7 +64,8 @@ struct unwind_registers {
     __u64 value[UNWIND_REGISTER_COUNT];
     __u64 ip;
     __u32 known;       /* a bit for each of value[] */
-    __u32 interrupted; /* ip is the next instruction to run, and not a return address */
+    __u16 interrupted; /* ip is the next instruction to run, and not a return address */
+    __u16 flags;       /* the CPU's, in a sample's innermost frame; or 0 */
 };
 
 enum unwind_result {

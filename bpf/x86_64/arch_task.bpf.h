@@ -49,6 +49,7 @@ static __always_inline bool read_user_registers(struct task_struct *task,
         .ip = saved->ip,
         .known = UNWIND_ALL_REGISTERS,
         .interrupted = true,
+        .flags = saved->flags,
     };
 
     bool is_64_bit = (__u16)saved->cs != USER_32_BIT_SEGMENT;

@@ -116,4 +116,4 @@ static inline void account_print(const char *name)
 #define WORK_UNTIL(flag)                                \
     IN_STATE(WORK)                                      \
     while (!__atomic_load_n(&(flag), __ATOMIC_ACQUIRE)) \
-    KEEP_FRAME()
+    COMPUTE(100)

@@ -252,6 +252,11 @@ bool module_starts_function(struct module *module, uint64_t address)
     return module_function(module, address, &start, &end) && start == address;
 }
 
+bool module_is_library(const struct module *module)
+{
+    return module && strstr(module_name(module), ".so");
+}
+
 const uint8_t *module_bytes(struct module *module, uint64_t address, size_t *size)
 {
     return elf_file_bytes(module->file, address, size);

@@ -37,6 +37,8 @@ void module_free(struct module *module);
 
 const char *module_path(const struct module *module);
 const char *module_name(const struct module *module);
+/* module may be NULL. */
+bool module_is_library(const struct module *module);
 
 /*
  * Opens a source file that the module names, with the rights of the module's process; or returns

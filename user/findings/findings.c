@@ -11,6 +11,7 @@
 static void (*const finders[])(struct findings *findings) = {
     find_mpi_calls,
     find_oversubscription,
+    find_rival_pools,
     find_locks,
     find_kernel,
     find_blocked,

@@ -115,9 +115,10 @@ static void enter_total(struct region_ledgers *ledgers, const struct findings *f
 {
     const struct total *total = selection_total(findings->summary->selection, index);
     const struct context *context = profile_context(findings->profile, total->context);
+    bool is_other_pools = context->state == STATE_IDLE && !context->team_size;
 
     if (!profile_thread(findings->profile, total->thread)->openmp || context->state == STATE_MPI ||
-        context->flags & CONTEXT_OTHER_RANK)
+        context->flags & CONTEXT_OTHER_RANK || is_other_pools)
         return;
 
     struct region_ledger *ledger = ledger_of(ledgers, findings->summary, context->region);

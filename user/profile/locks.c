@@ -29,8 +29,8 @@ GArray *profile_deadlock_steps(const struct profile *profile)
 const char *lock_kind_name(enum lock_kind kind)
 {
     static const char *const names[LOCK_KIND_COUNT] = {
-        "critical", "ordered", "atomic",   "omp_lock", "omp_nest_lock",
-        "mutex",    "rwlock",  "spinlock", "condvar",
+        "critical", "ordered",  "atomic",  "omp_lock", "omp_nest_lock", "mutex",
+        "rwlock",   "spinlock", "condvar", "libc",     "spin",
     };
 
     return names[kind];

@@ -20,6 +20,8 @@ enum lock_kind {
     LOCK_RWLOCK,
     LOCK_SPIN,
     LOCK_CONDVAR,
+    LOCK_LIBC,      /* one that a system library takes for itself */
+    LOCK_SPIN_LOOP, /* a lock word or a flag that the program's own code spins on */
     LOCK_KIND_COUNT,
 };
 

@@ -97,7 +97,8 @@ def test_the_wrappers_measure_each_wait_and_count_regions(way):
 def test_who_loses_the_first_race_for_a_lock_waits_for_a_known_holder():
     recording = record([GCC.build("lock_races.c")], GCC, hz=4999, options=EXACT,
                        env={"OMP_PROC_BIND": "true"})
-    locks = recording.json("locks", "--group")["locks"]
+    locks = [lock for lock in recording.json("locks", "--group")["locks"]
+             if lock["name"] != "arrivals"]  # the starting line, at which the program spins
 
     assert named(locks, "fresh[*]")["wait_s"] > 0.95 * sum(lock["wait_s"] for lock in locks)
 

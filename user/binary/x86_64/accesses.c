@@ -9,19 +9,11 @@
 #define ACCESS_NO_REGISTER (-1)
 #define ACCESS_FROM_IP (-2)
 
-/* In DWARF's order. */
-static const ZydisRegister registers_by_number[UNWIND_REGISTER_COUNT] = {
-    ZYDIS_REGISTER_RAX, ZYDIS_REGISTER_RDX, ZYDIS_REGISTER_RCX, ZYDIS_REGISTER_RBX,
-    ZYDIS_REGISTER_RSI, ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RSP,
-    ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9,  ZYDIS_REGISTER_R10, ZYDIS_REGISTER_R11,
-    ZYDIS_REGISTER_R12, ZYDIS_REGISTER_R13, ZYDIS_REGISTER_R14, ZYDIS_REGISTER_R15,
-};
-
 static bool number_register(ZydisRegister name, int8_t *number)
 {
     *number = name == ZYDIS_REGISTER_RIP ? ACCESS_FROM_IP : ACCESS_NO_REGISTER;
     for (int i = 0; i < UNWIND_REGISTER_COUNT; i++) {
-        if (registers_by_number[i] == name)
+        if (zydis_dwarf_registers[i] == name)
             *number = (int8_t)i;
     }
     return *number != ACCESS_NO_REGISTER || name == ZYDIS_REGISTER_NONE;
@@ -48,8 +40,8 @@ static struct access access_of(const struct decoded *decoded, uint64_t ip)
 
 static bool changes_address(const struct decoded *decoded, const struct access *access)
 {
-    return (access->base >= 0 && zydis_writes(decoded, registers_by_number[access->base])) ||
-           (access->index >= 0 && zydis_writes(decoded, registers_by_number[access->index]));
+    return (access->base >= 0 && zydis_writes(decoded, zydis_dwarf_registers[access->base])) ||
+           (access->index >= 0 && zydis_writes(decoded, zydis_dwarf_registers[access->index]));
 }
 
 static bool same_place(const struct access *a, const struct access *b)

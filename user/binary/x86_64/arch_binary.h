@@ -9,13 +9,15 @@
 #define ARCH_LOADERS "ld-linux-x86-64", "ld-musl-x86_64"
 
 /* In bytes. */
-#define ARCH_SYSTEM_CALL_SIZE 2
 #define ARCH_DIRECT_CALL_SIZE 5
 #define ARCH_ADDRESS_LOAD_SIZE 7 /* of the code that puts an address in a register */
 #define ARCH_STUB_ALIGNMENT 8    /* a PLT stub is 8 or 16 bytes long */
 
 /* DWARF numbers the integer registers and the return address first. */
 #define ARCH_FRAME_REGISTER_COUNT 17
+
+/* Those that binary/spin/machine.h follows: 16 for integers, 16 for vectors, and the flags. */
+#define ARCH_MACHINE_REGISTERS 33
 
 /* What LLVM's tools must be told before they read the texts of disassemble(). */
 #define ARCH_LLVM_TRIPLE "x86_64"

@@ -2,6 +2,13 @@
 
 #include <string.h>
 
+const ZydisRegister zydis_dwarf_registers[UNWIND_REGISTER_COUNT] = {
+    ZYDIS_REGISTER_RAX, ZYDIS_REGISTER_RDX, ZYDIS_REGISTER_RCX, ZYDIS_REGISTER_RBX,
+    ZYDIS_REGISTER_RSI, ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RSP,
+    ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9,  ZYDIS_REGISTER_R10, ZYDIS_REGISTER_R11,
+    ZYDIS_REGISTER_R12, ZYDIS_REGISTER_R13, ZYDIS_REGISTER_R14, ZYDIS_REGISTER_R15,
+};
+
 bool zydis_decode_opcode(const uint8_t *bytes, size_t size, uint64_t address,
                          struct decoded *decoded)
 {

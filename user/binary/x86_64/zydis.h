@@ -3,6 +3,7 @@
 
 #include <Zydis/Zydis.h>
 
+#include "arch_unwind.h"
 #include "binary/code/decode.h"
 #include "binary/module.h"
 
@@ -13,6 +14,9 @@ struct decoded {
     ZydisDecodedInstruction instruction;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
+
+/* By DWARF's numbers. */
+extern const ZydisRegister zydis_dwarf_registers[UNWIND_REGISTER_COUNT];
 
 bool zydis_decode(const uint8_t *bytes, size_t size, uint64_t address, struct decoded *decoded);
 

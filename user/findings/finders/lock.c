@@ -153,6 +153,11 @@ static const char *advice_for(const struct cost *cost)
 
     if (cost->deadlocked)
         return "It is part of a deadlock: take the locks in one order everywhere.";
+    if (lock->kind == LOCK_LIBC)
+        return "All threads share it. Call this less often, or give each thread its own: a "
+               "generator (rand_r), a stream, or buffers that it keeps.";
+    if (lock->kind == LOCK_SPIN_LOOP)
+        return "Shorten what they wait for, or give them other work meanwhile.";
     if (lock->kind == LOCK_ORDERED)
         return "Move work out of the ordered section, or collect the results and emit them after "
                "the loop.";
@@ -191,7 +196,9 @@ static char *describe_holder(const struct profile *profile, const struct lock_su
 static void add_finding(struct findings *findings, const struct cost *cost)
 {
     const struct lock_summary *row = cost->row;
-    const GArray *places = row->holders->len ? row->holders : row->waiters;
+    bool has_site =
+        row->holders->len && (row->lock.kind != LOCK_SPIN_LOOP || row->evidence != HOLDERS_RUNNING);
+    const GArray *places = has_site ? row->holders : row->waiters;
     g_autofree char *title = lock_title(findings->profile, &row->lock);
     g_autofree char *holder = describe_holder(findings->profile, row);
 

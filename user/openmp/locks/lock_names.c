@@ -77,6 +77,8 @@ char *lock_source_name(enum lock_kind kind, const struct lock_call *call)
 {
     if (kind == LOCK_ORDERED || kind == LOCK_ATOMIC)
         return g_strdup(lock_kind_name(kind));
+    if (kind == LOCK_LIBC)
+        return g_strdup(call->callee);
 
     g_autofree char *variable =
         call->module && call->object ? symbols_variable(call->module, call->object) : NULL;

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "binary/symbols/names.h"
+#include "openmp/locks/libc_holders.h"
 #include "profile/place.h"
 
 /* Enough for std::lock_guard at -O0. */
@@ -42,6 +43,11 @@ static const struct {
     {"pthread_rwlock_??lock", LOCK_RWLOCK, TAKES},
     {"pthread_spin_lock", LOCK_SPIN, TAKES},
     {"pthread_spin_unlock", LOCK_SPIN, RELEASES},
+    {"flockfile", LOCK_LIBC, TAKES},
+    {"funlockfile", LOCK_LIBC, RELEASES},
+    {"_gfortran_st_*_done", LOCK_LIBC, RELEASES},
+    {"_gfortran_st_write", LOCK_LIBC, TAKES},
+    {"_gfortran_st_read", LOCK_LIBC, TAKES},
 };
 
 /* Something that is asked about one lock, and of a stack or a function. */
@@ -49,7 +55,8 @@ struct question {
     uint64_t subject;
     const struct module *subject_module; /* NULL for a stack */
     const struct module *lock_module;
-    uint64_t lock_object; /* 0 if unknown */
+    uint64_t lock_object;    /* 0 if unknown */
+    const char *libc_family; /* for LOCK_LIBC */
     uint32_t kind;
     uint16_t is_unnamed_section;
     uint16_t depth;
@@ -115,6 +122,8 @@ static bool is_another_lock(const struct inquiry *inquiry, const struct call *ca
 {
     const struct question *question = &inquiry->question;
 
+    if (question->libc_family)
+        return !g_str_equal(libc_lock_family(call->callee), question->libc_family);
     if (question->is_unnamed_section)
         return !is_for_unnamed_section(call->callee);
     if (!question->lock_object)
@@ -184,10 +193,19 @@ static enum call_verdict judge_call(const struct call *call, const void *inquiry
     return effect == TAKES ? CALL_WANTED : effect == RELEASES ? CALL_FORBIDDEN : CALL_IGNORED;
 }
 
+static uint32_t deduced_site(struct code_points *points, const struct code_point *call)
+{
+    struct profile *profile = code_points_profile(points);
+    uint32_t root =
+        profile_intern_stack(profile, 0, profile_intern_marker(profile, DEDUCED_MARKER));
+    uint32_t site = code_points_append(points, root, call);
+
+    return place_user_stack(profile, site) ? site : 0;
+}
+
 static uint32_t site_in_frame(const struct inquiry *outer, struct code_location frame)
 {
     struct code_points *points = outer->scopes->points;
-    struct profile *profile = code_points_profile(points);
     struct inquiry inquiry = {outer->scopes, outer->question, frame.module, NULL};
     uint64_t address = frame.address - !frame.interrupted;
     uint64_t start;
@@ -199,19 +217,20 @@ static uint32_t site_in_frame(const struct inquiry *outer, struct code_location 
         !(effects_within(&inquiry, start, 0) & TAKES) ||
         !calls_on_every_path(frame.module, address, judge_call, &inquiry, &taken))
         return 0;
-
-    uint32_t root =
-        profile_intern_stack(profile, 0, profile_intern_marker(profile, DEDUCED_MARKER));
-    uint32_t site = code_points_append(
-        points, root, code_point_at(points, (struct code_location){frame.module, taken, false}));
-    return place_user_stack(profile, site) ? site : 0;
+    return deduced_site(points,
+                        code_point_at(points, (struct code_location){frame.module, taken, false}));
 }
 
 static uint32_t site_in_stack(const struct inquiry *inquiry)
 {
     const struct code_stack *stack = inquiry->stack;
+    struct code_points *points = inquiry->scopes->points;
+    const char *family = inquiry->question.libc_family;
     uint32_t site = 0;
 
+    for (uint32_t i = family ? libc_family_caller(points, stack, family) : stack->depth;
+         i < stack->depth && !site; i++)
+        site = deduced_site(points, code_point_at(points, stack->frames[i]));
     for (uint32_t i = 0; i < stack->depth && !site; i++)
         site = site_in_frame(inquiry, stack->frames[i]);
     return site;
@@ -223,7 +242,8 @@ uint32_t lock_scopes_find(struct lock_scopes *scopes, const struct code_stack *s
     struct inquiry inquiry = {
         .scopes = scopes,
         .stack = stack,
-        .question = {stack->hash, NULL, lock->object ? lock->module : NULL, lock->object, kind,
+        .question = {stack->hash, NULL, lock->object ? lock->module : NULL, lock->object,
+                     kind == LOCK_LIBC ? lock->callee : NULL, kind,
                      is_for_unnamed_section(lock->callee), 0},
     };
 

@@ -5,6 +5,7 @@
 #include "openmp/locks/lock_tracker.h"
 
 #include "base/intern.h"
+#include "openmp/locks/libc_holders.h"
 #include "openmp/locks/lock_counts.h"
 #include "openmp/locks/lock_scopes.h"
 #include "openmp/stack/classify.h"
@@ -222,10 +223,14 @@ static struct sighting sighting_of(struct lock_tracker *tracker, const struct th
 {
     const struct classified_stack *classified = (struct classified_stack *)waiter->shape;
     const struct code_stack *stack = ((const struct sample *)waiter->data)->stack;
-    struct sighting sighting = {kind, waiter->awaited.address, waiter->observed_ns,
-                                .stack = waiter->stack, .preposition = "at"};
+    struct sighting sighting = {kind, kind < LOCK_LIBC ? waiter->awaited.address : 0,
+                                waiter->observed_ns, .stack = waiter->stack, .preposition = "at"};
 
-    if (stack)
+    if (kind == LOCK_LIBC) {
+        sighting.call.callee = waiter->shape->libc_call;
+        return sighting;
+    }
+    if (stack && kind != LOCK_SPIN_LOOP)
         sighting.call = lock_call_in(tracker->points, stack->frames, stack->depth);
     /* That also follows the tail calls of the function that was called. */
     if (classified->lock_address) {
@@ -257,6 +262,10 @@ static uint32_t identify(void *data, const struct thread_view *waiter)
     uint32_t id = identify_by_record(tracker, &waiter->awaited, kind);
     if (id)
         return id;
+    if (waiter->spin > SPIN_DELAY || waiter->shape->libc_call) {
+        kind = waiter->spin > SPIN_DELAY ? LOCK_SPIN_LOOP : LOCK_LIBC;
+        address = 0;
+    }
 
     const struct code_stack *stack = ((const struct sample *)waiter->data)->stack;
     uint64_t stack_hash = stack ? stack->hash : 0;
@@ -289,6 +298,9 @@ static const struct sought_lock *sought_by(struct lock_tracker *tracker,
     struct sighting lock =
         sighting_of(tracker, waiter, profile_lock(tracker->profile, waiter->lock)->kind);
     struct lock_call object = lock.kind <= LOCK_ATOMIC ? lock.call : object_of(tracker, &lock);
+    if (lock.kind == LOCK_LIBC)
+        object.callee = libc_lock_family(object.callee);
+
     bool is_same = sought->serial && lock.kind == sought->kind &&
                    object.module == sought->object.module &&
                    object.object == sought->object.object && object.callee == sought->object.callee;
@@ -323,6 +335,10 @@ static uint32_t locate(void *data, const struct thread_view *thread,
         tracker->scopes = lock_scopes_new(tracker->points);
 
     const struct sought_lock *sought = sought_by(tracker, waiter);
+    /* A thread that waits in free() is behind the same lock as one that waits in malloc(). */
+    if (sought->kind == LOCK_LIBC && thread->state == STATE_LOCK && thread->shape->libc_call &&
+        g_str_equal(libc_lock_family(thread->shape->libc_call), sought->object.callee))
+        return 0;
     if (known->taken.sought != sought->serial) {
         known->taken.sought = sought->serial;
         known->taken.site = lock_scopes_find(tracker->scopes, stack, sought->kind, &sought->object);

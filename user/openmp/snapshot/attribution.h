@@ -124,6 +124,11 @@ static inline void charge(struct attribution *attribution, const struct thread_v
                amount);
 }
 
+static inline bool is_of_another_pool(const struct thread_view *view)
+{
+    return view->shape->pool && !view->memory->is_helper && !thread_is_openmp(view->memory);
+}
+
 /* The slot, if OMPT has described the thread in it. */
 static inline const struct table_thread *ompt_slot(const struct thread_view *view)
 {

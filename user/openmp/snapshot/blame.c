@@ -23,7 +23,8 @@ static bool wait_alike(const struct thread_view *one, const struct thread_view *
 {
     return one->state == other->state && one->team == other->team &&
            one->primary == other->primary && one->lock == other->lock &&
-           one->holder == other->holder && !((one->cpu_flags ^ other->cpu_flags) & CONTEXT_STOPPED);
+           one->holder == other->holder && one->spin == other->spin &&
+           !((one->cpu_flags ^ other->cpu_flags) & CONTEXT_STOPPED);
 }
 
 static void add_waiter(struct attribution *attribution, const struct thread_view *waiter)
@@ -91,10 +92,30 @@ static bool is_busy_teammate(const struct attribution *attribution G_GNUC_UNUSED
         return false;
     if (waiter->team)
         return is_within(thread->team, waiter->team);
-    if (waiter->state == STATE_IDLE)
+    if (waiter->state == STATE_IDLE && !waiter->spin)
         return thread->primary == waiter->primary;
     /* With no team to go by, threads that merely sleep, as in a join, are left out. */
     return thread->state != STATE_BLOCKED;
+}
+
+/* A caller spins until its pool is done. In a team, the program's own loop waits for a teammate. */
+static bool is_of_awaited_pool(const struct thread_view *thread, const struct thread_view *waiter)
+{
+    return waiter->state == STATE_LOCK && waiter->spin == SPIN_FLAG && is_of_another_pool(thread) &&
+           thread->state != STATE_BLOCKED && thread->shape->pool == waiter->shape->spins_in;
+}
+
+static bool is_busy_in_pool(const struct attribution *attribution G_GNUC_UNUSED,
+                            const struct thread_view *thread, const struct thread_view *waiter)
+{
+    return is_of_awaited_pool(thread, waiter) && is_busy(thread);
+}
+
+/* It has been given its job, and has had no CPU to see that. */
+static bool is_queued_in_pool(const struct attribution *attribution G_GNUC_UNUSED,
+                              const struct thread_view *thread, const struct thread_view *waiter)
+{
+    return is_of_awaited_pool(thread, waiter) && thread->cpu_flags & CONTEXT_RUNNABLE;
 }
 
 static bool find_culprits(struct attribution *attribution, const struct wait *wait,
@@ -171,9 +192,11 @@ static bool blame_last_holder(struct attribution *attribution, const struct wait
     const struct last_holder *last =
         g_hash_table_lookup(attribution->last_holder_of_lock, GUINT_TO_POINTER(wait->waiter->lock));
     struct context context = blame_context(attribution, wait->waiter);
-    bool awaits_cpu = wait->waiter->cpu_flags & CONTEXT_RUNNABLE;
+    /* The holders of libc's locks are seldom caught in the act. */
+    bool may_be_long_ago =
+        wait->waiter->cpu_flags & CONTEXT_RUNNABLE || wait->waiter->shape->libc_call;
 
-    if (!last || (attribution->tick - last->tick > MAX_HANDOVER_TICKS && !awaits_cpu))
+    if (!last || (attribution->tick - last->tick > MAX_HANDOVER_TICKS && !may_be_long_ago))
         return false;
     context.stack = last->context.stack;
     context.construct = last->context.construct;
@@ -185,6 +208,20 @@ static bool blame_last_holder(struct attribution *attribution, const struct wait
     return true;
 }
 
+static bool find_busy_threads(struct attribution *attribution, const struct wait *wait)
+{
+    const struct thread_view *waiter = wait->waiter;
+    bool pool_is_first = !waiter->team || module_is_library(waiter->shape->spins_in);
+
+    if (!waiter->spin)
+        return find_culprits(attribution, wait, is_busy_teammate) ||
+               find_culprits(attribution, wait, is_busy_helper);
+    return (pool_is_first && find_culprits(attribution, wait, is_busy_in_pool)) ||
+           find_culprits(attribution, wait, is_busy_teammate) ||
+           find_culprits(attribution, wait, is_busy_in_pool) ||
+           find_culprits(attribution, wait, is_queued_in_pool);
+}
+
 static void blame(struct attribution *attribution, const struct wait *wait)
 {
     bool is_for_lock = wait->waiter->state == STATE_LOCK;
@@ -193,8 +230,7 @@ static void blame(struct attribution *attribution, const struct wait *wait)
         share_out(attribution, wait, true);
     else if (is_for_lock && blame_last_holder(attribution, wait))
         return;
-    else if (find_culprits(attribution, wait, is_busy_teammate) ||
-             find_culprits(attribution, wait, is_busy_helper))
+    else if (find_busy_threads(attribution, wait))
         share_out(attribution, wait, false);
     else
         blame_no_one(attribution, wait);

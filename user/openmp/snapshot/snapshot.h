@@ -18,6 +18,7 @@ struct thread_memory {
     bool is_worker;
     bool is_helper;
     bool is_primary;
+    bool last_try_failed;     /* for a lock, in a spin loop */
     uint32_t opener;          /* a worker's: the serial of the thread whose team it was last in */
     uint32_t level;           /* which of the opener's regions that was */
     uint32_t region;          /* the outermost that it was last in */
@@ -51,6 +52,7 @@ struct thread_view {
     uint8_t cpu_flags; /* of enum context_flag */
     bool was_woken;
     enum system_call_kind call;
+    enum spin_kind spin; /* the shape's, unless it was seen not to wait there */
     uint64_t observed_ns;
     uint64_t observed_tick; /* the first at which it was where it is */
     struct mutex_view mutex;

@@ -41,6 +41,11 @@ static enum state state_of_code(const struct thread_view *view)
         return view->shape->is_complete || view->memory->is_main || thread_is_openmp(view->memory)
                    ? STATE_MPI
                    : STATE_WORK;
+    if (view->spin && view->spin != SPIN_LOCK && is_of_another_pool(view))
+        return STATE_IDLE;
+    /* A contended lock of libc's is held so briefly that handing it over is most of the wait. */
+    if (view->spin > SPIN_DELAY || (view->shape->libc_call && view->call == CALL_FUTEX_WAKE))
+        return STATE_LOCK;
     if (leaf != LEAF_PROGRAM && view->slot && view->slot->status.awaits_lock)
         return STATE_LOCK;
     /* A hidden helper with no task waits for no one. */

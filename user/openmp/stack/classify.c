@@ -8,6 +8,7 @@
 
 #include "openmp/stack/library_frames.h"
 #include "openmp/stack/runtime_frames.h"
+#include "openmp/stack/spin_waits.h"
 
 /* clone and start_thread, and at times a preloaded library's wrapper. */
 #define THREAD_ROOT_FRAMES 2
@@ -273,6 +274,7 @@ static void parse(struct parser *parser, bool is_main_thread)
     if (shape->leaf != LEAF_RUNTIME)
         library_describe_leaf(parser);
     parser->result.hides_kernel |= shape->leaf == LEAF_RUNTIME;
+    spin_describe_stack(parser, is_main_thread);
 }
 
 /* In one block, so that g_free releases it. */

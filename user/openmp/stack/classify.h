@@ -20,9 +20,12 @@ struct classified_stack {
         uint32_t site;
     } taken;
     bool hides_kernel; /* the leaf's frames are hidden, and so are the kernel's under them */
-    /* The static object that a waiting lock call was given, if the call shows it. */
+    /* The static object that a waiting lock call was given or a loop spins on, if the code shows
+     * it. */
     struct module *lock_module;
     uint64_t lock_address;
+    const struct spin_loop *spin_loop; /* or NULL */
+    uint32_t spin_frame;               /* whose loop that is, counted from the leaf */
 };
 
 /* The result is kept with the stack. */

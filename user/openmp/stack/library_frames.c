@@ -1,5 +1,6 @@
 #include "openmp/stack/library_frames.h"
 
+#include "openmp/stack/libc_locks.h"
 #include "openmp/stack/mpi_calls.h"
 #include "profile/place.h"
 
@@ -62,6 +63,7 @@ void library_describe_leaf(struct parser *parser)
     if (first == parser->count || shape->leaf == LEAF_MPI)
         return;
     shape->leaf = LEAF_SYSTEM;
+    libc_describe_leaf(parser, first);
     if (first > 0)
         entry = runtime_call_from(parser->image, parser->points[first - 1], ENTRY_PTHREAD_LOCK);
 
@@ -75,7 +77,7 @@ void library_describe_leaf(struct parser *parser)
         return;
     shape->wait = STATE_LOCK;
     shape->lock_kind = entry.entry_point.lock;
-    shape->is_waiting = parser->points[parser->count - 1]->is_spinning;
+    shape->is_waiting |= parser->points[parser->count - 1]->is_spinning;
     parser->result.lock_module = entry.module;
     parser->result.lock_address = entry.call.lock;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi/table.h"
+#include "binary/spin/spin_loops.h"
 #include "profile/profile.h"
 
 /* In frames[]: a region's frame, where the stack does not say which region. */
@@ -79,6 +80,10 @@ struct shape {
     bool wait_is_a_guess;    /* the call into the runtime could not be read */
     bool wait_is_unreported; /* OMPT has no event for it */
     enum table_lock_kind lock_kind;
+    const char *libc_call; /* that the leaf is in, if a lock in there would be the library's own */
+    enum spin_kind spin;
+    const struct module *spins_in; /* the file with that loop */
+    const struct module *pool;     /* the file that runs the thread, if it may be of another pool */
 
     struct stack_cache stacks;
     struct context_cache time;  /* what was last charged to a thread with this shape */

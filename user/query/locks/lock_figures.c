@@ -71,6 +71,10 @@ char *lock_title(const struct profile *profile, const struct lock *lock)
     const char *name = profile_string(profile, lock->name);
     const char *noun = lock->kind <= LOCK_ATOMIC ? " section" : "";
 
+    if (lock->kind == LOCK_LIBC)
+        return g_strdup_printf("the lock inside %s", name);
+    if (lock->kind == LOCK_SPIN_LOOP)
+        return g_strdup_printf("the spin loop %s%s", strchr(name, ' ') ? "" : "on ", name);
     if (g_str_equal(name, kind))
         return g_strdup_printf("the %s%s", kind, noun);
     return g_strdup_printf("the %s%s %s", kind, noun, name);

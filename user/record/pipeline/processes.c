@@ -6,7 +6,7 @@
 #include "base/prefetch.h"
 #include "openmp/locks/deadlocks.h"
 #include "openmp/locks/lock_tracker.h"
-#include "openmp/stack/classify.h"
+#include "openmp/stack/spin_waits.h"
 #include "record/pipeline/loss_notes.h"
 #include "record/pipeline/region_calls.h"
 #include "record/pipeline/threads.h"
@@ -266,6 +266,7 @@ static void fill_view(struct followed_process *process, struct thread_view *view
 
     recorded_thread_view(thread, tick, sample, view);
     view->shape = &stack->shape;
+    view->spin = spin_of_sample(stack, sample, &thread->memory.last_try_failed);
     prefetch_bytes(stack, sizeof(*stack));
     if (sample->kernel_stack) {
         view->kernel_frames =
