@@ -55,7 +55,8 @@ def test_efficiency_counts_threads_that_do_not_exist_yet(case):
 
 
 @pytest.mark.parametrize("narrowing", [["--region", "nested"], ["--thread", "{worker}"],
-                                       ["--region", "{inner}"], ["--time", "0.1:0.2"]], ids=" ".join)
+                                       ["--region", "{inner}"], ["--time", "0.1:0.2"]],
+                         ids=" ".join)
 def test_no_share_exceeds_the_whole(narrowing):
     recording = nested_recording()
     names = {"worker": recording.report["threads"][-1]["tid"],

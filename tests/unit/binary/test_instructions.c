@@ -21,7 +21,7 @@
 static struct module *assemble(const char *instructions)
 {
     g_autofree char *text = g_strdup_printf(ARCH_ASSEMBLY_HEADER "\n.type f, @function\nf: %s\n"
-                                                               ".size f, . - f\n.lcomm x, 8\n",
+                                                                 ".size f, . - f\n.lcomm x, 8\n",
                                             instructions);
 
     assert_true(g_file_set_contents("f.s", text, -1, NULL));
