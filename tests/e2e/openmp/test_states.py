@@ -63,7 +63,8 @@ def test_each_state_is_within_three_points(setup, policy, regions):
     recording = regions(setup, policy)
     states, truth = recording.report["states"], recording.truth
     assert_states_match(states, truth, "all")
-    accounted = sum(truth[f"all.{state}"] for state in states.keys() - {"idle", "preempted"})
+    assert states["mpi"] == 0
+    accounted = sum(truth[f"all.{state}"] for state in states.keys() - {"idle", "preempted", "mpi"})
     idle = truth["primary_life"] + truth["worker_life"] - accounted
     margin = POINTS * recording.thread_seconds + unseen_seconds(truth, "all")
     assert states["idle"] == pytest.approx(idle, abs=margin)
