@@ -18,6 +18,9 @@
 #define MAX_ROUND 512 /* enough for std::atomic at -O0 */
 #define MAX_STEPS 1500
 #define MAX_FORKS 10 /* branches that could go either way */
+/* Before any sign of waiting. Nearly all code shows none, so these set the cost. */
+#define FIRST_STEPS 300
+#define FIRST_FORKS 3
 #define MAX_CASES_BYTES 128
 #define MAX_DISPATCH_LENGTH 8
 /* Enough for sums with a clock's time, and for an index into a Fortran array of flags. */
@@ -237,13 +240,19 @@ static uint64_t callers_of(const struct machine *machine)
     return hash;
 }
 
+static bool is_promising(const struct search *search, const struct machine *machine)
+{
+    return search->loop->kind || machine->conduct.relaxes || machine->conduct.attempts;
+}
+
 static bool may_go_on(const struct search *search, const struct machine *machine, size_t length)
 {
     /* A lock's longer round, with the try, says what its short one waits for. */
     bool is_decided = length >= search->shortest_work && !search->loop->kind;
 
-    return length < search->limit && search->steps < MAX_STEPS && !is_decided &&
-           machine->conduct.computations <= MAX_COMPUTATIONS &&
+    return length < search->limit &&
+           search->steps < (is_promising(search, machine) ? MAX_STEPS : FIRST_STEPS) &&
+           !is_decided && machine->conduct.computations <= MAX_COMPUTATIONS &&
            machine->conduct.shared_reads <= MAX_SHARED_READS;
 }
 
@@ -277,7 +286,8 @@ static void explore(struct search *search, struct machine machine, size_t length
         search->nearest_dispatch = length;
         search->loop->dispatch = search->path[length - 1].address;
     }
-    if (step.kind != STEP_BRANCH || search->forks == MAX_FORKS)
+    if (step.kind != STEP_BRANCH ||
+        search->forks >= (is_promising(search, &machine) ? MAX_FORKS : FIRST_FORKS))
         return;
 
     const uint64_t ways[] = {machine.next, step.target};
@@ -307,6 +317,7 @@ static struct spin_loop *find_loop(struct module *module, uint64_t address)
     explore(&search, machine, 0);
     if (search.shortest_spin <= search.shortest_work) {
         search.limit = MAX_ROUND;
+        search.steps = 0;
         explore(&search, machine, 0);
     }
     /* A switch with no default seems to spin on the values that it has no case for. */

@@ -247,6 +247,9 @@ static bool run_plain(struct machine *machine, const struct decoded *decoded)
         REGISTER(RBP) = pop(machine);
         return true;
     default:
+        if (decoded->instruction.meta.category == ZYDIS_CATEGORY_CMOV && FLAGS.is_exact)
+            return !condition_of(machine, decoded).number ||
+                   operand_write(machine, decoded, 0, operand_read(machine, decoded, 1));
         return decoded->instruction.meta.category == ZYDIS_CATEGORY_SETCC
                    ? operand_write(machine, decoded, 0, condition_of(machine, decoded))
                    : run_unknown(machine, decoded);
