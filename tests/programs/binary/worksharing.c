@@ -135,3 +135,41 @@ void replicated(void)
         }
     }
 }
+
+/* The bounds are alike, so a thread with no iterations is led past all the loops at once. */
+void in_a_row(int count)
+{
+#pragma omp parallel
+    {
+#pragma omp for /* loop static */
+        for (int i = 0; i < count; i++)
+            outside(i + 1);
+#pragma omp for /* loop static */ // schedule(static, 5)
+        for (int i = 0; i < count; i++)
+            outside(i + 2);
+#pragma omp for /* loop static */
+        for (int i = 0; i < count; i++)
+            outside(i + 3);
+#pragma omp barrier /* barrier */
+        outside(0);
+    }
+}
+
+static inline __attribute__((always_inline)) void inlined(int count)
+{
+#pragma omp for /* loop static */
+    for (int i = 0; i < count; i++)
+        within(__LINE__ - 2, i);
+}
+
+// clang-format off
+void on_one_line(int count)
+{
+#pragma omp parallel
+    {
+#pragma omp for schedule(guided, 2) /* loop guided,2 */
+        for (int i = 0; i < 2 * count; i++) within(__LINE__ - 1, i);
+        inlined(count);
+    }
+}
+// clang-format on

@@ -11,10 +11,14 @@ enum pattern {
     OTHER_CONSTRUCT = CONSTRUCT_KIND_COUNT, /* before it, the directives of each kind */
     BLOCK_END,
     STATIC_CHUNK,
+    FORTRAN_DIRECTIVE,
+    COMMENT,
+    PREPROCESSOR_ELSE,
     PATTERN_COUNT,
 };
 
 #define SENTINEL "^(\\s*#\\s*pragma\\s+omp|\\s*_Pragma\\s*\\(\\s*\"omp|(\\s*!|[c*])\\$omp)\\s+"
+#define FORTRAN_SENTINEL "^\\s*[!c*]\\$omp"
 #define COMBINED SENTINEL "((target|teams|distribute|parallel)\\s*)*"
 
 static const char *const patterns[PATTERN_COUNT] = {
@@ -24,7 +28,10 @@ static const char *const patterns[PATTERN_COUNT] = {
     [CONSTRUCT_BARRIER] = SENTINEL "barrier\\b",
     [OTHER_CONSTRUCT] = SENTINEL "(end|parallel|(for|do|single|sections|workshare|barrier)\\b)",
     [BLOCK_END] = "^[^/]*}\\s*(/.*)?$|^\\s*end\\s*(do|if)\\b",
-    [STATIC_CHUNK] = "\\bschedule\\s*\\([\\w\\s,:]*static\\s*,\\s*(\\d{1,9})\\s*\\)",
+    [STATIC_CHUNK] = "\\bschedule\\s*\\([\\w\\s,:]*static\\s*,\\s*([1-9]\\d{0,8})\\s*\\)",
+    [FORTRAN_DIRECTIVE] = FORTRAN_SENTINEL,
+    [COMMENT] = "//.*|/\\*.*?\\*/|" FORTRAN_SENTINEL "[^!]*\\K!.*",
+    [PREPROCESSOR_ELSE] = "^\\s*#\\s*el(se|if)\\b",
 };
 
 struct directives {
@@ -87,11 +94,19 @@ static const GPtrArray *lines_of(struct directives *directives, const char *path
     return g_hash_table_lookup(directives->files, path);
 }
 
+static char *without_comments(const char *line)
+{
+    return g_strchomp(g_regex_replace_literal(regex_of(COMMENT), line, -1, 0, " ", 0, NULL));
+}
+
 /* A directive goes on after a backslash in C, and after an ampersand in Fortran. */
 static uint32_t static_chunk(const GPtrArray *lines, guint index)
 {
+    /* There is no telling which of several directives the preprocessor kept. */
+    if (index && matches(PREPROCESSOR_ELSE, lines->pdata[index - 1]))
+        return 0;
     for (; index < lines->len; index++) {
-        const char *line = lines->pdata[index];
+        g_autofree char *line = without_comments(lines->pdata[index]);
         g_autoptr(GMatchInfo) match = NULL;
 
         if (g_regex_match(regex_of(STATIC_CHUNK), line, 0, &match)) {
@@ -103,6 +118,25 @@ static uint32_t static_chunk(const GPtrArray *lines, guint index)
             break;
     }
     return 0;
+}
+
+/* Whether the statement that a directive of C applies to has its semicolon above that line. */
+static bool ends_above(const GPtrArray *lines, uint32_t directive_line, uint32_t line)
+{
+    int depth = 0;
+
+    if (matches(FORTRAN_DIRECTIVE, lines->pdata[directive_line - 1]))
+        return false;
+    for (uint32_t number = directive_line; number < line; number++) {
+        g_autofree char *code = without_comments(lines->pdata[number - 1]);
+
+        for (const char *at = code; *at; at++) {
+            depth += (*at == '(' || *at == '{') - (*at == ')' || *at == '}');
+            if (*at == ';' && !depth)
+                return true;
+        }
+    }
+    return false;
 }
 
 bool directives_find(struct directives *directives, struct source_frame statement,
@@ -117,6 +151,8 @@ bool directives_find(struct directives *directives, struct source_frame statemen
         const char *line = lines->pdata[number - 1];
 
         if (matches(construct->kind, line)) {
+            if (ends_above(lines, number, statement.line))
+                return false;
             construct->place = statement;
             construct->place.line = number;
             if (construct->schedule == SCHEDULE_STATIC && !construct->chunk)

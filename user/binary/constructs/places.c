@@ -115,6 +115,23 @@ static int in_source_order(const void *left, const void *right)
     return (a->frame.line > b->frame.line) - (a->frame.line < b->frame.line);
 }
 
+static uint32_t label_around(const struct step *step)
+{
+    return step->own ?: step->is_within && !is_barrier(step) ? step->before : NO_LABEL;
+}
+
+/* Unlike the code that gcc adds around it, this is likely to have the line of a statement. */
+static bool is_of_body(const struct outline *outline, const struct step *step)
+{
+    uint32_t label = label_around(step);
+
+    if (!label || step->mark || step->opens)
+        return false;
+    return step->own || step->code.flow == FLOW_CALL ||
+           (construct_labelled(outline, label)->kind == CONSTRUCT_LOOP &&
+            function_starts_row(outline->module, step->code.range.start));
+}
+
 static GArray *statements_of_unplaced(const struct outline *outline)
 {
     GArray *statements = g_array_new(false, false, sizeof(struct statement));
@@ -122,7 +139,7 @@ static GArray *statements_of_unplaced(const struct outline *outline)
 
     for (uint32_t i = 0; i < outline->steps->len; i++) {
         const struct step *step = step_at(outline, i);
-        uint32_t label = step->own ?: step->is_within && !is_barrier(step) ? step->before : 0;
+        uint32_t label = label_around(step);
 
         if (label && !construct_labelled(outline, label)->place.function &&
             has_own_line(outline, i)) {
@@ -133,10 +150,12 @@ static GArray *statements_of_unplaced(const struct outline *outline)
     /* A loop of one statement has the line of the loads that were hoisted out of it. */
     for (uint32_t i = 0; i < outline->steps->len; i++) {
         const struct step *step = step_at(outline, i);
+        uint32_t label = label_around(step);
 
-        if (step->own && step->mark != MARK_TASKLOOP && !step->opens && !has_any[step->own]) {
-            add_statements(outline, step->code.range.start, step->own, statements);
-            has_any[step->own] = true;
+        if (!has_any[label] && is_of_body(outline, step) &&
+            !construct_labelled(outline, label)->place.function) {
+            add_statements(outline, step->code.range.start, label, statements);
+            has_any[label] = true;
         }
     }
     g_array_sort(statements, in_source_order);
@@ -257,17 +276,38 @@ void place_constructs(struct outline *outline, struct directives *directives)
         place_at_body(outline, merged[1]);
 }
 
+/* A thread with no iterations in several loops in a row is led through copies of their barriers. */
+static uint32_t loop_of_copied_barrier(const struct outline *outline, struct directives *directives,
+                                       struct source_frame place)
+{
+    struct construct loop = {.kind = CONSTRUCT_LOOP};
+
+    if (!directives_find(directives, place, &loop))
+        return NO_LABEL;
+    for (guint i = 0; i < outline->steps->len; i++) {
+        uint32_t label = step_at(outline, i)->own;
+
+        if (label && construct_labelled(outline, label)->place.line == loop.place.line &&
+            construct_labelled(outline, label)->place.file == loop.place.file)
+            return label;
+    }
+    return NO_LABEL;
+}
+
 void place_barrier(struct outline *outline, struct directives *directives, uint32_t index)
 {
     struct step *step = step_at(outline, index);
     struct construct barrier = {.kind = CONSTRUCT_BARRIER, .place = place_of_call(outline, step)};
     bool ends_nothing = step->before == NO_LABEL;
     bool is_explicit = step->mark == MARK_EXPLICIT_BARRIER;
+    bool has_line = has_own_line(outline, index);
 
-    if (!is_explicit && has_own_line(outline, index))
-        is_explicit = directives_find(directives, barrier.place, &barrier) || ends_nothing;
-    else if (!is_explicit && ends_nothing)
-        is_explicit = directives_find(directives, barrier.place, &barrier) || !barrier.place.line;
+    if (!is_explicit && (has_line || ends_nothing))
+        is_explicit = directives_find(directives, barrier.place, &barrier);
+    if (!is_explicit && ends_nothing && (has_line || !barrier.place.line)) {
+        step->own = loop_of_copied_barrier(outline, directives, barrier.place);
+        is_explicit = !step->own;
+    }
     if (is_explicit)
         step->own = first_with_place(outline, outline_add(outline, step, barrier));
 }
