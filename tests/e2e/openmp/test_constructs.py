@@ -64,6 +64,14 @@ def test_a_stripped_program_keeps_its_constructs():
         assert waits == pytest.approx(expected, abs=POINTS * whole), kind
 
 
+def test_a_construct_that_ends_its_region_with_a_tail_call_keeps_its_time():
+    source = "tail_single.c"
+    (region,) = record_shares([GCC.build(source)], GCC).report["regions"]
+    row = region["constructs"][0]
+    assert (row["kind"], row["line"]) == ("single", line_of(source, "omp single"))
+    assert row["wall_s"] == pytest.approx(region["wall_s"], rel=POINTS)
+
+
 @pytest.mark.parametrize("metric, leaf", [("wait", "[barrier]"), ("blame", "work")])
 def test_wait_and_blame_stacks_name_the_construct(metric, leaf):
     recording = recording_of()

@@ -9,9 +9,8 @@ static bool is_at_fork_or_join(const struct thread_view *view)
 {
     const struct shape *shape = view->shape;
 
-    /* A body that has jumped to its last barrier has left the stack, as it would at the join. */
-    return !shape->constructs &&
-           (shape->is_outside_body || !shape->is_complete || view->state == STATE_BARRIER);
+    /* A body that has ended with a tail call has left the stack, as it would at the join. */
+    return !shape->constructs && (!shape->shows_body || view->state == STATE_BARRIER);
 }
 
 static bool is_at_barrier(const struct thread_view *view)

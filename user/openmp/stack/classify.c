@@ -149,7 +149,6 @@ static void parse_run(struct parser *parser, struct runtime_call entry)
         parser->result.shape.last_constructs =
             code_points_last_constructs(parser->code_points, entry.module, body);
         if (!body_call) {
-            parser->result.shape.is_outside_body = true;
             parser_push(parser, opened->region);
             finish_run(parser, end, &entry);
             return;
@@ -182,7 +181,6 @@ static void parse_worker_root(struct parser *parser)
         shape->worker = WORKER_IN_REGION;
     else
         shape->worker = runtime_frames_worker_phase(run);
-    shape->is_outside_body = true;
     parser_push(parser, UNNAMED_REGION);
     finish_run(parser, end, &(struct runtime_call){.entry_point = {ENTRY_JOIN, TABLE_LOCK_NONE}});
 }

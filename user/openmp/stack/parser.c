@@ -47,7 +47,7 @@ struct opened_region *parser_open_region(struct parser *parser, uint32_t region,
 
     g_array_append_val(parser->opened, opened);
     parser->result.shape.constructs = parser->result.shape.last_constructs = NULL;
-    parser->result.shape.is_outside_body = false;
+    parser->result.shape.shows_body = false;
     return &g_array_index(parser->opened, struct opened_region, parser->opened->len - 1);
 }
 
@@ -82,9 +82,11 @@ void parser_push_point(struct parser *parser, const struct code_point *point)
 {
     for (uint32_t i = 0; i < point->frame_count; i++)
         push_program_frame(parser, point->frames[i]);
-    if (point->body && point->body->kind == BODY_PARALLEL)
+    if (point->body && point->body->kind == BODY_PARALLEL) {
+        parser->result.shape.shows_body = true;
         parser->result.shape.last_constructs =
             code_points_last_constructs(parser->code_points, point->location.module, point->body);
+    }
     if (point->constructs)
         parser->result.shape.constructs = point->constructs;
 }

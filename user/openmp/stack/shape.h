@@ -68,8 +68,8 @@ struct shape {
     uint32_t joined_region;       /* a worker's, or UNNAMED_REGION */
     struct opened_region *opened; /* outermost first */
     uint32_t opened_count;
-    bool is_forking;      /* the innermost of them has no team yet */
-    bool is_outside_body; /* at the innermost region's fork or join, or in a task that runs there */
+    bool is_forking; /* the innermost of them has no team yet */
+    bool shows_body; /* the innermost region's body has a frame of its own on the stack */
     struct construct_choice *constructs;      /* in the innermost region, or NULL */
     struct construct_choice *last_constructs; /* those that end at its join, if its body shows */
 
