@@ -42,8 +42,8 @@ void in_a_time_loop(int count, int steps)
         {
             within(__LINE__ - 2, 0);
 #pragma omp taskloop /* taskloop */
-            for (int i = 0; i < count; i++)
-                outside(i);
+            for (unsigned long i = 0; i < (unsigned long)count; i++)
+                outside((long)i);
         }
 #pragma omp for schedule(runtime) /* loop runtime */
         for (unsigned long i = 0; i < (unsigned long)count; i++)

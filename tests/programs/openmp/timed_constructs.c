@@ -40,6 +40,7 @@ NOINLINE static void step(int two, bool is_odd)
         for (int i = 0; i < 3 * two; i++)
             work("even.work", 1);
         lap("even");
+        /* NOLINTNEXTLINE(bugprone-branch-clone): it does not look into directives */
         if (is_odd) {
 #pragma omp for /* odd_steps */
             for (int i = 0; i < two; i++)

@@ -84,11 +84,11 @@ static struct walk walk_with_rows(struct tracee *tracee)
 
     assert_int_equal(ptrace(PTRACE_GETREGS, tracee->pid, NULL, &r), 0);
     struct unwind_registers registers = {
-        {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12,
-         r.r13, r.r14, r.r15},
-        r.rip,
-        UNWIND_ALL_REGISTERS,
-        true,
+        .value = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11,
+                  r.r12, r.r13, r.r14, r.r15},
+        .ip = r.rip,
+        .known = UNWIND_ALL_REGISTERS,
+        .interrupted = true,
     };
     while (result == UNWIND_CALLER && walk.depth < MAX_DEPTH) {
         const struct unwind_row *row = tracee_row(tracee, unwind_code_address(&registers));
