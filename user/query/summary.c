@@ -270,6 +270,20 @@ double summary_effective_threads(const struct summary *summary)
     return ratio(work_ns, summary->program_ns);
 }
 
+uint32_t summary_usual_threads(const struct summary *summary)
+{
+    double thread_ns = 0;
+
+    for (guint i = 0; i < summary->processes->len; i++) {
+        const struct process_summary *process = summary_process(summary, i);
+        uint32_t threads =
+            summary->openmp || summary->mpi ? process->openmp_threads : process->threads;
+
+        thread_ns += process->counts ? (double)threads * (double)process->wall_ns : 0;
+    }
+    return (uint32_t)round(thread_ns / (double)MAX(summary->program_ns, 1));
+}
+
 double process_threads_in_regions(const struct process_summary *process)
 {
     uint64_t open_ns = process->wall_ns - process->serial_ns - process->unknown_ns;

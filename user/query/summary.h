@@ -78,6 +78,9 @@ const struct process *summary_leading_process(const struct summary *summary);
  * wall time. */
 double summary_effective_threads(const struct summary *summary);
 
+/* How many there were to do it, over the same time. */
+uint32_t summary_usual_threads(const struct summary *summary);
+
 /* The row of a region in the selection, or NULL. */
 const struct region_summary *summary_region(const struct summary *summary, uint32_t region);
 

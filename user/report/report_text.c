@@ -153,19 +153,13 @@ static void print_efficiency(const struct report_page *page)
 {
     const struct summary *summary = page->summary;
     const struct efficiency *efficiency = &summary->efficiency;
-    guint threads = 0;
 
     if (!summary->program_ns)
         return;
-    for (guint i = 0; i < summary->processes->len; i++) {
-        const struct process_summary *process = summary_process(summary, i);
-
-        if (process->counts)
-            threads += summary->openmp || summary->mpi ? process->openmp_threads : process->threads;
-    }
     fputc('\n', page->terminal->out);
     terminal_paragraph(page->terminal, STYLE_PLAIN, "  Effective threads  ", "%.2f of %s",
-                       summary_effective_threads(summary), format_count(threads).text);
+                       summary_effective_threads(summary),
+                       format_count(summary_usual_threads(summary)).text);
     if (summary->openmp && !summary->selection->some_regions)
         print_serial_time(page);
     if (summary->mpi)
