@@ -1,6 +1,6 @@
-"""Every version must read a profile that the first release recorded, and get these numbers.
+"""Every version must read the profiles that earlier releases recorded, and get these numbers.
 
-The file is a recording of tests/programs/common/every_table.c. Never regenerate it: add another.
+The first is a recording of tests/programs/common/every_table.c. Never regenerate one: add another.
 """
 import pytest
 
@@ -88,3 +88,29 @@ def test_time_inside_mpi_calls_becomes_the_state_mpi(rewritten):
     assert kept.folded("blame", "--time", "0.3:1", "--rank", 0).share("chemistry") == \
         pytest.approx(0.704, abs=1e-3)
     assert kept.report["findings"][0]["function"] == "chemistry"
+
+
+@pytest.mark.parametrize("rewritten", [False, True])
+def test_format_2_keeps_its_constructs_conditions_and_deadlock(rewritten):
+    """A recording of `timed_constructs 4`, and then of `obscure_teams crossed_locks`."""
+    path = KEPT.with_name("format-2.data")
+    if rewritten:
+        original, path = path, scratch_folder() / "merged.data"
+        ompbpf("merge", "-o", path, original)
+    kept = Recording(path)
+    report = check_schema(kept.report, "report")
+    constructs = {row["line"]: (row["kind"], row["schedule"], row["chunk"], row["wait_s"])
+                  for row in kept.row("regions", function="step")["constructs"]}
+
+    assert ticks(report["states"]) == {"work": 137, "runtime": 1, "barrier": 63, "lock": 382,
+                                       "blocked": 492, "preempted": 19}
+    assert constructs[39] == ("loop", "dynamic", 3, PERIOD_S)
+    assert constructs[69] == ("taskloop", None, None, 8 * PERIOD_S)
+    assert len(constructs) == 9
+    kept.row("processes", pid=4233, exit={"status": 0, "signal": None},
+             settings={"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"})
+    kept.row("threads", tid=4233, cpus=[0, 1], allowed_cpus=[0, 1], migrations=2)
+    assert report["hosts"] == [{"name": "node1", "cores": [[0], [1]], "numa_nodes": [[0, 1]]}]
+    assert [(step["tid"], step["holder_tid"]) for step in report["deadlocks"][0]["cycle"]] == \
+        [(4237, None), (4236, None)]
+    assert "Effective threads  0.45 of 2\n" in kept.text("report")
