@@ -262,6 +262,7 @@ void find_worksharing_calls(struct outline *outline)
         if (call) {
             step->mark = call->mark;
             add_call(outline, step);
+            next = call->mark == MARK_NEXT ? step : next;
         } else if (!g_strcmp0(step->callee, "omp_get_thread_num")) {
             step->mark = MARK_THREAD_NUMBER;
         } else if (!g_strcmp0(step->callee, "__kmpc_end_taskgroup") && previous &&
@@ -271,7 +272,6 @@ void find_worksharing_calls(struct outline *outline)
             step->own = previous->own;
         }
         has_start |= step->mark == MARK_START;
-        next = step->mark == MARK_NEXT ? step : next;
         previous = step->callee ? step : previous;
     }
     if (next && !has_start)
