@@ -26,6 +26,20 @@ GArray *profile_deadlock_steps(const struct profile *profile)
     return profile->deadlock_steps;
 }
 
+void profile_drop_disproved_deadlocks(struct profile *profile)
+{
+    GArray *steps = profile->deadlock_steps;
+
+    for (guint i = steps->len; i-- > 0;) {
+        const struct deadlock_step *step = &g_array_index(steps, struct deadlock_step, i);
+        struct ending ending =
+            profile_process(profile, profile_thread(profile, step->thread)->process)->ending;
+
+        if (step->has_unknown_holder && ending.kind == ENDING_EXIT && !ending.code)
+            g_array_remove_index(steps, i);
+    }
+}
+
 const char *lock_kind_name(enum lock_kind kind)
 {
     static const char *const names[LOCK_KIND_COUNT] = {

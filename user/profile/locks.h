@@ -121,6 +121,9 @@ const char *profile_lock_name(const struct profile *profile, uint32_t id);
 /* struct deadlock_step: the cycles that held when each process was last seen. */
 GArray *profile_deadlock_steps(const struct profile *profile);
 
+/* If a process exits with 0, its team was not stuck: the unknown holder was another thread. */
+void profile_drop_disproved_deadlocks(struct profile *profile);
+
 /* As the JSON output spells them. The last two return NULL for what is unknown. */
 const char *lock_kind_name(enum lock_kind kind);
 const char *lock_type_name(enum lock_type type);

@@ -3,7 +3,7 @@ import functools
 import re
 
 import pytest
-from harness import CLANG, GCC, Job, attach, build, check_schema, line_of, record_shares
+from harness import CLANG, GCC, Job, attach, build, check_schema, line_of, record, record_shares
 
 SOURCE = "obscure_teams.c"
 POINTS = 0.03
@@ -100,3 +100,8 @@ def test_a_team_that_only_waits_for_locks_is_a_deadlock():
 def test_a_lock_that_is_held_for_long_is_no_deadlock():
     recording, deadlocks = deadlocks_of("long_hold")
     assert recording.state_share("lock") > 0.4 and deadlocks == []
+
+
+def test_a_team_that_waited_for_a_thread_outside_it_is_no_deadlock():
+    recording = record([build(SOURCE), "outside_holder"], hz=499)
+    assert recording.state_share("lock") > 0.4 and recording.report["deadlocks"] == []

@@ -1,5 +1,6 @@
 /* Teams that are hard to see or to count. The first argument names one; it times its own parts. */
 #include <omp.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -140,15 +141,40 @@ static void long_hold(void)
     }
 }
 
+static void *release_late(void *lock)
+{
+    usleep(300000);
+    omp_unset_lock(lock);
+    return NULL;
+}
+
+/* No deadlock: a thread outside the team releases the lock, and the program ends at once. */
+static void outside_holder(void)
+{
+    omp_lock_t lock;
+    pthread_t holder;
+
+    omp_init_lock(&lock);
+    omp_set_lock(&lock);
+    pthread_create(&holder, NULL, release_late, &lock);
+#pragma omp parallel num_threads(2)
+    {
+        omp_set_lock(&lock);
+        omp_unset_lock(&lock);
+    }
+    pthread_join(holder, NULL);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         function *run;
     } cases[] = {
-        {"generated", generated}, {"coroutines", coroutines}, {"behind_pointer", behind_pointer},
-        {"nested", nested},       {"late_team", late_team},   {"crossed_locks", crossed_locks},
-        {"long_hold", long_hold},
+        {"generated", generated},           {"coroutines", coroutines},
+        {"behind_pointer", behind_pointer}, {"nested", nested},
+        {"late_team", late_team},           {"crossed_locks", crossed_locks},
+        {"long_hold", long_hold},           {"outside_holder", outside_holder},
     };
 
     for (size_t i = 0; argc > 1 && i < sizeof(cases) / sizeof(*cases); i++) {

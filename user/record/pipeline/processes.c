@@ -7,6 +7,7 @@
 #include "openmp/locks/deadlocks.h"
 #include "openmp/locks/lock_tracker.h"
 #include "openmp/stack/spin_waits.h"
+#include "profile/locks.h"
 #include "record/pipeline/loss_notes.h"
 #include "record/pipeline/region_calls.h"
 #include "record/pipeline/threads.h"
@@ -174,6 +175,7 @@ void process_update(struct followed_process *process)
     process->was_sampled = false;
     row->rank = image->rank;
     row->ending = image->ending;
+    profile_drop_disproved_deadlocks(process->profile);
     row->runtime = profile_intern_string(process->profile, runtime_name(process));
     if (is_table_overwritten(process, &header))
         return;
