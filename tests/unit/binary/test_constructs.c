@@ -139,7 +139,11 @@ static void fortran_builds(void **state G_GNUC_UNUSED)
 static void is_below_directive(const struct construct *construct, uint32_t line,
                                void *data G_GNUC_UNUSED)
 {
-    assert_in_range(construct->place.line, line, line + 5);
+    /* A loop that was inlined looks like a loop around an inlined call. */
+    if (line == program_line(C_SOURCE, "void inlined(") + 2)
+        assert_int_equal(construct->place.line, program_line(C_SOURCE, " inlined(count);"));
+    else
+        assert_in_range(construct->place.line, line, line + 5);
 }
 
 static void without_the_source_gcc_gives_a_line_of_the_construct(void **state G_GNUC_UNUSED)

@@ -8,6 +8,12 @@
 #include "binary/constructs/outline.h"
 #include "binary/symbols/source_function.h"
 
+/* What is known of a construct's lines, by label. */
+struct evidence {
+    bool is_exact; /* it is placed at its directive */
+    uint32_t last_line;
+};
+
 struct statement {
     uint32_t label;
     uint32_t depth; /* of inlining */
@@ -168,9 +174,8 @@ static bool is_frames_own_line(const struct source_frame *frame)
     return frame->line <= (frame->body ? frame->body->pragma_line : frame->function_line);
 }
 
-/* Sets is_exact for those that are placed at their directive. */
 static void place_by_statements(struct outline *outline, struct directives *directives,
-                                bool *is_exact)
+                                struct evidence *evidence)
 {
     g_autoptr(GArray) statements = statements_of_unplaced(outline);
 
@@ -178,9 +183,13 @@ static void place_by_statements(struct outline *outline, struct directives *dire
         const struct statement *statement = &g_array_index(statements, struct statement, i);
         struct construct *construct = construct_labelled(outline, statement->label);
 
-        if (is_exact[statement->label] || (i && !in_source_order(statement - 1, statement)))
+        if (!statement->depth)
+            evidence[statement->label].last_line = statement->frame.line;
+        if (evidence[statement->label].is_exact ||
+            (i && !in_source_order(statement - 1, statement)))
             continue;
-        is_exact[statement->label] = directives_find(directives, statement->frame, construct);
+        evidence[statement->label].is_exact =
+            directives_find(directives, statement->frame, construct);
         if (!construct->place.line && !is_frames_own_line(&statement->frame))
             construct->place = statement->frame;
     }
@@ -193,15 +202,20 @@ static bool is_better_placed(const struct construct *one, const struct construct
 
 /* A piece of a loop with no directive of its own goes with the best placed of its group. */
 static uint32_t leader_of_group(const struct outline *outline, const uint32_t *groups,
-                                const bool *is_exact, uint32_t label)
+                                const struct evidence *evidence, uint32_t label)
 {
+    uint32_t line = construct_labelled(outline, label)->place.line;
     uint32_t leader = NO_LABEL;
 
-    for (uint32_t other = 1; !is_exact[label] && other <= outline->constructs->len; other++) {
-        if (groups[other] == groups[label] &&
-            (!leader || is_exact[other] > is_exact[leader] ||
-             (!is_exact[leader] && is_better_placed(construct_labelled(outline, other),
-                                                    construct_labelled(outline, leader)))))
+    for (uint32_t other = 1; !evidence[label].is_exact && other <= outline->constructs->len;
+         other++) {
+        bool ends_above =
+            other != label && evidence[other].last_line && evidence[other].last_line < line;
+
+        if (groups[other] == groups[label] && !ends_above &&
+            (!leader || evidence[other].is_exact > evidence[leader].is_exact ||
+             (!evidence[leader].is_exact && is_better_placed(construct_labelled(outline, other),
+                                                             construct_labelled(outline, leader)))))
             leader = other;
     }
     return leader ?: label;
@@ -254,25 +268,25 @@ static void place_at_body(struct outline *outline, uint32_t label)
 void place_constructs(struct outline *outline, struct directives *directives)
 {
     guint count = outline->constructs->len;
-    g_autofree bool *is_exact = g_new0(bool, count + 1);
+    g_autofree struct evidence *evidence = g_new0(struct evidence, count + 1);
     g_autofree uint32_t *groups = group_static_loops(outline);
     g_autofree uint32_t *merged = g_new0(uint32_t, count + 1);
 
     for (uint32_t label = 1; label <= count; label++)
-        is_exact[label] = construct_labelled(outline, label)->place.line;
+        evidence[label].is_exact = construct_labelled(outline, label)->place.line;
     join_copies(outline);
-    place_by_statements(outline, directives, is_exact);
+    place_by_statements(outline, directives, evidence);
     for (uint32_t label = 1; label <= count; label++) {
         struct construct *construct = construct_labelled(outline, label);
 
         if (!construct->place.function)
             construct->place = function_at(outline);
         merged[label] =
-            first_with_place(outline, leader_of_group(outline, groups, is_exact, label));
+            first_with_place(outline, leader_of_group(outline, groups, evidence, label));
     }
     for (guint i = 0; i < outline->steps->len; i++)
         step_at(outline, i)->own = merged[step_at(outline, i)->own];
-    if (count && !is_exact[merged[1]])
+    if (count && !evidence[merged[1]].is_exact)
         place_at_body(outline, merged[1]);
 }
 
