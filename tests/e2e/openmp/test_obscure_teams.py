@@ -71,6 +71,13 @@ def nested_recording():
     return recording_of("nested")
 
 
+def test_a_short_lived_worker_waits_in_the_nested_team():
+    recording = nested_recording()
+    inner = recording.row("regions", line=line_of(SOURCE, "/* inner */"))
+    assert inner["team_size"] == 2
+    assert inner["states"]["barrier"] >= 0.9 * recording.report["states"]["barrier"] > 0
+
+
 def test_a_brief_process_beside_a_job_changes_none_of_its_figures():
     program = build(SOURCE)
     brief = f"OMP_THREAD_LIMIT=1 timeout 0.2 {program} long_hold"

@@ -96,12 +96,14 @@ static void behind_pointer(void)
 /* libgomp starts new threads for each nested region. */
 static void nested(void)
 {
+    volatile int jobs = 1;
+
     omp_set_max_active_levels(2);
-#pragma omp parallel num_threads(1)
+#pragma omp parallel num_threads(jobs)
     for (int i = 0; i < 5 * ROUNDS; i++) {
 #pragma omp parallel num_threads(2) /* inner */
         TIMED("work")
-        BURN(UNIT);
+        BURN(omp_get_thread_num() ? UNIT / 100 : UNIT);
     }
 }
 

@@ -14,6 +14,10 @@ static void learn_role(struct attribution *attribution, const struct thread_view
         const struct thread_view *creator = view_with_serial(attribution, memory->creator);
 
         memory->is_worker = true;
+        /* A region that was open before it came has its workers, so it is the innermost one's. */
+        if (creator && creator->shape->opened_count > 1 &&
+            creator->memory->fork_since_tick + 1 < attribution->tick)
+            memory->level = creator->shape->opened_count - 1;
         memory->is_helper |=
             creator && (creator->memory->is_helper || creator->shape->worker == WORKER_HELPER);
     } else if (shape->is_complete && !shape->worker && shape->opened_count > 0) {
