@@ -82,7 +82,8 @@ static void check_threads(GPtrArray *caveats, const struct summary *summary)
         add(caveats, "No OpenMP region was seen.");
     else if (largest_team(summary) == 1)
         add(caveats, "Every region ran on one thread. Check OMP_NUM_THREADS and the CPUs allowed.");
-    if ((double)preempted_ns > NOTABLE_SHARE * (double)ready_ns)
+    if ((double)preempted_ns > NOTABLE_SHARE * (double)ready_ns &&
+        (double)preempted_ns > NOTABLE_LOSS * (double)summary->program_ns)
         add(caveats,
             "Threads with work to do had no CPU for %s of the time. Whatever they share "
             "the CPUs with also lengthens the waits.",
