@@ -70,7 +70,7 @@ static void each_kind_of_bad_content_is_named(void **state G_GNUC_UNUSED)
         {"UPDATE strings SET text = NULL", "row 1 of the table strings"},
         {"UPDATE strings SET text = printf('%17000000s', '') WHERE id = 1", "too big"},
         {"UPDATE threads SET process = 1", "row 0 of the table threads"},
-        {"UPDATE contexts SET state = 8", "row 1 of the table contexts"},
+        {"UPDATE contexts SET state = 9", "row 1 of the table contexts"},
         {"UPDATE contexts SET stack = 1 << 32", "row 1 of the table contexts"},
         {"UPDATE totals SET entries = x'020101'", "row 0 of the table totals"},
         {"UPDATE totals SET entries = x'00ff7f01'", "row 0 of the table totals"},

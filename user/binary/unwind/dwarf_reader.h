@@ -13,7 +13,7 @@ struct dwarf_reader {
 
 static inline struct dwarf_reader read_block(struct dwarf_reader *reader, uint64_t size)
 {
-    if (size > (uint64_t)(reader->end - reader->at)) {
+    if (!reader->at || size > (uint64_t)(reader->end - reader->at)) {
         *reader = (struct dwarf_reader){reader->end, reader->end, true};
         return *reader;
     }
