@@ -16,10 +16,10 @@
 /* At this rate a busy CPU fills its buffer in about 1.2 s. */
 #define HZ 9973
 #define DELAY_S 2
-/* At this rate, copies of such a frame fill it in 7 ms. */
-#define COPYING_HZ 3499
-#define FRAME_BYTES (120 << 10)
-#define COPYING_US 100000
+/* Copies of such a frame fill it ten times over, but never faster than memory can take them. */
+#define COPYING_HZ 499
+#define FRAME_BYTES (60 << 10)
+#define COPYING_US 500000
 
 struct stack_counts {
     volatile bool *is_released;
@@ -125,8 +125,7 @@ static void a_slow_look_up_cuts_no_stack_in_new_code(void **state G_GNUC_UNUSED)
     sample_spinner(COPYING_HZ, sink, shared);
     munmap(shared, 1);
     assert_true(counts.unfinished > 100);
-    /* A few are, if the thread that empties the buffers has to wait 5 ms for a CPU. */
-    assert_true(counts.cut <= counts.unfinished / 20);
+    assert_int_equal(counts.cut, 0);
 }
 
 int main(void)
