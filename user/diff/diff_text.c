@@ -101,15 +101,14 @@ static char *describe_construct(const struct diff_side *side, const struct diff_
 }
 
 /* A new schedule is the usual reason for a loop's change. */
-static char *with_descriptions(const struct diff *diff, const struct change *change,
-                               const char *name)
+static void remark_on_schedule(struct sheet *sheet, const struct diff *diff,
+                               const struct change *change)
 {
     g_autofree char *old = describe_construct(&diff->old, change->old);
     g_autofree char *new = describe_construct(&diff->new, change->new);
 
     if (old && new && !g_str_equal(old, new))
-        return g_strdup_printf("%-16s %s (was %s)", new, name, old);
-    return g_strdup_printf("%-16s %s", new ?: old, name);
+        sheet_remark(sheet, "%s, was %s", new, old);
 }
 
 static void print_changes(const struct terminal *terminal, const struct diff *diff,
@@ -132,9 +131,9 @@ static void print_changes(const struct terminal *terminal, const struct diff *di
             shown >= (change->verdict == VERDICT_SIGNIFICANT ? MOST_ROWS : FEWEST_ROWS))
             break;
         g_autofree char *name = row_name(diff, kind, change);
-        g_autofree char *described =
-            kind == DIFF_CONSTRUCTS ? with_descriptions(diff, change, name) : NULL;
-        add_row(sheet, change, described ?: name);
+        add_row(sheet, change, name);
+        if (kind == DIFF_CONSTRUCTS)
+            remark_on_schedule(sheet, diff, change);
     }
     if (!shown)
         return;

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from harness import (CLANG, CLANG_SHIM, GCC, GCC_LIBOMP_SHIM, ROOT, Job, Recording, check_schema,
-                     line_of, ompbpf, record_shares)
+                     line_of, ompbpf, record, record_shares)
 
 SOURCE = "timed_constructs.c"
 POINTS = 0.03
@@ -102,13 +102,13 @@ def test_the_report_and_top_list_them(bpf):
 
 
 def test_diff_pairs_constructs_across_builds():
-    old, new = recording_of(), recording_of(CLANG, "active")
+    old, new = recording_of(), record([CLANG.build(SOURCE, ["-DCHUNK=1"]), 6], CLANG)
     changes = check_schema(json.loads(ompbpf("diff", "--json", old.path, new.path).stdout), "diff")
     pairs = {row["line"]: row for row in changes["constructs"]}
     for name in KINDS:
         assert pairs[line(name)]["was"]["line"] == line(name)
     text = ompbpf("diff", "--all", old.path, new.path).stdout
-    assert re.search(rf"loop dynamic,3 +step {SOURCE}:{line('even')}\n", text), text
+    assert re.search(rf"{SOURCE}:{line('even')}\n +loop dynamic,1, was loop dynamic,3\n", text)
 
 
 def test_a_profile_of_format_1_has_unknown_constructs():

@@ -4,6 +4,9 @@
 #include "truth.h"
 
 #define UNIT 0.002
+#ifndef CHUNK
+#define CHUNK 3
+#endif
 
 static double lap_start;
 
@@ -36,7 +39,7 @@ NOINLINE static void step(int two, bool is_odd)
     lap_start = truth_now();
 #pragma omp parallel num_threads(2) /* region */
     {
-#pragma omp for schedule(dynamic, 3) /* even */
+#pragma omp for schedule(dynamic, CHUNK) /* even */
         for (int i = 0; i < 3 * two; i++)
             work("even.work", 1);
         lap("even");
