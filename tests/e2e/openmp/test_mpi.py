@@ -46,9 +46,9 @@ def check_ranks(recording, outputs):
     assert "Spread across 2 ranks" in recording.text("report")
     finding = recording.row("findings", kind="mpi", function="compute")
     assert "on rank 1." in finding["text"]
-    # Rank 0 waits for rank 1's extra work, and for some waking of threads besides.
+    # Rank 0 waits for rank 1's extra work, and either rank may wait for the other's CPU.
     assert 0.9 * (truths[1]["compute 1"] - truths[0]["compute 0"]) <= 2 * finding["seconds"] <= \
-        1.1 * (truths[0]["allreduce"] + truths[0]["barrier"])
+        1.1 * sum(truth["allreduce"] + truth["barrier"] for truth in truths)
 
 
 @pytest.mark.parametrize("compiler, binding", [(GCC, "none"), (CLANG_SHIM, "hwthread")], ids=str)
