@@ -18,13 +18,13 @@ static bool is_at_barrier(const struct thread_view *view)
     return view->shape->constructs ? view->shape->constructs->is_barrier : is_at_fork_or_join(view);
 }
 
-static void place_by_own_code(const struct attribution *attribution, struct thread_view *view)
+static void place_by_own_code(struct thread_view *view)
 {
     const struct construct_choice *own = view->shape->constructs;
     struct team *team = view->team;
 
     view->construct = own ? own->frames[0] : team->region;
-    if (profile_frame(attribution->profile, view->construct)->construct == CONSTRUCT_TASKLOOP)
+    if (own && own->is_taskloop)
         team->taskloop = view->construct;
     else if (!team->busy_construct || own)
         team->busy_construct = view->construct;
@@ -63,8 +63,6 @@ static void learn_last_constructs(struct attribution *attribution, const struct 
     struct construct_choice *shown = view->shape->last_constructs;
     void *region = GUINT_TO_POINTER(team->region);
 
-    if (!team->last_constructs)
-        team->last_constructs = g_hash_table_lookup(attribution->last_constructs_of_region, region);
     if (shown && shown != team->last_constructs)
         g_hash_table_insert(attribution->last_constructs_of_region, region,
                             team->last_constructs = shown);
@@ -72,6 +70,9 @@ static void learn_last_constructs(struct attribution *attribution, const struct 
 
 void find_constructs(struct attribution *attribution)
 {
+    for (size_t i = 0; i < attribution->team_count; i++)
+        attribution->teams[i].last_constructs = g_hash_table_lookup(
+            attribution->last_constructs_of_region, GUINT_TO_POINTER(attribution->teams[i].region));
     for (size_t i = 0; i < attribution->count; i++) {
         struct thread_view *view = &attribution->views[i];
 
@@ -79,7 +80,7 @@ void find_constructs(struct attribution *attribution)
             continue;
         learn_last_constructs(attribution, view);
         if (!is_at_barrier(view))
-            place_by_own_code(attribution, view);
+            place_by_own_code(view);
     }
     for (size_t i = 0; i < attribution->count; i++) {
         struct thread_view *view = &attribution->views[i];

@@ -139,7 +139,11 @@ static struct construct_choice *choice_of(struct code_points *points, struct mod
     if (choice || !set)
         return choice;
     choice = g_malloc(sizeof(*choice) + set->count * sizeof(*choice->frames));
-    *choice = (struct construct_choice){.is_barrier = set->is_barrier, .count = set->count};
+    *choice = (struct construct_choice){
+        .is_barrier = set->is_barrier,
+        .is_taskloop = set->members[0]->kind == CONSTRUCT_TASKLOOP,
+        .count = set->count,
+    };
     for (size_t i = 0; i < set->count; i++)
         choice->frames[i] = construct_frame(points, module, set->members[i]);
     choice->likeliest = set->count == 1 ? choice->frames[0] : 0;

@@ -43,6 +43,7 @@ struct context_cache {
 /* The constructs that a place in the code can be part of, as frames. Only a barrier has several. */
 struct construct_choice {
     bool is_barrier;
+    bool is_taskloop;
     uint32_t likeliest; /* the only one, or the last that a team was seen in there; or 0 */
     size_t count;
     uint32_t frames[];
