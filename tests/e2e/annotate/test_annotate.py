@@ -7,8 +7,8 @@ import shutil
 
 import pytest
 
-from harness import (CLANG_SHIM, GCC, PROGRAMS, build, line_of, ompbpf, record, require_tool, run,
-                     scratch_folder, source_path)
+from harness import (CLANG_SHIM, GCC, PROGRAMS, build, line_of, ompbpf, record, record_unstolen,
+                     require_tool, run, scratch_folder, source_path)
 
 SOURCE = "hot_code.c"
 BOTH_COMPILERS = pytest.mark.parametrize("setup", [GCC, CLANG_SHIM], ids=str)
@@ -16,7 +16,7 @@ BOTH_COMPILERS = pytest.mark.parametrize("setup", [GCC, CLANG_SHIM], ids=str)
 
 @functools.cache
 def recorded(mode, setup=GCC, flags=()):
-    return record([setup.build(SOURCE, flags), mode, 0.4], setup, hz=3999)
+    return record_unstolen([setup.build(SOURCE, flags), mode, 0.4], setup, hz=3999)
 
 
 def seconds(rows, key="seconds"):

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import CLANG_SHIM, GCC, build, line_of, record, record_shares
+from harness import CLANG_SHIM, GCC, build, line_of, record_shares, record_unstolen
 
 SECONDS = 0.4
 
@@ -77,14 +77,15 @@ def test_private_or_constant_data_is_no_sharing(mode):
 
 
 def test_spinning_in_the_runtime_is_no_sharing(setup):
-    recording = record([setup.build("two_callers.c"), 30e-6, SECONDS], setup, policy="active")
+    recording = record_unstolen(
+        [setup.build("two_callers.c"), 30e-6, SECONDS], setup, policy="active")
 
     assert recording.json("annotate")["sharing"] == []
 
 
 @pytest.mark.parametrize("mode, shared", [("atomic", ["counter"]), ("thread-local", [])])
 def test_128_pthreads_without_openmp(mode, shared):
-    recording = record([build("counters.c", openmp=False), mode, 1, 128])
+    recording = record_unstolen([build("counters.c", openmp=False), mode, 1, 128])
     lines = recording.json("annotate")["sharing"]
 
     assert [line["name"] for line in lines] == shared
@@ -94,7 +95,7 @@ def test_128_pthreads_without_openmp(mode, shared):
 
 def use_tls(*flags):
     library = build("tls_library.c", flags=["-shared", "-fPIC", *flags], openmp=False)
-    return record([build("tls_user.c"), library, SECONDS])
+    return record_unstolen([build("tls_user.c"), library, SECONDS])
 
 
 @pytest.mark.parametrize("dialect, lookup, words", [

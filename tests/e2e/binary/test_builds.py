@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC, GCC_LIBOMP_SHIM, OMPBPF,
-                     Recording, build, line_of, lopsided, record, require_tool, run, scratch_folder)
+                     Recording, build, line_of, lopsided, record, record_unstolen, require_tool,
+                     run, scratch_folder)
 from harness.programs import source_path
 
 SECONDS = 0.12
@@ -16,7 +17,7 @@ LIBRARY = ["-shared", "-fPIC"]
 
 
 def check_program(program, setup, runtime=None, **options):
-    recording = record([program, SECONDS], setup, hz=lopsided.HZ, **options)
+    recording = record_unstolen([program, SECONDS], setup, hz=lopsided.HZ, **options)
     region = recording.row("regions", function="solve")
 
     lopsided.check(recording, "main", "run_lopsided")
@@ -62,7 +63,7 @@ def test_stripped_with_a_separate_debug_file(compiler, flags):
                                              (GCC, STATIC_LIBGOMP.split())], ids=str)
 def test_stripped_of_everything(compiler, flags):
     program = compiler.build("lopsided.c", [*flags, "-s"])
-    recording = record([program, SECONDS], compiler, hz=lopsided.HZ)
+    recording = record_unstolen([program, SECONDS], compiler, hz=lopsided.HZ)
     truth, (region,) = recording.truth, recording.report["regions"]
     margin = 0.05 * SECONDS
 
@@ -105,7 +106,8 @@ def test_paths_with_spaces_and_other_letters(setup):
 @pytest.mark.parametrize("how", ["OMP_TOOL_LIBRARIES", "LD_PRELOAD"])
 def test_the_users_own_tool_stays_and_stacks_are_used(how):
     tool = build("empty_tool.c", "clang", LIBRARY, name="libtool.so")
-    recording = record([CLANG.build("lopsided.c"), SECONDS], hz=lopsided.HZ, env={how: tool})
+    recording = record_unstolen(
+        [CLANG.build("lopsided.c"), SECONDS], hz=lopsided.HZ, env={how: tool})
 
     lopsided.check(recording, "main")
     recording.row("processes", source="stacks")
@@ -144,8 +146,8 @@ def record_python(libraries, setup=None, **options):
         time.sleep(0.05)
         for path in sys.argv[1:]:
             ctypes.CDLL(path).run_lopsided(ctypes.c_double({SECONDS}))"""
-    return record([sys.executable, "-S", "-c", script, *libraries], setup, hz=lopsided.HZ,
-                  **options)
+    return record_unstolen(
+        [sys.executable, "-S", "-c", script, *libraries], setup, hz=lopsided.HZ, **options)
 
 
 def test_a_runtime_loaded_late_through_ctypes(setup):
@@ -203,7 +205,7 @@ def built_by_flang(source):
 def test_fortran_modules_and_internal_procedures(how):
     source = "fortran_solver.f90"
     program = built_by_flang(source) if how == "flang" else build(source, flags=[how])
-    recording = record([program], hz=lopsided.HZ)
+    recording = record_unstolen([program], hz=lopsided.HZ)
     margin = 0.04 * sum(recording.truth.values())
 
     for name, marker in [("sweep", "in the module procedure"), ("relax", "in its internal"),
@@ -218,7 +220,7 @@ def test_fortran_modules_and_internal_procedures(how):
 
 @pytest.mark.parametrize("compiler", [GCC, CLANG_SHIM, CLANG19], ids=str)
 def test_cpp_templates_and_lambdas(compiler):
-    recording = record([compiler.build("templates.cpp")], compiler, hz=lopsided.HZ)
+    recording = record_unstolen([compiler.build("templates.cpp")], compiler, hz=lopsided.HZ)
     truth = recording.truth
     margin = 0.04 * sum(truth.values())
     (template, template_seconds), = \

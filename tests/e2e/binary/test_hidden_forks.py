@@ -2,7 +2,7 @@
 import functools
 
 import pytest
-from harness import CLANG_SHIM, SETUPS, line_of, record
+from harness import CLANG_SHIM, SETUPS, line_of, record_unstolen
 
 SOURCE = "hidden_forks.c"
 ROUNDS = 40
@@ -11,7 +11,7 @@ every_setup = pytest.mark.parametrize("setup", SETUPS, ids=str)
 
 @functools.cache
 def recording_of(setup):
-    return record([setup.build(SOURCE)], setup)
+    return record_unstolen([setup.build(SOURCE)], setup)
 
 
 @every_setup

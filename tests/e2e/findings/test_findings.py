@@ -1,7 +1,7 @@
 """A fault is the top finding, and fixing it gains what the report said it would."""
 import pytest
-from harness import (GCC, ON_TWO_CPUS, Job, on_a_quiet_machine, parse_truth, record, record_shares,
-                     run)
+from harness import (GCC, ON_TWO_CPUS, Job, on_a_quiet_machine, parse_truth, record_shares,
+                     record_unstolen, run)
 
 
 def real_gain(recording, program, fault, policy):
@@ -22,7 +22,7 @@ def real_gain(recording, program, fault, policy):
 ], ids=["serial", "imbalance", "chunks", "tiny_regions", "kernel", "blocked", "one_cpu"])
 def test_fixing_the_top_finding_gains_what_it_predicted(setup, policy, fault, kind, function):
     program = setup.build("faults.c")
-    make_recording = record if fault == "oversubscription" else record_shares
+    make_recording = record_unstolen if fault == "oversubscription" else record_shares
     recording = make_recording([program, fault], setup, policy=policy, hz=2999)
     top = recording.report["findings"][0]
     assert (top["kind"], top["function"]) == (kind, function)
@@ -38,14 +38,14 @@ def test_a_healthy_program_gets_none(setup, policy):
 def test_nor_does_it_with_a_busy_neighbour(setup, policy):
     program = setup.build("faults.c")
     with Job([*ON_TWO_CPUS, "sh", "-c", "while :; do :; done"]):
-        recording = record([*ON_TWO_CPUS, program, "healthy"], setup, policy=policy)
+        recording = record_unstolen([*ON_TWO_CPUS, program, "healthy"], setup, policy=policy)
     assert recording.report["findings"] == []
     assert any("had no CPU" in note for note in recording.report["notes"])
 
 
 def test_too_many_threads_are_oversubscription(setup, policy):
     command = [*ON_TWO_CPUS, setup.build("faults.c"), "healthy"]
-    findings = record(command, setup, policy=policy, threads=8).report["findings"]
+    findings = record_unstolen(command, setup, policy=policy, threads=8).report["findings"]
     assert [finding["kind"] for finding in findings] == ["oversubscription"]
     assert "8 threads take turns on 2 CPUs" in findings[0]["text"]
 

@@ -137,6 +137,11 @@ def record_shares(command, setup=None, env=None, **options):
         lambda evidence: record(command, setup, env=evidence | (env or {}), **options))
 
 
+def record_unstolen(command, setup=None, **options):
+    """Like record_shares(), but only steal time counts, so the program may crowd its own CPUs."""
+    return on_a_quiet_machine(lambda _: record(command, setup, **options), steal_only=True)
+
+
 def attach(pids, seconds, hz=1999, options=(), **run_options):
     """Records a running process, or a list of them."""
     pids = ",".join(map(str, pids if isinstance(pids, list) else [pids]))

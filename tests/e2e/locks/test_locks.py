@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from harness import (CLANG, CLANG19_SHIM, CLANG_SHIM, GCC, OMPBPF, ROOT, Job, Recording, attach,
-                     build, line_of, ompbpf, record, run, scratch_folder)
+                     build, line_of, ompbpf, record, record_unstolen, run, scratch_folder)
 from harness.shims import AT_USUAL_LIMIT, build_unlinked_plugin
 
 EXACT = ["--locks"]
@@ -43,8 +43,9 @@ def where(place):
 @functools.cache
 def holders(way):
     setup, options = WAYS[way]
-    recording = record([setup.build("lock_holders.c"), ROUNDS], setup, hz=4999, options=options,
-                       env={"OMP_PROC_BIND": "true"})
+    recording = record_unstolen(
+        [setup.build("lock_holders.c"), ROUNDS], setup, hz=4999, options=options,
+        env={"OMP_PROC_BIND": "true"})
     locks = recording.json("locks", "--group")["locks"]
     # libomp has an ordered lock for each team.
     assert all(lock["instances"] == 1 for lock in locks if lock["kind"] != "ordered")
@@ -105,8 +106,8 @@ def test_who_loses_the_first_race_for_a_lock_waits_for_a_known_holder():
 
 @pytest.mark.parametrize("setup", [GCC, CLANG_SHIM], ids=["gcc", "clang"])
 def test_polling_a_lock_is_a_lock_finding(setup):
-    recording = record([setup.build("lock_polling.c")], setup, hz=1999,
-                       env={"OMP_PROC_BIND": "true"})
+    recording = record_unstolen(
+        [setup.build("lock_polling.c")], setup, hz=1999, env={"OMP_PROC_BIND": "true"})
     places = {finding["kind"]: where(finding) for finding in recording.json("report")["findings"]}
 
     assert places["lock"] == ("main", line_of("lock_polling.c", "omp_test_lock"))
@@ -221,7 +222,7 @@ def wrappers_program(compiler, level):
 @pytest.mark.parametrize("options", [[], EXACT], ids=["sampled", "exact"])
 @pytest.mark.parametrize("compiler, level", [("gcc", "-O2"), ("clang", "-O2"), ("gcc", "-O0")])
 def test_places_skip_the_wrappers_of_a_lock_in_a_shared_library(compiler, level, options):
-    recording = record([wrappers_program(compiler, level)], options=options)
+    recording = record_unstolen([wrappers_program(compiler, level)], options=options)
     locks = recording.json("locks")["locks"]
     lock = named(locks, "ledger.lock")
     finding = recording.row("findings", kind="lock")

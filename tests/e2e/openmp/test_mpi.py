@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from harness import (CLANG_SHIM, GCC, MPI_ENV, MPICH, OMPBPF, OPEN_MPI, Job, Recording, build,
-                     ompbpf, parse_truth, record, run, scratch_folder)
+from harness import (CLANG_SHIM, GCC, MPICH, MPI_ENV, OMPBPF, OPEN_MPI, Job, Recording, build,
+                     ompbpf, parse_truth, record, record_unstolen, run, scratch_folder)
 
 HZ = 1999
 MPI_CALL = re.compile("^MPI_")
@@ -56,7 +56,7 @@ def test_one_collector_covers_a_nodes_ranks(compiler, binding):
     outputs, program = scratch_folder(), compiler.build("mpi_ranks.c", OPEN_MPI.flags())
     command = OPEN_MPI.launch("--use-hwthread-cpus", "--bind-to", binding, *printing_to(outputs),
                               program)
-    recording = record(command, hz=HZ, env=MPI_ENV, policy="passive")
+    recording = record_unstolen(command, hz=HZ, env=MPI_ENV, policy="passive")
 
     check_ranks(recording, outputs)
     recording.row("processes", rank=1, source=compiler.source)
@@ -126,7 +126,7 @@ def test_collectors_on_one_node_share_the_grid(bpf):
                          ids=str)
 def test_fortrans_bindings_have_the_standards_names(mpi, binding):
     program = build("mpi_ranks.f90", flags=["-cpp", f"-DBINDING={binding}", *mpi.flags("mpifort")])
-    recording = record(mpi.launch(program), hz=HZ, env=MPI_ENV, policy="passive")
+    recording = record_unstolen(mpi.launch(program), hz=HZ, env=MPI_ENV, policy="passive")
     stacks = recording.folded()
 
     assert stacks.through("ranks", "MPI_Allreduce", "[mpi]").seconds == \

@@ -49,8 +49,10 @@ def test_a_tail_call_behind_a_pointer_keeps_its_region():
 def test_efficiency_counts_threads_that_do_not_exist_yet(case):
     recording = recording_of(case)
     truth = recording.truth
-    assert recording.report["efficiency"]["parallel"] == \
-        pytest.approx(truth["work"] / truth["wall"] / 2, abs=POINTS)
+    # Time without a CPU counts as useful, and the program cannot time it while a thread starts.
+    unseen = recording.report["states"]["preempted"] / truth["wall"] / 2
+    error = recording.report["efficiency"]["parallel"] - truth["work"] / truth["wall"] / 2
+    assert -POINTS <= error <= POINTS + unseen
     assert re.search(r"Effective threads +[\d.]+ of 2\n", recording.text("report"))
 
 

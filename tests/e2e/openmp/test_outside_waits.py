@@ -3,8 +3,8 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import (CLANG_SHIM, GCC, ON_TWO_CPUS, Job, attach, build, line_of, record,
-                     record_shares, scratch_folder)
+from harness import (CLANG_SHIM, GCC, ON_TWO_CPUS, Job, attach, build, line_of, record_shares,
+                     record_unstolen, scratch_folder)
 
 HZ = 4999
 POINTS = 0.03
@@ -57,7 +57,7 @@ def lines(places):
     (GCC, "spin_waits.c"), (CLANG_SHIM, "spin_waits.c"), (GCC, "spin_waits.cpp"),
     (CLANG_SHIM, "spin_waits.cpp"), (GCC, "outside_waits.f90")], ids=str)
 def test_spinning_is_a_wait_and_short_loops_that_work_are_not(setup, source, level):
-    recorder = record if source.endswith(".f90") else record_shares  # which needs truth.h
+    recorder = record_unstolen if source.endswith(".f90") else record_shares  # which needs truth.h
     recording = recorder([setup.build(source, [level])], setup, hz=HZ, env=BOUND)
 
     assert len(recording.truth) >= 3
@@ -121,6 +121,6 @@ def test_another_pool_is_idle_and_its_caller_waits_for_its_work(manner):
 
 
 def test_another_pools_threads_count_among_those_that_want_a_cpu():
-    recording = record([*ON_TWO_CPUS, build("other_pool.c"), 0, 40, 2], policy="active")
+    recording = record_unstolen([*ON_TWO_CPUS, build("other_pool.c"), 0, 40, 2], policy="active")
 
     assert "3 threads" in recording.row("findings", kind="oversubscription")["text"]

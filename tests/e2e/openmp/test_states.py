@@ -3,9 +3,9 @@ import functools
 import re
 
 import pytest
-from harness import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC_LIBOMP_SHIM, OMPBPF,
-                     ON_TWO_CPUS, POLICIES, SETUPS, Job, attach, build, line_of, record,
-                     record_shares)
+from harness import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC_LIBOMP_SHIM, OMPBPF, ON_TWO_CPUS,
+                     POLICIES, SETUPS, Job, attach, build, line_of, record, record_shares,
+                     record_unstolen)
 
 HZ = 4999
 POINTS = 0.03
@@ -18,7 +18,7 @@ every_runtime = pytest.mark.parametrize("runtime", RUNTIMES, ids=lambda pair: "%
 @functools.cache
 def recording_of(source, runtime):
     setup, policy = runtime
-    return record([setup.build(source)], setup, policy=policy, hz=HZ)
+    return record_unstolen([setup.build(source)], setup, policy=policy, hz=HZ)
 
 
 def unseen_seconds(truth, name):
@@ -55,7 +55,7 @@ def long_regions(setup, policy):
 
 
 def short_regions(setup, policy):
-    return record([setup.build("all_states.c"), 1, 0.0001], setup, policy=policy, hz=HZ)
+    return record_unstolen([setup.build("all_states.c"), 1, 0.0001], setup, policy=policy, hz=HZ)
 
 
 @pytest.mark.parametrize("regions", [long_regions, short_regions])
@@ -176,14 +176,14 @@ def test_hidden_helpers_wait_for_nobody(setup):
 
 @pytest.mark.parametrize("setup", [CLANG_SHIM, CLANG], ids=str)
 def test_a_helper_is_blamed_only_for_the_task_that_it_runs(setup):
-    recording = record([setup.build("helper_task.c")], setup, policy="active")
+    recording = record_unstolen([setup.build("helper_task.c")], setup, policy="active")
     blamed = recording.folded("blame").through(re.compile(r"^main \[task")).seconds
     assert blamed >= 0.8 * recording.report["states"]["taskwait"] > 0
 
 
 @pytest.mark.parametrize("step", [0.01, 0.45], ids=["within a closing", "across closings"])
 def test_a_woken_thread_that_waits_for_its_cpu_is_preempted(step):
-    recording = record([build("late_riser.c", openmp=False), 0.8, step], hz=HZ)
+    recording = record_unstolen([build("late_riser.c", openmp=False), 0.8, step], hz=HZ)
     sleeps = recording.folded().through("oversleep")
     margin = POINTS * sleeps.seconds
     assert sleeps.ending_in("[blocked]").seconds == \

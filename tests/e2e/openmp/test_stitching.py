@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import line_of, record
+from harness import line_of, record_unstolen
 
 CALLER = re.compile("^(often|seldom)$")
 OUTSIDE_THE_BODY = re.compile(r"^\[(barrier|runtime|idle)\]$")
@@ -22,7 +22,7 @@ def worker_stacks(recording, metric="time"):
 @pytest.mark.parametrize("region_seconds", [5e-3, 30e-6], ids=["5ms", "30us"])
 def test_workers_land_under_each_caller(setup, region_seconds):
     # 2,500 ticks in the body put 4 points at 4.6 sigma.
-    recording = record([setup.build("two_callers.c"), region_seconds, 0.6], setup, hz=4999)
+    recording = record_unstolen([setup.build("two_callers.c"), region_seconds, 0.6], setup, hz=4999)
     workers = worker_stacks(recording)
     region = region_frame("solve", "two_callers.c", "#pragma omp parallel")
     in_body = workers.without(OUTSIDE_THE_BODY)
@@ -38,7 +38,7 @@ def test_workers_land_under_each_caller(setup, region_seconds):
 
 @pytest.fixture(scope="module")
 def named_regions(setup):
-    return record([setup.build("region_names.c")], setup, hz=4999)
+    return record_unstolen([setup.build("region_names.c")], setup, hz=4999)
 
 
 def test_five_loops_in_one_function_are_five_regions(named_regions):

@@ -1,11 +1,11 @@
 """The report's command line, on one real recording."""
 import pytest
-from harness import CLANG_SHIM, OMPBPF, line_of, ompbpf, record, run
+from harness import CLANG_SHIM, OMPBPF, line_of, ompbpf, record_unstolen, run
 
 
 @pytest.fixture(scope="module")
 def recording():
-    return record([CLANG_SHIM.build("all_states.c"), 0.5], CLANG_SHIM, policy="passive")
+    return record_unstolen([CLANG_SHIM.build("all_states.c"), 0.5], CLANG_SHIM, policy="passive")
 
 
 def test_the_text_fits_and_puts_the_findings_before_the_tables(recording):
