@@ -72,9 +72,13 @@ def test_each_state_is_within_three_points(setup, policy, regions):
 
 
 def test_the_straggler_gets_the_barrier_blame(setup, policy):
-    blame = long_regions(setup, policy).row("regions", function="uneven")["blame"]
+    recording = long_regions(setup, policy)
+    blame = recording.row("regions", function="uneven")["blame"]
     assert blame[0]["function"] == "straggler"
-    assert blame[0]["seconds"] >= 0.9 * sum(row["seconds"] for row in blame)
+    assert blame[0]["seconds"] == pytest.approx(recording.truth["straggler"], rel=0.1)
+    # While a worker that is due to start has no CPU, the whole team waits, and no code is to blame.
+    assert blame[0]["seconds"] >= 0.9 * sum(
+        row["seconds"] for row in blame if row["function"] != "[unattributed]")
 
 
 def test_serial_code_gets_the_idle_blame_in_proportion(setup, policy):

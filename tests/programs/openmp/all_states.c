@@ -46,8 +46,9 @@ NOINLINE static void uneven(double seconds)
     {
         team_enter(&team);
         WORK(seconds / 4);
-        if (omp_get_thread_num() == 1)
-            straggler(seconds * 3 / 4);
+        if (omp_get_thread_num() == 1) {
+            TIMED("straggler") straggler(seconds * 3 / 4);
+        }
     }
 }
 

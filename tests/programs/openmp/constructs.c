@@ -4,7 +4,7 @@
 #include "account.h"
 
 #define UNIT 0.004
-#define ROUNDS 6
+#define ROUNDS 12 /* so that one stall of 5 ms stays within the tolerance */
 
 static volatile long sink;
 

@@ -179,6 +179,8 @@ int main(int argc, char **argv)
         {"long_hold", long_hold},           {"outside_holder", outside_holder},
     };
 
+    /* The runtime starts at its first call, which is no part of a region. */
+    truth_add("threads", omp_get_max_threads());
     for (size_t i = 0; argc > 1 && i < sizeof(cases) / sizeof(*cases); i++) {
         if (strcmp(argv[1], cases[i].name) == 0)
             TIMED("wall") cases[i].run();

@@ -7,7 +7,7 @@
 
 #include "account.h"
 
-#define UNIT 0.04
+#define UNIT 0.06
 
 static volatile int never;
 
