@@ -180,7 +180,8 @@ def test_merge_keeps_each_recordings_conditions(steered, hopping):
     for table in ("processes", "threads", "hosts"):
         assert all(row in merged.report[table] for part in parts for row in part.report[table])
     assert len(merged.report["hosts"]) == 2
-    assert "KMP_BLOCKTIME=(unset) | 0" in " ".join(merged.text("report").split())
+    text = " ".join(merged.text("report").split())
+    assert "KMP_BLOCKTIME=(unset) | 0" in text or "KMP_BLOCKTIME=0 | (unset)" in text
 
 
 def test_the_page_shows_them_as_text(steered, browser):

@@ -68,7 +68,8 @@ static bool may_hide_region(const struct attribution *attribution,
     for (size_t i = 0; !primary->shape->is_complete && i < attribution->count; i++) {
         const struct thread_view *view = &attribution->views[i];
 
-        if (view != primary && !view->shape->is_complete && view->state == STATE_WORK)
+        if (view != primary && !view->shape->is_complete &&
+            (view->state == STATE_WORK || view->state == STATE_PREEMPTED))
             return true;
     }
     return false;
