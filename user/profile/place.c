@@ -3,11 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static const struct frame *leaf_of(const struct profile *profile, uint32_t stack)
-{
-    return profile_frame(profile, profile_stack(profile, stack)->frame);
-}
-
 /* clang spells these paths like /usr/bin/../lib/gcc/TARGET/12/../../../../include/c++. */
 static bool is_system_header(const char *file)
 {
@@ -26,14 +21,14 @@ static bool is_users(const struct profile *profile, const struct frame *frame)
 
 uint32_t place_user_stack(const struct profile *profile, uint32_t stack)
 {
-    while (stack && !is_users(profile, leaf_of(profile, stack)))
+    while (stack && !is_users(profile, stack_leaf(profile, stack)))
         stack = profile_stack(profile, stack)->parent;
     return stack;
 }
 
 uint32_t place_user_caller(const struct profile *profile, uint32_t stack)
 {
-    const struct frame *leaf = leaf_of(profile, stack);
+    const struct frame *leaf = stack_leaf(profile, stack);
 
     if (leaf->kind == FRAME_FUNCTION && !g_strcmp0(profile_string(profile, leaf->function), "main"))
         return 0;
@@ -46,8 +41,8 @@ uint32_t place_of_stack(const struct profile *profile, uint32_t stack)
 
     if (user)
         return profile_stack(profile, user)->frame;
-    while (stack &&
-           (leaf_of(profile, stack)->hidden || leaf_of(profile, stack)->origin == ORIGIN_KERNEL))
+    while (stack && (stack_leaf(profile, stack)->hidden ||
+                     stack_leaf(profile, stack)->origin == ORIGIN_KERNEL))
         stack = profile_stack(profile, stack)->parent;
     return profile_stack(profile, stack)->frame;
 }
@@ -58,7 +53,7 @@ uint32_t place_callee(const struct profile *profile, uint32_t stack)
     uint32_t callee = 0;
 
     for (; user && stack != user; stack = profile_stack(profile, stack)->parent) {
-        const struct frame *frame = leaf_of(profile, stack);
+        const struct frame *frame = stack_leaf(profile, stack);
 
         if (!frame->hidden && (frame->origin == ORIGIN_SYSTEM || frame->origin == ORIGIN_MPI))
             callee = profile_stack(profile, stack)->frame;
@@ -148,7 +143,7 @@ uint32_t place_culprit(struct profile *profile, uint32_t stack)
 
 uint32_t place_region(struct profile *profile, uint32_t stack)
 {
-    while (stack && leaf_of(profile, stack)->kind != FRAME_REGION)
+    while (stack && stack_leaf(profile, stack)->kind != FRAME_REGION)
         stack = profile_stack(profile, stack)->parent;
     return stack ? profile_region_of(profile, profile_stack(profile, stack)->frame) : 0;
 }

@@ -3,6 +3,11 @@
 
 #include "profile/profile.h"
 
+static inline const struct frame *stack_leaf(const struct profile *profile, uint32_t stack)
+{
+    return profile_frame(profile, profile_stack(profile, stack)->frame);
+}
+
 /*
  * The part of a stack that ends in its innermost frame of the user's code: not the system's, the
  * kernel's, a runtime's, or code from a system header. 0 if there is no such frame.

@@ -21,16 +21,6 @@ static struct module *build(const char *compiler, const char *source)
     return open_module("built.so");
 }
 
-static char *sorted_lines(GHashTable *set)
-{
-    g_autoptr(GList) lines = g_list_sort(g_hash_table_get_keys(set), (GCompareFunc)strcmp);
-    GString *text = g_string_new(NULL);
-
-    for (GList *line = lines; line; line = line->next)
-        g_string_append_printf(text, "%s\n", (char *)line->data);
-    return g_string_free(text, false);
-}
-
 static char *expected_constructs(const char *source)
 {
     g_autoptr(GRegex) marker = g_regex_new("omp .*/\\* (.*) \\*/", G_REGEX_CASELESS, 0, NULL);

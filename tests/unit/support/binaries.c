@@ -131,3 +131,13 @@ GArray *all_calls(struct module *module)
     }
     return calls;
 }
+
+char *sorted_lines(GHashTable *set)
+{
+    g_autoptr(GList) lines = g_list_sort(g_hash_table_get_keys(set), (GCompareFunc)strcmp);
+    GString *text = g_string_new(NULL);
+
+    for (GList *line = lines; line; line = line->next)
+        g_string_append_printf(text, "%s\n", (char *)line->data);
+    return g_string_free(text, false);
+}

@@ -18,6 +18,9 @@ char **program_lines(const char *source);
 /* The number of its one line that holds text. */
 uint32_t program_line(const char *source, const char *text);
 
+/* A set of strings as one text, for comparing. Free with g_free. */
+char *sorted_lines(GHashTable *set);
+
 /* The address of a function or variable, exported or not. */
 uint64_t address_of(struct module *module, const char *symbol);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "profile/locks.h"
+#include "profile/place.h"
 #include "query/constructs.h"
 
 #define UNKNOWN_LABEL "[unknown]"
@@ -82,11 +83,6 @@ static uint32_t state_leaf(struct visible_stacks *visible, const struct context 
     return leaf;
 }
 
-static const struct frame *leaf_of(const struct profile *profile, uint32_t stack)
-{
-    return profile_frame(profile, profile_stack(profile, stack)->frame);
-}
-
 /* The part of the stack that ends in the function with the construct; 0 to leave the construct out.
  */
 static uint32_t holder_of(const struct profile *profile, uint32_t stack,
@@ -95,7 +91,7 @@ static uint32_t holder_of(const struct profile *profile, uint32_t stack,
     uint32_t holder = 0;
 
     for (; stack; stack = profile_stack(profile, stack)->parent) {
-        const struct frame *frame = leaf_of(profile, stack);
+        const struct frame *frame = stack_leaf(profile, stack);
 
         if (frame->function == construct->function)
             holder = stack;
