@@ -6,3 +6,8 @@ $(BUILD)/ompbpf-wide-team: $(BUILD)/tests/bench/wide_team.o $(CLI_OBJECTS) $(BUI
 .PHONY: bench
 bench: all $(BUILD)/ompbpf-wide-team $(BUILD)/tests/tools/rank_profiles
 	@OMPBPF_BUILD=$(BUILD) $(PYTHON) tests/bench/bench.py $(BENCH_FLAGS)
+
+# `make casebook CASEBOOK_FLAGS="lock -c gcc"` runs one folder's cases; --help lists the options.
+.PHONY: casebook
+casebook: all
+	@OMPBPF_BUILD=$(BUILD) $(PYTHON) tests/casebook/casebook.py $(CASEBOOK_FLAGS)

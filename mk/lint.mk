@@ -12,7 +12,10 @@ TIDY_FLAGS = $(USER_FLAGS)
 tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 tidy/examples/%: TIDY_FLAGS = -fopenmp
 tidy/tests/programs/%: TIDY_FLAGS = -fopenmp -D_GNU_SOURCE -I. -Itests/programs
-tidy/tests/programs/openmp/mpi%: TIDY_FLAGS += $(addprefix -isystem ,$(shell mpicc.openmpi --showme:incdirs))
+tidy/tests/casebook/%: TIDY_FLAGS = -fopenmp -D_GNU_SOURCE
+MPI_INCLUDES = $(addprefix -isystem ,$(shell mpicc.openmpi --showme:incdirs))
+tidy/tests/programs/openmp/mpi%: TIDY_FLAGS += $(MPI_INCLUDES)
+tidy/tests/casebook/mpi/%: TIDY_FLAGS += $(MPI_INCLUDES)
 tidy/tests/bench/wide_team.c: TIDY_FLAGS = $(USER_FLAGS)
 
 .PHONY: lint check-format check-layout flake8 shellcheck format $(TIDY_GOALS)

@@ -1,0 +1,119 @@
+"""Judges a report's top finding against its case's fault and the measured gain of the fix."""
+import dataclasses
+import json
+import re
+import statistics
+
+from cases import Case
+
+TOLERANCE = 0.2
+HEADING = ["case", "compiler", "top finding", "kind", "place", "bound", "predicted", "measured",
+           "verdict"]
+
+
+@dataclasses.dataclass
+class Gain:
+    """A share of the faulty run: from the medians, and the range that any two runs give."""
+    median: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, rounds):
+        faulty, fixed = ([times[name] for times in rounds] for name in ("faulty", "fixed"))
+        return cls(1 - statistics.median(fixed) / statistics.median(faulty),
+                   1 - max(fixed) / min(faulty), 1 - min(fixed) / max(faulty))
+
+
+@dataclasses.dataclass
+class Outcome:
+    case: Case
+    compiler: str
+    report: dict
+    gain: Gain | None  # of the top finding's settings if it has any, else of the case's fix
+
+    @property
+    def top(self):
+        return next(iter(self.report["findings"]), {})
+
+    @property
+    def bound(self):
+        return self.top.get("bound", "estimate")
+
+    @property
+    def predicted(self):
+        return (self.top["seconds"] or 0) / self.report["wall_s"]
+
+    @property
+    def has_kind(self):
+        return bool(self.top) and self.top["kind"] == self.case.kind
+
+    @property
+    def has_cause(self):
+        return self.has_kind and self.case.is_at_fault(self.top)
+
+    @property
+    def gain_holds(self):
+        if self.bound == "at_least":
+            return self.predicted <= self.gain.high
+        if self.bound == "at_most":
+            return self.predicted >= self.gain.low
+        return abs(self.predicted - self.gain.median) <= TOLERANCE * self.gain.median
+
+    @property
+    def has_false_advice(self):
+        if self.top and not self.case.must_show and not (self.has_kind and self.gain_holds):
+            return True
+        return bool(self.case.false_advice and
+                    re.search(self.case.false_advice, json.dumps(self.report["findings"])))
+
+    @property
+    def verdict(self):
+        if self.has_false_advice:
+            return "FALSE ADVICE"
+        if not self.top:
+            return "MISSED" if self.case.must_show else "ok"
+        if not self.has_kind:
+            return "WRONG KIND"
+        wrong = [what for what, is_right in (("PLACE", self.has_cause),
+                                             ("GAIN", not self.gain or self.gain_holds))
+                 if not is_right]
+        return "WRONG " + ", ".join(wrong) if wrong else "ok"
+
+    def row(self):
+        found = ["-"] * 5
+        if self.top:
+            found = [self.top["kind"], "yes" if self.has_kind else "no",
+                     "yes" if self.case.is_at_fault(self.top) else f"no: {self.top['line']}",
+                     self.bound, f"{self.predicted:.0%}"]
+        measured = "-"
+        if self.gain:
+            measured = f"{self.gain.median:.0%} ({self.gain.low:.0%} to {self.gain.high:.0%})"
+            measured += " as advised" if self.top.get("settings") else ""
+        return [self.case.name, self.compiler, *found, measured, self.verdict]
+
+
+def count(outcomes, is_right):
+    return f"{sum(map(is_right, outcomes))} of {len(outcomes)}"
+
+
+def summary(outcomes):
+    shown = [each for each in outcomes if each.case.must_show]
+    timed = [each for each in outcomes if each.has_kind and each.gain]
+    estimates = [each for each in timed if each.bound == "estimate"]
+    bounds = [each for each in timed if each.bound != "estimate"]
+    advised = [each for each in outcomes if each.gain and each.top.get("settings")]
+    sound = [each for each in outcomes if each.case.is_sound]
+    faulty = [each for each in outcomes if not each.case.is_sound]
+
+    def holds(outcome):
+        return outcome.gain_holds
+
+    return "\n".join([
+        f"1. The true cause is the top finding: {count(shown, lambda each: each.has_cause)} "
+        f"(its kind alone: {count(shown, lambda each: each.has_kind)}).",
+        f"2. Estimates within a fifth of the measured gain: {count(estimates, holds)}. "
+        f"Bounds that hold: {count(bounds, holds)}.",
+        f"3. Advised settings that give the predicted gain: {count(advised, holds)}. "
+        f"Cases without false advice: {count(faulty, lambda each: not each.has_false_advice)}.",
+        f"4. Sound programs without a finding: {count(sound, lambda each: not each.top)}."])
