@@ -16,7 +16,7 @@ static bool equals(struct datum datum, uint64_t number)
 static bool reaches_futex(struct machine machine, unsigned steps)
 {
     while (steps-- > 0) {
-        struct step step = machine_step(&machine);
+        struct machine_step step = machine_step(&machine);
 
         if (step.kind == STEP_FUTEX)
             return (equals(step.futex_operation, FUTEX_WAIT_PRIVATE) &&

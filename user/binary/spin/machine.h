@@ -67,7 +67,7 @@ enum step_kind {
     STEP_STUCK, /* it writes outside the stack, or is beyond the machine */
 };
 
-struct step {
+struct machine_step {
     enum step_kind kind;
     uint64_t target;        /* 0 for a call that leaves the module */
     struct datum condition; /* whether a branch jumps */
@@ -92,9 +92,10 @@ void machine_start(struct machine *machine, struct module *module, uint64_t addr
 /* Gives a machine that has just been started the state of a sampled thread. */
 void machine_load(struct machine *machine, const struct unwind_registers *registers);
 
-struct step machine_step(struct machine *machine);
+struct machine_step machine_step(struct machine *machine);
 
 /* False if calls nest too deeply. */
-bool machine_enter(struct machine *machine, const struct step *call);
+bool machine_enter(struct machine *machine, const struct machine_step *call);
 /* False if it was a tail call of the function that the machine was started in. */
-bool machine_skip_call(struct machine *machine, const struct step *call, enum quiet_call effect);
+bool machine_skip_call(struct machine *machine, const struct machine_step *call,
+                       enum quiet_call effect);

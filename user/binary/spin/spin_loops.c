@@ -85,18 +85,18 @@ bool spin_is_quiet_call(const char *name, enum quiet_call *effect)
     return false;
 }
 
-static struct step step_through_calls(struct machine *machine)
+static struct machine_step step_through_calls(struct machine *machine)
 {
-    struct step step = machine_step(machine);
+    struct machine_step step = machine_step(machine);
     enum quiet_call effect;
 
     if (step.kind != STEP_CALL)
         return step;
     if (spin_is_quiet_call(step.callee, &effect))
-        return (struct step){.kind =
-                                 machine_skip_call(machine, &step, effect) ? STEP_ON : STEP_RETURN};
-    return (struct step){.kind =
-                             step.target && machine_enter(machine, &step) ? STEP_ON : STEP_STUCK};
+        return (struct machine_step){
+            .kind = machine_skip_call(machine, &step, effect) ? STEP_ON : STEP_RETURN};
+    return (struct machine_step){.kind = step.target && machine_enter(machine, &step) ? STEP_ON
+                                                                                      : STEP_STUCK};
 }
 
 static uint64_t state_of(const struct machine *machine)
@@ -139,7 +139,7 @@ static bool run_again(const struct search *search, size_t length, struct machine
     for (size_t i = 0; i < length; i++) {
         machine->next = search->path[i].address;
 
-        struct step step = step_through_calls(machine);
+        struct machine_step step = step_through_calls(machine);
         if (step.kind != STEP_ON && step.kind != STEP_BRANCH)
             return false;
         run->conditions[i] = step.condition;
@@ -259,7 +259,7 @@ static bool may_go_on(const struct search *search, const struct machine *machine
 /* A branch goes each way at most once in a round, which takes an inner loop once. */
 static void explore(struct search *search, struct machine machine, size_t length)
 {
-    struct step step = {.kind = STEP_ON};
+    struct machine_step step = {.kind = STEP_ON};
 
     while (step.kind == STEP_ON) {
         if (length && machine.next == search->start && !machine.depth) {

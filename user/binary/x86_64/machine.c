@@ -256,23 +256,23 @@ static bool run_plain(struct machine *machine, const struct decoded *decoded)
     }
 }
 
-static struct step system_call(struct machine *machine)
+static struct machine_step system_call(struct machine *machine)
 {
     uint64_t number = REGISTER(RAX).is_exact ? REGISTER(RAX).number : 0;
 
     if (number == SYSTEM_CALL_FUTEX)
-        return (struct step){
+        return (struct machine_step){
             .kind = STEP_FUTEX, .futex_operation = REGISTER(RSI), .futex_value = REGISTER(RDX)};
     machine->conduct.relaxes = true;
     REGISTER(RAX) = datum_exact(0);
-    return (struct step){.kind = number == SYSTEM_CALL_YIELD ? STEP_ON : STEP_STUCK};
+    return (struct machine_step){.kind = number == SYSTEM_CALL_YIELD ? STEP_ON : STEP_STUCK};
 }
 
-static struct step call_or_jump(struct machine *machine, const struct decoded *decoded)
+static struct machine_step call_or_jump(struct machine *machine, const struct decoded *decoded)
 {
     const ZydisDecodedOperand *operand = &decoded->operands[0];
-    struct step step = {.kind = STEP_CALL,
-                        .is_tail_call = decoded->instruction.mnemonic == ZYDIS_MNEMONIC_JMP};
+    struct machine_step step = {
+        .kind = STEP_CALL, .is_tail_call = decoded->instruction.mnemonic == ZYDIS_MNEMONIC_JMP};
     uint64_t fixed = 0;
     bool is_fixed = zydis_fixed_address(decoded, operand, &fixed);
     bool is_direct = operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
@@ -324,13 +324,13 @@ static const struct decoded *decode_once(struct module *module, uint64_t address
     return decoded->address ? decoded : NULL;
 }
 
-struct step machine_step(struct machine *machine)
+struct machine_step machine_step(struct machine *machine)
 {
     const struct decoded *decoded = decode_once(machine->module, machine->next);
-    struct step branch = {.kind = STEP_BRANCH};
+    struct machine_step branch = {.kind = STEP_BRANCH};
 
     if (!decoded)
-        return (struct step){.kind = STEP_STUCK};
+        return (struct machine_step){.kind = STEP_STUCK};
     machine->next += decoded->instruction.length;
     switch (decoded->instruction.meta.category) {
     case ZYDIS_CATEGORY_COND_BR:
@@ -338,19 +338,19 @@ struct step machine_step(struct machine *machine)
         return decoded->instruction.cpu_flags->tested &&
                        zydis_fixed_address(decoded, &decoded->operands[0], &branch.target)
                    ? branch
-                   : (struct step){.kind = STEP_STUCK};
+                   : (struct machine_step){.kind = STEP_STUCK};
     case ZYDIS_CATEGORY_CALL:
     case ZYDIS_CATEGORY_UNCOND_BR:
         return call_or_jump(machine, decoded);
     case ZYDIS_CATEGORY_RET:
-        return (struct step){.kind = return_to_caller(machine) ? STEP_ON : STEP_RETURN};
+        return (struct machine_step){.kind = return_to_caller(machine) ? STEP_ON : STEP_RETURN};
     case ZYDIS_CATEGORY_SYSCALL:
         return system_call(machine);
     case ZYDIS_CATEGORY_INTERRUPT:
     case ZYDIS_CATEGORY_STRINGOP:
     case ZYDIS_CATEGORY_RDRAND:
     case ZYDIS_CATEGORY_RDSEED:
-        return (struct step){.kind = STEP_STUCK};
+        return (struct machine_step){.kind = STEP_STUCK};
     default:
         break;
     }
@@ -359,10 +359,10 @@ struct step machine_step(struct machine *machine)
                      (decoded->instruction.mnemonic == ZYDIS_MNEMONIC_XCHG &&
                       decoded->operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY);
     bool has_run = is_atomic ? run_atomic(machine, decoded) : run_plain(machine, decoded);
-    return (struct step){.kind = has_run ? STEP_ON : STEP_STUCK};
+    return (struct machine_step){.kind = has_run ? STEP_ON : STEP_STUCK};
 }
 
-bool machine_enter(struct machine *machine, const struct step *call)
+bool machine_enter(struct machine *machine, const struct machine_step *call)
 {
     if (!call->is_tail_call) {
         if (machine->depth == MACHINE_MAX_CALLS)
@@ -374,7 +374,8 @@ bool machine_enter(struct machine *machine, const struct step *call)
     return true;
 }
 
-bool machine_skip_call(struct machine *machine, const struct step *call, enum quiet_call effect)
+bool machine_skip_call(struct machine *machine, const struct machine_step *call,
+                       enum quiet_call effect)
 {
     struct datum result = {.number = effect};
 

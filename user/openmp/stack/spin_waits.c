@@ -129,7 +129,7 @@ static bool is_leaving(const struct classified_stack *stack, const struct sample
             return true;
         }
 
-        struct step step = machine_step(&machine);
+        struct machine_step step = machine_step(&machine);
         if (machine.conduct.attempts && loop->looks_first)
             return has_branched;
         if (machine.conduct.attempts) {
