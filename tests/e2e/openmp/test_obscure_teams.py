@@ -92,8 +92,8 @@ def test_a_brief_process_beside_a_job_changes_none_of_its_figures():
         assert both[key] == alone[key]
 
 
-def deadlocks_of(case, **options):
-    with Job([build(SOURCE), case], **options) as job:
+def deadlocks_of(case):
+    with Job([build(SOURCE), case]) as job:
         job.wait_for()
         recording = attach(job.pid, 0.3)
     return recording, check_schema(recording.report, "report")["deadlocks"]
@@ -106,8 +106,10 @@ def test_a_team_that_only_waits_for_locks_is_a_deadlock():
     assert "Deadlock" in recording.text("report")
 
 
-def test_a_lock_that_is_held_for_long_is_no_deadlock():
-    recording, deadlocks = deadlocks_of("long_hold")
+@pytest.mark.parametrize("case", ["long_hold", "busy_outsider", "sleeping_outsider"])
+@pytest.mark.any_load
+def test_a_lock_that_is_held_for_long_is_no_deadlock(case):
+    recording, deadlocks = deadlocks_of(case)
     assert recording.state_share("lock") > 0.4 and deadlocks == []
 
 

@@ -115,10 +115,18 @@ static void late_team(void)
     work_at_length();
 }
 
+static void *stand_by(void *unused)
+{
+    pause();
+    return unused;
+}
+
 static void crossed_locks(void)
 {
     omp_lock_t locks[2];
+    pthread_t bystander;
 
+    pthread_create(&bystander, NULL, stand_by, NULL);
     omp_init_lock(&locks[0]);
     omp_init_lock(&locks[1]);
 #pragma omp parallel num_threads(2)
@@ -167,6 +175,49 @@ static void outside_holder(void)
     pthread_join(holder, NULL);
 }
 
+static omp_lock_t outside_lock;
+static volatile bool is_held_outside;
+
+static void *hold_for_ever(void *is_busy)
+{
+    omp_set_lock(&outside_lock);
+    is_held_outside = true;
+    if (is_busy)
+        BURN(1000);
+    else
+        pause();
+    omp_unset_lock(&outside_lock);
+    return NULL;
+}
+
+/* No deadlock: a thread outside the team still has the lock when the recording ends. */
+static void wait_for_outsider(void *is_busy)
+{
+    pthread_t holder;
+
+    omp_init_lock(&outside_lock);
+    pthread_create(&holder, NULL, hold_for_ever, is_busy);
+    while (!is_held_outside)
+        usleep(1000);
+#pragma omp parallel num_threads(2)
+    {
+#pragma omp master
+        truth_ready();
+        omp_set_lock(&outside_lock);
+        KEEP_FRAME();
+    }
+}
+
+static void busy_outsider(void)
+{
+    wait_for_outsider("busy");
+}
+
+static void sleeping_outsider(void)
+{
+    wait_for_outsider(NULL);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -177,6 +228,7 @@ int main(int argc, char **argv)
         {"behind_pointer", behind_pointer}, {"nested", nested},
         {"late_team", late_team},           {"crossed_locks", crossed_locks},
         {"long_hold", long_hold},           {"outside_holder", outside_holder},
+        {"busy_outsider", busy_outsider},   {"sleeping_outsider", sleeping_outsider},
     };
 
     /* The runtime starts at its first call, which is no part of a region. */

@@ -159,7 +159,7 @@ static void find_cycles(struct deadlock_watch *watch)
     }
 }
 
-/* Only the threads of OpenMP take these, and libgomp does not say which has one. */
+/* libgomp does not say which thread has one of these. */
 static bool awaits_openmp_lock(const struct thread_view *view)
 {
     uint32_t kind = view->awaited.kind;
@@ -169,10 +169,26 @@ static bool awaits_openmp_lock(const struct thread_view *view)
             kind == TABLE_LOCK_ORDERED);
 }
 
+/* Any thread may take OpenMP's locks. One that sleeps has none, unless its code shows otherwise. */
+static bool outsider_may_release(const struct deadlock_watch *watch,
+                                 const struct thread_view *waiter)
+{
+    for (size_t i = 0; i < watch->count; i++) {
+        const struct thread_view *view = &watch->views[i];
+
+        if (thread_is_openmp(view->memory) || view->memory->is_helper || state_is_wait(view->state))
+            continue;
+        if (view->state != STATE_BLOCKED ||
+            watch->locks.locate(watch->locks.data, view, waiter, NULL))
+            return true;
+    }
+    return false;
+}
+
 /* If every thread of OpenMP waits, and some for a lock, none is left to release it. */
 static void find_stuck_team(struct deadlock_watch *watch)
 {
-    bool awaits_lock = false;
+    const struct thread_view *waiter = NULL;
     bool is_asleep = true;
 
     for (size_t i = 0; i < watch->count; i++) {
@@ -182,12 +198,12 @@ static void find_stuck_team(struct deadlock_watch *watch)
             continue;
         if (view->state != STATE_BARRIER && !awaits_openmp_lock(view))
             return;
-        awaits_lock |= view->state == STATE_LOCK;
+        waiter = view->state == STATE_LOCK ? view : waiter;
         is_asleep &= !(view->cpu_flags & (CONTEXT_ON_CPU | CONTEXT_RUNNABLE));
         if (view->cpu_flags & CONTEXT_STOPPED)
             return;
     }
-    if (!awaits_lock)
+    if (!waiter || outsider_may_release(watch, waiter))
         return;
 
     g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct deadlock_step));
