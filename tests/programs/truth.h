@@ -96,6 +96,13 @@ static inline void truth_ready(void)
     fflush(stdout);
 }
 
+/* Then waits for the test to say that it has. */
+static inline void truth_await_line(void)
+{
+    truth_ready();
+    getchar();
+}
+
 static inline double truth_argument(int argc, char **argv, int index, double fallback)
 {
     return index < argc ? strtod(argv[index], NULL) : fallback;

@@ -3,8 +3,9 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import (CLANG_SHIM, GCC, ON_TWO_CPUS, Job, attach, build, line_of, record_shares,
-                     record_unstolen, scratch_folder)
+from harness import (CLANG_SHIM, GCC, ON_TWO_CPUS, Job, build, line_of, on_a_quiet_machine,
+                     record_shares, record_unstolen, scratch_folder)
+from harness.lopsided import record_running
 
 HZ = 4999
 POINTS = 0.03
@@ -67,11 +68,22 @@ def test_spinning_is_a_wait_and_short_loops_that_work_are_not(setup, source, lev
         assert list(locks_of(recording, "libc")) == ["_gfortran_st_write"]
 
 
-def test_spin_loops_are_named_and_placed_after_attaching():
-    with Job([build("spin_waits.c"), 100], env=BOUND) as job:
-        job.wait_for("ready")
-        locks = locks_of(attach(job.pid, 1), "spin")
+def record_attached(program, env):
+    def measure(evidence):
+        with Job([program, "wait"], env=env | evidence) as job:
+            job.wait_for()
+            recording, (recording.truth,) = record_running([job])
+        return recording
 
+    return on_a_quiet_machine(measure)
+
+
+def test_spin_loops_are_timed_named_and_placed_after_attaching():
+    recording = record_attached(build("spin_waits.c"), BOUND)
+    locks = locks_of(recording, "spin")
+
+    assert len(recording.truth) >= 3
+    assert not wrong_phases(recording)
     assert lines(locks["taken"]["waiters"]) >= {line_of("spin_waits.c", "WAITS(paused_flag")}
     assert locks["taken"]["holders"][0]["function"] == "culprit"
 
@@ -85,19 +97,21 @@ def nameless_libc():
     return {"LD_LIBRARY_PATH": str(folder)}
 
 
-@pytest.mark.parametrize("setup, is_stripped", [(GCC, True), (CLANG_SHIM, False)], ids=str)
-def test_libcs_locks_are_waits_named_by_the_call(setup, is_stripped):
+@pytest.mark.parametrize("how", ["attached to a stripped libc", "launched"])
+def test_libcs_locks_are_waits_named_by_the_call(how):
     source = "libc_locks.c"
     env = {"MALLOC_ARENA_MAX": "1", "OMP_WAIT_POLICY": "passive"}
-    recording = record_shares([setup.build(source)], setup, hz=HZ,
-                              env=env | (nameless_libc() if is_stripped else {}))
+    recording = record_shares([CLANG_SHIM.build(source)], hz=HZ, env=env) if how == "launched" \
+        else record_attached(GCC.build(source), env | nameless_libc())
     locks = locks_of(recording, "libc")
 
+    assert recording.truth.keys() == {"shared_stream", "held_rand", "held_malloc"}
     assert not wrong_phases(recording)
     assert lines(locks["fputc"]["waiters"]) == {line_of(source, "the waiter")}
     assert lines(locks["fputc"]["holders"][:2]) == {line_of(source, "one holder"),
                                                     line_of(source, "another holder")}
-    assert lines(locks["rand"]["holders"][:1]) == {line_of(source, "draws")}
+    assert lines(locks["rand"]["holders"][:2]) == {line_of(source, "draws"),
+                                                   line_of(source, "TRAPPED(held_rand")}
     assert {"malloc", "free"} <= locks.keys()
     work = recording.folded("work")
     for function in ("random_numbers", "allocations"):

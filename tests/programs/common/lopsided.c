@@ -13,10 +13,8 @@ NOINLINE void run_lopsided(double seconds)
 
 int main(int argc, char **argv)
 {
-    if (argc > 2) {
-        truth_ready();
-        getchar();
-    }
+    if (argc > 2)
+        truth_await_line();
     run_lopsided(truth_argument(argc, argv, 1, 0.2));
     return 0;
 }

@@ -1,13 +1,20 @@
-/* Waits for libc's own locks, and waits that are none of those. Each is a region of its own. */
+/*
+ * Waits for libc's own locks, and waits that are none of those. Each is a region of its own. With
+ * an argument, it first waits for a line of input.
+ */
 #include <omp.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
+#include <sys/mman.h>
 
 #include "truth.h"
 
 #define PHASE_SECONDS 0.15
+#define PAGE_BYTES 4096UL
 
 static sem_t is_held;
+static char *trap;
 
 NOINLINE static void culprit(void)
 {
@@ -45,6 +52,49 @@ NOINLINE static void shared_stream(FILE *stream, bool is_locked_by_hand)
         fwrite("slow", 1, 4, stream); /* another holder */
         KEEP_FRAME();
     }
+}
+
+static void on_trap(int number __attribute__((unused)))
+{
+    culprit();
+    mprotect(trap, PAGE_BYTES, PROT_READ | PROT_WRITE);
+}
+
+/* The first thread is held up inside libc, with the lock, as it touches the page of the trap. */
+#define TRAPPED(name, holding, waiting)                                  \
+    NOINLINE static void name(void *block)                               \
+    {                                                                    \
+        mprotect(trap, PAGE_BYTES, PROT_NONE);                           \
+        _Pragma("omp parallel num_threads(2)") if (omp_get_thread_num()) \
+        {                                                                \
+            sem_wait(&is_held);                                          \
+            TIMED(#name)(waiting);                                       \
+        }                                                                \
+        else                                                             \
+        {                                                                \
+            (holding);                                                   \
+            KEEP_FRAME();                                                \
+        }                                                                \
+        free(block);                                                     \
+    }
+
+static void *volatile allocated;
+TRAPPED(held_rand, rand(), rand()) /* NOLINT */
+TRAPPED(held_malloc, block = realloc(block, 24 * PAGE_BYTES), allocated = malloc(PAGE_BYTES))
+
+/* The block that follows keeps realloc() from growing this one in place. */
+static void hold_locks(void)
+{
+    char *block = malloc(3 * PAGE_BYTES);
+
+    allocated = malloc(3 * PAGE_BYTES);
+    trap = block + PAGE_BYTES - (uintptr_t)block % PAGE_BYTES;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_trap}, NULL);
+
+    char *usual_state = initstate(1, trap, 128);
+    held_rand(NULL);
+    setstate(usual_state);
+    held_malloc(block);
 }
 
 NOINLINE static void random_numbers(void)
@@ -93,12 +143,15 @@ NOINLINE static void other_waits(void)
     KEEP_FRAME();
 }
 
-int main(void)
+int main(int argc, char **argv __attribute__((unused)))
 {
     FILE *stream = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_slowly});
 
     setbuf(stream, NULL);
     sem_init(&is_held, 0, 0);
+    if (argc > 1)
+        truth_await_line();
+    hold_locks();
     random_numbers();
     allocations();
     shared_stream(stream, false);

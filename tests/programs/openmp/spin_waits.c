@@ -1,13 +1,13 @@
 /*
  * Loops that wait for another thread, and short loops that look like them and work. Each runs in a
- * region of a function with its name. A waiter prints how long it waited. Argument: repetitions.
+ * region of a function with its name. A waiter prints how long it waited. With an argument, it
+ * starts its team and waits for a line of input first.
  */
 #include <omp.h>
 #include <sched.h>
 
-#include "truth.h"
+#include "timed_wait.h"
 
-#define PHASE_SECONDS 0.04
 #define SIZE 4096
 #define PAUSE() __builtin_ia32_pause()
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
@@ -20,30 +20,17 @@ static int numbers[SIZE];
 static double reals[SIZE];
 static int cell_locks[2][SIZE];
 
-NOINLINE static void culprit(void)
+static void hold(void)
 {
-    BURN(PHASE_SECONDS);
+    taken = plain = 1;
+    omp_set_lock(&omp_lock);
 }
 
-/* The first thread holds everything that the second could wait for. */
-#define WAITS(name, ...)                                                 \
-    NOINLINE static void name(void)                                      \
-    {                                                                    \
-        taken = plain = 1;                                               \
-        omp_set_lock(&omp_lock);                                         \
-        _Pragma("omp parallel num_threads(2)") if (omp_get_thread_num()) \
-        {                                                                \
-            double start = truth_now();                                  \
-            __VA_ARGS__;                                                 \
-            truth_add(#name, truth_now() - start);                       \
-        }                                                                \
-        else                                                             \
-        {                                                                \
-            culprit();                                                   \
-            taken = plain = 0;                                           \
-            omp_unset_lock(&omp_lock);                                   \
-        }                                                                \
-    }
+static void release(void)
+{
+    taken = plain = 0;
+    omp_unset_lock(&omp_lock);
+}
 
 #define WORKS(name, ...)                                                                      \
     NOINLINE static void name(void)                                                           \
@@ -150,7 +137,7 @@ WORKS(locking_alone, for (int *own = cell_locks[omp_get_thread_num()], i = 0; i 
 })
 /* clang-format on */
 
-int main(int argc, char **argv)
+int main(int argc, char **argv __attribute__((unused)))
 {
     static void (*const waits[])(void) = {volatile_flag, paused_flag,      yielding_flag,
                                           flushed_flag,  atomic_read,      counted_flag,
@@ -164,13 +151,15 @@ int main(int argc, char **argv)
     omp_init_lock(&omp_lock);
     for (int i = 0; i < SIZE; i++)
         reals[i] = numbers[i] = (i + 1) % SIZE;
-    truth_ready();
-    for (int left = (int)truth_argument(argc, argv, 1, 1); left > 0; left--) {
-        for (int i = 0; waits[i]; i++)
-            waits[i]();
-        taken = 0;
-        for (int i = 0; works[i]; i++)
-            works[i]();
+    if (argc > 1) {
+#pragma omp parallel num_threads(2)
+        KEEP_FRAME();
+        truth_await_line();
     }
+    for (int i = 0; waits[i]; i++)
+        waits[i]();
+    taken = 0;
+    for (int i = 0; works[i]; i++)
+        works[i]();
     truth_print();
 }

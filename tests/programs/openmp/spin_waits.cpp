@@ -1,36 +1,23 @@
 /* As spin_waits.c, with std::atomic, whose functions are calls at -O0. */
 #include <atomic>
-#include <omp.h>
 #include <thread>
 
-#include "truth.h"
+#include "timed_wait.h"
 
 static std::atomic_flag flag = ATOMIC_FLAG_INIT;
 static std::atomic<bool> taken;
 
-NOINLINE static void culprit()
+static void hold()
 {
-    BURN(0.04);
+    flag.test_and_set();
+    taken = true;
 }
 
-#define WAITS(name, ...)                                                 \
-    NOINLINE static void name()                                          \
-    {                                                                    \
-        flag.test_and_set();                                             \
-        taken = true;                                                    \
-        _Pragma("omp parallel num_threads(2)") if (omp_get_thread_num()) \
-        {                                                                \
-            double start = truth_now();                                  \
-            __VA_ARGS__;                                                 \
-            truth_add(#name, truth_now() - start);                       \
-        }                                                                \
-        else                                                             \
-        {                                                                \
-            culprit();                                                   \
-            flag.clear();                                                \
-            taken = false;                                               \
-        }                                                                \
-    }
+static void release()
+{
+    flag.clear();
+    taken = false;
+}
 
 /* clang-format off */
 WAITS(atomic_flag, while (flag.test_and_set(std::memory_order_acquire)) {})

@@ -69,10 +69,8 @@ static void reuse_a_pid(void)
 static void *outlive_main(void *main_thread)
 {
     pthread_join(*(pthread_t *)main_thread, NULL);
-    if (arguments[3]) {
-        truth_ready();
-        getchar();
-    }
+    if (arguments[3])
+        truth_await_line();
     lopsided(seconds);
     truth_print();
     exit(0);
@@ -82,8 +80,7 @@ static NOINLINE void after_moving(void)
 {
     cpu_set_t cpu;
 
-    truth_ready();
-    getchar();
+    truth_await_line();
     CPU_ZERO(&cpu);
     CPU_SET(strtol(arguments[3], NULL, 10), &cpu);
     sched_setaffinity(0, sizeof(cpu), &cpu);
