@@ -55,9 +55,8 @@ def check_turns(recording):
         in_region = stacks.through("main", f"call_{caller}", "take_turn", name, name)
         at_work = in_region.without(re.compile(r"^\[(barrier|runtime|idle)\]"))
         assert at_work.seconds == pytest.approx(truth[caller], rel=0.1), stacks
-        assert not stacks.without("[truncated]").through(f"call_{caller}", other).weights
-    # Between the first swap and the collector's hearing of it, stacks are cut at the plugin.
-    assert recording.complete_share >= 0.95
+        assert not stacks.through(f"call_{caller}", other).weights
+    assert recording.complete_share >= 0.99, stacks
     for row in recording.report["regions"]:
         assert row["function"] == "main" or row["calls"] in (None, truth["turns"] / 2)
 
@@ -83,8 +82,9 @@ def test_a_swapped_plugin_cuts_stacks_only_until_the_collector_hears_of_it():
     assert at_work.through(omega).seconds == pytest.approx(truth["second"], rel=0.1), stacks
     assert 0 < cut.through(omega).seconds <= 2 * truth["unheard"] + 4 / HZ, stacks
     assert not stacks.through("call_second", alpha).weights
+    assert not stacks.through("call_first", omega).weights
     # A cut stack is hung under the region that its thread was last seen in, above the mark.
-    assert not stacks.through("call_first", omega).without("[truncated]", omega).weights
+    assert not stacks.through(alpha, omega).without("[truncated]", omega).weights
 
 
 @pytest.mark.parametrize("script", [

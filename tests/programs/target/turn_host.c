@@ -1,8 +1,7 @@
 /*
  * Loads two plugins in turn, so that they share one address. The first's turn is three times the
  * second's. Arguments: their paths, the shorter turn's steps, the run's seconds, and perhaps a
- * path that each is first copied to, over the other. With FIRST_SWAP_UNHEARD set, the recorder is
- * stopped during the second's first turn.
+ * path that each is first copied to, over the other.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -54,6 +53,20 @@ static NOINLINE void call_second(const char *path, long steps)
     call("second", path, steps);
 }
 
+/*
+ * Stacks are cut from here until the recorder hears of it, so no turn that counts starts before.
+ * With FIRST_SWAP_UNHEARD set, the recorder is stopped during one that does.
+ */
+static NOINLINE void swap_for_the_first_time(char **paths, long turn)
+{
+    call("warm-up", paths[0], 3 * turn);
+    if (getenv("FIRST_SWAP_UNHEARD"))
+        UNHEARD() TIMED("unheard") call_second(paths[1], turn);
+    else
+        call("warm-up", paths[1], 1);
+    truth_sleep(0.1);
+}
+
 int main(int argc, char **argv)
 {
     long turn = (long)truth_argument(argc, argv, 3, 1e6);
@@ -62,10 +75,7 @@ int main(int argc, char **argv)
     /* Keeps the runtime loaded, and starts its threads. */
 #pragma omp parallel num_threads(2)
     KEEP_FRAME();
-    if (getenv("FIRST_SWAP_UNHEARD")) {
-        call_first(argv[1], 3 * turn);
-        UNHEARD() TIMED("unheard") call_second(argv[2], turn);
-    }
+    swap_for_the_first_time(&argv[1], turn);
     for (double end = truth_now() + truth_argument(argc, argv, 4, 0.3); truth_now() < end;) {
         call_first(argv[1], 3 * turn);
         call_second(argv[2], turn);
