@@ -1,7 +1,9 @@
 /*
  * placed HOPS SECONDS: the worker moves itself between the first two allowed CPUs that often, and
  * the primary thread stays where it was started. Each prints what the kernel says of its CPUs.
+ * The seconds include the hops, so that in a merge neither of two runs is a brief bystander.
  */
+#include <math.h>
 #include <omp.h>
 #include <sched.h>
 #include <unistd.h>
@@ -23,7 +25,7 @@ static void bind_to_allowed_cpu(const cpu_set_t *allowed, int index)
 int main(int argc, char **argv)
 {
     int hops = (int)truth_argument(argc, argv, 1, 0);
-    double seconds = truth_argument(argc, argv, 2, 0.3);
+    double end = truth_now() + truth_argument(argc, argv, 2, 0.5);
 
 #pragma omp parallel
     {
@@ -38,7 +40,7 @@ int main(int argc, char **argv)
             cpu = sched_getcpu();
             BURN(0.003);
         }
-        BURN(seconds);
+        BURN(fmax(end - truth_now(), 0.001));
         printf("thread %d %d %d %d\n", omp_get_thread_num(), gettid(), sched_getcpu(), moves);
     }
     return 0;
