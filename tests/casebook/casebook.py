@@ -26,7 +26,8 @@ def parse_arguments():
                                      epilog="cases: " + ", ".join(case.name for case in CASES))
     parser.add_argument("names", nargs="*", metavar="NAME",
                         help="a case, a program or a folder of programs; all by default")
-    parser.add_argument("-n", "--rounds", type=int, default=3, help="of each timing (3)")
+    parser.add_argument("-n", "--rounds", type=int, default=3,
+                        help="of each timing (3); kept timings are topped up to this")
     parser.add_argument("-c", "--compiler", choices=("gcc", "clang"), help="both by default")
     parser.add_argument("--data", type=Path, default=ROOT / "build" / "casebook", metavar="FOLDER",
                         help="where profiles and timings are kept (build/casebook)")
@@ -67,23 +68,25 @@ def judge(case, compiler, arguments):
     """Measures what is not kept, or is not to be used again."""
     profile = arguments.data / f"{case.name}.{compiler}.data"
     kept = profile.with_suffix(".json")
-    if not (arguments.rescore and profile.exists()):
-        unstolen(lambda: case.record(compiler, profile))
-    outcome = Outcome(case, compiler, Recording(profile).report, None)
-    if not case.fixed:
-        return outcome
-
-    fixes = {"fix": case.fixed}
-    if settings := outcome.top.get("settings"):
-        fixes[json.dumps(settings, sort_keys=True)] = dataclasses.replace(
-            case.faulty, env=case.faulty.env | settings)
     uses_kept = (arguments.rescore or arguments.rerecord) and kept.exists()
     timings = json.loads(kept.read_text()) if uses_kept else {}
-    for name, fixed in fixes.items():
-        if name not in timings:
-            timings[name] = time_rounds(case, compiler, fixed, arguments.rounds)
+
+    def gain_of(name, fixed):
+        rounds = timings.setdefault(name, [])
+        if len(rounds) < arguments.rounds:
+            rounds += time_rounds(case, compiler, fixed, arguments.rounds - len(rounds))
             kept.write_text(json.dumps(timings, indent=1))
-        outcome.gain = Gain.of(timings[name])
+        return Gain.of(rounds)
+
+    # Timed first, so that the recording is not of the program's one cold start.
+    gain = case.fixed and gain_of("fix", case.fixed)
+    if not (arguments.rescore and profile.exists()):
+        unstolen(lambda: case.record(compiler, profile))
+    outcome = Outcome(case, compiler, Recording(profile).report, gain)
+    if gain and (settings := outcome.top.get("settings")):
+        advised = dataclasses.replace(case.faulty, env=case.faulty.env | settings)
+        if advised != case.fixed:
+            outcome.gain = gain_of(json.dumps(settings, sort_keys=True), advised)
     return outcome
 
 

@@ -45,6 +45,7 @@ class Case:
     mpi: bool = False
     compilers: tuple = ("gcc", "clang")
     record_options: tuple = ()
+    status: int = 0
     must_show: bool = True  # if not, no finding is as good as a true one
     false_advice: str = ""  # what no finding may say
 
@@ -74,7 +75,7 @@ class Case:
         command = self.command(compiler, self.faulty)
         with self.faulty.surroundings():
             ompbpf("record", "-o", path, *self.record_options, "--", *ON_TWO_CPUS, *command,
-                   env=self.faulty.env)
+                   env=self.faulty.env, status=self.status)
 
     def marked_lines(self):
         """A set of (file name, line)."""
@@ -136,7 +137,7 @@ CASES = [
     Case("lock/ordered_blocks.c", "lock"),
     Case("lock/own_spin_lock.c", "lock"),
     Case("lock/opposite_transfers.c", "deadlock", Variant(launcher=("timeout", 2)), None,
-         record_options=("-d", 1)),
+         record_options=("-d", 1), status=124),
 
     Case("sharing/neighbouring_tallies.c", "sharing"),
     Case("sharing/one_counter.c", "sharing"),
@@ -162,8 +163,9 @@ CASES = [
     Case("tls/coin_tosses.c", "tls", library="tls/generator.c"),
 
     Case("setting/short_steps.c", "setting", with_env(OMP_WAIT_POLICY="passive"), PLAIN, "passive"),
+    # libomp's waiting threads yield their CPUs, so only libgomp's fight with the other pool.
     Case("setting/rival_pools.c", "setting", fixed=with_env(OPENBLAS_NUM_THREADS=1),
-         flags=("-l:libopenblas.so.0",)),
+         flags=("-l:libopenblas.so.0",), compilers=("gcc",)),
     # libomp keeps the threads of inner teams, so only libgomp creates them at every call.
     Case("setting/nested_rows.c", "setting", with_env(OMP_MAX_ACTIVE_LEVELS=2), PLAIN,
          compilers=("gcc",)),

@@ -83,8 +83,9 @@ class Outcome:
     def row(self):
         found = ["-"] * 5
         if self.top:
+            place = "yes" if self.case.is_at_fault(self.top) else f"no: {self.top['line']}"
             found = [self.top["kind"], "yes" if self.has_kind else "no",
-                     "yes" if self.case.is_at_fault(self.top) else f"no: {self.top['line']}",
+                     place if self.case.marked_lines() else "-",
                      self.bound, f"{self.predicted:.0%}"]
         measured = "-"
         if self.gain:
