@@ -3,7 +3,7 @@
 #include "profile/place.h"
 
 struct cost {
-    guint total;
+    guint entry;
     uint32_t user_stack;
     uint32_t group; /* the function or line where it comes to rest */
     uint64_t wall_ns;
@@ -16,16 +16,16 @@ struct node {
 };
 
 struct group {
-    struct tally *stacks; /* the totals' own */
-    struct tally *lines;
+    struct proposal *proposal;
+    struct tally *stacks; /* the entries' own */
     struct tally *callers;
-    struct tally *ranks;
     uint64_t in_region_ns;
     uint64_t in_callees_ns;
 };
 
 struct search {
-    struct findings *findings;
+    const struct finder *finder;
+    enum cause cause;
     struct profile *profile;
     enum culprit_grain grain;
     GArray *costs;
@@ -33,20 +33,20 @@ struct search {
     uint32_t node_count;
 };
 
-static void collect_costs(struct search *search, cost_function *cost_of)
+static void collect_costs(struct search *search, entry_test *test)
 {
-    const struct selection *selection = search->findings->summary->selection;
+    const struct finder *finder = search->finder;
 
-    for (guint i = 0; i < selection->totals->len; i++) {
-        const struct total *total = selection_total(selection, i);
-        uint64_t wall_ns =
-            findings_is_open(search->findings, i) ? cost_of(search->findings, total) : 0;
-        struct cost cost = {.total = i, .wall_ns = wall_ns};
+    for (guint i = 0; i < finder->ledger->entries->len; i++) {
+        const struct ledger_entry *entry = ledger_entry(finder->ledger, i);
 
-        if (!cost.wall_ns)
+        if (entry->key.cause != search->cause || !entry->key.stack ||
+            (test && !test(finder, &entry->key)))
             continue;
-        cost.user_stack = place_user_stack(search->profile,
-                                           profile_context(search->profile, total->context)->stack);
+
+        struct cost cost = {.entry = i,
+                            .user_stack = place_user_stack(search->profile, entry->key.stack),
+                            .wall_ns = (uint64_t)finder_stake_ns(finder, entry)};
         search->nodes[cost.user_stack].wall_ns += cost.wall_ns;
         g_array_append_val(search->costs, cost);
     }
@@ -69,7 +69,7 @@ static uint32_t user_caller(const struct profile *profile, uint32_t stack)
 /* Children have higher ids than their parents, so one pass downwards settles every cost. */
 static void move_small_costs_up(struct search *search)
 {
-    uint64_t threshold_ns = findings_threshold_ns(search->findings);
+    uint64_t threshold_ns = (uint64_t)search->finder->threshold_ns;
     g_autoptr(Tally) arrived = tally_new();
     g_autoptr(Tally) left = tally_new();
 
@@ -112,22 +112,15 @@ static uint32_t calling_function(struct profile *profile, uint32_t stack)
 
 static void add_to_group(const struct search *search, struct group *group, const struct cost *cost)
 {
-    const struct total *total = selection_total(search->findings->summary->selection, cost->total);
-    const struct context *context = profile_context(search->profile, total->context);
+    const struct ledger_key *key = &ledger_entry(search->finder->ledger, cost->entry)->key;
     uint32_t stack = resting_stack(search, cost->user_stack);
 
-    tally_add(group->stacks, context->stack, cost->wall_ns);
-    tally_add(group->lines, place_of_stack(search->profile, stack ? stack : context->stack),
-              cost->wall_ns);
+    proposal_add(group->proposal, search->finder, cost->entry,
+                 place_of_stack(search->profile, stack ?: key->stack));
+    tally_add(group->stacks, key->stack, cost->wall_ns);
     tally_add(group->callers, calling_function(search->profile, stack), cost->wall_ns);
-    tally_add(
-        group->ranks,
-        profile_process(search->profile, profile_thread(search->profile, total->thread)->process)
-            ->rank,
-        cost->wall_ns);
-    group->in_region_ns += context->region ? cost->wall_ns : 0;
+    group->in_region_ns += key->region ? cost->wall_ns : 0;
     group->in_callees_ns += stack != cost->user_stack ? cost->wall_ns : 0;
-    search->findings->claimed[cost->total] = true;
 }
 
 static uint32_t usual_callee(struct profile *profile, const struct tally *by_stack)
@@ -144,13 +137,11 @@ static uint32_t usual_callee(struct profile *profile, const struct tally *by_sta
     return tally_largest(callees).id;
 }
 
-static struct culprit claim_group(const struct search *search, uint32_t key)
+static struct culprit culprit_of_group(const struct search *search, uint32_t key)
 {
     g_autoptr(Tally) stacks = tally_new();
-    g_autoptr(Tally) lines = tally_new();
     g_autoptr(Tally) callers = tally_new();
-    g_autoptr(Tally) ranks = tally_new();
-    struct group group = {stacks, lines, callers, ranks, 0, 0};
+    struct group group = {proposal_new(search->cause, BOUND_ESTIMATE), stacks, callers, 0, 0};
 
     for (guint i = 0; i < search->costs->len; i++) {
         const struct cost *cost = &g_array_index(search->costs, struct cost, i);
@@ -159,22 +150,25 @@ static struct culprit claim_group(const struct search *search, uint32_t key)
             add_to_group(search, &group, cost);
     }
     return (struct culprit){
-        .place = tally_largest(lines).id,
+        .proposal = group.proposal,
         .callee = usual_callee(search->profile, stacks),
         .caller = tally_largest(callers).id,
-        .rank = (int32_t)tally_largest(ranks).id,
-        .wall_ns = tally_total(lines),
-        .rank_ns = tally_largest(ranks).amount,
-        .in_region = group.in_region_ns > tally_total(lines) / 2,
-        .in_callees = group.in_callees_ns > tally_total(lines) / 2,
+        .in_region = group.in_region_ns > tally_total(stacks) / 2,
+        .in_callees = group.in_callees_ns > tally_total(stacks) / 2,
     };
 }
 
-static GArray *claim_large_groups(const struct search *search)
+static void clear_culprit(void *culprit)
+{
+    proposal_free(((struct culprit *)culprit)->proposal);
+}
+
+static GArray *large_groups(const struct search *search)
 {
     GArray *culprits = g_array_new(FALSE, FALSE, sizeof(struct culprit));
     g_autoptr(Tally) by_key = tally_new();
 
+    g_array_set_clear_func(culprits, clear_culprit);
     for (guint i = 0; i < search->costs->len; i++) {
         struct cost *cost = &g_array_index(search->costs, struct cost, i);
 
@@ -185,30 +179,31 @@ static GArray *claim_large_groups(const struct search *search)
     for (guint i = 0; i < groups->len; i++) {
         const struct share *group = &g_array_index(groups, struct share, i);
 
-        if (group->amount < findings_threshold_ns(search->findings))
+        if ((double)group->amount < search->finder->threshold_ns)
             break;
-        struct culprit culprit = claim_group(search, group->id);
+        struct culprit culprit = culprit_of_group(search, group->id);
         g_array_append_val(culprits, culprit);
     }
     return culprits;
 }
 
-GArray *culprits_claim(struct findings *findings, cost_function *cost, enum culprit_grain grain)
+GArray *culprits_find(const struct finder *finder, enum cause cause, entry_test *test,
+                      enum culprit_grain grain)
 {
-    uint32_t stack_count = profile_stack_count(findings->profile);
+    uint32_t stack_count = profile_stack_count(finder->profile);
     g_autoptr(GArray) costs = g_array_new(FALSE, FALSE, sizeof(struct cost));
     g_autofree struct node *nodes = g_new0(struct node, stack_count);
-    struct search search = {findings, findings->profile, grain, costs, nodes, stack_count};
+    struct search search = {finder, cause, finder->profile, grain, costs, nodes, stack_count};
 
-    collect_costs(&search, cost);
+    collect_costs(&search, test);
     if (costs->len)
         move_small_costs_up(&search);
-    return claim_large_groups(&search);
+    return large_groups(&search);
 }
 
 char *culprit_name(const struct profile *profile, const struct culprit *culprit)
 {
-    const char *function = place_function(profile, culprit->place);
+    const char *function = place_function(profile, tally_largest(culprit->proposal->places).id);
 
     if (!culprit->caller || g_str_equal(function, "main"))
         return g_strdup(function);

@@ -1,20 +1,17 @@
 /*
- * Finds the places in the user's code that account for a cost. Where the cost is spread over
- * places that are each too small to report, it moves up to their callers until it is large enough.
+ * Finds the places in the user's code that account for a cause. Where it is spread over places that
+ * are each too small to report, it moves up to their callers until it is large enough.
  */
 #pragma once
 
-#include "findings/finder_tools.h"
+#include "findings/proposal.h"
 
 struct culprit {
-    uint32_t place;  /* the costliest line */
-    uint32_t callee; /* the function of the system or MPI that it was mostly in, or 0 */
-    uint32_t caller; /* the user's function that mostly called the place's, or 0 */
-    int32_t rank;    /* with the most of the cost, or UNKNOWN */
-    uint64_t wall_ns;
-    uint64_t rank_ns; /* that rank's part */
-    bool in_region;   /* most of the cost */
-    bool in_callees;  /* most of the cost moved up from the user's other functions */
+    struct proposal *proposal; /* an estimate, whose places are the lines where it came to rest */
+    uint32_t callee;           /* the function of the system or MPI that it was mostly in, or 0 */
+    uint32_t caller;           /* the user's function that mostly called the place's, or 0 */
+    bool in_region;            /* most of the stake */
+    bool in_callees;           /* most of the stake moved up from the user's other functions */
 };
 
 enum culprit_grain {
@@ -22,11 +19,14 @@ enum culprit_grain {
     CULPRITS_BY_LINE,
 };
 
-/* The wall time that a fix would gain from one total; 0 if it is of no concern. */
-typedef uint64_t cost_function(const struct findings *findings, const struct total *total);
+typedef bool entry_test(const struct finder *finder, const struct ledger_key *key);
 
-/* A new array of struct culprit, each above the threshold. Claims their totals. */
-GArray *culprits_claim(struct findings *findings, cost_function *cost, enum culprit_grain grain);
+/*
+ * A new array of struct culprit, each above the threshold, which frees their proposals. Takes the
+ * cause's entries that have a stack, and pass the test if there is one.
+ */
+GArray *culprits_find(const struct finder *finder, enum cause cause, entry_test *test,
+                      enum culprit_grain grain);
 
 /* "FUNCTION (called from CALLER)", as a small helper's name says little. Free with g_free. */
 char *culprit_name(const struct profile *profile, const struct culprit *culprit);

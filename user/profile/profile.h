@@ -120,7 +120,11 @@ struct context {
     uint32_t region;    /* the innermost open region, as profile_region_of() gives it, or 0 */
     uint32_t construct; /* a frame: the part of the region that the stack is in, or the region */
     uint32_t lock;      /* the awaited lock's id in profile/locks.h, or 0 */
-    uint32_t lock_site; /* lock blame: a stack that ends where the holder acquired it, or 0 */
+    /*
+     * A stack that ends where a lock was taken, or 0. In blame for a lock, it is the holder's. In
+     * thread time, it is that of the critical section that the thread is in.
+     */
+    uint32_t lock_site;
     uint32_t team_size; /* of the region; for an idle worker, of its pool with the primary */
     uint8_t measure;
     uint8_t state;
@@ -163,10 +167,12 @@ struct process {
     uint32_t command;
     uint32_t runtime; /* "libomp", "libgomp", "libgomp+libomp", or 0 */
     enum source source;
-    bool exact_locks;        /* it ran with the lock wrappers */
-    uint32_t cpu_count;      /* CPUs that any of its threads was allowed on */
-    uint32_t host_cpu_count; /* CPUs online on its host; 0 if unknown */
-    struct ending ending;    /* unknown for a program that called exec */
+    bool exact_locks;         /* it ran with the lock wrappers */
+    uint32_t cpu_count;       /* CPUs that any of its threads was allowed on */
+    uint32_t host_cpu_count;  /* CPUs online on its host; 0 if unknown */
+    struct ending ending;     /* unknown for a program that called exec */
+    uint64_t page_faults;     /* in most of the recording; 0 if unknown */
+    uint64_t repeated_faults; /* those of them that did not raise its peak of memory */
 
     /* Its conditions. Each string is 0 if unknown; target/conditions/ says how they are spelled. */
     uint32_t settings;

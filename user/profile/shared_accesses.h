@@ -17,6 +17,7 @@ struct shared_access {
     uint32_t name;   /* a string such as "counts[3].hits", or 0 */
     uint8_t size;
     bool writes;
+    bool only_stores; /* the instruction reads nothing there, so it need not wait for the line */
 };
 
 /* Of struct shared_access. Rows may be appended, and changed in place. */

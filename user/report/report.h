@@ -7,12 +7,14 @@
 #include "query/functions.h"
 #include "query/summary.h"
 
-/* Long lists are cut short, unless all_rows is set. */
+/* Long lists are cut short, unless all_rows is set. The findings are for a team of `threads`, or
+ * with 0 for the recorded one. */
 void report_print(const struct terminal *terminal, const struct summary *summary,
-                  struct visible_stacks *visible, bool all_rows);
+                  struct visible_stacks *visible, bool all_rows, uint32_t threads);
 
 /* A new reference. */
-json_t *report_json(const struct summary *summary, struct visible_stacks *visible);
+json_t *report_json(const struct summary *summary, struct visible_stacks *visible,
+                    uint32_t threads);
 
 /* The views of --callers and --callees. A list that is NULL is left out. */
 void report_print_neighbours(const struct terminal *terminal, const struct profile *profile,

@@ -1,11 +1,11 @@
 #include <math.h>
 
-#include "findings/findings.h"
 #include "locks/locks_output.h"
 #include "print/json.h"
 #include "query/caveats.h"
 #include "query/mpi/ranks.h"
 #include "report/report_conditions.h"
+#include "report/report_findings.h"
 
 static json_t *shares_json(const struct profile *profile, const GArray *shares)
 {
@@ -181,24 +181,6 @@ static json_t *efficiency_json(const struct efficiency *efficiency)
     return object;
 }
 
-static json_t *findings_json(const struct summary *summary)
-{
-    g_autoptr(GArray) findings = findings_new(summary);
-    json_t *list = json_array();
-
-    for (guint i = 0; i < findings->len; i++) {
-        const struct finding *finding = &g_array_index(findings, struct finding, i);
-        json_t *row = json_pack("{ss}", "kind", finding->kind);
-
-        json_object_update_new(
-            row, json_place_seconds(summary->profile, finding->place, finding->gain_ns));
-        json_object_set_new(row, "error_s", json_seconds(finding->error_ns));
-        json_object_set_new(row, "text", json_string(finding->text));
-        json_array_append_new(list, row);
-    }
-    return list;
-}
-
 static json_t *ranks_json(const struct summary *summary)
 {
     json_t *object = json_object();
@@ -238,8 +220,9 @@ static json_t *event_json(const struct summary *summary)
                      "places", list);
 }
 
-json_t *report_json(const struct summary *summary, struct visible_stacks *visible)
+json_t *report_json(const struct summary *summary, struct visible_stacks *visible, uint32_t threads)
 {
+    g_autoptr(Findings) findings = findings_new(summary, threads);
     json_t *report = json_pack("{si}", "schema", SCHEMA_VERSION);
 
     add_recording(report, summary);
@@ -255,7 +238,7 @@ json_t *report_json(const struct summary *summary, struct visible_stacks *visibl
     json_object_set_new(report, "unattributed_s", json_seconds(summary->unattributed_ns));
     json_object_set_new(report, "efficiency", efficiency_json(&summary->efficiency));
     locks_add_to_json(report, summary->selection);
-    json_object_set_new(report, "findings", findings_json(summary));
+    report_add_findings(report, findings, summary->profile);
     json_object_set_new(report, "ranks", ranks_json(summary));
     json_object_set_new(report, "event", event_json(summary));
     return report;

@@ -2,19 +2,16 @@
 #include <math.h>
 
 #include "base/format.h"
-#include "findings/findings.h"
 #include "locks/locks_output.h"
 #include "print/sheet.h"
-#include "profile/place.h"
 #include "query/caveats.h"
 #include "report/report_conditions.h"
+#include "report/report_findings.h"
 
-#define FINDING_ROWS 5
 #define LOCK_ROWS 5
 #define BAR_COLUMNS 50
 /* A higher cap on the speed-up rests on too few ticks, and other limits come first. */
 #define LARGEST_CAP 50
-#define GOOD_EFFICIENCY 0.85
 #define NOTABLE_SHARE 0.05
 
 static guint count_processes(const struct summary *summary)
@@ -174,48 +171,8 @@ static void print_efficiency(const struct report_page *page)
         format_ratio(efficiency->load_balance).text, format_ratio(efficiency->scheduling).text);
 }
 
-static void print_finding(const struct report_page *page, const struct finding *finding,
-                          guint number)
-{
-    const struct terminal *terminal = page->terminal;
-    g_autofree char *lead = g_strdup_printf("%3u. %s: ", number, finding->kind);
-    g_autofree char *gain =
-        g_strdup_printf("gain %s +/- %s (%.0f%%)", format_duration(finding->gain_ns).text,
-                        format_duration(finding->error_ns).text,
-                        100 * (double)finding->gain_ns / (double)page->summary->program_ns);
-    g_autofree char *whole_place = place_text(page->summary->profile, finding->place);
-    g_autofree char *place =
-        text_elide(whole_place, terminal->columns - text_width(lead) - text_width(gain) - 2);
-
-    terminal_print(terminal, STYLE_PLAIN, "%s", lead);
-    terminal_print(terminal, STYLE_BOLD, "%s", place);
-    terminal_print(terminal, STYLE_GREEN, "  %s", gain);
-    fputc('\n', terminal->out);
-    terminal_paragraph(terminal, STYLE_PLAIN, "     ", "%s", finding->text);
-}
-
-static void print_findings(const struct report_page *page)
-{
-    g_autoptr(GArray) findings = findings_new(page->summary);
-    guint shown = report_rows_shown(page, findings->len, FINDING_ROWS);
-
-    if (page->summary->selection->some_threads)
-        return;
-    terminal_heading(page->terminal, "Fix first");
-    if (!shown)
-        terminal_paragraph(
-            page->terminal, STYLE_PLAIN, "  ", "%s",
-            page->summary->efficiency.parallel < GOOD_EFFICIENCY
-                ? "No single cause is worth 5% of the run. The losses are scattered, or "
-                  "come from other programs on the same CPUs."
-                : "Nothing stands out. To go faster, start with the functions below.");
-    for (guint i = 0; i < shown; i++)
-        print_finding(page, &g_array_index(findings, struct finding, i), i + 1);
-    report_print_rest(page, findings->len, shown);
-}
-
 void report_print(const struct terminal *terminal, const struct summary *summary,
-                  struct visible_stacks *visible, bool all_rows)
+                  struct visible_stacks *visible, bool all_rows, uint32_t threads)
 {
     const struct report_page page = {terminal, summary, visible, all_rows};
     const struct process *process = summary_leading_process(summary);
@@ -231,11 +188,12 @@ void report_print(const struct terminal *terminal, const struct summary *summary
     }
 
     g_autoptr(LocksSummary) locks = locks_summarize(summary->selection, LOCKS_GROUPED);
+    g_autoptr(Findings) findings = findings_new(summary, threads);
     struct locks_layout layout = {.max_rows = all_rows ? G_MAXUINT : LOCK_ROWS, .max_places = 1};
     locks_print_deadlocks(terminal, locks, layout);
     print_states(&page);
     print_efficiency(&page);
-    print_findings(&page);
+    report_print_findings(&page, findings);
     report_print_ranks(&page);
     report_print_regions(&page);
     report_print_constructs(&page);

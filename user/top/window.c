@@ -1,6 +1,5 @@
 #include "top/window.h"
 
-#include "findings/findings.h"
 #include "profile/timeline.h"
 #include "profile/totals.h"
 #include "store/merge/excerpt.h"
@@ -25,7 +24,7 @@ static struct window *window_new(struct window parts, GError **error)
     }
     window->summary = summary_new(window->selection);
     window->visible = visible_stacks_new(window->profile, window->runtime_frames);
-    window->findings = findings_new(window->summary);
+    window->findings = findings_new(window->summary, 0);
     return window;
 }
 
@@ -33,7 +32,7 @@ void window_free(struct window *window)
 {
     if (!window)
         return;
-    g_clear_pointer(&window->findings, g_array_unref);
+    g_clear_pointer(&window->findings, findings_free);
     g_clear_pointer(&window->visible, visible_stacks_free);
     g_clear_pointer(&window->summary, summary_free);
     selection_free(window->selection);

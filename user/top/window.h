@@ -1,6 +1,7 @@
 /* The last few seconds of a growing profile, analysed. */
 #pragma once
 
+#include "findings/findings.h"
 #include "query/stacks/visible.h"
 #include "query/summary.h"
 
@@ -13,7 +14,7 @@ struct window {
     struct selection *selection;
     struct summary *summary;
     struct visible_stacks *visible;
-    GArray *findings;
+    struct findings *findings;
 };
 
 void window_free(struct window *window);

@@ -6,96 +6,8 @@
 
 #include <cmocka.h>
 
-#include "findings/findings.h"
-#include "profile/place.h"
-#include "tests/unit/support/made_up.h"
-
-#define TEAM 4
-#define IN_SOLVE "main a.c:9;{parallel}solve a.c:20"
-
-static const struct made_up_activity working = {STATE_WORK, IN_SOLVE ";step a.c:30", 0};
-static const struct made_up_activity waiting = {STATE_BARRIER, IN_SOLVE, 0};
-static const struct made_up_activity sleeping = {STATE_BLOCKED, IN_SOLVE ";{system}read", 0};
-static const struct made_up_activity idle = {STATE_IDLE, "", 0};
-
-struct made_up_run {
-    struct profile *profile;
-    uint32_t first_thread;
-    unsigned now_ms;
-    GArray *findings;
-};
-
-static int start_run(void **state)
-{
-    struct made_up_run *run = g_new0(struct made_up_run, 1);
-
-    run->profile = made_up_profile(0);
-    run->first_thread = made_up_process(run->profile, 100, TEAM);
-    *state = run;
-    return 0;
-}
-
-static int free_run(void **state)
-{
-    struct made_up_run *run = *state;
-
-    g_clear_pointer(&run->findings, g_array_unref);
-    profile_free(run->profile);
-    g_free(run);
-    return 0;
-}
-
-/* One member of the team does one thing, and all the others another. */
-static void phase_of(struct made_up_run *run, unsigned ms, unsigned member,
-                     struct made_up_activity one, struct made_up_activity others)
-{
-    struct made_up_activity team[TEAM];
-
-    for (unsigned i = 0; i < TEAM; i++)
-        team[i] = i == member ? one : others;
-    run->now_ms = made_up_phase(run->profile, run->first_thread, run->now_ms, ms, team, TEAM);
-    run->profile->recording.wall_ns = run->now_ms * MS;
-}
-
-static void all(struct made_up_run *run, unsigned ms, struct made_up_activity activity)
-{
-    phase_of(run, ms, 0, activity, activity);
-}
-
-static void serial(struct made_up_run *run, unsigned ms, enum state state, const char *stack,
-                   uint8_t flags)
-{
-    phase_of(run, ms, 0, (struct made_up_activity){state, stack, flags}, idle);
-}
-
-static void set_calls(struct made_up_run *run, uint64_t calls)
-{
-    uint32_t solve = place_region(run->profile, made_up_stack(run->profile, IN_SOLVE));
-
-    profile_set_region_calls(run->profile, 0, solve, calls);
-}
-
-static void expect_findings(struct made_up_run *run, guint count)
-{
-    g_autoptr(Selection) selection = selection_new(run->profile, NULL, NULL);
-    g_autoptr(Summary) summary = summary_new(selection);
-
-    run->findings = findings_new(summary);
-    assert_int_equal(run->findings->len, count);
-}
-
-/* Returns the finding's text. */
-static const char *expect(const struct made_up_run *run, guint index, const char *kind,
-                          const char *place, unsigned gain_ms)
-{
-    const struct finding *finding = &g_array_index(run->findings, struct finding, index);
-    g_autofree char *found_place = place_text(run->profile, finding->place);
-
-    assert_string_equal(finding->kind, kind);
-    assert_string_equal(found_place, place);
-    assert_in_range(finding->gain_ns, gain_ms * MS - MS, gain_ms * MS + MS);
-    return finding->text;
-}
+#include "profile/locks.h"
+#include "tests/unit/support/made_up_run.h"
 
 static void a_healthy_run_has_none(void **state)
 {
@@ -120,7 +32,7 @@ static void the_error_is_two_sigma_of_the_ticks(void **state)
     serial(run, 500, STATE_BLOCKED, "main a.c:5;{system}read", 0);
     all(run, 500, working);
     expect_findings(run, 1);
-    assert_in_range(g_array_index(run->findings, struct finding, 0).error_ns, 31 * MS, 32 * MS);
+    assert_in_range(finding_at(run->findings->list, 0)->error_ns, 31 * MS, 32 * MS);
 }
 
 static void serial_code_counts_before_the_workers_exist(void **state)
@@ -184,7 +96,8 @@ static void small_uneven_regions_share_a_finding(void **state)
                  (struct made_up_activity){STATE_BARRIER, stack, 0});
     }
     expect_findings(*state, 1);
-    assert_non_null(strstr(expect(*state, 0, "imbalance", "loops b.c:3", 151), "5 regions"));
+    assert_non_null(strstr(expect(*state, 0, "imbalance", "loops b.c:3", 151), "5 constructs"));
+    assert_int_equal(finding_at(((struct made_up_run *)*state)->findings->list, 0)->places->len, 5);
 }
 
 static void a_neighbours_load_is_not_imbalance(void **state)
@@ -195,11 +108,13 @@ static void a_neighbours_load_is_not_imbalance(void **state)
                  working);
         phase_of(*state, 75, member, working, waiting);
     }
-    expect_findings(*state, 0);
+    expect_findings(*state, 1);
+    assert_non_null(strstr(expect(*state, 0, "unexplained", "solve a.c:20", 300), "Other load"));
 }
 
 static void steal(struct made_up_run *run, unsigned member, unsigned percent)
 {
+    profile_thread(run->profile, member)->seen_cpus = profile_intern_string(run->profile, "0");
     profile_thread(run->profile, member)->running_ns = 100 * MS;
     profile_thread(run->profile, member)->stolen_ns = percent * MS;
 }
@@ -209,7 +124,8 @@ static void steal_time_on_one_cpu_is_not_imbalance(void **state)
     all(*state, 600, working);
     phase_of(*state, 400, 2, working, waiting);
     steal(*state, 2, 40);
-    expect_findings(*state, 0);
+    expect_findings(*state, 1);
+    assert_non_null(strstr(expect(*state, 0, "unexplained", "solve a.c:20", 400), "hypervisor"));
 }
 
 static void steal_time_that_moves_is_not_imbalance(void **state)
@@ -219,7 +135,8 @@ static void steal_time_that_moves_is_not_imbalance(void **state)
         phase_of(*state, 100, member, working, waiting);
         steal(*state, member, 15);
     }
-    expect_findings(*state, 0);
+    expect_findings(*state, 1);
+    expect(*state, 0, "unexplained", "solve a.c:20", 300 + 105);
 }
 
 static void a_straggler_gains_what_steal_time_does_not_explain(void **state)
@@ -242,7 +159,6 @@ static void a_quota_limits_the_gain(void **state)
     expect_findings(run, 1);
     expect(run, 0, "imbalance", "solve a.c:20", 200);
 
-    g_array_unref(run->findings);
     profile_process(run->profile, 0)->quota.millicpus = 2800;
     expect_findings(run, 0);
 }
@@ -252,7 +168,8 @@ static void a_waiter_that_lost_its_cpu_is_not_overhead(void **state)
     all(*state, 700, working);
     phase_of(*state, 300, 1, (struct made_up_activity){STATE_BARRIER, IN_SOLVE, CONTEXT_RUNNABLE},
              waiting);
-    expect_findings(*state, 0);
+    expect_findings(*state, 1);
+    expect(*state, 0, "unexplained", "solve a.c:20", 300);
 }
 
 static void runtime_and_common_waits_are_granularity(void **state)
@@ -267,15 +184,75 @@ static void runtime_and_common_waits_are_granularity(void **state)
     assert_non_null(strstr(expect(run, 0, "granularity", "solve a.c:20", 500), "2.00 us each"));
 }
 
-static void unevenness_in_a_tiny_region_is_granularity(void **state)
+static void unevenness_is_granularity_where_overhead_exceeds_the_work(void **state)
+{
+    all(*state, 100, working);
+    phase_of(*state, 200, 0, working, waiting);
+    all(*state, 700, waiting);
+    expect_findings(*state, 1);
+    expect(*state, 0, "granularity", "solve a.c:20", 850);
+}
+
+static void gains_do_not_jump_as_overhead_grows(void **state)
+{
+    struct made_up_run *run = *state;
+    double before_ns[CAUSE_COUNT] = {0};
+
+    all(run, 300, working);
+    phase_of(run, 200, 0, working, waiting);
+    for (unsigned member = 0; member < TEAM; member++)
+        phase_of(run, 50, member, working, waiting);
+    for (int step = 0; step < 300; step++) {
+        double now_ns[CAUSE_COUNT] = {0};
+
+        all(run, 2, waiting);
+        g_autoptr(Selection) selection = selection_new(run->profile, NULL, NULL);
+        g_autoptr(Summary) summary = summary_new(selection);
+        g_autoptr(Ledger) ledger = ledger_new(summary);
+        for (guint i = 0; i < ledger->entries->len; i++)
+            now_ns[ledger_entry(ledger, i)->key.cause] += ledger_entry(ledger, i)->lost_ns;
+        for (int cause = 0; step && cause < CAUSE_COUNT; cause++)
+            assert_true(ABS(now_ns[cause] - before_ns[cause]) <= 7 * MS);
+        memcpy(before_ns, now_ns, sizeof(now_ns));
+    }
+    assert_in_range(before_ns[CAUSE_BARRIERS], 899 * MS, 901 * MS);
+}
+
+static void a_wait_at_the_barrier_behind_a_lock_belongs_to_the_lock(void **state)
 {
     struct made_up_run *run = *state;
 
-    all(run, 600, working);
-    phase_of(run, 400, 0, working, waiting);
-    set_calls(run, 100000);
+    profile_add_lock(
+        run->profile,
+        &(struct lock){.name = profile_intern_string(run->profile, "table"), .kind = LOCK_OMP});
+    phase_of(run, 500, 0, (struct made_up_activity){STATE_LOCK, IN_SOLVE ";insert a.c:4", 0},
+             working);
+    phase_of(run, 500, 0, working, waiting);
     expect_findings(run, 1);
-    expect(run, 0, "granularity", "solve a.c:20", 300);
+    expect(run, 0, "lock", "step a.c:30", 500);
+}
+
+static void small_losses_are_candidates(void **state)
+{
+    struct made_up_run *run = *state;
+
+    serial(run, 40, STATE_WORK, "main a.c:5", 0);
+    all(run, 940, working);
+    phase_of(run, 20, 1, working, waiting);
+    expect_findings(run, 0);
+    assert_int_equal(run->findings->candidates->len, 2);
+    assert_int_equal(finding_at(run->findings->candidates, 0)->cause, CAUSE_SERIAL);
+    assert_int_equal(finding_at(run->findings->candidates, 1)->cause, CAUSE_IMBALANCE);
+}
+
+static void a_run_of_a_few_ticks_promises_no_more_than_it_took(void **state)
+{
+    struct made_up_run *run = *state;
+
+    serial(run, 2, STATE_WORK, "main a.c:5", 0);
+    all(run, 3, (struct made_up_activity){STATE_BARRIER, IN_SOLVE, CONTEXT_RUNNABLE});
+    profile_process(run->profile, 0)->cpu_count = 2;
+    expect_findings(run, 0);
 }
 
 static void a_team_of_one_is_serial(void **state)
@@ -301,13 +278,13 @@ static void page_faults_are_not_serial_time_as_well(void **state)
            CONTEXT_IN_KERNEL);
     all(*state, 760, working);
     expect_findings(*state, 1);
-    assert_non_null(strstr(expect(*state, 0, "kernel", "fill a.c:70", 240), "MALLOC_TRIM"));
+    expect(*state, 0, "kernel", "fill a.c:70", 240);
 }
 
 static void a_system_call_takes_its_wrapper_with_it(void **state)
 {
     const char *in_write = IN_SOLVE ";dump a.c:80;{system}write";
-    g_autofree char *in_kernel = g_strconcat(in_write, ";{kernel}vfs_write", NULL);
+    g_autofree char *in_kernel = g_strconcat(in_write, ";{kernel}ksys_write", NULL);
 
     all(*state, 700, working);
     all(*state, 250, (struct made_up_activity){STATE_WORK, in_kernel, CONTEXT_IN_KERNEL});
@@ -333,14 +310,6 @@ static void a_sleeper_in_a_region_is_not_imbalance_as_well(void **state)
              waiting);
     expect_findings(*state, 1);
     assert_non_null(strstr(expect(*state, 0, "blocked", "dump a.c:80", 300), "fsync"));
-}
-
-static void take_turns_on_one_cpu(struct made_up_run *run)
-{
-    for (unsigned member = 0; member < TEAM; member++)
-        phase_of(run, 250, member, working,
-                 (struct made_up_activity){STATE_PREEMPTED, IN_SOLVE, 0});
-    profile_process(run->profile, 0)->cpu_count = 1;
 }
 
 static void threads_bound_to_one_cpu_would_gain_the_others(void **state)
@@ -472,8 +441,6 @@ static void a_constructor_of_an_mpi_library_is_no_wait_for_ranks(void **state)
     expect_findings(run, 0);
 }
 
-#define RUN_TEST(test) cmocka_unit_test_setup_teardown(test, start_run, free_run)
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -493,7 +460,11 @@ int main(void)
         RUN_TEST(a_quota_limits_the_gain),
         RUN_TEST(a_waiter_that_lost_its_cpu_is_not_overhead),
         RUN_TEST(runtime_and_common_waits_are_granularity),
-        RUN_TEST(unevenness_in_a_tiny_region_is_granularity),
+        RUN_TEST(unevenness_is_granularity_where_overhead_exceeds_the_work),
+        RUN_TEST(gains_do_not_jump_as_overhead_grows),
+        RUN_TEST(a_wait_at_the_barrier_behind_a_lock_belongs_to_the_lock),
+        RUN_TEST(small_losses_are_candidates),
+        RUN_TEST(a_run_of_a_few_ticks_promises_no_more_than_it_took),
         RUN_TEST(a_team_of_one_is_serial),
         RUN_TEST(page_faults_are_not_serial_time_as_well),
         RUN_TEST(a_system_call_takes_its_wrapper_with_it),

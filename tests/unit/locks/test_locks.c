@@ -155,11 +155,11 @@ static void a_locks_gain_includes_its_calls_which_are_no_granularity(void **stat
     g_autoptr(Profile) profile = contended_profile();
     g_autoptr(Selection) selection = selection_new(profile, NULL, NULL);
     g_autoptr(Summary) summary = summary_new(selection);
-    g_autoptr(GArray) findings = findings_new(summary);
+    g_autoptr(Findings) findings = findings_new(summary, 0);
 
-    assert_int_equal(findings->len, 1);
-    assert_string_equal(g_array_index(findings, struct finding, 0).kind, "lock");
-    assert_int_equal(g_array_index(findings, struct finding, 0).gain_ns, (600 + 400) / 2 * MS);
+    assert_int_equal(findings->list->len, 1);
+    assert_int_equal(finding_at(findings->list, 0)->cause, CAUSE_LOCK);
+    assert_int_equal(finding_at(findings->list, 0)->gain_ns, (600 + 400) / 2 * MS);
 }
 
 static void counts_are_unknown_under_a_filter_that_cannot_split_them(void **state G_GNUC_UNUSED)

@@ -51,7 +51,7 @@ static json_t *json_of(struct profile *profile, struct filter filter)
     g_autoptr(Summary) summary = summary_new(selection);
     g_autoptr(VisibleStacks) visible = visible_stacks_new(profile, false);
 
-    return report_json(summary, visible);
+    return report_json(summary, visible, 0);
 }
 
 static char *text_of(struct profile *profile, bool colour)
@@ -63,7 +63,7 @@ static char *text_of(struct profile *profile, bool colour)
     size_t size = 0;
     struct terminal terminal = {open_memstream(&text, &size), colour, TERMINAL_COLUMNS};
 
-    report_print(&terminal, summary, visible, false);
+    report_print(&terminal, summary, visible, false, 0);
     fclose(terminal.out);
     return text;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "profile/locks.h"
 #include "profile/place.h"
 
 #define CPUS 64
@@ -93,13 +94,47 @@ uint32_t made_up_frame(struct profile *profile, const char *text)
     return profile_intern_frame(profile, &frame);
 }
 
+/* 0 if the text names none. */
+static uint32_t construct_named(struct profile *profile, const char *text)
+{
+    static const char *const tags[SCHEDULE_COUNT] = {"{single}", "{static}",           "{dynamic}",
+                                                     "{guided}", "{runtime-schedule}", "{auto}"};
+
+    for (int schedule = 0; schedule < SCHEDULE_COUNT; schedule++) {
+        if (!g_str_has_prefix(text, tags[schedule]))
+            continue;
+
+        struct frame frame =
+            *profile_frame(profile, made_up_frame(profile, text + strlen(tags[schedule])));
+        frame.kind = FRAME_CONSTRUCT;
+        frame.pragma_line = frame.line;
+        frame.construct = schedule ? CONSTRUCT_LOOP : CONSTRUCT_SINGLE;
+        frame.schedule = schedule;
+        frame.chunk = schedule == SCHEDULE_DYNAMIC;
+        return profile_intern_frame(profile, &frame);
+    }
+    return 0;
+}
+
+static uint32_t construct_in(struct profile *profile, const char *stack)
+{
+    g_auto(GStrv) frames = g_strsplit(stack ?: "", ";", -1);
+    uint32_t construct = 0;
+
+    for (char **frame = frames; *frame && !construct; frame++)
+        construct = construct_named(profile, *frame);
+    return construct;
+}
+
 uint32_t made_up_stack(struct profile *profile, const char *text)
 {
     g_auto(GStrv) frames = g_strsplit(text ? text : "", ";", -1);
     uint32_t stack = 0;
 
-    for (char **frame = frames; *frame; frame++)
-        stack = profile_intern_stack(profile, stack, made_up_frame(profile, *frame));
+    for (char **frame = frames; *frame; frame++) {
+        if (!construct_named(profile, *frame))
+            stack = profile_intern_stack(profile, stack, made_up_frame(profile, *frame));
+    }
     return stack;
 }
 
@@ -109,7 +144,9 @@ uint32_t made_up_context(struct profile *profile, const struct made_up_charge *c
     struct context context = {
         .stack = stack,
         .region = charge->state == STATE_IDLE ? 0 : place_region(profile, stack),
+        .construct = construct_in(profile, charge->stack),
         .lock = charge->lock,
+        .lock_site = made_up_stack(profile, charge->lock_site),
         .team_size = charge->team_size,
         .measure = charge->measure,
         .state = charge->state,
@@ -141,6 +178,7 @@ static struct context context_of(const struct phase *phase, unsigned member)
         .stack = activity->stack,
         .state = activity->state,
         .team_size = phase->size,
+        .lock = activity->state == STATE_LOCK && profile_lock_count(phase->profile) > 1,
         .flags = activity->flags | (runs ? CONTEXT_ON_CPU : 0),
     };
 
@@ -180,6 +218,7 @@ static void plan_blame(struct phase *phase, unsigned waiter)
             continue;
         uint64_t share_ns = left_ns / culprits--;
         blame.stack = culprit.stack;
+        blame.construct = culprit.construct;
         blame.cause_state = culprit.state;
         blame.flags = culprit.flags;
         plan(phase, i, &blame, share_ns);
@@ -193,6 +232,8 @@ static void plan_wall(struct phase *phase)
     struct profile *profile = phase->profile;
 
     wall.measure = MEASURE_WALL;
+    wall.construct = 0;
+    wall.lock = wall.region ? 0 : wall.lock;
     while (wall.region &&
            profile_frame(profile, profile_stack(profile, wall.stack)->frame)->kind != FRAME_REGION)
         wall.stack = profile_stack(profile, wall.stack)->parent;

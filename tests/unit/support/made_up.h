@@ -5,7 +5,9 @@
  *
  * A frame is a name and perhaps FILE:LINE. One tag may lead it: {parallel} or {task} for a body
  * whose pragma is on that line, {system}, {mpi}, {kernel}, or {runtime}, which is hidden. A name in
- * square brackets is a marker. Every function's first line is 1.
+ * square brackets is a marker. A frame with {static}, {dynamic}, {runtime-schedule} or {single} is
+ * no part of the stack, but its construct. A wait for a lock is for the profile's first. Every
+ * function's first line is 1.
  */
 #pragma once
 
@@ -36,6 +38,7 @@ struct made_up_charge {
     uint32_t team_size;
     uint8_t flags;
     uint32_t lock;
+    const char *lock_site;
 };
 
 /* The context's region is the stack's innermost, or none for the state idle. */

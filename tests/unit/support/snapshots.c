@@ -14,6 +14,12 @@ static uint32_t locate_lock(void *profile, const struct thread_view *thread G_GN
     return held ? made_up_stack(profile, "taken") : 0;
 }
 
+static uint32_t in_no_section(G_GNUC_UNUSED void *data,
+                              G_GNUC_UNUSED const struct thread_view *view)
+{
+    return 0;
+}
+
 struct scene *scene_new(size_t thread_count)
 {
     struct scene *scene = g_new0(struct scene, 1);
@@ -23,6 +29,7 @@ struct scene *scene_new(size_t thread_count)
     scene->attribution =
         attribution_new(scene->profile, &(struct lock_namer){.identify = identify_lock,
                                                              .locate = locate_lock,
+                                                             .find_section = in_no_section,
                                                              .data = scene->profile});
     scene->count = thread_count;
     scene->allocations = g_ptr_array_new_with_free_func(g_free);

@@ -35,6 +35,7 @@ static struct access access_of(const struct decoded *decoded, uint64_t ip)
     access.scale = operand->mem.scale;
     access.size = MIN(operand->size / 8, UINT8_MAX);
     access.writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+    access.only_stores = !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ);
     return access;
 }
 

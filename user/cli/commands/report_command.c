@@ -8,9 +8,12 @@
 #include "report/report.h"
 #include "store/store.h"
 
+#define MOST_THREADS 65536
+
 enum {
     OPTION_CALLERS = 0x100,
     OPTION_CALLEES,
+    OPTION_THREADS,
 };
 
 struct report_options {
@@ -20,6 +23,7 @@ struct report_options {
     const char *function;
     bool callers;
     bool callees;
+    uint32_t threads;
 };
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -38,6 +42,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->function = argument;
         *(key == OPTION_CALLERS ? &options->callers : &options->callees) = true;
         return 0;
+    case OPTION_THREADS:
+        options->threads = option_count(state, "--threads", argument, MOST_THREADS);
+        return 0;
     case ARGP_KEY_ARG:
         options->input = option_profile(state, argument);
         return 0;
@@ -51,6 +58,8 @@ static const struct argp argp = {
         (const struct argp_option[]){
             {"callers", OPTION_CALLERS, "FUNCTION", 0, "Show only who calls FUNCTION", 0},
             {"callees", OPTION_CALLEES, "FUNCTION", 0, "Show only what FUNCTION calls", 0},
+            {"threads", OPTION_THREADS, "N", 0,
+             "Rank the findings for a team of N threads, in the best case", 0},
             {0},
         },
     .parser = parse_option,
@@ -61,6 +70,7 @@ static const struct argp argp = {
            "Examples:\n"
            "  ompbpf report --time 10:             leave out the first ten seconds\n"
            "  ompbpf report --region solve.c:120   one region, and its functions\n"
+           "  ompbpf report --threads 64           what to fix before running on 64 cores\n"
            "  ompbpf report --callers solve        the lines that call solve",
     .children =
         (const struct argp_child[]){{.argp = &listing_argp}, {.argp = &runtime_frames_argp}, {0}},
@@ -93,9 +103,9 @@ static void show_report(const struct report_options *options, const struct selec
     struct terminal terminal = terminal_for(out);
 
     if (options->listing.json)
-        json_print(report_json(summary, visible), out);
+        json_print(report_json(summary, visible, options->threads), out);
     else
-        report_print(&terminal, summary, visible, options->listing.all_rows);
+        report_print(&terminal, summary, visible, options->listing.all_rows, options->threads);
 }
 
 static bool report(const struct report_options *options, GError **error)

@@ -4,6 +4,7 @@
 "use strict";
 
 const WAIT_STATES = ["barrier", "taskwait", "lock", "idle", "mpi"];
+const BOUND_WORDS = { estimate: "about", at_least: "at least", at_most: "at most" };
 const BLAMED_FINDINGS = ["serial", "imbalance", "lock", "mpi"];
 const EFFICIENCIES = {
   parallel: "The product of the others",
@@ -140,16 +141,18 @@ class Summary {
 
   findingItem(finding) {
     const place = placeText(finding);
+    const others = finding.places.slice(1).map(placeText);
     const metric = BLAMED_FINDINGS.includes(finding.kind) ? "blame" : "time";
 
     return element("li", {},
       element("div", {},
-        element("div", { className: "gain" }, secondsText(finding.seconds)),
-        element("div", { className: "quiet" }, `± ${secondsText(finding.error_s)}`)),
+        element("div", { className: "quiet" }, BOUND_WORDS[finding.bound]),
+        element("div", { className: "gain" }, secondsText(finding.seconds))),
       element("div", {},
         element("span", { className: "kind" }, finding.kind),
         place ? this.link(place, metric, finding.function) : "",
-        element("p", {}, ...withCode(finding.text))));
+        element("p", {}, ...withCode(finding.text)),
+        others.length ? element("div", { className: "quiet" }, `Also at ${others.join(", ")}.`) : ""));
   }
 
   deadlockItem({ cycle }) {
@@ -167,12 +170,15 @@ class Summary {
   drawFindings() {
     const items = [
       ...this.report.deadlocks.map((deadlock) => this.deadlockItem(deadlock)),
-      ...this.report.findings.map((finding) => this.findingItem(finding)),
+      ...this.report.findings.filter((finding) => finding.kind !== "deadlock")
+        .map((finding) => this.findingItem(finding)),
     ];
+    const candidates = this.report.candidates.map((finding) => this.findingItem(finding));
     const none = element("li", { className: "none" }, this.data.some_threads
       ? "Findings are about whole teams. Export without --thread to see them."
-      : "Nothing stands out.");
-    byId("findings").append(...(items.length ? items : [none]));
+      : "Nothing stands out. One recording cannot see work that grows because threads share " +
+        "memory: to look for that, compare this run with one on a single thread.");
+    byId("findings").append(...(items.length ? items : [none, ...candidates]));
   }
 
   placeColumn(title, placeOf, metric, queryOf = (place) => place.function) {

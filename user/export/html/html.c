@@ -93,7 +93,7 @@ bool export_html(const struct view *view, FILE *out, GError **error)
     json_object_set_new(data, "metric", json_string(metric_name(view->metric)));
     json_object_set_new(data, "some_threads", json_boolean(view->selection->some_threads));
     json_object_set_new(data, "conditions", report_condition_lines(summary));
-    json_object_set_new(data, "report", report_json(summary, view->visible));
+    json_object_set_new(data, "report", report_json(summary, view->visible, 0));
     if (!html_add_stacks(data, view, error))
         return false;
     write_head(program, out);

@@ -1,16 +1,18 @@
-/* One finder for each cause of lost time; findings.c lists them. */
+/* One finder for each kind of lost time; findings.c lists them. */
 #pragma once
 
-#include "findings/finder_tools.h"
+#include "findings/proposal.h"
 
-void find_blocked(struct findings *findings);
-void find_granularity(struct findings *findings);
-void find_imbalance(struct findings *findings);
-void find_kernel(struct findings *findings);
-void find_rival_pools(struct findings *findings);
-void find_locks(struct findings *findings);
-void find_mpi_calls(struct findings *findings);
-void find_oversubscription(struct findings *findings);
-void find_serial(struct findings *findings);
-void find_sharing(struct findings *findings);
-void find_tls(struct findings *findings);
+void find_allocation(struct finder *finder);
+void find_blocked(struct finder *finder);
+void find_crowding(struct finder *finder);
+void find_granularity(struct finder *finder);
+void find_imbalance(struct finder *finder);
+void find_kernel(struct finder *finder);
+void find_locks(struct finder *finder);
+void find_mpi_calls(struct finder *finder);
+void find_serial(struct finder *finder);
+void find_settings(struct finder *finder);
+void find_sharing(struct finder *finder);
+void find_tls(struct finder *finder);
+void find_unexplained(struct finder *finder);

@@ -1,24 +1,80 @@
-/* Threads that wait for a teammate with more to do. The gain is that of an even split. */
+/* Threads that wait for a teammate with more to do. The change is an even split. */
 #include "findings/finders/finders.h"
-#include "findings/region_losses.h"
+#include "findings/finders/schedules.h"
+#include "findings/finders/small_parts.h"
 #include "profile/place.h"
 
-static uint64_t imbalance_of(const struct region_losses *losses)
+static char *advise_on_loop(const struct finder *finder, struct proposal *proposal, uint32_t loop)
 {
-    return losses->imbalance_ns;
+    struct schedule_in_use schedule = schedule_of(finder, loop);
+
+    if (schedule.kind == SCHEDULE_DYNAMIC && schedule.chunk == 1)
+        return g_strdup_printf(
+            "The loop has %s already, so single iterations are too long. Split the "
+            "longest, run them first, or collapse the loop with an inner one.",
+            schedule.text);
+    if (schedule.kind == SCHEDULE_DYNAMIC)
+        return g_strdup_printf("The loop has %s. Use a smaller chunk.", schedule.text);
+    if (schedule.kind == SCHEDULE_RUNTIME)
+        return g_strdup("The loop has schedule(runtime). Make that dynamic, with a small chunk, in "
+                        "OMP_SCHEDULE or where the program calls omp_set_schedule().");
+
+    /* Guided gains nothing where the long iterations come first. */
+    g_autofree char *advice = schedule_advise(&schedule, proposal, "dynamic");
+    return g_strdup_printf(
+        "The loop has %s. %s, with a chunk if an iteration takes less than a few microseconds.",
+        schedule.text, advice);
 }
 
-static char *describe(const struct findings *findings, const struct region_losses *losses)
+static char *advise(const struct finder *finder, struct proposal *proposal, uint32_t construct,
+                    bool is_in_tasks)
 {
+    const struct frame *frame = profile_frame(finder->profile, construct);
+
+    if (frame->construct == CONSTRUCT_TASKLOOP)
+        return g_strdup("Make more tasks: use a smaller grainsize, or a larger num_tasks.");
+    if (is_in_tasks)
+        return g_strdup("Split the longest tasks, or create them earlier.");
+    if (frame->construct == CONSTRUCT_SECTIONS)
+        return g_strdup("Split the longest section, or share its work among the team.");
+    if (frame->schedule)
+        return advise_on_loop(finder, proposal, construct);
+    return g_strdup("Give each thread the same amount of this work, or share it out in a loop with "
+                    "schedule(dynamic).");
+}
+
+static char *describe(const struct finder *finder, struct proposal *proposal)
+{
+    g_autoptr(Tally) stragglers = tally_new();
+    uint64_t in_tasks_ns = 0;
+
+    for (guint i = 0; i < proposal->change->len; i++) {
+        const struct ledger_entry *entry = proposal_entry(proposal, finder, i);
+
+        if (!entry->key.stack)
+            continue;
+        tally_add(stragglers, place_culprit(finder->profile, entry->key.stack),
+                  (uint64_t)entry->lost_ns);
+        in_tasks_ns +=
+            place_is_in_task(finder->profile, entry->key.stack) ? (uint64_t)entry->lost_ns : 0;
+    }
+
+    struct share straggler = tally_largest(stragglers);
+    g_autofree char *advice = advise(finder, proposal, tally_largest(proposal->places).id,
+                                     in_tasks_ns > tally_total(stragglers) / 2);
+    if (!straggler.amount)
+        return g_strdup_printf(
+            "Threads get unequal work here, and wait for it at a later barrier. %s", advice);
     return g_strdup_printf(
         "Threads wait for a teammate that is still working, %.0f%% of that time in %s. %s",
-        100 * losses->straggler_share, place_function(findings->profile, losses->straggler),
-        losses->tasks ? "Split the longest tasks, or create them earlier."
-                      : "Even out the work: try schedule(dynamic) or schedule(guided), and shorten "
-                        "`single` and `master` parts.");
+        100 * (double)straggler.amount / (double)tally_total(stragglers),
+        place_function(finder->profile, straggler.id), advice);
 }
 
-void find_imbalance(struct findings *findings)
+void find_imbalance(struct finder *finder)
 {
-    region_losses_report(findings, "imbalance", imbalance_of, describe);
+    g_autoptr(GPtrArray) proposals =
+        propose_each(finder, CAUSE_IMBALANCE, CAUSE_IMBALANCE, entry_construct, entry_construct);
+
+    submit_parts(finder, proposals, entry_construct, "constructs", describe);
 }

@@ -1,137 +1,121 @@
-/* Work in kernel mode. The gain is that of not entering the kernel there at all. */
-#include "arch_kernel.h"
-#include "base/format.h"
+/* Work in kernel mode. The change is not to enter the kernel there. */
+#include "findings/activity/activity.h"
+#include "findings/activity/kernel_work.h"
 #include "findings/culprits.h"
 #include "findings/finders/finders.h"
+#include "findings/ledger/run_settings.h"
 #include "profile/place.h"
+#include "query/conditions.h"
 
-/* Unmapping a page costs at least this part of what faulting it in does. */
-#define RELEASE_SHARE 0.03
+/* The largest that every glibc reads, as it takes these values as an int. */
+#define NEVER_TRIM "2000000000"
 
-static const char *const memory_words[] = {
-    "page_fault", "mm_fault", "mmap", "munmap", "mremap", "madvise", "brk", NULL,
-};
-static const char *const release_words[] = {"munmap", "madvise", "brk", NULL};
-/* These fault pages in too, but no change to the heap would make them go away. */
-static const char *const transfer_words[] = {"sys_read", "sys_pread", "sys_write", "sys_pwrite",
-                                             "execve",   "do_exit",   NULL};
-/* The machine's business, which lands on whatever line is running. */
-static const char *const interrupt_words[] = {ARCH_INTERRUPT_WORDS, NULL};
-
-static uint64_t kernel_cost(const struct findings *findings, const struct total *total)
+static bool repeats_faults(const struct capacity *capacity)
 {
-    const struct context *context = profile_context(findings->profile, total->context);
-
-    if (!(context->flags & CONTEXT_IN_KERNEL) ||
-        place_calls_any(findings->profile, context->stack, interrupt_words))
-        return 0;
-    return findings_with_preemption_ns(findings, findings_delay_ns(findings, total, STATE_WORK));
+    return capacity->repeated_share > 0;
 }
 
-static uint64_t memory_cost(const struct findings *findings, const struct total *total)
+/* Whether it is free() that gives the memory back, and not the program's own munmap(). */
+static bool is_given_back_by_allocator(const struct finder *finder, const struct proposal *proposal)
 {
-    uint32_t stack = profile_context(findings->profile, total->context)->stack;
-    uint64_t cost_ns = kernel_cost(findings, total);
+    double balance_ns = 0;
 
-    return cost_ns && place_calls_any(findings->profile, stack, memory_words) &&
-                   !place_calls_any(findings->profile, stack, transfer_words)
-               ? cost_ns
-               : 0;
-}
+    for (guint i = 0; i < proposal->change->len; i++) {
+        const struct ledger_entry *entry = proposal_entry(proposal, finder, i);
+        const char *callee =
+            place_function(finder->profile, place_callee(finder->profile, entry->key.stack));
 
-static uint64_t system_call_cost(const struct findings *findings, const struct total *total)
-{
-    return memory_cost(findings, total) ? 0 : kernel_cost(findings, total);
-}
-
-static void report_memory(struct findings *findings, const struct tally *places, bool released)
-{
-    struct share worst = tally_largest(places);
-
-    findings_add(
-        findings, "kernel", worst.id, tally_total(places),
-        "The kernel is busy with page faults and mappings, %s of it at this line. %s",
-        format_percent((double)worst.amount, (double)tally_total(places)).text,
-        released ? "Memory is given back to the kernel, so reuse means faulting it in again. Keep "
-                   "buffers, or stop glibc trimming the heap: MALLOC_TRIM_THRESHOLD_=2000000000 "
-                   "MALLOC_MMAP_THRESHOLD_=2000000000."
-                 : "These are first touches. Use less memory, or huge pages: "
-                   "GLIBC_TUNABLES=glibc.malloc.hugetlb=1.");
-}
-
-/* One setting cures page faults wherever they land, so they are one finding. */
-static void find_page_faults(struct findings *findings)
-{
-    const struct selection *selection = findings->summary->selection;
-    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(guint));
-    g_autoptr(Tally) places = tally_new();
-    uint64_t release_ns = 0;
-
-    for (guint i = 0; i < selection->totals->len; i++) {
-        const struct total *total = selection_total(selection, i);
-        uint64_t cost_ns = findings_is_open(findings, i) ? memory_cost(findings, total) : 0;
-
-        if (!cost_ns)
-            continue;
-
-        uint32_t stack = profile_context(findings->profile, total->context)->stack;
-        g_array_append_val(rows, i);
-        tally_add(places, place_of_stack(findings->profile, stack), cost_ns);
-        if (place_calls_any(findings->profile, stack, release_words))
-            release_ns += cost_ns;
+        if (kernel_gives_memory_back(finder->profile, entry->key.stack))
+            balance_ns +=
+                place_frees_memory(finder->profile, entry->key.stack) ||
+                        !(g_str_has_suffix(callee, "munmap") || g_str_has_suffix(callee, "madvise"))
+                    ? entry->lost_ns
+                    : -entry->lost_ns;
     }
-    if (tally_total(places) < findings_threshold_ns(findings))
+    return balance_ns > 0;
+}
+
+/* One setting cures these wherever they land, so they are one finding. */
+static void find_repeated_faults(struct finder *finder)
+{
+    g_autoptr(Proposal) proposal =
+        propose_all(finder, CAUSE_REPEATED_FAULTS, BOUND_ESTIMATE, entry_line);
+    const struct process *process;
+
+    if (!finder_busiest(finder, repeats_faults, &process))
         return;
-    for (guint i = 0; i < rows->len; i++)
-        findings->claimed[g_array_index(rows, guint, i)] = true;
-    report_memory(findings, places,
-                  (double)release_ns >= RELEASE_SHARE * (double)tally_total(places));
+
+    g_autoptr(GTree) settings = process_settings(finder->profile, process);
+    bool can_be_set = is_given_back_by_allocator(finder, proposal);
+    if (can_be_set && g_strcmp0(setting_value(settings, "MALLOC_TRIM_THRESHOLD_"), NEVER_TRIM))
+        proposal_set(proposal, "MALLOC_TRIM_THRESHOLD_", NEVER_TRIM);
+    if (can_be_set && g_strcmp0(setting_value(settings, "MALLOC_MMAP_MAX_"), "0"))
+        proposal_set(proposal, "MALLOC_MMAP_MAX_", "0");
+
+    g_autofree char *advice = proposal_settings_text(proposal);
+    proposal_submit(proposal, finder,
+                    "Memory is given back to the kernel, and then faulted in again: that is %.0f%% "
+                    "of the page faults. %s%s",
+                    100 * (double)process->repeated_faults / (double)process->page_faults, advice,
+                    *advice ? ", so that glibc keeps it; or allocate the buffers once."
+                            : "Allocate the buffers once, and keep them.");
 }
 
-/* A system call's wrapper goes when the call does, and the way back is sampled in it. */
-static uint64_t claim_wrapper_ns(struct findings *findings, const struct culprit *culprit)
+static void find_first_touches(struct finder *finder)
 {
-    const struct selection *selection = findings->summary->selection;
-    struct profile *profile = findings->profile;
-    uint64_t wall_ns = 0;
+    /* Every page that is used has to be cleared once, and the stacks do not show which are needed.
+     */
+    g_autoptr(Proposal) proposal =
+        propose_all(finder, CAUSE_FIRST_TOUCH, BOUND_AT_MOST, entry_line);
+    const struct process *process = summary_leading_process(finder->summary);
+    double serial_ns = 0;
 
-    for (guint i = 0; culprit->callee && i < selection->totals->len; i++) {
-        if (!findings_is_open(findings, i))
-            continue;
+    if (proposal->stake_ns < finder->threshold_ns)
+        return;
+    for (guint i = 0; i < proposal->change->len; i++) {
+        const struct ledger_entry *entry = proposal_entry(proposal, finder, i);
 
-        const struct total *total = selection_total(selection, i);
-        uint32_t stack = profile_context(profile, total->context)->stack;
-        const struct frame *leaf = profile_frame(profile, profile_stack(profile, stack)->frame);
-
-        if (leaf->function != profile_frame(profile, culprit->callee)->function ||
-            place_of_stack(profile, stack) != culprit->place)
-            continue;
-
-        uint64_t cost_ns = findings_delay_ns(findings, total, STATE_WORK);
-        findings->claimed[i] = cost_ns > 0;
-        wall_ns += cost_ns;
+        serial_ns += entry->key.region ? 0 : finder_stake_ns(finder, entry);
     }
-    return findings_with_preemption_ns(findings, wall_ns);
+
+    g_autoptr(GArray) nodes = cpu_groups(finder->profile, process->host_nodes);
+    bool is_serial = serial_ns > proposal->stake_ns / 2 && finder->threads > 1;
+    g_autofree char *on_nodes =
+        is_serial && nodes->len > 1
+            ? g_strdup_printf(" A serial first touch also puts all of it on one of the %u NUMA "
+                              "nodes, which slows the regions that use it.",
+                              nodes->len)
+            : g_strdup("");
+    proposal_submit(
+        proposal, finder, "%s%s %s",
+        process->page_faults
+            ? "The kernel is busy with page faults, as memory is touched for the first time."
+            : "The kernel is busy with page faults. The profile does not show whether they are "
+              "first touches.",
+        on_nodes,
+        is_serial ? "Touch it first in a parallel loop, with the schedule of the loops that use "
+                    "it, or use less memory."
+                  : "Use less memory, or ask for huge pages with madvise(MADV_HUGEPAGE).");
 }
 
-static void find_system_calls(struct findings *findings)
+static void find_system_calls(struct finder *finder)
 {
-    g_autoptr(GArray) culprits = culprits_claim(findings, system_call_cost, CULPRITS_BY_LINE);
+    g_autoptr(GArray) culprits = culprits_find(finder, CAUSE_SYSTEM_CALLS, NULL, CULPRITS_BY_LINE);
 
     for (guint i = 0; i < culprits->len; i++) {
         const struct culprit *culprit = &g_array_index(culprits, struct culprit, i);
 
-        findings_add(findings, "kernel", culprit->place,
-                     culprit->wall_ns + claim_wrapper_ns(findings, culprit),
-                     "The kernel is busy on behalf of %s. Make fewer system calls, with more data "
-                     "in each, or move less data.",
-                     culprit->callee ? place_function(findings->profile, culprit->callee)
-                                     : "this line");
+        proposal_submit(
+            culprit->proposal, finder,
+            "The kernel is busy on behalf of %s. Make fewer system calls, with more data "
+            "in each, or move less data.",
+            culprit->callee ? place_function(finder->profile, culprit->callee) : "this line");
     }
 }
 
-void find_kernel(struct findings *findings)
+void find_kernel(struct finder *finder)
 {
-    find_page_faults(findings);
-    find_system_calls(findings);
+    find_repeated_faults(finder);
+    find_first_touches(finder);
+    find_system_calls(finder);
 }

@@ -1,130 +1,116 @@
 /*
- * Waiting in MPI. For a rank that is late, the gain is that of sharing its extra work among all.
- * For communication, it is that of the call taking no time.
+ * Waiting in MPI. For a rank that is late, the change is to share its extra work among all.
+ * For communication, it is that the call takes no time.
  */
 #include "findings/culprits.h"
 #include "findings/finders/finders.h"
 #include "profile/place.h"
-#include "query/mpi/rank_blame.h"
 
 /* With this much of the time, one rank or one call is named alone. */
 #define DOMINANT_SHARE 0.85
-
-static uint64_t late_rank_cost(const struct findings *findings, const struct total *total)
-{
-    const struct context *context = profile_context(findings->profile, total->context);
-
-    return context->flags & CONTEXT_OTHER_RANK ? findings_wall_ns(findings, total) : 0;
-}
 
 static bool starts_mpi(const char *call)
 {
     return g_str_has_prefix(call, "MPI_Init") || g_str_has_prefix(call, "MPI_Session_");
 }
 
-static const char *call_in(const struct profile *profile, uint32_t context)
+static const char *call_in(const struct profile *profile, uint32_t stack)
 {
-    return place_function(profile,
-                          place_mpi_call(profile, profile_context(profile, context)->stack));
+    return place_function(profile, place_mpi_call(profile, stack));
 }
 
-/* What it costs to start and end MPI is not the program's to change. */
-static uint64_t communication_cost(const struct findings *findings, const struct total *total)
+/* What it costs to load, start and end MPI is not the program's to change. */
+static bool is_communication(const struct finder *finder, const struct ledger_key *key)
 {
-    const struct context *context = profile_context(findings->profile, total->context);
+    const char *call = call_in(finder->profile, key->stack);
 
-    if (context->measure != MEASURE_BLAME || !context_awaits_mpi(context) ||
-        !selection_rates_thread(findings->summary->selection, total->thread))
-        return 0;
-
-    const char *call = call_in(findings->profile, total->context);
-    return starts_mpi(call) || g_str_equal(call, "MPI_Finalize")
-               ? 0
-               : findings_wall_ns(findings, total);
+    return place_is_in_mpi_call(finder->profile, key->stack) && !starts_mpi(call) &&
+           !g_str_equal(call, "MPI_Finalize");
 }
 
-static const char *usual_call(const struct findings *findings)
+static const char *usual_call(const struct finder *finder)
 {
-    const GArray *waits = findings->summary->selection->mpi_waits;
+    const GArray *waits = finder->summary->selection->mpi_waits;
     g_autoptr(Tally) calls = tally_new();
 
     for (guint i = 0; i < waits->len; i++) {
         const struct total *wait = &g_array_index(waits, struct total, i);
-        const char *call = call_in(findings->profile, wait->context);
+        const char *call =
+            call_in(finder->profile, profile_context(finder->profile, wait->context)->stack);
 
         if (!starts_mpi(call))
-            tally_add(calls, profile_intern_string(findings->profile, call), wait->amount);
+            tally_add(calls, profile_intern_string(finder->profile, call), wait->amount);
     }
 
     struct share most = tally_largest(calls);
     return (double)most.amount > DOMINANT_SHARE * (double)tally_total(calls)
-               ? profile_string(findings->profile, most.id)
+               ? profile_string(finder->profile, most.id)
                : "MPI";
 }
 
-static char *name_ranks(const struct culprit *culprit)
+static char *name_ranks(const struct finder *finder, const struct proposal *proposal)
 {
-    double share = (double)culprit->rank_ns / (double)culprit->wall_ns;
+    g_autoptr(Tally) ranks = tally_new();
 
-    if (culprit->rank == UNKNOWN)
+    for (guint i = 0; i < proposal->change->len; i++)
+        tally_add(ranks, proposal_entry(proposal, finder, i)->key.subject,
+                  (uint64_t)proposal_entry(proposal, finder, i)->lost_ns);
+
+    int32_t rank = (int32_t)tally_largest(ranks).id;
+    double share = (double)tally_largest(ranks).amount / (double)MAX(tally_total(ranks), 1);
+    if (rank == UNKNOWN)
         return g_strdup("another rank");
     if (share >= DOMINANT_SHARE)
-        return g_strdup_printf("rank %d", culprit->rank);
+        return g_strdup_printf("rank %d", rank);
     return g_strdup_printf("several ranks, at once or in turn (%.2g%% on rank %d)", 100 * share,
-                           culprit->rank);
+                           rank);
 }
 
-static void find_late_ranks(struct findings *findings)
+static void find_late_ranks(struct finder *finder)
 {
-    g_autoptr(GArray) culprits = culprits_claim(findings, late_rank_cost, CULPRITS_BY_FUNCTION);
-    const char *call = usual_call(findings);
+    g_autoptr(GArray) culprits = culprits_find(finder, CAUSE_LATE_RANK, NULL, CULPRITS_BY_FUNCTION);
+    const char *call = usual_call(finder);
 
     for (guint i = 0; i < culprits->len; i++) {
         const struct culprit *culprit = &g_array_index(culprits, struct culprit, i);
-        g_autofree char *name = culprit_name(findings->profile, culprit);
-        g_autofree char *ranks = name_ranks(culprit);
+        g_autofree char *name = culprit_name(finder->profile, culprit);
+        g_autofree char *ranks = name_ranks(finder, culprit->proposal);
 
-        findings_add(findings, "mpi", culprit->place, culprit->wall_ns,
-                     "Ranks wait in %s for %s%s on %s. Give every rank the same amount of that "
-                     "work at each step.%s",
-                     call, culprit->in_callees ? "many small functions under " : "", name, ranks,
-                     findings->summary->selection->some_processes
-                         ? " The figure is the chosen ranks' whole wait; the job gains less."
-                         : "");
+        if (finder->summary->selection->some_processes)
+            culprit->proposal->bound = BOUND_AT_MOST;
+        proposal_submit(culprit->proposal, finder,
+                        "Ranks wait in %s for %s%s on %s. Give every rank the same amount of that "
+                        "work at each step.%s",
+                        call, culprit->in_callees ? "many small functions under " : "", name, ranks,
+                        finder->summary->selection->some_processes
+                            ? " The figure is the chosen ranks' whole wait; the job gains less."
+                            : "");
     }
 }
 
-static void find_communication(struct findings *findings)
+static void find_communication(struct finder *finder)
 {
-    g_autoptr(GArray) culprits = culprits_claim(findings, communication_cost, CULPRITS_BY_LINE);
+    g_autoptr(GArray) culprits =
+        culprits_find(finder, CAUSE_MPI_CALL, is_communication, CULPRITS_BY_LINE);
 
     for (guint i = 0; i < culprits->len; i++) {
         const struct culprit *culprit = &g_array_index(culprits, struct culprit, i);
 
-        findings_add(
-            findings, "mpi", culprit->place, culprit->wall_ns,
-            findings->summary->selection->job->size > 1
+        /* Some of it is the transfer itself, and the profile cannot say how much. */
+        culprit->proposal->bound = BOUND_AT_MOST;
+        proposal_submit(
+            culprit->proposal, finder,
+            finder->summary->selection->job->size > 1
                 ? "Ranks spend this time in %s while no rank in the profile is outside MPI. "
                   "Send fewer or smaller messages, or overlap them with computing."
                 : "The rank waits in %s. To see for what, merge its profile with those of the "
                   "other ranks.",
-            culprit->callee ? place_function(findings->profile, culprit->callee) : "MPI");
+            culprit->callee ? place_function(finder->profile, culprit->callee) : "MPI");
     }
 }
 
-void find_mpi_calls(struct findings *findings)
+void find_mpi_calls(struct finder *finder)
 {
-    const struct selection *selection = findings->summary->selection;
-
-    find_late_ranks(findings);
-    find_communication(findings);
-    /* The rest is not the user's to parallelise, and its system calls are not theirs to avoid. */
-    for (guint i = 0; i < selection->totals->len; i++) {
-        const struct context *context =
-            profile_context(findings->profile, selection_total(selection, i)->context);
-
-        if (context->flags & CONTEXT_OTHER_RANK || context_awaits_mpi(context) ||
-            (!context->region && place_mpi_call(findings->profile, context->stack)))
-            findings->claimed[i] = true;
-    }
+    find_late_ranks(finder);
+    find_communication(finder);
 }

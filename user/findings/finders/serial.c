@@ -1,30 +1,12 @@
-/* Code that leaves threads idle. The gain is that of sharing it evenly among all of them. */
+/* Work that leaves threads idle. The change is to share it evenly among all of them. */
 #include "findings/culprits.h"
 #include "findings/finders/finders.h"
-#include "findings/region_losses.h"
 #include "profile/place.h"
 
-/* Serial code before the first region has no workers yet, so look at the whole run. */
-static uint32_t usable_threads(const struct findings *findings, const struct total *total)
+static bool is_outside_regions(G_GNUC_UNUSED const struct finder *finder,
+                               const struct ledger_key *key)
 {
-    uint32_t index = profile_thread(findings->profile, total->thread)->process;
-    uint32_t cpus = profile_process(findings->profile, index)->cpu_count;
-    uint32_t threads = summary_process(findings->summary, index)->team_size;
-
-    if (!threads)
-        threads = profile_context(findings->profile, total->context)->team_size;
-    return MAX(cpus ? MIN(threads, cpus) : threads, 1);
-}
-
-static uint64_t serial_cost(const struct findings *findings, const struct total *total)
-{
-    const struct context *context = profile_context(findings->profile, total->context);
-
-    if (context->measure != MEASURE_WALL || context->region || context->state != STATE_WORK ||
-        context->flags & CONTEXT_MAYBE_PARALLEL)
-        return 0;
-    uint64_t wall_ns = findings_with_preemption_ns(findings, findings_wall_ns(findings, total));
-    return wall_ns - wall_ns / usable_threads(findings, total);
+    return !key->region;
 }
 
 static char *describe(const struct profile *profile, const struct culprit *culprit)
@@ -39,39 +21,67 @@ static char *describe(const struct profile *profile, const struct culprit *culpr
     return g_steal_pointer(&function);
 }
 
-static void find_serial_code(struct findings *findings)
+static void find_serial_code(struct finder *finder)
 {
-    g_autoptr(GArray) culprits = culprits_claim(findings, serial_cost, CULPRITS_BY_FUNCTION);
+    g_autoptr(GArray) culprits =
+        culprits_find(finder, CAUSE_SERIAL, is_outside_regions, CULPRITS_BY_FUNCTION);
 
     for (guint i = 0; i < culprits->len; i++) {
         const struct culprit *culprit = &g_array_index(culprits, struct culprit, i);
-        g_autofree char *code = describe(findings->profile, culprit);
+        g_autofree char *code = describe(finder->profile, culprit);
 
-        findings_add(findings, "serial", culprit->place, culprit->wall_ns,
-                     "One thread runs %s outside any region. Share it among the team, or do less "
-                     "of it.",
-                     code);
+        proposal_submit(
+            culprit->proposal, finder,
+            "One thread runs %s outside any region. Share it among the team, or do less "
+            "of it.",
+            code);
     }
 }
 
-static void find_small_teams(struct findings *findings)
+static uint32_t narrow_part(const struct finder *finder, const struct ledger_key *key)
 {
-    g_autoptr(GArray) regions = region_losses_new(findings);
+    return key->region ? entry_construct(finder, key) : 0;
+}
 
-    for (guint i = 0; i < regions->len; i++) {
-        const struct region_losses *losses = &g_array_index(regions, struct region_losses, i);
+static void find_narrow_parts(struct finder *finder)
+{
+    g_autoptr(GPtrArray) proposals =
+        propose_each(finder, CAUSE_SERIAL, CAUSE_SERIAL, narrow_part, narrow_part);
 
-        if (losses->small_team_ns >= findings_threshold_ns(findings))
-            findings_add(findings, "serial", losses->region->region, losses->small_team_ns,
-                         "This region's team leaves other threads idle. Check its `if` and "
-                         "`num_threads` clauses, and calls to omp_set_num_threads().");
+    for (guint i = 0; i < proposals->len; i++) {
+        const struct ledger_key *key = &proposal_entry(proposals->pdata[i], finder, 0)->key;
+
+        if (key->region)
+            proposal_submit(
+                proposals->pdata[i], finder, "%s",
+                key->construct ? "One thread runs this `single` while the others wait. Share its "
+                                 "work among the team, or add "
+                                 "`nowait` and give them other work meanwhile."
+                               : "This region's team leaves other threads idle. Check its `if` and "
+                                 "`num_threads` clauses, and calls to omp_set_num_threads().");
     }
 }
 
-void find_serial(struct findings *findings)
+static void find_no_regions(struct finder *finder)
 {
-    if (!findings->summary->openmp)
+    /* Nothing shows how much of the work can be shared. */
+    g_autoptr(Proposal) proposal = propose_all(finder, CAUSE_SERIAL, BOUND_AT_MOST, entry_line);
+
+    proposal_submit(
+        proposal, finder,
+        "No parallel region was opened, so one thread did the work that %.0f could share. If the "
+        "code has "
+        "OpenMP directives, compile it with -fopenmp: it is not enough to link with it. "
+        "If it has none, start with the loop at this line.",
+        finder->threads);
+}
+
+void find_serial(struct finder *finder)
+{
+    if (!finder->summary->openmp) {
+        find_no_regions(finder);
         return;
-    find_serial_code(findings);
-    find_small_teams(findings);
+    }
+    find_serial_code(finder);
+    find_narrow_parts(finder);
 }

@@ -1,6 +1,9 @@
 #include "openmp/locks/lock_scopes.h"
 
+#include <string.h>
+
 #include "base/intern.h"
+#include "binary/elf/imports.h"
 #include "binary/symbols/names.h"
 #include "openmp/locks/libc_holders.h"
 #include "profile/place.h"
@@ -163,6 +166,10 @@ static uint32_t effect_of_call(const struct inquiry *inquiry, const struct call 
             return is_another_lock(inquiry, call) ? 0 : lock_functions[i].effects;
     }
 
+    /* The compiler makes a critical section's calls itself, so no wrapper hides one. */
+    if (inquiry->question.kind == LOCK_CRITICAL)
+        return 0;
+
     /* A shared library calls its own inline functions through the PLT. */
     uint64_t target = call->target || !call->callee
                           ? call->target
@@ -248,4 +255,33 @@ uint32_t lock_scopes_find(struct lock_scopes *scopes, const struct code_stack *s
     };
 
     return ask_once(&inquiry, site_in_stack);
+}
+
+/* Most files have no critical section, and need not be decoded. */
+static uint32_t may_enter_sections(const struct inquiry *inquiry)
+{
+    const GArray *imports = imports_all(inquiry->module);
+
+    for (guint i = 0; i < imports->len; i++) {
+        if (strstr(g_array_index(imports, struct import, i).name ?: "", "_critical"))
+            return true;
+    }
+    return module_runtime(inquiry->module) != RUNTIME_NONE;
+}
+
+uint32_t lock_scopes_section(struct lock_scopes *scopes, const struct code_stack *stack)
+{
+    struct inquiry inquiry = {.scopes = scopes, .question.kind = LOCK_CRITICAL};
+    uint32_t site = 0;
+
+    for (uint32_t i = 0; i < stack->depth && !site; i++) {
+        enum code_role role = code_point_at(scopes->points, stack->frames[i])->role;
+
+        if (role == CODE_RUNTIME)
+            break;
+        inquiry.question.subject_module = inquiry.module = stack->frames[i].module;
+        if (role == CODE_PROGRAM && inquiry.module && ask_once(&inquiry, may_enter_sections))
+            site = site_in_frame(&inquiry, stack->frames[i]);
+    }
+    return site;
 }

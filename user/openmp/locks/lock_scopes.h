@@ -15,3 +15,6 @@ void lock_scopes_free(struct lock_scopes *scopes);
 /* A stack that ends at the user's call that took the lock, under DEDUCED_MARKER; or 0. */
 uint32_t lock_scopes_find(struct lock_scopes *scopes, const struct code_stack *stack,
                           enum lock_kind kind, const struct lock_call *lock);
+
+/* The same for whichever critical section the stack is in, within its innermost region. */
+uint32_t lock_scopes_section(struct lock_scopes *scopes, const struct code_stack *stack);

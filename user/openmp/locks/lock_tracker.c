@@ -321,6 +321,12 @@ static uint32_t recorded_site(struct lock_tracker *tracker, const struct thread_
     return place_user_stack(tracker->profile, recorded) ? recorded : 0;
 }
 
+static struct lock_scopes *scopes_of(struct lock_tracker *tracker)
+{
+    tracker->scopes = tracker->scopes ?: lock_scopes_new(tracker->points);
+    return tracker->scopes;
+}
+
 static uint32_t locate(void *data, const struct thread_view *thread,
                        const struct thread_view *waiter, const struct table_lock *held)
 {
@@ -331,8 +337,6 @@ static uint32_t locate(void *data, const struct thread_view *thread,
 
     if (recorded || !known)
         return recorded;
-    if (!tracker->scopes)
-        tracker->scopes = lock_scopes_new(tracker->points);
 
     const struct sought_lock *sought = sought_by(tracker, waiter);
     /* A thread that waits in free() is behind the same lock as one that waits in malloc(). */
@@ -341,9 +345,18 @@ static uint32_t locate(void *data, const struct thread_view *thread,
         return 0;
     if (known->taken.sought != sought->serial) {
         known->taken.sought = sought->serial;
-        known->taken.site = lock_scopes_find(tracker->scopes, stack, sought->kind, &sought->object);
+        known->taken.site =
+            lock_scopes_find(scopes_of(tracker), stack, sought->kind, &sought->object);
     }
     return known->taken.site;
+}
+
+static uint32_t find_section(void *data, const struct thread_view *thread)
+{
+    struct lock_tracker *tracker = data;
+    const struct code_stack *stack = ((const struct sample *)thread->data)->stack;
+
+    return classified_stack_of(stack) ? lock_scopes_section(scopes_of(tracker), stack) : 0;
 }
 
 static bool has_deadline(void *data, const struct thread_view *waiter)
@@ -356,7 +369,7 @@ static bool has_deadline(void *data, const struct thread_view *waiter)
 
 struct lock_namer lock_tracker_namer(struct lock_tracker *tracker)
 {
-    return (struct lock_namer){identify, locate, has_deadline, tracker};
+    return (struct lock_namer){identify, locate, find_section, has_deadline, tracker};
 }
 
 static bool is_runtimes_own(struct lock_tracker *tracker, const struct table_record *record)

@@ -142,6 +142,20 @@ static void settle_charges(struct attribution *attribution)
     attribution->charge_count = 0;
 }
 
+/* A section that no thread waits for yet can still limit a larger team. */
+static uint32_t section_of(const struct attribution *attribution, const struct thread_view *view)
+{
+    struct shape *shape = view->shape;
+
+    if (!view->team || (view->state != STATE_WORK && view->state != STATE_BLOCKED))
+        return 0;
+    if (!shape->section_is_known) {
+        shape->section_is_known = true;
+        shape->section = attribution->locks.find_section(attribution->locks.data, view);
+    }
+    return shape->section;
+}
+
 void attribute_snapshot(struct attribution *attribution, uint64_t tick, struct thread_view *views,
                         size_t count)
 {
@@ -150,6 +164,7 @@ void attribute_snapshot(struct attribution *attribution, uint64_t tick, struct t
     for (size_t i = 0; i < count; i++) {
         struct context context = context_of(&views[i], MEASURE_TIME);
 
+        context.lock_site = section_of(attribution, &views[i]);
         views[i].context = intern_context(attribution, &context, &views[i].shape->time);
         add_charge(attribution, views[i].thread, views[i].context, attribution->period_ns);
     }

@@ -84,6 +84,8 @@ struct lock_namer {
      */
     uint32_t (*locate)(void *data, const struct thread_view *thread,
                        const struct thread_view *waiter, const struct table_lock *held);
+    /* A stack that ends where the thread entered the critical section that it is in, or 0. */
+    uint32_t (*find_section)(void *data, const struct thread_view *thread);
     /* Whether the wait will end by itself. */
     bool (*has_deadline)(void *data, const struct thread_view *waiter);
     void *data;

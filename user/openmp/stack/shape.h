@@ -83,6 +83,8 @@ struct shape {
     enum table_lock_kind lock_kind;
     const char *libc_call; /* that the leaf is in, if a lock in there would be the library's own */
     enum spin_kind spin;
+    bool section_is_known;
+    uint32_t section; /* a stack that ends where its critical section was entered, or 0 */
     const struct module *spins_in; /* the file with that loop */
     const struct module *pool;     /* the file that runs the thread, if it may be of another pool */
 

@@ -8,6 +8,7 @@
 #include "openmp/locks/lock_tracker.h"
 #include "openmp/stack/spin_waits.h"
 #include "profile/locks.h"
+#include "record/pipeline/fault_counter.h"
 #include "record/pipeline/loss_notes.h"
 #include "record/pipeline/region_calls.h"
 #include "record/pipeline/threads.h"
@@ -25,6 +26,7 @@ struct followed_process {
     struct lock_tracker *locks;
     struct deadlock_watch *deadlocks;
     struct region_counter *regions;
+    struct fault_counter faults;
     struct classified_stack *lost_stack;
     struct classified_stack *unborn_stack;
     struct classified_stack *exec_stack;
@@ -89,6 +91,8 @@ struct followed_process *process_new(struct code_points *points, const struct im
     take_row(process, &row);
     process->locks = lock_tracker_new(points, image, process->index);
     process->regions = region_counter_new(points, image, process->index);
+    if (image->was_attached)
+        fault_counter_start(&process->faults, image->pid);
 
     struct lock_namer namer = lock_tracker_namer(process->locks);
     process->attribution = attribution_new(profile, &namer);
@@ -319,6 +323,8 @@ void process_close_snapshot(struct followed_process *process, uint64_t tick,
             recorded_thread_update(sample->thread->data, process->profile, &views[i]);
         if (!(views[i].cpu_flags & CONTEXT_RUNNABLE))
             process->own_ns += recording_period_ns(&process->profile->recording);
+        if (views[i].state == STATE_WORK && views[i].cpu_flags & CONTEXT_IN_KERNEL)
+            fault_counter_add_sample(&process->faults, row);
         code_keeper_add(code, &views[i], sample->stack);
     }
     sharing_watch_snapshot(sharing, process->image, tick, views, process->view_count);

@@ -128,6 +128,7 @@ static struct shared_access *row_of(struct sharing_watch *watch, const struct im
             .name = name_of(watch, image, use->address),
             .size = use->size,
             .writes = use->writes,
+            .only_stores = site->access.only_stores,
         };
 
         g_array_append_val(rows, row);

@@ -44,6 +44,7 @@ static const struct stored_column access_columns[] = {
     UNSIGNED_COLUMN(struct shared_access, address),
     ENUM_COLUMN(struct shared_access, size, CACHE_LINE_SIZE + 1),
     BOOL_COLUMN(struct shared_access, writes),
+    BOOL_COLUMN(struct shared_access, only_stores),
     ID_COLUMN(struct shared_access, name, strings_relation),
     UNSIGNED_COLUMN(struct shared_access, work_ns),
     UNSIGNED_COLUMN(struct shared_access, overlap_ns),

@@ -23,6 +23,8 @@ static const struct stored_column process_columns[] = {
     {QUOTA_FIELDS(throttled_ns)},
     {QUOTA_FIELDS(periods)},
     {QUOTA_FIELDS(throttled_periods)},
+    UNSIGNED_COLUMN(struct process, page_faults),
+    UNSIGNED_COLUMN(struct process, repeated_faults),
     {0},
 };
 

@@ -151,16 +151,20 @@ static void print_deadlock(const struct terminal *terminal, const struct profile
 static void print_advice(const struct terminal *terminal, const struct window *window)
 {
     print_label(terminal, "Fix first");
-    if (!window->findings->len) {
+    if (!window->findings->list->len) {
         print_rest(terminal, STYLE_DIM, "nothing stands out");
         return;
     }
 
-    const struct finding *finding = &g_array_index(window->findings, struct finding, 0);
+    const struct finding *finding = finding_at(window->findings->list, 0);
     g_autofree char *place = place_text(window->profile, finding->place);
-    g_autofree char *text = g_strdup_printf(
-        "%s in %s: gain %s", finding->kind, place,
-        format_percent((double)finding->gain_ns, (double)window->summary->program_ns).text);
+    g_autofree char *text =
+        finding->cause == CAUSE_DEADLOCK
+            ? g_strdup_printf("deadlock in %s", place)
+            : g_strdup_printf(
+                  "%s in %s: gain %s %s", cause_kind(finding->cause), place,
+                  bound_words(finding->bound),
+                  format_percent((double)finding->gain_ns, window->findings->wall_ns).text);
     print_rest(terminal, STYLE_PLAIN, text);
 }
 

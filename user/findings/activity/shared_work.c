@@ -1,0 +1,183 @@
+#include "findings/activity/shared_work.h"
+
+#include "findings/activity/atomics.h"
+#include "profile/place.h"
+#include "query/sharing.h"
+
+/* One line of source. */
+struct contended_line {
+    uint64_t work_ns;
+    uint64_t shared_ns;
+    uint32_t place;
+};
+
+/* The work of one function, or of one body in it. */
+struct function_work {
+    double all_ns;
+    double seen_ns; /* at such accesses */
+    double most_ns; /* of any one of its totals, and that one's place */
+    uint32_t place;
+};
+
+struct shared_work {
+    struct profile *profile;
+    GHashTable *contended; /* a frame -> struct contended_line */
+    GHashTable *atomics;
+    GHashTable *functions; /* a function's frame -> struct function_work */
+};
+
+static void *leaf_key(const struct profile *profile, uint32_t stack)
+{
+    return GUINT_TO_POINTER(profile_stack(profile, stack)->frame);
+}
+
+static void add_accesses(struct shared_work *work, const GArray *accesses, uint32_t place)
+{
+    for (guint i = 0; i < accesses->len; i++) {
+        const struct shared_access *access = &g_array_index(accesses, struct shared_access, i);
+        void *key = leaf_key(work->profile, profile_context(work->profile, access->context)->stack);
+        struct contended_line *line = g_hash_table_lookup(work->contended, key);
+
+        /* A store is buffered, and the thread goes on while the line is fetched. */
+        if (access->only_stores)
+            continue;
+        if (!line) {
+            line = g_new0(struct contended_line, 1);
+            line->place = place;
+            g_hash_table_insert(work->contended, key, line);
+        }
+        line->shared_ns += access->work_ns;
+    }
+}
+
+static void add_lines(struct shared_work *work)
+{
+    g_autoptr(GArray) lines = sharing_lines(work->profile);
+    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL); /* of each cause's worst line */
+
+    for (guint i = 0; i < lines->len; i++) {
+        const struct shared_line *line = shared_line_at(lines, i);
+        void *cause = GUINT_TO_POINTER(line->cause);
+
+        if (!g_hash_table_contains(places, cause))
+            g_hash_table_insert(places, cause, GUINT_TO_POINTER(line->place));
+        add_accesses(work, line->accesses, GPOINTER_TO_UINT(g_hash_table_lookup(places, cause)));
+    }
+}
+
+static double part_of(uint64_t part_ns, uint64_t whole_ns)
+{
+    return (double)part_ns / (double)MAX(MAX(whole_ns, part_ns), 1);
+}
+
+static double seen_part(const struct shared_work *work, uint32_t stack, uint32_t *place)
+{
+    const struct contended_line *line =
+        g_hash_table_lookup(work->contended, leaf_key(work->profile, stack));
+    const struct atomic_line *atomic =
+        g_hash_table_lookup(work->atomics, leaf_key(work->profile, stack));
+    double part = 0;
+
+    if (atomic) {
+        part = part_of(atomic->atomic_ns, atomic->work_ns);
+        *place = atomic->place ?: place_of_stack(work->profile, stack);
+    }
+    if (line) {
+        part = MAX(part, part_of(line->shared_ns, line->work_ns));
+        *place = line->place;
+    }
+    return part;
+}
+
+static void *function_key(const struct shared_work *work, uint32_t stack)
+{
+    uint32_t frame = profile_stack(work->profile, stack)->frame;
+    enum frame_kind kind = profile_frame(work->profile, frame)->kind;
+
+    return GUINT_TO_POINTER(kind == FRAME_REGION || kind == FRAME_TASK
+                                ? profile_region_of(work->profile, frame)
+                                : profile_function_of(work->profile, frame));
+}
+
+static void add_to_line(struct shared_work *work, uint32_t stack, uint64_t ns)
+{
+    struct contended_line *line =
+        g_hash_table_lookup(work->contended, leaf_key(work->profile, stack));
+
+    if (line)
+        line->work_ns += ns;
+}
+
+static void add_to_function(struct shared_work *work, uint32_t stack, uint64_t ns)
+{
+    struct function_work *function =
+        g_hash_table_lookup(work->functions, function_key(work, stack));
+    uint32_t place = 0;
+    double seen_ns = (double)ns * seen_part(work, stack, &place);
+
+    if (!function) {
+        function = g_new0(struct function_work, 1);
+        g_hash_table_insert(work->functions, function_key(work, stack), function);
+    }
+    function->all_ns += (double)ns;
+    function->seen_ns += seen_ns;
+    function->place = seen_ns > function->most_ns ? place : function->place;
+    function->most_ns = MAX(function->most_ns, seen_ns);
+}
+
+static void add_all_work(struct shared_work *work,
+                         void (*add)(struct shared_work *, uint32_t, uint64_t))
+{
+    for (guint i = 0; i < work->profile->totals->len; i++) {
+        const struct total *total = &g_array_index(work->profile->totals, struct total, i);
+        const struct context *context = profile_context(work->profile, total->context);
+
+        if (context->measure == MEASURE_TIME && context->state == STATE_WORK && context->stack)
+            add(work, context->stack, total->amount);
+    }
+}
+
+struct shared_work *shared_work_new(struct profile *profile)
+{
+    struct shared_work *work = g_new(struct shared_work, 1);
+
+    *work = (struct shared_work){profile, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                 atomic_lines(profile),
+                                 g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    add_lines(work);
+    if (g_hash_table_size(work->contended) || g_hash_table_size(work->atomics)) {
+        add_all_work(work, add_to_line);
+        add_all_work(work, add_to_function);
+    }
+    return work;
+}
+
+void shared_work_free(struct shared_work *work)
+{
+    g_hash_table_unref(work->contended);
+    g_hash_table_unref(work->atomics);
+    g_hash_table_unref(work->functions);
+    g_free(work);
+}
+
+/*
+ * An update fetches its line to load, and can have to fetch it again to store. Only the first wait
+ * shows at the access. The second, at most as long, shows wherever the store buffer runs full.
+ */
+double shared_work_part(const struct shared_work *work, uint32_t stack, uint32_t *place)
+{
+    const struct function_work *function =
+        stack && g_hash_table_size(work->functions)
+            ? g_hash_table_lookup(work->functions, function_key(work, stack))
+            : NULL;
+
+    if (!function || function->seen_ns <= 0)
+        return 0;
+    *place = function->place;
+
+    double seen = seen_part(work, stack, place);
+    if (stack_leaf(work->profile, stack)->origin != ORIGIN_PROGRAM)
+        return seen;
+    return seen +
+           (1 - seen) * MIN(function->seen_ns / MAX(function->all_ns - function->seen_ns, 1), 1);
+}

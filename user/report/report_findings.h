@@ -1,0 +1,9 @@
+/* The ledger, the findings and the projection, in the text report and in its JSON. */
+#pragma once
+
+#include "findings/findings.h"
+#include "report/report_sections.h"
+
+void report_print_findings(const struct report_page *page, const struct findings *findings);
+void report_add_findings(json_t *report, const struct findings *findings,
+                         const struct profile *profile);
