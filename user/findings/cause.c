@@ -4,6 +4,7 @@ const char *cause_kind(enum cause cause)
 {
     static const char *const kinds[CAUSE_COUNT] = {
         [CAUSE_SERIAL] = "serial",
+        [CAUSE_TEAM_OF_ONE] = "serial",
         [CAUSE_IMBALANCE] = "imbalance",
         [CAUSE_DISPATCH] = "granularity",
         [CAUSE_BARRIERS] = "granularity",

@@ -5,6 +5,7 @@
 enum cause {
     CAUSE_NONE, /* useful work */
     CAUSE_SERIAL,
+    CAUSE_TEAM_OF_ONE, /* in every region, though the runtime would have chosen more */
     CAUSE_IMBALANCE,
     CAUSE_DISPATCH, /* handing out chunks and tasks */
     CAUSE_BARRIERS,

@@ -28,6 +28,10 @@ static double unchanged_ns(const struct ledger *ledger, const struct ledger_entr
 static double changed_ns(const struct ledger *ledger, const struct ledger_entry *entry,
                          double threads)
 {
+    /* Another size of team is that change already. */
+    if (threads != ledger->threads &&
+        (entry->key.cause == CAUSE_TEAM_OF_ONE || entry->key.cause == CAUSE_ONE_CORE))
+        return unchanged_ns(ledger, entry, threads);
     return entry->useful_ns * ledger->threads / threads;
 }
 

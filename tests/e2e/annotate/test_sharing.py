@@ -34,7 +34,8 @@ def test_one_global_is_true_sharing(setup, mode, marker):
     assert int(line["address"], 16) == address_of(recording, "counter")
     assert line["line"] == finding["line"] == line_of("counters.c", marker)
     assert 0.2 < line["seconds"] / recording.report["states"]["work"] <= 1
-    assert finding["seconds"] == pytest.approx(line["seconds"] / 2, rel=0.05)
+    assert finding["bound"] == "at_most"
+    assert finding["seconds"] >= 0.95 * line["seconds"] / 2 * (1 - recording.stolen_share)
     assert "True sharing" in finding["text"] and "`counter`" in finding["text"]
 
 

@@ -174,7 +174,7 @@ def test_the_report_has_the_findings(browser):
     with browser.visit(written(kept, "report.html", "export", "-f", "html")) as page:
         assert len(findings) >= 2
         assert page.each("#findings p")[waits_in_deadlock:] == [
-            each["text"].replace("`", "") for each in findings]
+            each["text"].replace("`", "") for each in findings if each["kind"] != "deadlock"]
 
 
 def test_the_report_has_tables_that_sort(browser, recording, report_page):

@@ -137,4 +137,4 @@ def test_another_pool_is_idle_and_its_caller_waits_for_its_work(manner):
 def test_another_pools_threads_count_among_those_that_want_a_cpu():
     recording = record_unstolen([*ON_TWO_CPUS, build("other_pool.c"), 0, 40, 2], policy="active")
 
-    assert "3 threads" in recording.row("findings", kind="oversubscription")["text"]
+    assert "3 threads" in recording.row("findings", kind="setting")["text"]

@@ -5,24 +5,31 @@
 #include "findings/activity/kernel_work.h"
 #include "findings/activity/shared_work.h"
 #include "profile/place.h"
+#include "query/tally.h"
 
 struct activities {
     struct profile *profile;
     const struct lock_groups *locks;
     struct shared_work *sharing;
     GHashTable *wrappers; /* the names of the system's functions that make system calls */
+    /* By the line that makes the call. */
+    struct tally *asleep;
+    struct tally *in_kernel;
 };
 
-static void note_wrapper(struct activities *activities, const struct context *context)
+static void note_call(struct activities *activities, const struct context *context, uint64_t ns)
 {
     static const char *const call_words[] = {"sys_", NULL};
     const struct profile *profile = activities->profile;
     uint32_t stack = context->stack;
 
+    if (context->state == STATE_BLOCKED && context->measure == MEASURE_TIME)
+        tally_add(activities->asleep, place_of_stack(profile, stack), ns);
     if (context->state != STATE_WORK || context->measure != MEASURE_TIME ||
         !(context->flags & CONTEXT_IN_KERNEL) ||
         kernel_work_of(profile, stack) != KERNEL_SYSTEM_CALL)
         return;
+    tally_add(activities->in_kernel, place_of_stack(profile, stack), ns);
     while (stack && stack_leaf(profile, stack)->origin == ORIGIN_KERNEL)
         stack = profile_stack(profile, stack)->parent;
     if (stack != context->stack && stack_leaf(profile, stack)->origin == ORIGIN_SYSTEM &&
@@ -36,12 +43,13 @@ struct activities *activities_new(const struct selection *selection,
 {
     struct activities *activities = g_new(struct activities, 1);
 
-    *activities =
-        (struct activities){selection->profile, locks, shared_work_new(selection->profile),
-                            g_hash_table_new(NULL, NULL)};
+    *activities = (struct activities){
+        selection->profile,           locks,       shared_work_new(selection->profile),
+        g_hash_table_new(NULL, NULL), tally_new(), tally_new()};
     for (guint i = 0; i < selection->totals->len; i++)
-        note_wrapper(activities,
-                     profile_context(selection->profile, selection_total(selection, i)->context));
+        note_call(activities,
+                  profile_context(selection->profile, selection_total(selection, i)->context),
+                  selection_total(selection, i)->amount);
     return activities;
 }
 
@@ -49,6 +57,8 @@ void activities_free(struct activities *activities)
 {
     shared_work_free(activities->sharing);
     g_hash_table_unref(activities->wrappers);
+    tally_free(activities->asleep);
+    tally_free(activities->in_kernel);
     g_free(activities);
 }
 
@@ -100,6 +110,17 @@ static struct activity lost_to(enum cause cause)
     return (struct activity){cause, 1, 0};
 }
 
+/* A call that both sleeps and keeps the kernel busy has one fix, and goes by what it does more. */
+static struct activity system_call(const struct activities *activities, uint32_t stack)
+{
+    uint32_t line = place_of_stack(activities->profile, stack);
+
+    return lost_to(tally_get(activities->asleep, line) >=
+                           MAX(tally_get(activities->in_kernel, line), 1)
+                       ? CAUSE_BLOCKED
+                       : CAUSE_SYSTEM_CALLS);
+}
+
 static struct activity work_activity(const struct activities *activities,
                                      const struct context *context)
 {
@@ -114,11 +135,12 @@ static struct activity work_activity(const struct activities *activities,
         enum kernel_work work = kernel_work_of(profile, context->stack);
 
         if (work != KERNEL_INTERRUPT)
-            return lost_to(work == KERNEL_MEMORY ? CAUSE_FIRST_TOUCH : CAUSE_SYSTEM_CALLS);
+            return work == KERNEL_MEMORY ? lost_to(CAUSE_FIRST_TOUCH)
+                                         : system_call(activities, context->stack);
     }
     /* A wrapper goes when its call does, and the way back from the kernel is sampled in it. */
     if (g_hash_table_contains(activities->wrappers, GUINT_TO_POINTER(leaf->function)))
-        return lost_to(CAUSE_SYSTEM_CALLS);
+        return system_call(activities, context->stack);
     if (!leaf->hidden && is_in_allocator(profile, context->stack))
         return lost_to(CAUSE_ALLOCATION);
     if (!leaf->hidden && looks_up_tls(profile, context->stack))
@@ -163,11 +185,11 @@ struct activity activity_of(const struct activities *activities, const struct co
     if (state == STATE_PREEMPTED)
         return lost_to(CAUSE_UNEXPLAINED);
     /* A sleep in hidden frames is such as the runtime joining its workers. */
+    if (state == STATE_BLOCKED && stack_leaf(profile, context->stack)->hidden &&
+        !place_mpi_call(profile, context->stack))
+        return lost_to(CAUSE_FORKS);
     if (state == STATE_BLOCKED)
-        return lost_to(stack_leaf(profile, context->stack)->hidden &&
-                               !place_mpi_call(profile, context->stack)
-                           ? CAUSE_FORKS
-                           : CAUSE_BLOCKED);
+        return system_call(activities, context->stack);
     if (state == STATE_LOCK)
         return (struct activity){CAUSE_LOCK, 1, lock_group_of(activities->locks, context->lock)};
     if (place_calls_lock(profile, context->stack))

@@ -28,6 +28,8 @@ void find_allocation(struct finder *finder)
         const struct culprit *culprit = &g_array_index(culprits, struct culprit, i);
         g_autofree char *name = culprit_name(finder->profile, culprit);
 
+        /* The code around the calls gets faster too, as its data can stay in registers. */
+        culprit->proposal->bound = BOUND_AT_LEAST;
         if (!culprit->in_callees)
             culprit->proposal->place = allocating_line(finder, culprit->proposal);
         proposal_submit(

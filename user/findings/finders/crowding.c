@@ -48,15 +48,16 @@ static char *advise_on_count(const struct finder *finder, struct proposal *propo
     return proposal_settings_text(proposal);
 }
 
-static bool is_crowded_without_quota(const struct capacity *capacity)
+static bool has_too_many_threads(const struct capacity *capacity)
 {
-    return capacity_is_short_of_cpus(capacity) && capacity->crowding != CROWDED_BY_QUOTA;
+    return capacity_is_short_of_cpus(capacity) &&
+           capacity_crowding_cause(capacity) == CAUSE_CROWDING;
 }
 
 static void find_too_many_threads(struct finder *finder)
 {
     const struct process *process;
-    const struct capacity *capacity = finder_busiest(finder, is_crowded_without_quota, &process);
+    const struct capacity *capacity = finder_busiest(finder, has_too_many_threads, &process);
 
     if (!capacity)
         return;
@@ -104,7 +105,7 @@ static void find_threads_beyond_quota(struct finder *finder)
 
 static bool is_on_one_core(const struct capacity *capacity)
 {
-    return capacity->is_on_one_core;
+    return capacity->small_team == CAUSE_ONE_CORE;
 }
 
 static void find_team_of_one_core(struct finder *finder)
@@ -121,7 +122,7 @@ static void find_team_of_one_core(struct finder *finder)
     proposal_submit(proposal, finder,
                     "The process is bound to one core, so the runtime chose a team of %.0f, while "
                     "the machine has %.0f CPUs for it. %s.",
-                    capacity->threads, floor(capacity->cpus_fixed), advice);
+                    capacity->threads, capacity->larger_team, advice);
 }
 
 void find_crowding(struct finder *finder)

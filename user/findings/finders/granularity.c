@@ -150,5 +150,5 @@ void find_granularity(struct finder *finder)
     g_autoptr(GPtrArray) proposals =
         propose_each(finder, CAUSE_DISPATCH, CAUSE_FORKS, entry_region, entry_construct);
 
-    submit_parts(finder, proposals, entry_region, "regions", describe);
+    submit_parts(finder, proposals, "regions", describe);
 }

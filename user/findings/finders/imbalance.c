@@ -71,10 +71,31 @@ static char *describe(const struct finder *finder, struct proposal *proposal)
         place_function(finder->profile, straggler.id), advice);
 }
 
+/* A task runs at whichever barrier comes next, so a region's tasks are one matter. */
+static uint32_t uneven_part(const struct finder *finder, const struct ledger_key *key)
+{
+    bool is_taskloop =
+        profile_frame(finder->profile, key->construct)->construct == CONSTRUCT_TASKLOOP;
+
+    return key->subject == UNEVEN_TASKS && !is_taskloop ? key->region
+                                                        : entry_construct(finder, key);
+}
+
+static uint32_t task_or_construct(const struct finder *finder, const struct ledger_key *key)
+{
+    uint32_t stack =
+        key->subject == UNEVEN_TASKS && uneven_part(finder, key) == key->region ? key->stack : 0;
+
+    while (stack && stack_leaf(finder->profile, stack)->kind != FRAME_TASK)
+        stack = profile_stack(finder->profile, stack)->parent;
+    return stack ? profile_region_of(finder->profile, profile_stack(finder->profile, stack)->frame)
+                 : entry_construct(finder, key);
+}
+
 void find_imbalance(struct finder *finder)
 {
     g_autoptr(GPtrArray) proposals =
-        propose_each(finder, CAUSE_IMBALANCE, CAUSE_IMBALANCE, entry_construct, entry_construct);
+        propose_each(finder, CAUSE_IMBALANCE, CAUSE_IMBALANCE, uneven_part, task_or_construct);
 
-    submit_parts(finder, proposals, entry_construct, "constructs", describe);
+    submit_parts(finder, proposals, "constructs", describe);
 }

@@ -9,8 +9,10 @@
 /* Below this, passing the lock from CPU to CPU costs more than what is done under it. */
 #define SHORT_HOLD_NS 1000
 
-/* Parts of the waiting for one lock. */
+/* Thread time, of one lock. */
 struct holding {
+    uint64_t calls_ns; /* taking and releasing it, without waiting */
+    /* Parts of the waiting, by what the holder did. */
     uint64_t asleep_ns;
     uint64_t busy_ns; /* with anything but taking and releasing it */
 };
@@ -26,6 +28,10 @@ static struct holding holding_of(const struct finder *finder, const struct lock_
         const struct context *context = profile_context(finder->profile, total->context);
         bool was_free = context->flags & CONTEXT_INFERRED && row->evidence == HOLDERS_RECORDED;
 
+        if (context->measure == MEASURE_TIME && context->state <= STATE_RUNTIME &&
+            place_calls_lock(finder->profile, context->stack) &&
+            lock_group_awaited_at(groups, context->stack) == lock_group_of(groups, row->id))
+            holding.calls_ns += total->amount;
         if (context->measure != MEASURE_BLAME || was_free ||
             lock_group_of(groups, context->lock) != lock_group_of(groups, row->id))
             continue;
@@ -51,7 +57,7 @@ static bool is_held_briefly(const struct lock_summary *row, struct holding holdi
 
     if (mean_hold_ns != UNKNOWN)
         return mean_hold_ns < SHORT_HOLD_NS;
-    return holding.busy_ns < lock_wait_ns(row) / 3;
+    return holding.calls_ns > lock_wait_ns(row) / 4 || holding.busy_ns < lock_wait_ns(row) / 3;
 }
 
 static char *advise_on_ordered(const struct finder *finder, struct proposal *proposal,
@@ -125,15 +131,18 @@ static void submit_awaited(struct finder *finder, struct proposal *proposal,
 {
     g_autofree char *title = lock_title(finder->profile, &row->lock);
     g_autofree char *holder = describe_holder(finder->profile, row);
+    struct holding holding = holding_of(finder, row);
 
     proposal->place = place_of_lock(row);
-    /* The library's own work is slowed by the data that the lock guards, which looks useful. */
-    if (row->lock.kind == LOCK_LIBC)
+    /* Under a brief hold, the time goes to fetching the guarded data, and that looks like work. */
+    if (row->lock.kind == LOCK_LIBC ||
+        (row->lock.kind != LOCK_ORDERED && row->lock.kind != LOCK_SPIN_LOOP &&
+         is_held_briefly(row, holding)))
         proposal->bound = BOUND_AT_LEAST;
 
     g_autofree char *advice = row->lock.kind == LOCK_ORDERED
                                   ? advise_on_ordered(finder, proposal, row)
-                                  : g_strdup(advice_for(row, holding_of(finder, row)));
+                                  : g_strdup(advice_for(row, holding));
     proposal_submit(proposal, finder, "Threads wait %s for %s%s. %s",
                     format_duration(lock_wait_ns(row)).text, title, holder, advice);
 }

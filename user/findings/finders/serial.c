@@ -76,6 +76,19 @@ static void find_no_regions(struct finder *finder)
         finder->threads);
 }
 
+static void find_teams_of_one(struct finder *finder)
+{
+    /* Nothing shows how well the regions would scale. */
+    g_autoptr(Proposal) proposal =
+        propose_all(finder, CAUSE_TEAM_OF_ONE, BOUND_AT_MOST, entry_region);
+
+    proposal_submit(proposal, finder,
+                    "Every region ran on one thread, though the settings and the CPUs allow more. "
+                    "Check the `if` and "
+                    "`num_threads` clauses, calls to omp_set_num_threads(), and the program's own "
+                    "option for threads.");
+}
+
 void find_serial(struct finder *finder)
 {
     if (!finder->summary->openmp) {
@@ -84,4 +97,5 @@ void find_serial(struct finder *finder)
     }
     find_serial_code(finder);
     find_narrow_parts(finder);
+    find_teams_of_one(finder);
 }

@@ -6,6 +6,6 @@
 /* What happens at the proposal's heaviest place, and what to try. It may change the proposal. */
 typedef char *part_describer(const struct finder *finder, struct proposal *proposal);
 
-/* proposals are as propose_each() gives them, by `group`. noun is the plural for such groups. */
-void submit_parts(struct finder *finder, const GPtrArray *proposals, entry_place *group,
-                  const char *noun, part_describer *describe);
+/* proposals are as propose_each() gives them. noun is the plural for their groups. */
+void submit_parts(struct finder *finder, const GPtrArray *proposals, const char *noun,
+                  part_describer *describe);

@@ -54,7 +54,8 @@ static bool is_doubtful_sleep(const struct account *account, enum cause cause, u
 enum demand demand_of(const struct account *account, const struct context *context,
                       enum cause cause)
 {
-    if (cause == CAUSE_BLOCKED && !is_doubtful_sleep(account, cause, context->stack))
+    if (context->state == STATE_BLOCKED && cause != CAUSE_FORKS &&
+        !is_doubtful_sleep(account, cause, context->stack))
         return DEMAND_TIME;
     return context->state == STATE_WORK || cause == CAUSE_DISPATCH ? DEMAND_CPU : DEMAND_NOTHING;
 }
@@ -69,8 +70,8 @@ void account_weigh(struct account *account, const double ns[DEMANDS])
         MIN(ns[DEMAND_CPU] / MIN(account->threads, capacity->cpus_fixed), account->wall_ns);
     double asleep_wall_ns =
         MIN(ns[DEMAND_TIME] / account->threads, account->wall_ns - busy_wall_ns);
-    double usable = capacity->is_on_one_core && account->region ? floor(capacity->cpus_fixed)
-                                                                : capacity->usable;
+    double usable =
+        account->region ? MAX(capacity->larger_team, capacity->usable) : capacity->usable;
 
     account->weights[DEMAND_CPU] = busy_wall_ns / MAX(ns[DEMAND_CPU], 1) / processes;
     account->weights[DEMAND_TIME] = asleep_wall_ns / MAX(ns[DEMAND_TIME], 1) / processes;
@@ -108,7 +109,7 @@ static enum cause deeper_cause(const struct account *account, struct ledger_key 
     /* Threads that take turns always look uneven, and slow to synchronise. */
     if (capacity_is_short_of_cpus(capacity) && (lacks_cpu || key.cause == CAUSE_IMBALANCE ||
                                                 is_doubtful_sleep(account, key.cause, key.stack)))
-        return capacity->crowding == CROWDED_BY_QUOTA ? CAUSE_QUOTA : CAUSE_CROWDING;
+        return capacity_crowding_cause(capacity);
     if (is_synchronising(key.cause) && capacity->starts_threads)
         return CAUSE_NEW_THREADS;
     if (is_synchronising(key.cause) && capacity->is_passive && !is_running_runtime)
@@ -189,8 +190,8 @@ static void book_work(const struct account *account, const struct context *conte
             account->capacity->pool_module ==
                 stack_leaf(account->keeper->profile, context->stack)->module)
             key.cause = CAUSE_RIVAL_POOL;
-    } else if (account->capacity->is_on_one_core && useful_part < 1) {
-        key.cause = CAUSE_ONE_CORE;
+    } else if (account->capacity->small_team && useful_part < 1) {
+        key.cause = account->capacity->small_team;
     } else {
         useful_part = 1;
         if (is_single)

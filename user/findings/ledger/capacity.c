@@ -208,7 +208,7 @@ static bool lacks_ranks(const struct summary *summary, const struct process *pro
     return summary->selection->some_processes || (job && process->rank >= (int64_t)job->size);
 }
 
-/* A program that never opened a region could have had the team that a runtime would choose. */
+/* A program that never had a second thread could have had the team that a runtime would choose. */
 static double threads_if_parallel(const struct process *process, const struct evidence *evidence,
                                   const struct capacity *capacity, GTree *settings)
 {
@@ -249,10 +249,17 @@ struct capacity capacity_measure(const struct summary *summary, struct charges p
     else if (sums->team_size && capacity.threads <= capacity.cpus &&
              capacity.threads + capacity.pool_threads > capacity.cpus)
         capacity.crowding = CROWDED_BY_POOL;
-    capacity.is_on_one_core = limit == CROWDED_BY_BINDING && !capacity.crowding && settings &&
-                              !setting_thread_count(settings) &&
-                              sums->team_size == limits.allowed && !lacks_ranks(summary, row);
-    if (!capacity.crowding && !capacity.is_on_one_core)
+    if (settings && !capacity.crowding && sums->team_size && !lacks_ranks(summary, row)) {
+        if (limit == CROWDED_BY_BINDING && !setting_thread_count(settings) &&
+            sums->team_size == limits.allowed) {
+            capacity.small_team = CAUSE_ONE_CORE;
+            capacity.larger_team = floor(capacity.cpus_fixed);
+        } else if (tally_count(threads) == 1) {
+            capacity.small_team = CAUSE_TEAM_OF_ONE;
+            capacity.larger_team = threads_if_parallel(row, &evidence, &capacity, settings);
+        }
+    }
+    if (!capacity.crowding)
         capacity.cpus_fixed = capacity.cpus;
     capacity.usable =
         MAX(tally_count(threads) ? MIN(capacity.threads, capacity.cpus_fixed)

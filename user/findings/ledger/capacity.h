@@ -1,6 +1,7 @@
 /* What one process had to run on, and what about its setting up shapes all of its losses. */
 #pragma once
 
+#include "findings/cause.h"
 #include "findings/ledger/charges.h"
 
 enum crowding {
@@ -18,7 +19,10 @@ struct capacity {
     double cpus_fixed; /* that they could use once the crowding is cured */
     double usable;     /* threads that could share its work, with a CPU each */
     enum crowding crowding;
-    bool is_on_one_core; /* which made the runtime choose a small team */
+    /* Why its teams are smaller than the machine allows, or 0; and the size that they could have.
+     */
+    enum cause small_team;
+    double larger_team;
     bool is_passive;     /* a setting makes waiting threads sleep at once */
     bool starts_threads; /* over and over, instead of keeping a pool */
     bool has_nested_regions;
@@ -42,4 +46,13 @@ struct capacity capacity_measure(const struct summary *summary, struct charges p
 static inline bool capacity_is_short_of_cpus(const struct capacity *capacity)
 {
     return capacity->crowding != NOT_CROWDED && capacity->crowding != CROWDED_BY_POOL;
+}
+
+/* For a process that is short of CPUs. */
+static inline enum cause capacity_crowding_cause(const struct capacity *capacity)
+{
+    if (capacity->starts_threads && capacity->has_nested_regions &&
+        capacity->crowding == CROWDED_BY_THREADS)
+        return CAUSE_NEW_THREADS;
+    return capacity->crowding == CROWDED_BY_QUOTA ? CAUSE_QUOTA : CAUSE_CROWDING;
 }

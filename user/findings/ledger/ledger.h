@@ -12,12 +12,14 @@
 #include "findings/cause.h"
 #include "findings/ledger/capacity.h"
 
+#define UNEVEN_TASKS 1
+
 struct ledger_key {
     uint32_t cause;
     uint32_t region;
     uint32_t construct;
     uint32_t stack; /* of the code that is at fault, or 0 */
-    /* The first lock of a group, the place of a shared access, or a late rank. */
+    /* The first lock of a group, the place of a shared access, a late rank, or UNEVEN_TASKS. */
     uint32_t subject;
     uint32_t stays; /* whether it takes as long with any number of threads */
 };

@@ -17,6 +17,7 @@ struct construct_time {
     double other_ns;   /* all but useful work */
     double uneven_ns;
     double steady_ns;
+    bool runs_tasks;
     bool is_fixed; /* each thread's part is settled in advance, as under a static schedule */
 };
 
@@ -132,9 +133,9 @@ static struct construct_time add_construct(const struct account *account, struct
         construct.other_ns += charge->ns - useful_ns;
         construct.task_ns += place_is_in_task(profile, charge->context->stack) ? useful_ns : 0;
     }
+    construct.runs_tasks = construct.task_ns > construct.useful_ns / 2;
     construct.is_fixed = frame->schedule <= SCHEDULE_STATIC &&
-                         frame->construct != CONSTRUCT_SECTIONS &&
-                         construct.task_ns <= construct.useful_ns / 2;
+                         frame->construct != CONSTRUCT_SECTIONS && !construct.runs_tasks;
     construct.steady_ns = steady_ns(account, &construct);
     team->useful_ns += construct.useful_ns;
     team->uneven_ns += construct.uneven_ns;
@@ -164,7 +165,8 @@ static void book_time_held(const struct account *account, const struct charge *b
 }
 
 static void book_charge(const struct account *account, const struct explained_waits *waits,
-                        const struct charge *charge, double imbalance_per_uneven)
+                        const struct charge *charge, struct ledger_key imbalance,
+                        double imbalance_per_uneven)
 {
     const struct context *context = charge->context;
     struct ledger_key key = {.construct = context->construct, .stack = context->stack};
@@ -191,8 +193,8 @@ static void book_charge(const struct account *account, const struct explained_wa
 
         book_waiting(account, blamed,
                      charge->ns * activity.part * waits->blame_kept[activity.cause]);
-        key.cause = CAUSE_IMBALANCE;
-        book_waiting(account, key, charge->ns * (1 - activity.part) * imbalance_per_uneven);
+        imbalance.stack = context->stack;
+        book_waiting(account, imbalance, charge->ns * (1 - activity.part) * imbalance_per_uneven);
     }
 }
 
@@ -200,13 +202,14 @@ static void book_construct(const struct account *account, const struct explained
                            const struct construct_time *construct)
 {
     struct ledger_key key = {.cause = CAUSE_IMBALANCE,
-                             .construct = construct->charges.begin->context->construct};
+                             .construct = construct->charges.begin->context->construct,
+                             .subject = construct->runs_tasks ? UNEVEN_TASKS : 0};
     double passing_ns = MAX(construct->uneven_ns - construct->steady_ns, 0);
     double imbalance_ns =
         construct->steady_ns * waits->steady_part + passing_ns * waits->passing_imbalance_part;
 
     FOR_EACH_CHARGE (charge, construct->charges)
-        book_charge(account, waits, charge,
+        book_charge(account, waits, charge, key,
                     construct->uneven_ns > 0 ? imbalance_ns / construct->uneven_ns : 0);
     /* After `nowait`, the waiting is in a later construct. */
     if (construct->uneven_ns <= 0)
@@ -214,8 +217,7 @@ static void book_construct(const struct account *account, const struct explained
     /* Threads that are free to take work wait only for a piece that cannot be split. */
     if (!construct->is_fixed)
         book_indivisible(account, key, imbalance_ns / MAX(account->threads - 1, 1));
-    key.cause = CAUSE_BARRIERS;
-    book_waiting(account, key,
+    book_waiting(account, (struct ledger_key){.cause = CAUSE_BARRIERS, .construct = key.construct},
                  passing_ns * waits->passing_jitter_part +
                      construct->steady_ns * waits->steady_jitter_part);
 }
