@@ -5,7 +5,8 @@
 
 #define CACHE_LINE_SIZE 64
 
-/* One thread's accesses to some bytes, from one context. They do not leave their line. */
+/* One thread's accesses to some bytes, from one context. They do not leave their line.
+ * A size of 0 stands for atomic updates all over an array that another thread updates too. */
 struct shared_access {
     uint64_t address; /* in the thread's process */
     uint64_t work_ns;
@@ -17,6 +18,7 @@ struct shared_access {
     uint32_t name;   /* a string such as "counts[3].hits", or 0 */
     uint8_t size;
     bool writes;
+    bool is_atomic;
     bool only_stores; /* the instruction reads nothing there, so it need not wait for the line */
 };
 

@@ -121,7 +121,7 @@ static char *name_of(const struct profile *profile, const struct tally *names)
 }
 
 /* The sample's own line is often the next one. It serves where a system header made the access. */
-static uint32_t place_of_access(const struct profile *profile, const struct shared_access *access)
+uint32_t place_of_access(const struct profile *profile, const struct shared_access *access)
 {
     return place_of_stack(profile, place_user_stack(profile, access->source)
                                        ?: profile_context(profile, access->context)->stack);
@@ -183,6 +183,8 @@ static GArray *group_by_line(struct profile *profile)
         const struct shared_access *access = access_at(accesses, i);
         uint32_t process = profile_thread(profile, access->thread)->process;
 
+        if (!access->size)
+            continue;
         if (!line || line->process != process || line->address != cache_line_of(access->address)) {
             g_array_set_size(lines, lines->len + 1);
             line = &g_array_index(lines, struct shared_line, lines->len - 1);

@@ -39,3 +39,6 @@ static inline const struct shared_line *shared_line_at(GArray *lines, guint inde
 {
     return &g_array_index(lines, struct shared_line, index);
 }
+
+/* The line of the user's code that makes an access. */
+uint32_t place_of_access(const struct profile *profile, const struct shared_access *access);

@@ -35,7 +35,7 @@ def test_one_global_is_true_sharing(setup, mode, marker):
     assert line["line"] == finding["line"] == line_of("counters.c", marker)
     assert 0.2 < line["seconds"] / recording.report["states"]["work"] <= 1
     assert finding["bound"] == "at_most"
-    assert finding["seconds"] >= 0.95 * line["seconds"] / 2 * (1 - recording.stolen_share)
+    assert finding["seconds"] + recording.loss("unexplained") >= 0.95 * line["seconds"] / 2
     assert "True sharing" in finding["text"] and "`counter`" in finding["text"]
 
 

@@ -36,7 +36,7 @@ def follow_tutorial(env):
 
 
 def findings(report):
-    return set(re.findall(r"^  \d\. (.*?)  gain", report, re.MULTILINE))
+    return set(re.findall(r"^  \d\. (?!unexplained)(.*?)  gain", report, re.MULTILINE))
 
 
 def test_the_steps_find_both_faults_and_remove_them(bpf):

@@ -167,14 +167,13 @@ def test_the_timeline_shows_states_and_zooms(browser):
 
 def test_the_report_has_the_findings(browser):
     """From a kept profile, as the findings of a new one depend on the machine's load."""
-    kept = Recording(ROOT / "tests" / "data" / "format-1.data")
+    kept = Recording(ROOT / "tests" / "data" / "format-1-mpi.data")
     findings = kept.report["findings"]
-    waits_in_deadlock = len(kept.report["deadlocks"][0]["cycle"])
 
     with browser.visit(written(kept, "report.html", "export", "-f", "html")) as page:
         assert len(findings) >= 2
-        assert page.each("#findings p")[waits_in_deadlock:] == [
-            each["text"].replace("`", "") for each in findings if each["kind"] != "deadlock"]
+        assert page.each("#findings p") == [each["text"].replace("`", "") for each in findings]
+        assert "about" in page.text("#findings li:first-child")
 
 
 def test_the_report_has_tables_that_sort(browser, recording, report_page):

@@ -3,7 +3,8 @@ import pytest
 from cases import CASES
 
 from harness import (GCC, ON_TWO_CPUS, Job, Recording, build, check_schema, line_of,
-                     on_a_quiet_machine, record_shares, record_unstolen, scratch_folder)
+                     on_a_quiet_machine, programs_findings, record_shares, record_unstolen,
+                     scratch_folder)
 
 BY_NAME = {case.name: case for case in CASES}
 
@@ -18,11 +19,6 @@ def check_ledger(report):
     lost = sum(loss["seconds"] for loss in report["losses"])
     assert report["useful_s"] + lost == pytest.approx(report["wall_s"], abs=1e-6)
     assert sum(finding["seconds"] for finding in report["findings"]) <= lost + 1e-6
-
-
-def programs_own(report):
-    """The findings, but for that which a busy host can add to any run."""
-    return [finding for finding in report["findings"] if finding["kind"] != "unexplained"]
 
 
 @pytest.mark.parametrize("name, compiler, bound, advice", [
@@ -42,6 +38,7 @@ def programs_own(report):
     ("random_walks", "gcc", "at_least", "rand_r"),
     ("ordered_blocks", "gcc", "estimate", "schedule(static,1)"),
     ("opposite_transfers", "gcc", "at_least", "one order"),
+    ("one_counter", "clang", "at_most", "True sharing"),
     ("spectrum-4096", "clang", "at_most", "atomic"),
     ("neighbour_lists", "clang", "at_least", "Allocate once"),
     ("column_work", "gcc", "at_least", "Allocate once"),
@@ -58,7 +55,7 @@ def programs_own(report):
 def test_the_fault_is_the_top_finding(bpf, name, compiler, bound, advice):
     case = BY_NAME[name]
     report = check_schema(record_case(name, compiler).report, "report")
-    top = programs_own(report)[0]
+    top = programs_findings(report)[0]
 
     check_ledger(report)
     assert (top["kind"], top["bound"]) == (case.kind, bound), report["findings"]
@@ -77,7 +74,7 @@ def test_a_sound_program_is_told_what_one_recording_cannot_see(bpf, compiler):
     recording = record_case("escape_times", compiler)
 
     check_ledger(recording.report)
-    assert programs_own(recording.report) == []
+    assert programs_findings(recording.report) == []
     assert recording.report["findings"] or "One recording cannot see" in recording.text("report")
 
 
@@ -95,7 +92,7 @@ def test_a_team_that_binding_made_small_names_the_binding():
     program = GCC.build("limited_speed_up.c")
     report = record_unstolen(["env", "-u", "OMP_NUM_THREADS", "taskset", "-c",
                               ON_TWO_CPUS[-1].partition(",")[0], program]).report
-    top = programs_own(report)[0]
+    top = programs_findings(report)[0]
 
     assert (top["kind"], top["bound"]) == ("setting", "at_most")
     assert "bound to one core" in top["text"]
@@ -106,13 +103,13 @@ def test_one_thread_shows_what_limits_many(compiler):
     recording = record_shares([build("limited_speed_up.c", compiler)], threads=1)
     truth, report = recording.truth, recording.json("report", "--threads", 100)
     best = {row["threads"]: row["best_wall_s"] for row in report["projection"]}
-    outside = sum(loss["seconds"] for loss in report["losses"] if loss["kind"] == "outside")
+    outside = recording.loss("outside")
 
     assert best[1] == pytest.approx(report["wall_s"])
     for threads in (2, 100, 256):
         assert best[threads] - outside == pytest.approx(truth["serial"] + truth["held"],
                                                         abs=0.06 * report["wall_s"])
-    assert programs_own(recording.report) == []
+    assert programs_findings(recording.report) == []
     assert [finding["kind"] for finding in report["findings"][:2]] == ["lock", "serial"]
     assert abs(report["findings"][0]["line"] - line_of("limited_speed_up.c", "the section")) <= 1
     assert "best case" in recording.text("report", "--threads", 100)
@@ -123,7 +120,7 @@ def test_a_shell_around_the_program_is_outside_its_ledger():
     report = recording.report
 
     check_ledger(report)
-    assert recording.row("losses", kind="outside")["seconds"] >= 0.19
-    assert {finding["kind"] for finding in programs_own(report)} >= {"lock", "serial"}
+    assert recording.loss("outside") >= 0.19
+    assert {finding["kind"] for finding in programs_findings(report)} >= {"lock", "serial"}
     assert recording.row("findings", kind="serial")["seconds"] == \
         pytest.approx(recording.truth["serial"] / 2, abs=0.03 * report["wall_s"])

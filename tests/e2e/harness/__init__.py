@@ -7,7 +7,8 @@ from .mpi import MPI_ENV, MPICH, OPEN_MPI
 from .paths import BUILD, OMPBPF, PROGRAMS, ROOT, scratch_folder
 from .programs import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC, GCC_LIBOMP_SHIM, POLICIES,
                        SETUPS, Setup, build, line_of, source_path)
-from .recording import Recording, Stacks, attach, record, record_shares, record_unstolen
+from .recording import (Recording, Stacks, attach, programs_findings, record, record_shares,
+                        record_unstolen)
 from .requirements import require_bpf, require_root, require_tool, without_btf
 from .schemas import check_schema
 from .sudo import as_sudoer

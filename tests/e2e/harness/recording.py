@@ -66,6 +66,11 @@ class Stacks:
         return "\n".join(f"{time:9.4f} {';'.join(stack)}" for stack, time in heaviest)
 
 
+def programs_findings(report):
+    """The findings but for `unexplained`, which a busy host can add to any run."""
+    return [finding for finding in report["findings"] if finding["kind"] != "unexplained"]
+
+
 class Recording:
     """A profile, with what `record` and its command printed."""
 
@@ -103,6 +108,10 @@ class Recording:
     def complete_share(self):
         """The part of the unwound stacks that reached their roots."""
         return self.report["samples"]["complete_stacks"] / self.report["samples"]["total"]
+
+    def loss(self, kind):
+        """The seconds in a row of the ledger."""
+        return sum(row["seconds"] for row in self.report["losses"] if row["kind"] == kind)
 
     def state_share(self, *states):
         """The part of all thread time, from 0 to 1, that was spent in these states."""

@@ -6,7 +6,8 @@ import signal
 import pytest
 
 from harness import (CLANG_SHIM, GCC, MPICH, MPI_ENV, OMPBPF, OPEN_MPI, Job, Recording, build,
-                     ompbpf, parse_truth, record, record_unstolen, run, scratch_folder)
+                     ompbpf, parse_truth, programs_findings, record, record_unstolen, run,
+                     scratch_folder)
 
 HZ = 1999
 MPI_CALL = re.compile("^MPI_")
@@ -132,7 +133,7 @@ def test_fortrans_bindings_have_the_standards_names(mpi, binding):
     assert stacks.through("ranks", "MPI_Allreduce", "[mpi]").seconds == \
         pytest.approx(recording.truth["allreduce"], rel=0.1), stacks
     # Rank 1 spins on MPI_Wtime, which is no wait.
-    assert "on rank 1." in recording.report["findings"][0]["text"]
+    assert "on rank 1." in programs_findings(recording.report)[0]["text"]
 
 
 @pytest.mark.parametrize("variables", [

@@ -1,9 +1,9 @@
 """Time in MPI, and the rank that it is blamed on, against what the ranks time themselves."""
 import pytest
 
-from harness import (CLANG, GCC, MPI_ENV, MPICH, OMPBPF, OPEN_MPI, Job, Recording, Terminal, build,
-                     check_schema, line_of, ompbpf, on_a_quiet_machine, record_shares, run,
-                     scratch_folder)
+from harness import (CLANG, GCC, MPICH, MPI_ENV, OMPBPF, OPEN_MPI, Job, Recording, Terminal, build,
+                     check_schema, line_of, ompbpf, on_a_quiet_machine, programs_findings,
+                     record_shares, run, scratch_folder)
 
 HZ = 999
 COMMUNICATION, RANK_1, IN_TURN = range(3)
@@ -29,7 +29,7 @@ def check_blame(recording):
     """One rank waits for as long as the other is in chemistry()."""
     late = recording.truth.get("late0", 0) + recording.truth["late1"]
     assert recording.folded("blame").through("chemistry").seconds == pytest.approx(late, rel=0.1)
-    finding = recording.report["findings"][0]
+    finding = programs_findings(recording.report)[0]
     assert (finding["kind"], finding["function"]) == ("mpi", "chemistry")
     assert finding["seconds"] == pytest.approx(late / 2, rel=0.1)
     return finding["text"]
@@ -45,7 +45,7 @@ def test_the_late_rank_is_blamed(mpi, compiler, mode):
 
     check_states(recording)
     assert ("on rank 1." if mode == RANK_1 else "in turn") in check_blame(recording)
-    assert {finding["kind"] for finding in report["findings"]} == {"mpi"}
+    assert {finding["kind"] for finding in programs_findings(report)} == {"mpi"}
     assert ranks["load_balance"] == pytest.approx(sum(computing) / 2 / max(computing), abs=0.03)
     assert efficiency["parallel"] == pytest.approx(
         ranks["load_balance"] * ranks["communication"] * efficiency["serialization"] *

@@ -3,7 +3,8 @@ import functools
 import re
 
 import pytest
-from harness import CLANG, GCC, Job, attach, build, check_schema, line_of, record, record_shares
+from harness import (CLANG, GCC, Job, attach, build, check_schema, line_of, programs_findings,
+                     record, record_shares)
 
 SOURCE = "obscure_teams.c"
 POINTS = 0.03
@@ -42,7 +43,7 @@ def test_a_tail_call_behind_a_pointer_keeps_its_region():
     assert_is_parallel(recording)
     work = recording.folded("work").through("work")
     assert work.share(re.compile(r"^tail_fork \[parallel"), "work") == 1
-    assert [finding["kind"] for finding in recording.report["findings"]] == ["imbalance"]
+    assert [finding["kind"] for finding in programs_findings(recording.report)] == ["imbalance"]
 
 
 @pytest.mark.parametrize("case", ["nested", "late_team"])

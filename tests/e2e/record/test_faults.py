@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (CLANG_SHIM, GCC, OMPBPF, ROOT, Job, Recording, attach, build, record,
-                     require_tool, run, scratch_folder, wait_until)
+from harness import (CLANG_SHIM, GCC, OMPBPF, ROOT, Job, Recording, attach, build,
+                     programs_findings, record, require_tool, run, scratch_folder, wait_until)
 
 pytestmark = pytest.mark.usefixtures("bpf")
 
@@ -205,7 +205,7 @@ def test_a_stopped_target_keeps_its_time_and_its_stacks(setup, path, right_outpu
     assert off_cpu_s > 1.9 * stopped_s
     assert recording.folded().share("main") > 0.45
     assert any("was stopped" in note for note in recording.report["notes"])
-    assert all(finding["seconds"] < stopped_s / 3 for finding in recording.report["findings"])
+    assert all(finding["seconds"] < stopped_s / 3 for finding in programs_findings(recording.report))
 
 
 @pytest.mark.parametrize("is_stopped", [False, True])

@@ -1,6 +1,6 @@
 """The report's command line, on one real recording."""
 import pytest
-from harness import CLANG_SHIM, OMPBPF, line_of, ompbpf, record_unstolen, run
+from harness import CLANG_SHIM, OMPBPF, line_of, ompbpf, programs_findings, record_unstolen, run
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ def test_a_region_filter_keeps_that_region(recording):
     report = recording.json("report", "--region", f"all_states.c:{uneven['line']}")
     assert report["regions"] == [uneven]
     assert report["states"] == uneven["states"]
-    assert [finding["kind"] for finding in report["findings"]] == ["imbalance"]
+    assert [finding["kind"] for finding in programs_findings(report)] == ["imbalance"]
 
 
 def test_callers_and_callees(recording):

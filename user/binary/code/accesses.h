@@ -14,6 +14,7 @@ struct access {
     uint8_t size; /* in bytes; 0 if there is no access to go by */
     bool writes;  /* or reads what the same stretch of code stores back */
     bool only_stores;
+    bool is_atomic;
 };
 
 /*

@@ -19,7 +19,6 @@ struct instruction {
     uint8_t flow;    /* enum flow */
     bool through_slot;
     bool spin_hint;
-    bool is_atomic; /* it reads and writes memory in one step */
     bool returns;
     bool padding; /* it does nothing */
 };

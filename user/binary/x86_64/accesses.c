@@ -36,6 +36,9 @@ static struct access access_of(const struct decoded *decoded, uint64_t ip)
     access.size = MIN(operand->size / 8, UINT8_MAX);
     access.writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
     access.only_stores = !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ);
+    /* An exchange with memory is locked without the prefix. */
+    access.is_atomic = decoded->instruction.attributes & ZYDIS_ATTRIB_HAS_LOCK ||
+                       decoded->instruction.mnemonic == ZYDIS_MNEMONIC_XCHG;
     return access;
 }
 
@@ -79,6 +82,15 @@ static bool follows_only_previous(const struct code *code, uint32_t index)
            code_instruction(code, index - 1)->flow == FLOW_NEXT;
 }
 
+/* An atomic is so slow that a sample after it is its own, even where a branch also leads there. */
+static bool follows_atomic(struct module *module, const struct code *code, uint32_t index)
+{
+    struct decoded decoded;
+
+    return index && zydis_decode_in(module, code_instruction(code, index - 1), &decoded) &&
+           access_of(&decoded, 0).is_atomic;
+}
+
 struct access access_at(struct module *module, uint64_t address)
 {
     const struct code *code = code_of_function(module, address);
@@ -88,7 +100,9 @@ struct access access_at(struct module *module, uint64_t address)
     if (!code || !code_find(code, address, &index) ||
         code_instruction(code, index)->range.start != address)
         return (struct access){0};
-    for (uint32_t i = index - follows_only_previous(code, index); i <= index; i++) {
+
+    bool shows_previous = follows_only_previous(code, index) || follows_atomic(module, code, index);
+    for (uint32_t i = index - shows_previous; i <= index; i++) {
         if (!zydis_decode_in(module, code_instruction(code, i), &decoded))
             break;
         struct access access = access_of(&decoded, address);

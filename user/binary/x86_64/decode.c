@@ -5,7 +5,6 @@
 #include "binary/x86_64/zydis.h"
 
 #define CALL_OPCODE 0xe8
-#define REGISTER_MODE 3
 
 static enum flow flow_of(const ZydisDecodedInstruction *instruction)
 {
@@ -27,15 +26,6 @@ static enum flow flow_of(const ZydisDecodedInstruction *instruction)
     }
 }
 
-/* An exchange with memory is locked without the prefix. */
-static bool is_atomic(const ZydisDecodedInstruction *instruction)
-{
-    return instruction->attributes & ZYDIS_ATTRIB_HAS_LOCK ||
-           (instruction->mnemonic == ZYDIS_MNEMONIC_XCHG &&
-            instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM &&
-            instruction->raw.modrm.mod != REGISTER_MODE);
-}
-
 struct instruction decode_instruction(const uint8_t *bytes, size_t size, uint64_t address)
 {
     struct decoded decoded;
@@ -48,7 +38,6 @@ struct instruction decode_instruction(const uint8_t *bytes, size_t size, uint64_
         .flow = flow_of(&decoded.instruction),
         .spin_hint = mnemonic == ZYDIS_MNEMONIC_PAUSE || mnemonic == ZYDIS_MNEMONIC_TPAUSE ||
                      mnemonic == ZYDIS_MNEMONIC_UMWAIT,
-        .is_atomic = is_atomic(&decoded.instruction),
         .returns = decoded.instruction.meta.category == ZYDIS_CATEGORY_RET,
         .padding = mnemonic == ZYDIS_MNEMONIC_NOP,
     };

@@ -146,12 +146,6 @@ static struct activity work_activity(const struct activities *activities,
     if (!leaf->hidden && looks_up_tls(profile, context->stack))
         return lost_to(CAUSE_TLS);
     sharing.part = shared_work_part(activities->sharing, context->stack, &sharing.subject);
-    if (leaf->origin != ORIGIN_PROGRAM && sharing.part > 0) {
-        /* A library's atomic instructions are those of its own locks. */
-        uint32_t group = lock_group_awaited_at(activities->locks, context->stack);
-
-        return group ? (struct activity){CAUSE_LOCK, sharing.part, group} : (struct activity){0};
-    }
     if (is_reduction(profile, context, sharing.subject))
         return (struct activity){CAUSE_BARRIERS, sharing.part, 0};
     return sharing.part > 0 ? sharing : (struct activity){0};

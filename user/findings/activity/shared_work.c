@@ -1,6 +1,5 @@
 #include "findings/activity/shared_work.h"
 
-#include "findings/activity/atomics.h"
 #include "profile/place.h"
 #include "query/sharing.h"
 
@@ -22,7 +21,6 @@ struct function_work {
 struct shared_work {
     struct profile *profile;
     GHashTable *contended; /* a frame -> struct contended_line */
-    GHashTable *atomics;
     GHashTable *functions; /* a function's frame -> struct function_work */
 };
 
@@ -31,26 +29,21 @@ static void *leaf_key(const struct profile *profile, uint32_t stack)
     return GUINT_TO_POINTER(profile_stack(profile, stack)->frame);
 }
 
-static void add_accesses(struct shared_work *work, const GArray *accesses, uint32_t place)
+static void add_access(struct shared_work *work, const struct shared_access *access, uint32_t place)
 {
-    for (guint i = 0; i < accesses->len; i++) {
-        const struct shared_access *access = &g_array_index(accesses, struct shared_access, i);
-        void *key = leaf_key(work->profile, profile_context(work->profile, access->context)->stack);
-        struct contended_line *line = g_hash_table_lookup(work->contended, key);
+    void *key = leaf_key(work->profile, profile_context(work->profile, access->context)->stack);
+    struct contended_line *line = g_hash_table_lookup(work->contended, key);
 
-        /* A store is buffered, and the thread goes on while the line is fetched. */
-        if (access->only_stores)
-            continue;
-        if (!line) {
-            line = g_new0(struct contended_line, 1);
-            line->place = place;
-            g_hash_table_insert(work->contended, key, line);
-        }
-        line->shared_ns += access->work_ns;
+    if (!line) {
+        line = g_new0(struct contended_line, 1);
+        line->place = place;
+        g_hash_table_insert(work->contended, key, line);
     }
+    line->shared_ns += access->work_ns;
 }
 
-static void add_lines(struct shared_work *work)
+/* A store is buffered, and the thread goes on while the line is fetched. */
+static void add_loads(struct shared_work *work)
 {
     g_autoptr(GArray) lines = sharing_lines(work->profile);
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL); /* of each cause's worst line */
@@ -61,32 +54,37 @@ static void add_lines(struct shared_work *work)
 
         if (!g_hash_table_contains(places, cause))
             g_hash_table_insert(places, cause, GUINT_TO_POINTER(line->place));
-        add_accesses(work, line->accesses, GPOINTER_TO_UINT(g_hash_table_lookup(places, cause)));
+        for (guint j = 0; j < line->accesses->len; j++) {
+            const struct shared_access *access =
+                &g_array_index(line->accesses, struct shared_access, j);
+
+            if (!access->only_stores && !access->is_atomic)
+                add_access(work, access, GPOINTER_TO_UINT(g_hash_table_lookup(places, cause)));
+        }
     }
 }
 
-static double part_of(uint64_t part_ns, uint64_t whole_ns)
+static void add_atomics(struct shared_work *work)
 {
-    return (double)part_ns / (double)MAX(MAX(whole_ns, part_ns), 1);
+    const GArray *accesses = profile_shared_accesses(work->profile);
+
+    for (guint i = 0; i < accesses->len; i++) {
+        const struct shared_access *access = &g_array_index(accesses, struct shared_access, i);
+
+        if (access->is_atomic)
+            add_access(work, access, place_of_access(work->profile, access));
+    }
 }
 
 static double seen_part(const struct shared_work *work, uint32_t stack, uint32_t *place)
 {
     const struct contended_line *line =
         g_hash_table_lookup(work->contended, leaf_key(work->profile, stack));
-    const struct atomic_line *atomic =
-        g_hash_table_lookup(work->atomics, leaf_key(work->profile, stack));
-    double part = 0;
 
-    if (atomic) {
-        part = part_of(atomic->atomic_ns, atomic->work_ns);
-        *place = atomic->place ?: place_of_stack(work->profile, stack);
-    }
-    if (line) {
-        part = MAX(part, part_of(line->shared_ns, line->work_ns));
-        *place = line->place;
-    }
-    return part;
+    if (!line)
+        return 0;
+    *place = line->place;
+    return (double)line->shared_ns / (double)MAX(MAX(line->work_ns, line->shared_ns), 1);
 }
 
 static void *function_key(const struct shared_work *work, uint32_t stack)
@@ -142,10 +140,11 @@ struct shared_work *shared_work_new(struct profile *profile)
     struct shared_work *work = g_new(struct shared_work, 1);
 
     *work = (struct shared_work){profile, g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                                 atomic_lines(profile),
+
                                  g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    add_lines(work);
-    if (g_hash_table_size(work->contended) || g_hash_table_size(work->atomics)) {
+    add_loads(work);
+    add_atomics(work);
+    if (g_hash_table_size(work->contended)) {
         add_all_work(work, add_to_line);
         add_all_work(work, add_to_function);
     }
@@ -155,7 +154,6 @@ struct shared_work *shared_work_new(struct profile *profile)
 void shared_work_free(struct shared_work *work)
 {
     g_hash_table_unref(work->contended);
-    g_hash_table_unref(work->atomics);
     g_hash_table_unref(work->functions);
     g_free(work);
 }
@@ -176,8 +174,6 @@ double shared_work_part(const struct shared_work *work, uint32_t stack, uint32_t
     *place = function->place;
 
     double seen = seen_part(work, stack, place);
-    if (stack_leaf(work->profile, stack)->origin != ORIGIN_PROGRAM)
-        return seen;
     return seen +
            (1 - seen) * MIN(function->seen_ns / MAX(function->all_ns - function->seen_ns, 1), 1);
 }

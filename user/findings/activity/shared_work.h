@@ -1,6 +1,6 @@
 /*
  * The work that goes to waiting for a cache line: at accesses that threads were seen to fight
- * over, and at atomic instructions, which are slow however many lines they are spread over.
+ * over, and at atomic updates of common data, however many lines that is spread over.
  */
 #pragma once
 

@@ -3,6 +3,7 @@
 
 #include "findings/finders/finders.h"
 #include "findings/ledger/run_settings.h"
+#include "profile/place.h"
 #include "query/conditions.h"
 
 static bool is_passive(const struct capacity *capacity)
@@ -72,12 +73,24 @@ static bool starts_threads(const struct capacity *capacity)
 
 /* Whether some region around a nested one has several threads, so that the inner can do with one.
  */
-static bool teams_multiply(const struct finder *finder, const struct capacity *capacity,
-                           const struct process *process)
+static bool has_outer_team(const struct finder *finder)
 {
-    return capacity->threads >
-           summary_process(finder->summary, process - profile_process(finder->profile, 0))
-               ->team_size;
+    const struct selection *selection = finder->summary->selection;
+
+    for (guint i = 0; i < selection->totals->len; i++) {
+        const struct context *context =
+            profile_context(finder->profile, selection_total(selection, i)->context);
+
+        if (context->measure != MEASURE_WALL || !place_is_nested(finder->profile, context->stack))
+            continue;
+
+        uint32_t opener = profile_stack(finder->profile, context->stack)->parent;
+        const struct region_summary *outer =
+            summary_region(finder->summary, place_region(finder->profile, opener));
+        if (outer && outer->team_size > 1)
+            return true;
+    }
+    return false;
 }
 
 static void find_new_threads(struct finder *finder)
@@ -95,7 +108,7 @@ static void find_new_threads(struct finder *finder)
             proposal, finder,
             "The runtime starts new threads over and over. Keep the size of the team the same from "
             "one region to the next, and open all regions from one thread that lasts.");
-    } else if (teams_multiply(finder, capacity, process)) {
+    } else if (capacity->crowding || has_outer_team(finder)) {
         proposal_set(proposal, "OMP_MAX_ACTIVE_LEVELS", "1");
         proposal_submit(
             proposal, finder,

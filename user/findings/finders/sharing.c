@@ -1,6 +1,5 @@
 /* Threads that fight over cache lines. The change is that those accesses take no time. */
 #include "query/sharing.h"
-#include "findings/activity/atomics.h"
 #include "findings/finders/finders.h"
 
 /* The lines of one variable, or of one place. */
@@ -51,26 +50,31 @@ static char *describe_data(const struct profile *profile, struct contended_data 
         data.threads, what);
 }
 
-static gboolean is_at_place(G_GNUC_UNUSED void *frame, void *line, void *place)
+static bool has_atomic_at(const struct profile *profile, uint32_t place)
 {
-    return ((const struct atomic_line *)line)->place == GPOINTER_TO_UINT(place);
+    const GArray *accesses = profile_shared_accesses(profile);
+
+    for (guint i = 0; i < accesses->len; i++) {
+        const struct shared_access *access = &g_array_index(accesses, struct shared_access, i);
+
+        if (access->is_atomic && place_of_access(profile, access) == place)
+            return true;
+    }
+    return false;
 }
 
-static void submit(struct finder *finder, struct proposal *proposal, GArray *lines,
-                   GHashTable *atomics)
+static void submit(struct finder *finder, struct proposal *proposal, GArray *lines)
 {
     uint32_t place = tally_largest(proposal->places).id;
     struct contended_data data = data_at(lines, place);
     g_autofree char *seen = describe_data(finder->profile, data);
-    bool is_atomic =
-        !data.worst || g_hash_table_find(atomics, is_at_place, GUINT_TO_POINTER(place));
+    bool is_atomic = has_atomic_at(finder->profile, place);
 
     /* One recording cannot see what the accesses would cost with a line each. */
     proposal->bound = BOUND_AT_MOST;
     proposal_submit(
         proposal, finder, "%s%s%s",
-        is_atomic ? "An atomic update is slow, and slower still when threads contend for it. " : "",
-        seen,
+        is_atomic ? "Threads contend for the data of an atomic update. " : "", seen,
         is_atomic || data.true_ns > data.false_ns
             ? "Give each thread its own copy and combine them at the end, as a reduction does."
             : "Work in a local variable, or keep each thread's data " G_STRINGIFY(
@@ -87,7 +91,6 @@ void find_sharing(struct finder *finder)
         return;
 
     g_autoptr(GArray) lines = sharing_lines(finder->profile);
-    g_autoptr(GHashTable) atomics = atomic_lines(finder->profile);
     for (guint i = 0; i < proposals->len; i++)
-        submit(finder, proposals->pdata[i], lines, atomics);
+        submit(finder, proposals->pdata[i], lines);
 }

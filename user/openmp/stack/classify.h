@@ -13,7 +13,7 @@ struct classified_stack {
     } charged;
     struct {
         bool is_known;
-        const struct access_site *site;
+        struct access_site *site;
     } leaf;
     struct {
         uint32_t sought; /* the serial of the lock that its code was searched for */

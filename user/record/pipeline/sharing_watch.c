@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "binary/code/accesses.h"
+#include "binary/ranges.h"
 #include "openmp/contention.h"
 #include "openmp/stack/classify.h"
 #include "profile/shared_accesses.h"
@@ -13,6 +14,8 @@
 struct access_site {
     struct module *module;
     struct access access;
+    GHashTable *spans;        /* for an atomic: a thread -> the struct range that it has updated */
+    uint32_t last_threads[2]; /* that were seen here; they differ unless only one was */
 };
 
 struct access_key {
@@ -31,6 +34,12 @@ struct sharing_watch {
     GArray *uses; /* struct memory_use */
 };
 
+static void free_site(void *site)
+{
+    g_clear_pointer(&((struct access_site *)site)->spans, g_hash_table_unref);
+    g_free(site);
+}
+
 struct sharing_watch *sharing_watch_new(struct code_points *points)
 {
     struct sharing_watch *watch = g_new(struct sharing_watch, 1);
@@ -38,7 +47,7 @@ struct sharing_watch *sharing_watch_new(struct code_points *points)
     watch->points = points;
     watch->profile = code_points_profile(points);
     watch->contention = contention_new();
-    watch->sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    watch->sites = g_hash_table_new_full(NULL, NULL, NULL, free_site);
     watch->rows = intern_table_new(sizeof(struct access_key));
     watch->uses = g_array_new(false, false, sizeof(struct memory_use));
     return watch;
@@ -56,7 +65,7 @@ void sharing_watch_free(struct sharing_watch *watch)
 }
 
 /* Only the program's own code counts: the runtimes and libc spin on shared words by design. */
-static const struct access_site *site_at(struct sharing_watch *watch, struct code_location location)
+static struct access_site *site_at(struct sharing_watch *watch, struct code_location location)
 {
     const struct code_point *leaf = code_point_at(watch->points, location);
     struct module *module = leaf->location.module;
@@ -66,13 +75,14 @@ static const struct access_site *site_at(struct sharing_watch *watch, struct cod
     struct access_site *site = g_hash_table_lookup(watch->sites, leaf);
     if (!site) {
         site = g_new(struct access_site, 1);
-        *site = (struct access_site){module, access_at(module, leaf->location.address)};
+        *site = (struct access_site){.module = module,
+                                     .access = access_at(module, leaf->location.address)};
         g_hash_table_insert(watch->sites, (void *)leaf, site);
     }
     return site->access.size ? site : NULL;
 }
 
-static const struct access_site *site_of(struct sharing_watch *watch, const struct sample *sample)
+static struct access_site *site_of(struct sharing_watch *watch, const struct sample *sample)
 {
     struct classified_stack *known = classified_stack_of(sample->stack);
 
@@ -125,9 +135,10 @@ static struct shared_access *row_of(struct sharing_watch *watch, const struct im
             .context = view->context,
             .source =
                 code_points_source_stack(watch->points, site->module, site->access.instruction),
-            .name = name_of(watch, image, use->address),
+            .name = use->size ? name_of(watch, image, use->address) : 0,
             .size = use->size,
             .writes = use->writes,
+            .is_atomic = site->access.is_atomic,
             .only_stores = site->access.only_stores,
         };
 
@@ -141,11 +152,42 @@ static struct shared_access *row_of(struct sharing_watch *watch, const struct im
     return id ? &g_array_index(rows, struct shared_access, id - 1) : NULL;
 }
 
+/* Threads that update a large array are seldom caught on one line, but their spans overlap. */
+static bool is_among_others_atomics(struct sharing_watch *watch, struct access_site *site,
+                                    const struct memory_use *use)
+{
+    uint32_t *last = site->last_threads;
+
+    if (!site->spans) {
+        site->spans = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        last[0] = last[1] = use->thread;
+    }
+    if (last[0] != use->thread) {
+        last[1] = last[0];
+        last[0] = use->thread;
+    }
+
+    struct range *own = g_hash_table_lookup(site->spans, GUINT_TO_POINTER(use->thread));
+    if (!own) {
+        own = g_memdup2(&(struct range){use->address, 0}, sizeof(*own));
+        g_hash_table_insert(site->spans, GUINT_TO_POINTER(use->thread), own);
+    }
+    *own = (struct range){MIN(own->start, use->address), MAX(own->end, use->address + use->size)};
+    return last[1] != use->thread &&
+           profile_thread(watch->profile, last[1])->process == use->process &&
+           range_holds(g_hash_table_lookup(site->spans, GUINT_TO_POINTER(last[1])), use->address);
+}
+
 static void record(struct sharing_watch *watch, const struct image *image,
                    const struct thread_view *view, const struct memory_use *use)
 {
     uint64_t period_ns = recording_period_ns(&watch->profile->recording);
-    struct shared_access *row = use->contended ? row_of(watch, image, view, use) : NULL;
+    struct access_site *site = use->size ? site_of(watch, view->data) : NULL;
+    struct memory_use spread = {.thread = use->thread, .writes = true};
+    bool is_spread = site && site->access.is_atomic && is_among_others_atomics(watch, site, use);
+    struct shared_access *row = use->contended || is_spread
+                                    ? row_of(watch, image, view, use->contended ? use : &spread)
+                                    : NULL;
 
     if (!row)
         return;

@@ -45,6 +45,7 @@ static const struct stored_column access_columns[] = {
     ENUM_COLUMN(struct shared_access, size, CACHE_LINE_SIZE + 1),
     BOOL_COLUMN(struct shared_access, writes),
     BOOL_COLUMN(struct shared_access, only_stores),
+    BOOL_COLUMN(struct shared_access, is_atomic),
     ID_COLUMN(struct shared_access, name, strings_relation),
     UNSIGNED_COLUMN(struct shared_access, work_ns),
     UNSIGNED_COLUMN(struct shared_access, overlap_ns),
