@@ -14,7 +14,7 @@ sys.path[1:1] = [str(Path(__file__).resolve().parents[1] / name) for name in ("e
 from cases import CASES  # noqa: E402 (these need the paths above)
 from figures import interleave, table  # noqa: E402
 from harness import ON_TWO_CPUS, ROOT, Recording, on_a_quiet_machine, run  # noqa: E402
-from scores import HEADING, Gain, Outcome, summary  # noqa: E402
+from scores import HEADING, Outcome, gain_in, summary  # noqa: E402
 
 
 def is_named(case, name):
@@ -71,22 +71,22 @@ def judge(case, compiler, arguments):
     uses_kept = (arguments.rescore or arguments.rerecord) and kept.exists()
     timings = json.loads(kept.read_text()) if uses_kept else {}
 
-    def gain_of(name, fixed):
+    def measure_gain(name, fixed):
         rounds = timings.setdefault(name, [])
         if len(rounds) < arguments.rounds:
             rounds += time_rounds(case, compiler, fixed, arguments.rounds - len(rounds))
             kept.write_text(json.dumps(timings, indent=1))
-        return Gain.of(rounds)
+        return gain_in(rounds)
 
     # Timed first, so that the recording is not of the program's one cold start.
-    gain = case.fixed and gain_of("fix", case.fixed)
+    gain = case.fixed and measure_gain("fix", case.fixed)
     if not (arguments.rescore and profile.exists()):
         unstolen(lambda: case.record(compiler, profile))
     outcome = Outcome(case, compiler, Recording(profile).report, gain)
     if gain and (settings := outcome.top.get("settings")):
         advised = dataclasses.replace(case.faulty, env=case.faulty.env | settings)
         if advised != case.fixed:
-            outcome.gain = gain_of(json.dumps(settings, sort_keys=True), advised)
+            outcome.gain = measure_gain(json.dumps(settings, sort_keys=True), advised)
     return outcome
 
 

@@ -2,27 +2,18 @@
 import dataclasses
 import json
 import re
-import statistics
 
 from cases import Case
+from figures import Estimate
 
 TOLERANCE = 0.2
 HEADING = ["case", "compiler", "top finding", "kind", "place", "bound", "predicted", "measured",
            "verdict"]
 
 
-@dataclasses.dataclass
-class Gain:
-    """A share of the faulty run: from the medians, and the range that any two runs give."""
-    median: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, rounds):
-        faulty, fixed = ([times[name] for times in rounds] for name in ("faulty", "fixed"))
-        return cls(1 - statistics.median(fixed) / statistics.median(faulty),
-                   1 - max(fixed) / min(faulty), 1 - min(fixed) / max(faulty))
+def gain_in(rounds):
+    """A share of the faulty run. Taken round by round, as a machine's speed drifts."""
+    return Estimate.of(1 - times["fixed"] / times["faulty"] for times in rounds)
 
 
 @dataclasses.dataclass
@@ -30,7 +21,7 @@ class Outcome:
     case: Case
     compiler: str
     report: dict
-    gain: Gain | None  # of the top finding's settings if it has any, else of the case's fix
+    gain: Estimate | None  # of the top finding's settings if it has any, else of the case's fix
 
     @property
     def top(self):
