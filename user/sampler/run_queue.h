@@ -34,5 +34,11 @@ static inline const struct tick_run *run_queue_advance(struct run_queue *queue, 
     return queue->next < queue->count ? &queue->runs[queue->next] : NULL;
 }
 
+/* Fetches the runs of the next few ticks. */
+static inline void run_queue_prefetch(const struct run_queue *queue)
+{
+    __builtin_prefetch(queue->runs + queue->next + 3);
+}
+
 /* Makes the room of the runs that were passed free for new ones. */
 void run_queue_compact(struct run_queue *queue);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define BLOCK_BYTES (64 << 10)
+#define WRITE_AHEAD_BYTES 2048
 
 struct run_block {
     uint64_t last_tick; /* of any of its runs */
@@ -62,6 +63,7 @@ const struct stored_run *run_store_add(struct run_store *store, const struct tic
     struct stored_run *run = (struct stored_run *)(block->bytes + block->used);
     size_t observed = size_in_use(claim->observation);
 
+    prefetch_bytes(block->bytes + block->used + WRITE_AHEAD_BYTES, observed);
     run->woken = claim->woken;
     memcpy(run->name, claim->identity->name, sizeof(run->name));
     memcpy(&run->observation, claim->observation, observed);

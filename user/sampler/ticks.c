@@ -235,10 +235,12 @@ static void close_tick(struct ticks *ticks, const GPtrArray *busy_queues, uint64
 
     /* A pass of its own, so that the cache misses overlap. */
     for (guint i = 0; i < busy_queues->len; i++) {
-        const struct stored_run *run = run_at(busy_queues->pdata[i], tick);
+        struct thread_queue *queue = busy_queues->pdata[i];
+        const struct stored_run *run = run_at(queue, tick);
 
         if (run)
             stored_run_prefetch(run);
+        run_queue_prefetch(&queue->runs);
     }
     for (guint i = 0; i < busy_queues->len; i++) {
         struct thread_queue *queue = busy_queues->pdata[i];

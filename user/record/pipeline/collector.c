@@ -1,5 +1,6 @@
 #include "record/pipeline/collector.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -15,6 +16,8 @@
 #include "target/tables/handover.h"
 
 #define NOTEWORTHY_LATE_SHARE 0.1
+/* Above the largest buffer for encoding a chunk of the timeline. */
+#define LARGEST_REUSED_BYTES (2 << 20)
 
 struct collector {
     struct profile *profile;
@@ -102,6 +105,13 @@ static void *load_kernel_symbols(void *unused G_GNUC_UNUSED)
     return kernel_symbols_load();
 }
 
+/* Else glibc may give a large team's buffers back after each chunk, to be faulted in again. */
+static void keep_freed_buffers(void)
+{
+    mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 4 * LARGEST_REUSED_BYTES);
+}
+
 struct collector *collector_open(const struct collector_options *options, struct profile *profile,
                                  GError **error)
 {
@@ -131,6 +141,7 @@ struct collector *collector_open(const struct collector_options *options, struct
         collector_free(collector);
         return NULL;
     }
+    keep_freed_buffers();
     collector->code = code_keeper_new(collector->points);
     collector->sharing = sharing_watch_new(collector->points);
     return collector;

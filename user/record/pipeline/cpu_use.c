@@ -31,17 +31,18 @@ struct cpu_steal {
     bool is_known;
 };
 
-/* A thread's ticks on one CPU, with none on another between them. */
+/* A thread's ticks on one CPU. Stays are numbered from 1. */
 struct stay {
     uint32_t thread;
     uint32_t cpu;
     uint64_t ticks;
+    guint earlier; /* the thread's stay on another CPU, or 0 */
 };
 
 struct cpu_use {
     struct profile *profile;
     GArray *stays;       /* since the last update */
-    GArray *latest_stay; /* guint, by thread: an index that may be out of date */
+    GArray *latest_stay; /* guint, by thread; or 0 */
     uint64_t next_window_start_ns;
     struct cpu_steal cpus[CPU_MASK_CAPACITY];
 };
@@ -110,19 +111,21 @@ void cpu_use_free(struct cpu_use *use)
     g_free(use);
 }
 
-static struct stay *stay_at(const struct cpu_use *use, guint index)
+static struct stay *stay_numbered(const struct cpu_use *use, guint number)
 {
-    return &g_array_index(use->stays, struct stay, index);
+    return &g_array_index(use->stays, struct stay, number - 1);
+}
+
+static guint *latest_stay(const struct cpu_use *use, uint32_t thread)
+{
+    return &g_array_index(use->latest_stay, guint, thread);
 }
 
 /* A program takes over the row of a launcher such as taskset, but not the CPUs that it ran on. */
 static void begin_row(struct cpu_use *use, uint32_t thread)
 {
-    for (guint i = thread < use->latest_stay->len ? use->stays->len : 0; i-- > 0;) {
-        if (stay_at(use, i)->thread == thread)
-            g_array_remove_index_fast(use->stays, i);
-    }
     g_array_set_size(use->latest_stay, MAX(use->latest_stay->len, thread + 1));
+    *latest_stay(use, thread) = 0;
     profile_thread(use->profile, thread)->seen_cpus = profile_intern_string(use->profile, "");
 }
 
@@ -138,30 +141,26 @@ void cpu_use_add(struct cpu_use *use, uint32_t thread, const struct sample *samp
     if (!sample_has_cpu(sample))
         return;
 
-    guint *latest = &g_array_index(use->latest_stay, guint, thread);
-    if (*latest >= use->stays->len || stay_at(use, *latest)->thread != thread ||
-        stay_at(use, *latest)->cpu != cpu) {
-        *latest = use->stays->len;
-        g_array_append_vals(use->stays, &(struct stay){thread, cpu, 0}, 1);
+    guint *latest = latest_stay(use, thread);
+    guint number = *latest;
+
+    while (number && stay_numbered(use, number)->cpu != cpu)
+        number = stay_numbered(use, number)->earlier;
+    if (!number) {
+        g_array_append_vals(use->stays, &(struct stay){thread, cpu, 0, *latest}, 1);
+        number = *latest = use->stays->len;
     }
-    stay_at(use, *latest)->ticks += is_running;
+    stay_numbered(use, number)->ticks += is_running;
 }
 
-static int by_thread(const void *left, const void *right)
+static void take_in_stays(struct cpu_use *use, uint32_t thread)
 {
-    return (int)(((const struct stay *)left)->thread - ((const struct stay *)right)->thread);
-}
-
-/* Takes in one thread's stays, and returns the index of the next thread's. */
-static guint update_thread(struct cpu_use *use, guint index)
-{
-    uint32_t thread = stay_at(use, index)->thread;
     struct thread *row = profile_thread(use->profile, thread);
     struct cpu_mask seen = cpu_mask_parse(profile_string(use->profile, row->seen_cpus) ?: "");
     unsigned known_count = cpu_mask_count(&seen);
 
-    for (; index < use->stays->len && stay_at(use, index)->thread == thread; index++) {
-        const struct stay *stay = stay_at(use, index);
+    for (guint *latest = latest_stay(use, thread); *latest;) {
+        const struct stay *stay = stay_numbered(use, *latest);
         const struct cpu_steal *cpu = &use->cpus[stay->cpu % CPU_MASK_CAPACITY];
         uint64_t ns =
             cpu->is_known ? stay->ticks * recording_period_ns(&use->profile->recording) : 0;
@@ -169,20 +168,23 @@ static guint update_thread(struct cpu_use *use, guint index)
         cpu_mask_add(&seen, stay->cpu);
         row->running_ns += ns;
         row->stolen_ns += (uint64_t)(cpu->share * (double)ns);
+        *latest = stay->earlier;
     }
     if (cpu_mask_count(&seen) > known_count) {
         g_autofree char *list = cpu_mask_text(&seen);
 
         row->seen_cpus = profile_intern_string(use->profile, list);
     }
-    return index;
 }
 
 void cpu_use_update(struct cpu_use *use)
 {
     read_steal(use);
-    g_array_sort(use->stays, by_thread);
-    for (guint index = 0; index < use->stays->len;)
-        index = update_thread(use, index);
+    for (guint number = 1; number <= use->stays->len; number++) {
+        uint32_t thread = stay_numbered(use, number)->thread;
+
+        if (*latest_stay(use, thread) == number)
+            take_in_stays(use, thread);
+    }
     g_array_set_size(use->stays, 0);
 }
