@@ -28,7 +28,8 @@ def label(name, function="step"):
 
 @functools.cache
 def recording_of(setup=GCC, policy="active", flags=()):
-    return record_shares([setup.build(SOURCE, flags)], setup, policy=policy, hz=2999)
+    return record_shares([setup.build(SOURCE, flags)], setup, policy=policy, hz=2999,
+                         env={"OMP_PROC_BIND": "true"})
 
 
 def constructs_of(recording):
@@ -38,25 +39,26 @@ def constructs_of(recording):
 
 
 def true_wait(truth, name):
-    return 2 * truth[name] - truth[f"{name}.work"]
+    return truth[name] - truth[f"{name}.work"]
 
 
 @pytest.mark.parametrize("setup, policy", RUNS, ids=str)
 def test_each_construct_has_its_wall_time_and_wait(setup, policy):
     recording = recording_of(setup, policy)
     rows, truth = {row["line"]: row for row in constructs_of(recording)}, recording.truth
-    whole = sum(truth[name] for name in KINDS)
+    whole = truth["region"]
     for name, kind in KINDS.items():
         row = rows[line(name)]
         assert (row["kind"], row["schedule"], row["chunk"]) == kind
-        assert row["wall_s"] == pytest.approx(truth[name], abs=POINTS * whole / 2), name
+        wall = whole * truth[name] / sum(truth[each] for each in KINDS)
+        assert row["wall_s"] == pytest.approx(wall, abs=POINTS * whole / 2), name
         assert row["wait_s"] == pytest.approx(true_wait(truth, name), abs=POINTS * whole), name
 
 
 def test_a_stripped_program_keeps_its_constructs():
     recording = recording_of(flags=("-s",))
     rows, truth = constructs_of(recording), recording.truth
-    whole = sum(truth[name] for name in KINDS)
+    whole = truth["region"]
     for kind in set(KINDS.values()):
         waits = sorted(row["wait_s"] for row in rows if row["wall_s"] > POINTS * whole / 2
                        and (row["kind"], row["schedule"], row["chunk"]) == kind)
@@ -76,7 +78,7 @@ def test_a_construct_that_ends_its_region_with_a_tail_call_keeps_its_time():
 def test_wait_and_blame_stacks_name_the_construct(metric, leaf):
     recording = recording_of()
     stacks, truth = recording.folded(metric), recording.truth
-    whole = sum(truth[name] for name in KINDS)
+    whole = truth["region"]
     region = f"step [parallel {SOURCE}:{line('region')}]"
     for name, frames in (("odd_steps", [label("odd_steps")]), ("last", [label("last")]),
                          ("orphaned", ["orphan", label("orphaned", "orphan")])):

@@ -35,8 +35,7 @@ def check_ranks(recording, outputs):
     assert {stack[-3:] for stack in stacks.through("MPI_Allreduce").weights} == \
         {("main", "MPI_Allreduce", "[mpi]")}
     # The one idle worker waits as long as the call takes, and for the same rank.
-    assert blame.through("main", "compute").seconds >= \
-        0.9 * 2 * (truths[0]["allreduce"] + truths[0]["barrier"]), blame
+    assert blame.through("main", "compute").seconds >= 0.9 * 2 * truths[0]["waited"], blame
     assert recording.folded().through("slow_sum", "[mpi]").seconds == 0
     assert (spread["computing"]["min_rank"], spread["computing"]["max_rank"]) == (0, 1)
     assert spread["mpi"]["max_rank"] == 0

@@ -26,8 +26,8 @@ def check_states(recording):
 
 
 def check_blame(recording):
-    """One rank waits for as long as the other is in chemistry()."""
-    late = recording.truth.get("late0", 0) + recording.truth["late1"]
+    """One rank waits while the other is in chemistry()."""
+    late = recording.truth["waited0"] + recording.truth["waited1"]
     assert recording.folded("blame").through("chemistry").seconds == pytest.approx(late, rel=0.1)
     finding = programs_findings(recording.report)[0]
     assert (finding["kind"], finding["function"]) == ("mpi", "chemistry")

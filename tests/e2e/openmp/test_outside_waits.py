@@ -23,10 +23,6 @@ def region_of(recording, function):
     return rows[0]
 
 
-def lock_share(region):
-    return region["states"]["lock"] / sum(region["states"].values())
-
-
 def wrong_phases(recording):
     """Each wait is as long as the program says, and its culprit's. Work has no wait in it."""
     wrong = {}
@@ -35,12 +31,14 @@ def wrong_phases(recording):
                                if not name.startswith("works."))
     for name, seconds in recording.truth.items():
         region = region_of(recording, name.removeprefix("works."))
-        share = 0 if name.startswith("works.") else seconds / sum(region["states"].values())
+        states, whole = region["states"], sum(region["states"].values())
+        waited = 0 if name.startswith("works.") else seconds
         blame = {name_of(row): row["seconds"] for row in region["blame"]
                  if row["function"] != "[unattributed]"}
-        if abs(lock_share(region) - share) > POINTS:
-            wrong[name] = (round(lock_share(region), 3), round(share, 3))
-        elif share and blame.get("culprit", 0) < 0.9 * sum(blame.values()):
+        # The program cannot tell whether it lost its CPU inside the loop or just outside it.
+        if not -POINTS * whole - states["preempted"] <= states["lock"] - waited <= POINTS * whole:
+            wrong[name] = (waited, states)
+        elif waited and blame.get("culprit", 0) < 0.9 * sum(blame.values()):
             wrong[name] = blame
     return wrong
 
@@ -129,7 +127,8 @@ def test_another_pool_is_idle_and_its_caller_waits_for_its_work(manner):
 
     assert states["idle"] == pytest.approx(recording.truth["idle"], abs=points)
     assert states["lock"] == pytest.approx(recording.truth["caller"], abs=points)
-    assert recording.folded("blame").through("pool_work").seconds >= 0.9 * states["lock"]
+    assert recording.folded("blame").through("pool_work").seconds == \
+        pytest.approx(recording.truth["job"], rel=0.1)
     assert lines(locks_of(recording, "spin")["has_job"]["waiters"]) <= {
         line_of("other_pool.c", "the caller") + offset for offset in (0, 1)}
 

@@ -2,9 +2,7 @@
  * Two ranks take steps of uneven length. The argument says who is late in chemistry(): 0 for
  * nobody, with large messages instead; 1 for rank 1; 2 for each in turn. The second is the steps.
  */
-#include <mpi.h>
-
-#include "truth.h"
+#include "rank_waits.h"
 
 #define MESSAGE_BYTES (8 << 20)
 
@@ -40,12 +38,16 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int step = 0; step < truth_argument(argc, argv, 2, 50); step++) {
         TIMED("compute") smooth();
+
+        double start = truth_now();
         if (mode == 0)
             TIMED("step") exchange(rank);
         else if (rank == (mode == 1 ? 1 : step % 2))
-            TIMED("compute") TIMED("late") chemistry(6e-3 + 1e-3 * (step * step % 11));
+            TIMED("compute") chemistry(6e-3 + 1e-3 * (step * step % 11));
+        arrive(start);
         TIMED("step") MPI_Barrier(MPI_COMM_WORLD);
     }
+    TIMED("finalize") truth_add("waited", waited_for_other_rank(rank));
     TIMED("finalize") MPI_Finalize();
     for (int i = 0; truth_totals[i].name; i++)
         printf("truth %s%d %.9f\n", truth_totals[i].name, rank,

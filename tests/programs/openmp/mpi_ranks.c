@@ -2,15 +2,16 @@
  * Rank 0 has little to do, and waits for the others in MPI_Allreduce while its worker idles.
  * Regions only sleep, so two ranks of two threads fit on two CPUs. The argument is the step count.
  */
-#include <mpi.h>
-
-#include "truth.h"
+#include "rank_waits.h"
 
 static NOINLINE void compute(long steps)
 {
+    double start = truth_now();
+
 #pragma omp parallel num_threads(2)
     truth_sleep(3e-4);
     COMPUTE(steps);
+    arrive(start);
 }
 
 /* The call is a jump, so this function is on no stack. */
@@ -55,6 +56,7 @@ int main(int argc, char **argv)
         TIMED("barrier") synchronize();
         reduce_in_region();
     }
+    truth_add("waited", waited_for_other_rank(rank));
     truth_print();
     return MPI_Finalize();
 }

@@ -30,7 +30,7 @@ static void *serve(void *unused)
         while (!has_job && truth_now() < start + 10) {
         }
         truth_add("idle", truth_now() - start);
-        pool_work();
+        TIMED("job") pool_work();
         has_job = 0;
     }
     return unused;

@@ -1,4 +1,7 @@
-/* One region of many constructs. It times each one, and the work in it: the rest is waiting. */
+/*
+ * One region of many constructs. Each thread times each one, as they leave a barrier at different
+ * moments, and the work in it. The rest is waiting.
+ */
 #include <omp.h>
 
 #include "truth.h"
@@ -8,7 +11,8 @@
 #define CHUNK 3
 #endif
 
-static double lap_start;
+static double lap_starts[2];
+static const char *last_laps[2] = {"", ""};
 
 NOINLINE static void work(const char *name, int units)
 {
@@ -16,14 +20,20 @@ NOINLINE static void work(const char *name, int units)
     BURN(units * UNIT);
 }
 
+NOINLINE static void lap_of(int thread, const char *name)
+{
+    double now = truth_now();
+
+    if (strcmp(name, last_laps[thread]) == 0)
+        return;
+    truth_add(name, now - lap_starts[thread]);
+    last_laps[thread] = name;
+    lap_starts[thread] = now;
+}
+
 NOINLINE static void lap(const char *name)
 {
-    if (omp_get_thread_num() == 0) {
-        double now = truth_now();
-
-        truth_add(name, now - lap_start);
-        lap_start = now;
-    }
+    lap_of(omp_get_thread_num(), name);
 }
 
 NOINLINE static void orphan(int count)
@@ -36,9 +46,10 @@ NOINLINE static void orphan(int count)
 /* gcc gives both branches one barrier, and the last loop none. */
 NOINLINE static void step(int two, bool is_odd)
 {
-    lap_start = truth_now();
+    lap_starts[0] = lap_starts[1] = truth_now();
 #pragma omp parallel num_threads(2) /* region */
     {
+        lap("fork");
 #pragma omp for schedule(dynamic, CHUNK) /* even */
         for (int i = 0; i < 3 * two; i++)
             work("even.work", 1);
@@ -70,8 +81,10 @@ NOINLINE static void step(int two, bool is_odd)
         lap("sections");
 #pragma omp single
 #pragma omp taskloop num_tasks(3) /* taskloop */
-        for (int i = 0; i < 3; i++)
+        for (int i = 0; i < 3; i++) {
+            lap("sections"); /* a thread that wakes late runs tasks in the earlier barrier */
             work("taskloop.work", 2);
+        }
         lap("taskloop");
         orphan(two);
         lap("orphaned");
@@ -79,7 +92,8 @@ NOINLINE static void step(int two, bool is_odd)
         for (int i = 0; i < two; i++)
             work("last.work", 4 - 3 * i);
     }
-    lap("last");
+    lap_of(0, "last");
+    lap_of(1, "last");
 }
 
 int main(int argc, char **argv)
@@ -87,7 +101,7 @@ int main(int argc, char **argv)
     int steps = (int)truth_argument(argc, argv, 1, 20);
 
     for (int i = 0; i < steps; i++)
-        step(2, i % 2);
+        TIMED("region") step(2, i % 2);
     truth_print();
     return 0;
 }
