@@ -104,7 +104,7 @@ static void check_conditions(GPtrArray *caveats, const struct summary *summary)
         conditions->stolen_ns > LEAST_STEAL_NS)
         add(caveats,
             "A hypervisor took the CPUs for %s of the threads' time on them. This steal time "
-            "looks like work and makes teammates wait; the findings leave that waiting out.",
+            "looks like work and makes teammates wait; the ledger has both as unexplained.",
             format_percent(conditions_stolen_share(conditions), 1).text);
 }
 

@@ -16,7 +16,7 @@ void find_unexplained(struct finder *finder)
     const uint64_t *ns = finder->summary->states.ns;
 
     if (proposal->stake_ns <
-        (finder->wants_candidates ? NOTABLE_SHARE : LARGE_SHARE) * finder->program_ns)
+        (finder->wants_candidates ? 2 * NOTABLE_SHARE : LARGE_SHARE) * finder->program_ns)
         return;
 
     g_autoptr(Conditions) conditions = conditions_new(finder->summary);
