@@ -8,7 +8,8 @@ from pathlib import Path
 
 # A folder of user/ may include only itself and those before it.
 FOLDERS = ["base", "binary", "profile", "store", "target", "sampler", "openmp", "query", "print",
-           "record", "findings", "locks", "report", "annotate", "export", "diff", "top", "cli"]
+           "record", "findings", "locks", "report", "annotate", "export", "diff", "top",
+           "experiment", "cli"]
 
 # Headers, by the start of their names, and the only folders that may include them.
 PRIVATE_HEADERS = {

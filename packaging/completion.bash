@@ -28,7 +28,7 @@ _ompbpf_complete_value()
     esac
 }
 
-# Hands over to the completion of the command that `record` or `run` starts, once that has begun.
+# Hands over to the completion of the command that ompbpf starts, once that has begun.
 _ompbpf_complete_launched()
 {
     local i
@@ -53,13 +53,13 @@ _ompbpf()
         _ompbpf_offer --help --version "$("$program" --help 2>/dev/null | awk '/^  [a-z]/ { print $1 }')"
         return
     fi
-    [[ $command == @(record|run) ]] && _ompbpf_complete_launched && return
+    [[ $command == @(record|run|scale|tune) ]] && _ompbpf_complete_launched && return
     _ompbpf_read_options "$program" "$command"
     if [[ " ${options[*]} " == *" $prev= "* ]]; then
         _ompbpf_complete_value "$command" "$prev"
     elif [[ $cur == -* || $command == @(top|doctor) ]]; then
         _ompbpf_offer "${options[@]%=}"
-    elif [[ $command == @(record|run) ]]; then
+    elif [[ $command == @(record|run|tune) ]]; then
         compopt -o filenames 2>/dev/null
         mapfile -t COMPREPLY < <(compgen -c -- "$cur")
     else

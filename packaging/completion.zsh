@@ -29,7 +29,7 @@ for line in ${(f)"$(ARGP_HELP_FMT=rmargin=10000 $program $command --help 2>/dev/
 done
 
 case $command in
-record|run) specs+=('(-)*::command:_normal') ;;
+record|run|tune) specs+=('(-)*::command:_normal') ;;
 top|doctor) ;;
 *) specs+=('*:profile:_files') ;;
 esac

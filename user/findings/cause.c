@@ -27,6 +27,7 @@ const char *cause_kind(enum cause cause)
         [CAUSE_NEW_THREADS] = "setting",
         [CAUSE_ONE_CORE] = "setting",
         [CAUSE_UNEXPLAINED] = "unexplained",
+        [CAUSE_INFLATION] = "inflation",
         [CAUSE_STOPPED] = "stopped",
         [CAUSE_UNKNOWN] = "unknown",
         [CAUSE_OUTSIDE] = "outside",

@@ -28,6 +28,7 @@ enum cause {
     CAUSE_NEW_THREADS,
     CAUSE_ONE_CORE, /* the team is small because the process is bound to one */
     CAUSE_UNEXPLAINED,
+    CAUSE_INFLATION, /* no ledger has it: it takes runs with two teams to see */
     CAUSE_STOPPED,
     CAUSE_UNKNOWN, /* the stacks do not show whether a region was open */
     CAUSE_OUTSIDE, /* none of the processes that count was running, or a filter left it out */

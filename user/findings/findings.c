@@ -92,7 +92,7 @@ struct findings *findings_new(const struct summary *summary, uint32_t threads)
     struct findings *findings = g_new(struct findings, 1);
     struct ledger *ledger = ledger_new(summary);
 
-    *findings = (struct findings){ledger, threads, 0, new_list(), new_list()};
+    *findings = (struct findings){ledger, threads, 0, 0, new_list(), new_list()};
     if (!ledger || !summary->program_ns)
         return findings;
 
@@ -103,11 +103,18 @@ struct findings *findings_new(const struct summary *summary, uint32_t threads)
     finder.wall_ns = model_predict_ns(ledger, NULL, finder.threads);
     findings->wall_ns = finder.program_ns = finder.wall_ns - outside_ns(ledger);
     run_finders(&finder, findings->list, FINDING_SHARE, FINDING_TICKS);
+    findings->threshold_ns = finder.threshold_ns;
     finder.wants_candidates = true;
     if (!findings->list->len)
         run_finders(&finder, findings->candidates, CANDIDATE_SHARE, CANDIDATE_TICKS);
     g_array_set_size(findings->candidates, MIN(findings->candidates->len, MOST_CANDIDATES));
     return findings;
+}
+
+void findings_add(struct findings *findings, struct finding finding)
+{
+    g_array_append_val(findings->list, finding);
+    g_array_sort(findings->list, by_urgency);
 }
 
 void findings_free(struct findings *findings)

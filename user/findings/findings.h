@@ -40,6 +40,7 @@ struct findings {
     struct ledger *ledger; /* NULL under a thread filter; there are no findings then */
     uint32_t threads;      /* the team that they are for, or 0 for the recorded one */
     double wall_ns;        /* of the program with that team, which the gains are parts of */
+    double threshold_ns;   /* the smallest gain that is listed */
     GArray *list;          /* struct finding: a deadlock first, and then the largest gain */
     GArray *candidates;    /* if the list is empty, the best that were too small for it */
 };
@@ -49,6 +50,9 @@ struct findings *findings_new(const struct summary *summary, uint32_t threads);
 void findings_free(struct findings *findings);
 typedef struct findings Findings;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Findings, findings_free)
+
+/* Takes over what the finding holds. */
+void findings_add(struct findings *findings, struct finding finding);
 
 static inline const struct finding *finding_at(const GArray *list, guint index)
 {

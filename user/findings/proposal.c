@@ -102,10 +102,10 @@ char *proposal_settings_text(const struct proposal *proposal)
  * A tick adds at most one period to a gain, so the binomial's variance is an upper bound. Ranks
  * are sampled at the same ticks and move in step, so more of them do not narrow it.
  */
-static uint64_t sampling_error_ns(const struct finder *finder, double gain_ns)
+static uint64_t sampling_error_ns(const struct profile *profile, double gain_ns, double program_ns)
 {
-    double period_ns = (double)recording_period_ns(&finder->profile->recording);
-    double variance = gain_ns / period_ns * MAX(1 - gain_ns / MAX(finder->program_ns, 1), 0);
+    double period_ns = (double)recording_period_ns(&profile->recording);
+    double variance = gain_ns / period_ns * MAX(1 - gain_ns / MAX(program_ns, 1), 0);
 
     return (uint64_t)(2 * period_ns * sqrt(MAX(variance, 1)));
 }
@@ -145,6 +145,23 @@ static GArray *list_places(const struct proposal *proposal, const struct profile
     return places;
 }
 
+struct finding proposal_finding(const struct proposal *proposal, const struct profile *profile,
+                                double gain_ns, double program_ns, char *text)
+{
+    GArray *places = list_places(proposal, profile);
+
+    return (struct finding){
+        .cause = proposal->cause,
+        .bound = proposal->bound,
+        .place = places->len ? g_array_index(places, uint32_t, 0) : 0,
+        .places = places,
+        .settings = g_array_ref(proposal->settings),
+        .gain_ns = (uint64_t)gain_ns,
+        .error_ns = sampling_error_ns(profile, gain_ns, program_ns),
+        .text = text,
+    };
+}
+
 void proposal_submit(const struct proposal *proposal, struct finder *finder, const char *format,
                      ...)
 {
@@ -158,19 +175,11 @@ void proposal_submit(const struct proposal *proposal, struct finder *finder, con
     if (gain_ns < finder->threshold_ns && !proposal->is_urgent)
         return;
 
-    struct finding finding = {
-        .cause = proposal->cause,
-        .bound = proposal->bound,
-        .places = list_places(proposal, finder->profile),
-        .settings = g_array_ref(proposal->settings),
-        .gain_ns = (uint64_t)gain_ns,
-        .error_ns = sampling_error_ns(finder, gain_ns),
-    };
     va_list arguments;
-
-    finding.place = finding.places->len ? g_array_index(finding.places, uint32_t, 0) : 0;
     va_start(arguments, format);
-    finding.text = g_strdup_vprintf(format, arguments);
+    struct finding finding =
+        proposal_finding(proposal, finder->profile, gain_ns, finder->program_ns,
+                         g_strdup_vprintf(format, arguments));
     va_end(arguments);
     g_array_append_val(finder->found, finding);
 }

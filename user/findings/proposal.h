@@ -42,6 +42,10 @@ void proposal_set(struct proposal *proposal, const char *name, const char *value
 /* "Set A=1 and unset B", for the proposal's settings. Free with g_free. */
 char *proposal_settings_text(const struct proposal *proposal);
 
+/* For a gain that is known already. Takes the text. */
+struct finding proposal_finding(const struct proposal *proposal, const struct profile *profile,
+                                double gain_ns, double program_ns, char *text);
+
 /* Makes a finding of it, if the model gives it enough of a gain. */
 void proposal_submit(const struct proposal *proposal, struct finder *finder, const char *format,
                      ...) G_GNUC_PRINTF(3, 4);

@@ -13,6 +13,11 @@ json_t *json_seconds(uint64_t ns)
     return json_real((double)ns / NS_PER_SECOND);
 }
 
+json_t *json_real_seconds(double ns)
+{
+    return isfinite(ns) ? json_real(round(ns) / NS_PER_SECOND) : json_null();
+}
+
 json_t *json_known_integer(int64_t number)
 {
     return number < 0 ? json_null() : json_integer(number);

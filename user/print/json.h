@@ -10,6 +10,9 @@
 
 json_t *json_seconds(uint64_t ns);
 
+/* The same for a time that may be negative; null unless it is finite. */
+json_t *json_real_seconds(double ns);
+
 /* null for a negative number, such as UNKNOWN. */
 json_t *json_known_integer(int64_t number);
 

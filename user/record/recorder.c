@@ -250,11 +250,11 @@ static bool run(struct recorder *recorder)
         return ending.kind;
     }
     bool recorded = record_and_close(recorder, &error);
-    if (recorded)
+    if (!recorded)
+        print_failure(error);
+    else if (!recorder->request->is_quiet)
         recording_summary_print(recorder->profile,
                                 is_streamed(recorder->request) ? NULL : recorder->path);
-    else
-        print_failure(error);
     if (!recorded && recorder->saved_ns && !is_streamed(recorder->request))
         print_warning("%s has the first %s", recorder->path,
                       format_duration(recorder->saved_ns).text);

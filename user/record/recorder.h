@@ -12,6 +12,7 @@ struct record_request {
     enum shim shim;
     char **command; /* NULL to attach */
     GArray *pids;   /* pid_t */
+    bool is_quiet;  /* no summary is printed */
 };
 
 /*

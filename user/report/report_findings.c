@@ -100,33 +100,36 @@ static void print_no_findings(const struct report_page *page, const struct findi
                                                  : "");
     for (guint i = 0; i < findings->candidates->len; i++)
         print_finding(page, findings, finding_at(findings->candidates, i), "-");
-    terminal_paragraph(
-        page->terminal, STYLE_PLAIN, "  ",
-        "One recording cannot see work that grows because threads share memory bandwidth, caches "
-        "or cache lines, "
-        "or that every thread repeats. To look for that, record with OMP_NUM_THREADS=1 too, and "
-        "compare the "
-        "functions' time with `ompbpf diff`. Otherwise, start with the functions below.");
+    terminal_paragraph(page->terminal, STYLE_PLAIN, "  ",
+                       "One recording cannot see work that grows because threads share memory "
+                       "bandwidth, caches or cache lines, "
+                       "or that every thread repeats. `ompbpf scale` measures that. Otherwise, "
+                       "start with the functions below.");
 }
 
-static void print_list(const struct report_page *page, const struct findings *findings)
+void report_print_finding_list(const struct report_page *page, const struct findings *findings)
 {
     guint shown = report_rows_shown(page, findings->list->len, FINDING_ROWS);
 
-    if (findings->threads)
-        terminal_heading(page->terminal, "Fix first, for %u thread%s, in the best case of %s",
-                         findings->threads, findings->threads == 1 ? "" : "s",
-                         format_duration((uint64_t)findings->wall_ns).text);
-    else
-        terminal_heading(page->terminal, "Fix first");
-    if (!shown)
-        print_no_findings(page, findings);
     for (guint i = 0; i < shown; i++) {
         g_autofree char *number = g_strdup_printf("%u.", i + 1);
 
         print_finding(page, findings, finding_at(findings->list, i), number);
     }
     report_print_rest(page, findings->list->len, shown);
+}
+
+static void print_fix_first(const struct report_page *page, const struct findings *findings)
+{
+    if (findings->threads)
+        terminal_heading(page->terminal, "Fix first, for %u thread%s, in the best case of %s",
+                         findings->threads, findings->threads == 1 ? "" : "s",
+                         format_duration((uint64_t)findings->wall_ns).text);
+    else
+        terminal_heading(page->terminal, "Fix first");
+    if (!findings->list->len)
+        print_no_findings(page, findings);
+    report_print_finding_list(page, findings);
 }
 
 static void print_projection(const struct report_page *page, const struct findings *findings)
@@ -158,7 +161,7 @@ void report_print_findings(const struct report_page *page, const struct findings
     if (!findings->ledger)
         return;
     print_ledger(page, findings->ledger);
-    print_list(page, findings);
+    print_fix_first(page, findings);
     print_projection(page, findings);
 }
 
@@ -185,7 +188,7 @@ static json_t *finding_json(const struct profile *profile, const struct finding 
     return row;
 }
 
-static json_t *list_json(const struct profile *profile, const GArray *findings)
+json_t *report_finding_list_json(const struct profile *profile, const GArray *findings)
 {
     json_t *list = json_array();
 
@@ -202,8 +205,8 @@ static json_t *losses_json(const struct ledger *ledger)
     for (guint i = 0; i < losses->len; i++) {
         const struct loss *loss = &g_array_index(losses, struct loss, i);
 
-        json_array_append_new(list, json_pack("{ss so}", "kind", loss->kind, "seconds",
-                                              json_seconds(llround(loss->ns))));
+        json_array_append_new(
+            list, json_pack("{ss so}", "kind", loss->kind, "seconds", json_real_seconds(loss->ns)));
     }
     return list;
 }
@@ -217,7 +220,7 @@ static json_t *projection_json(const struct findings *findings)
         const struct projected_run *run = &g_array_index(runs, struct projected_run, i);
 
         json_array_append_new(list, json_pack("{sI so}", "threads", (json_int_t)run->threads,
-                                              "best_wall_s", json_seconds(llround(run->wall_ns))));
+                                              "best_wall_s", json_real_seconds(run->wall_ns)));
     }
     return list;
 }
@@ -228,9 +231,10 @@ void report_add_findings(json_t *report, const struct findings *findings,
     const struct ledger *ledger = findings->ledger;
 
     json_object_set_new(report, "useful_s",
-                        ledger ? json_seconds(llround(ledger_useful_ns(ledger))) : json_null());
+                        ledger ? json_real_seconds(ledger_useful_ns(ledger)) : json_null());
     json_object_set_new(report, "losses", ledger ? losses_json(ledger) : json_null());
-    json_object_set_new(report, "findings", list_json(profile, findings->list));
-    json_object_set_new(report, "candidates", list_json(profile, findings->candidates));
+    json_object_set_new(report, "findings", report_finding_list_json(profile, findings->list));
+    json_object_set_new(report, "candidates",
+                        report_finding_list_json(profile, findings->candidates));
     json_object_set_new(report, "projection", ledger ? projection_json(findings) : json_null());
 }

@@ -17,6 +17,7 @@ struct disassembly {
     enum arithmetic arithmetic;
     unsigned vector_bits; /* of a vector operation or move */
     bool can_stall;       /* it uses memory, divides or takes a root */
+    bool uses_data;       /* in memory that is neither the stack nor a constant address */
     bool does_nothing;
 };
 

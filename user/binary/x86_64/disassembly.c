@@ -116,6 +116,10 @@ struct disassembly disassemble(const uint8_t *bytes, size_t size, uint64_t addre
     if (result.arithmetic >= ARITHMETIC_VECTOR)
         result.vector_bits = widest_vector(&decoded);
     result.can_stall = memory || strstr(mnemonic, "div") || strstr(mnemonic, "sqrt");
+    result.uses_data =
+        memory && memory->mem.base != ZYDIS_REGISTER_RSP &&
+        memory->mem.base != ZYDIS_REGISTER_RIP &&
+        (memory->mem.base != ZYDIS_REGISTER_RBP || memory->mem.index != ZYDIS_REGISTER_NONE);
     result.does_nothing = decoded.instruction.mnemonic == ZYDIS_MNEMONIC_NOP ||
                           decoded.instruction.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
     return result;

@@ -177,7 +177,7 @@ class Summary {
     const none = element("li", { className: "none" }, this.data.some_threads
       ? "Findings are about whole teams. Export without --thread to see them."
       : "Nothing stands out. One recording cannot see work that grows because threads share " +
-        "memory: to look for that, compare this run with one on a single thread.");
+        "memory; ompbpf scale measures that.");
     byId("findings").append(...(items.length ? items : [none, ...candidates]));
   }
 

@@ -247,7 +247,7 @@ static struct caller read_caller(void)
     return caller;
 }
 
-static const struct caller *the_caller(void)
+static struct caller *the_caller(void)
 {
     static struct caller caller;
 
@@ -259,6 +259,19 @@ static const struct caller *the_caller(void)
 char **caller_environment(void)
 {
     return the_caller()->environment;
+}
+
+void caller_change_environment(char **words)
+{
+    struct caller *caller = the_caller();
+
+    for (; words && *words; words++) {
+        g_auto(GStrv) parts = g_strsplit(*words, "=", 2);
+
+        caller->environment = parts[1]
+                                  ? g_environ_setenv(caller->environment, parts[0], parts[1], TRUE)
+                                  : g_environ_unsetenv(caller->environment, parts[0]);
+    }
 }
 
 const char *caller_remark(void)

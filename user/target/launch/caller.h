@@ -10,6 +10,9 @@
 /* Not to be changed or freed. */
 char **caller_environment(void);
 
+/* Each word is "NAME=VALUE", or "NAME" to unset it. words may be NULL. */
+void caller_change_environment(char **words);
+
 /* What sudo changed that could not be undone, as a note for the user; or NULL. */
 const char *caller_remark(void);
 
