@@ -20,19 +20,23 @@ def apply_edit(source, diff):
     source.write_text(text.replace(before, after))
 
 
+def steps():
+    page = (ROOT / "docs/tutorial.md").read_text()
+    return re.findall(r"^```(sh|diff)\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+
+
 def follow_tutorial(env):
-    """Returns what each block of commands printed."""
+    """Returns the folder, and what each block of commands but the last printed."""
     folder = scratch_folder()
     shutil.copy(ROOT / "examples/stars.c", folder)
-    page = (ROOT / "docs/tutorial.md").read_text()
     outputs = []
-    for language, block in re.findall(r"^```(sh|diff)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
+    for language, block in steps()[:-1]:
         if language == "diff":
             apply_edit(folder / "stars.c", block)
         else:
             outputs.append(run(["sh", "-ec", PRELUDE + block], cwd=folder, env=env).stdout)
     assert "coordinate" in (folder / "blame.svg").read_text()
-    return outputs
+    return folder, outputs
 
 
 def findings(report):
@@ -40,7 +44,8 @@ def findings(report):
 
 
 def test_the_steps_find_both_faults_and_remove_them(bpf):
-    first_run, report, _, first_fix, second_fix = on_a_quiet_machine(follow_tutorial)
+    folder, (first_run, report, _, first_fix, second_fix) = on_a_quiet_machine(follow_tutorial)
+    experiments = run(["sh", "-ec", PRELUDE + steps()[-1][1]], cwd=folder).stdout
 
     assert findings(report) == findings((ROOT / "docs/tutorial.md").read_text()) != set()
     assert re.search(r" less  barrier\n", first_fix)
@@ -48,3 +53,4 @@ def test_the_steps_find_both_faults_and_remove_them(bpf):
     assert "count_close_pairs stars.c:52 (was :51)" in second_fix
     assert "Fix first" in second_fix and findings(second_fix) == set()
     assert first_run.splitlines()[0] == first_fix.splitlines()[0] == second_fix.splitlines()[0]
+    assert "The best number of threads is" in experiments and "nothing changed" in experiments

@@ -51,7 +51,7 @@ class Browser:
         self.driver.get(path.as_uri())
         if path.suffix == ".html":
             self.driver.implicitly_wait(60)
-            self.find("body.ready, #failure:not([hidden])")
+            self.find("body.ready, #failure:not([hidden]), html:not(:has(script))")
             self.driver.implicitly_wait(0)
         yield self
         assert self.driver.get_log("browser") == []

@@ -40,7 +40,7 @@ def _undescribed(value, name, schema, path):
 
 
 def check_schema(document, output):
-    """Returns the document. output is "report", "callers", "locks", "annotate" or "diff"."""
+    """Returns the document. output is the name of a schema, such as "report"."""
     jsonschema = pytest.importorskip("jsonschema", reason="needs jsonschema: run `make deps`")
     name = f"{output}.json"
     schema = _load(name)

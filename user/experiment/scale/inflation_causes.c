@@ -135,15 +135,15 @@ char *inflation_cause(const struct summary *summary, uint32_t construct, double 
         return g_strdup("It grows as the team does, and no construct shares it out, so every "
                         "thread seems to repeat it. "
                         "Check for a `parallel` that should be a `parallel for`, or use `single`.");
+    if (inflation > (1 + REPEAT_TOLERANCE) * growth)
+        return g_strdup("It is slower than on fewer threads, which neither memory bandwidth nor "
+                        "shared cores explain. The threads likely "
+                        "write the same cache lines. Give each a large block of neighbouring "
+                        "elements, as schedule(static) without a chunk does.");
     if (memory_share(summary->profile, lines) > 0.5)
-        return g_strdup(inflation > growth
-                            ? "It is mostly loads and stores, and slower than on fewer threads, "
-                              "which bandwidth does not explain: the threads likely "
-                              "write the same cache lines. Give each a large block of neighbouring "
-                              "elements, as schedule(static) without a chunk does."
-                            : "It is mostly loads and stores, so the threads likely compete for "
-                              "memory bandwidth or cache. Fuse loops, work "
-                              "in blocks that fit the cache, or use smaller types.");
+        return g_strdup("It is mostly loads and stores, so the threads likely compete for memory "
+                        "bandwidth or cache. Fuse loops, work "
+                        "in blocks that fit the cache, or use smaller types.");
     if (inflation <= MOST_SIBLING_INFLATION && shares_cores(summary))
         return g_strdup("Threads ran on SMT siblings, which share one core. Try one thread for "
                         "each core, with OMP_PLACES=cores.");

@@ -3,8 +3,10 @@
 #include "base/error.h"
 #include "diff/run_faults.h"
 #include "experiment/runner.h"
+#include "findings/ledger/run_settings.h"
 #include "print/json.h"
 #include "profile/place.h"
+#include "query/conditions.h"
 
 struct analysis *analysis_read(const char *path, GError **error)
 {
@@ -131,6 +133,26 @@ static void measure_work(struct measured_run *run, struct ledger *ledger)
     run->losses = ledger_losses(ledger);
 }
 
+/* What OMP_NUM_THREADS says, if the program heeds it. Some of its regions may well not. */
+static unsigned threads_of(const struct summary *summary, const struct process *leader)
+{
+    const struct process_summary *sums =
+        summary_process(summary, leader - profile_process(summary->profile, 0));
+    g_autoptr(GTree) settings = process_settings(summary->profile, leader);
+    g_autoptr(Tally) wall_by_size = tally_new();
+    unsigned wanted = setting_thread_count(settings);
+
+    for (guint i = 0; i < summary->regions->len; i++) {
+        const struct region_summary *region =
+            &g_array_index(summary->regions, struct region_summary, i);
+
+        tally_add(wall_by_size, region->team_size, region->wall_ns);
+    }
+    if (wanted && (wanted == tally_largest(wall_by_size).id || wanted == sums->openmp_threads))
+        return wanted;
+    return MAX(sums->team_size, 1);
+}
+
 struct measured_run *measured_run_read(const char *path, GError **error)
 {
     g_autoptr(Analysis) analysis = analysis_read(path, error);
@@ -145,15 +167,12 @@ struct measured_run *measured_run_read(const char *path, GError **error)
     *run = (struct measured_run){
         .path = g_strdup(path),
         .command = g_strdup(profile_string(summary->profile, leader->command) ?: ""),
+        .threads = threads_of(summary, leader),
         .processes = summary->concurrency,
         .wall_ns = (double)selection_wall_ns(analysis->selection),
         .construct_work = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .line_work = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
-    for (guint i = 0; i < summary->processes->len; i++)
-        run->threads =
-            MAX(run->threads,
-                summary_process(summary, i)->counts ? summary_process(summary, i)->team_size : 0);
     for (int kind = 0; kind < PART_KINDS; kind++)
         run->parts[kind] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_part);
     measure_parts(run, summary);

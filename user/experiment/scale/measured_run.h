@@ -21,7 +21,7 @@ struct measured_part {
 struct measured_run {
     char *path;
     char *command;
-    unsigned threads; /* of its largest team; 0 if no region was seen */
+    unsigned threads; /* 1 also if it opened no region, as many do not with one thread */
     unsigned processes;
     double wall_ns;
     double useful_ns;

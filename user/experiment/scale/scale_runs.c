@@ -50,18 +50,16 @@ static void keep_run(struct scale_recorder *recorder, unsigned index, const char
                         g_strdup_printf("A run was set aside: %s.", error->message));
         return;
     }
-    /* Many programs open no region when they have one thread. */
-    if (MAX(run->threads, 1) == threads) {
-        run->threads = threads;
+    if (run->threads == threads) {
         g_ptr_array_add(recorder->runs, run);
         return;
     }
     g_ptr_array_add(
         recorder->notes,
         g_strdup_printf("Asked for %u thread%s, the program ran %u, so that run was set aside.",
-                        threads, threads == 1 ? "" : "s", MAX(run->threads, 1)));
+                        threads, threads == 1 ? "" : "s", run->threads));
     recorder->last_ns[index] = -1;
-    recorder->usual_team = MAX(run->threads, 1);
+    recorder->usual_team = run->threads;
     measured_run_free(run);
 }
 
@@ -164,12 +162,10 @@ GPtrArray *scale_read(char **paths, GPtrArray *notes, GError **error)
         }
 
         struct measured_run *run = measured_run_read(*paths, &fault);
-        if (run) {
-            run->threads = MAX(run->threads, 1);
+        if (run)
             g_ptr_array_add(runs, run);
-        } else {
+        else
             g_ptr_array_add(notes, g_strdup_printf("A run was set aside: %s.", fault->message));
-        }
     }
     return g_steal_pointer(&runs);
 }

@@ -5,7 +5,7 @@
 #include "print/sheet.h"
 #include "report/report_findings.h"
 
-#define BAR_COLUMNS 44
+#define BAR_COLUMNS 36
 #define PART_ROWS 8
 /* The columns of speed-ups that fit beside a name. */
 #define MOST_TEAM_COLUMNS 6

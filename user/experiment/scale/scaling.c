@@ -8,7 +8,7 @@
 #include "findings/model.h"
 
 /* More threads are better only if they gain more than this. */
-#define LEAST_GAIN 0.02
+#define LEAST_GAIN 0.03
 /* With fewer, the sampling error is over half of a time. */
 #define FEWEST_TICKS 16
 

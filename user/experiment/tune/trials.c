@@ -73,7 +73,7 @@ static bool takes_schedule_from_environment(const struct summary *summary)
     return false;
 }
 
-GPtrArray *trials_for(const struct summary *summary)
+GPtrArray *trials_for(const struct summary *summary, guint *advised)
 {
     static const char *const schedules[] = {"OMP_SCHEDULE=static", "OMP_SCHEDULE=dynamic",
                                             "OMP_SCHEDULE=dynamic,64", "OMP_SCHEDULE=guided"};
@@ -81,6 +81,7 @@ GPtrArray *trials_for(const struct summary *summary)
     g_autoptr(Findings) findings = findings_new(summary, 0);
 
     add_advised(trials, findings->list);
+    *advised = trials->len;
     add_advised(trials, findings->candidates);
     if (!summary->openmp)
         return trials;

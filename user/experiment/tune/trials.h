@@ -3,5 +3,6 @@
 
 #include "query/summary.h"
 
-/* A new array of settings, each a list of words as in variables.h. None is in force already. */
-GPtrArray *trials_for(const struct summary *summary);
+/* A new array of settings, each a list of words as in variables.h. None is in force already.
+ * The findings propose the first *advised of them. */
+GPtrArray *trials_for(const struct summary *summary, guint *advised);

@@ -11,6 +11,7 @@
 #define LEAST_GAIN 0.03
 /* With six runs on each side, the interval survives one that was disturbed. */
 #define CONFIRMING_ROUNDS 6
+#define ABOUT_AS_MUCH 0.75
 #define MOST_COMBINATIONS 2
 #define USUAL_TRIALS 5
 /* A trial is ended once it has taken this many times as long as the recording, with its start. */
@@ -20,6 +21,7 @@ struct tuner {
     struct runner *runner;
     struct tuning *tuning;
     unsigned rounds;
+    guint advised; /* trials, after the first */
     double expected_ns;
     double most_ns;
 };
@@ -97,7 +99,7 @@ static bool choose_trials(struct tuner *tuner, GError **error)
         return false;
 
     g_autoptr(Summary) summary = summary_new(selection);
-    g_autoptr(GPtrArray) settings = trials_for(summary);
+    g_autoptr(GPtrArray) settings = trials_for(summary, &tuner->advised);
     if (!summary->openmp)
         g_ptr_array_add(
             tuner->tuning->notes,
@@ -171,6 +173,25 @@ static struct trial *combine(const struct trial *one, const struct trial *other)
     return trial_new(settings);
 }
 
+/* Of winners that gain about as much, the one with a known reason is less likely to be luck. */
+static void put_advised_first(const struct tuner *tuner, GPtrArray *winners)
+{
+    for (guint i = 1, index; i <= tuner->advised; i++) {
+        struct trial *trial = tuning_trial(tuner->tuning, i);
+
+        if (!g_ptr_array_find(winners, trial, &index))
+            continue;
+
+        double baseline_ns = timings_median(tuning_trial(tuner->tuning, 0)->timings);
+        double best_ns = timings_median(((struct trial *)winners->pdata[0])->timings);
+        if (baseline_ns - timings_median(trial->timings) >=
+            ABOUT_AS_MUCH * (baseline_ns - best_ns)) {
+            g_ptr_array_insert(winners, 0, g_ptr_array_remove_index(winners, index));
+            return;
+        }
+    }
+}
+
 /* Two winners can cure the same fault, so one joins the best only if they are faster together. */
 static const struct trial *choose_settings(struct tuner *tuner)
 {
@@ -182,6 +203,7 @@ static const struct trial *choose_settings(struct tuner *tuner)
             g_ptr_array_add(winners, tuning_trial(tuner->tuning, i));
     }
     g_ptr_array_sort(winners, fastest_first);
+    put_advised_first(tuner, winners);
 
     const struct trial *best = winners->len ? winners->pdata[0] : NULL;
     for (guint i = 1; i < winners->len && combinations < MOST_COMBINATIONS &&
@@ -212,8 +234,16 @@ static void time_trials(struct tuner *tuner)
 
     runner_announce(tuner->runner, count > 1 ? runs_for(count, tuner->rounds) : tuner->rounds,
                     tuner->expected_ns);
-    for (unsigned round = 0; round < tuner->rounds && (!round || can_spare(tuner, count)); round++)
+    for (unsigned round = 0; round < tuner->rounds; round++) {
+        if (round && !can_spare(tuner, count)) {
+            g_ptr_array_add(tuning->notes,
+                            g_strdup_printf("The budget left time for %u of %u rounds, so a small "
+                                            "gain may have been missed.",
+                                            round, tuner->rounds));
+            break;
+        }
         time_round(tuner, (struct trial **)tuning->trials->pdata, count);
+    }
 
     const struct trial *best = choose_settings(tuner);
     if (!best)
