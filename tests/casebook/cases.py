@@ -186,3 +186,4 @@ CASES = [
            compilers=GFORTRAN if path.suffix == ".f90" else Case.compilers)
       for path in sorted((FOLDER / "sound").iterdir())),
 ]
+BY_NAME = {case.name: case for case in CASES}

@@ -8,7 +8,7 @@ from figures import Estimate
 
 TOLERANCE = 0.2
 HEADING = ["case", "compiler", "top finding", "kind", "place", "bound", "predicted", "measured",
-           "verdict"]
+           "verdict", "right cause"]
 
 
 def gain_in(rounds):
@@ -33,7 +33,7 @@ class Outcome:
 
     @property
     def predicted(self):
-        return (self.top["seconds"] or 0) / self.report["wall_s"]
+        return (self.top.get("seconds") or 0) / self.report["wall_s"]
 
     @property
     def has_kind(self):
@@ -57,6 +57,11 @@ class Outcome:
             return True
         return bool(self.case.false_advice and
                     re.search(self.case.false_advice, json.dumps(self.report["findings"])))
+
+    @property
+    def is_right(self):
+        """Whether it names the true cause, or rightly none."""
+        return self.has_cause if self.case.must_show else not self.has_false_advice
 
     @property
     def verdict(self):
@@ -89,12 +94,24 @@ def count(outcomes, is_right):
     return f"{sum(map(is_right, outcomes))} of {len(outcomes)}"
 
 
-def summary(outcomes):
+def median_of(outcomes):
+    """The one of a case's recordings whose prediction is in the middle."""
+    return sorted(outcomes, key=lambda each: each.predicted)[len(outcomes) // 2]
+
+
+def row(outcomes):
+    return [*median_of(outcomes).row(), count(outcomes, lambda each: each.is_right)]
+
+
+def summary(judged):
+    """Causes are counted in every recording of each case, and gains in the median one."""
+    outcomes = [each for recordings in judged for each in recordings]
+    medians = list(map(median_of, judged))
     shown = [each for each in outcomes if each.case.must_show]
-    timed = [each for each in outcomes if each.has_kind and each.gain]
+    timed = [each for each in medians if each.has_kind and each.gain]
     estimates = [each for each in timed if each.bound == "estimate"]
     bounds = [each for each in timed if each.bound != "estimate"]
-    advised = [each for each in outcomes if each.gain and each.top.get("settings")]
+    advised = [each for each in medians if each.gain and each.top.get("settings")]
     sound = [each for each in outcomes if each.case.is_sound]
     faulty = [each for each in outcomes if not each.case.is_sound]
 
@@ -102,10 +119,13 @@ def summary(outcomes):
         return outcome.gain_holds
 
     return "\n".join([
-        f"1. The true cause is the top finding: {count(shown, lambda each: each.has_cause)} "
+        f"1. Recordings whose top finding is the true cause: "
+        f"{count(shown, lambda each: each.has_cause)} "
         f"(its kind alone: {count(shown, lambda each: each.has_kind)}).",
         f"2. Estimates within a fifth of the measured gain: {count(estimates, holds)}. "
         f"Bounds that hold: {count(bounds, holds)}.",
         f"3. Advised settings that give the predicted gain: {count(advised, holds)}. "
-        f"Cases without false advice: {count(faulty, lambda each: not each.has_false_advice)}.",
-        f"4. Sound programs without a finding: {count(sound, lambda each: not each.top)}."])
+        f"Recordings without false advice: "
+        f"{count(faulty, lambda each: not each.has_false_advice)}.",
+        f"4. Recordings of sound programs without a finding: "
+        f"{count(sound, lambda each: not each.top)}."])

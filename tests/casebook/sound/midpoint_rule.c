@@ -1,7 +1,9 @@
 /* One long reduction. */
 #include <stdio.h>
 
+#ifndef SIZE
 #define SIZE 460000000
+#endif
 
 int main(void)
 {
