@@ -12,6 +12,7 @@ import footprint  # noqa: E402
 import merge  # noqa: E402
 import overhead  # noqa: E402
 import shims  # noqa: E402
+from figures import Table  # noqa: E402
 from harness import ROOT  # noqa: E402
 
 PAGE = ROOT / "docs" / "performance.md"
@@ -49,13 +50,18 @@ def parse_arguments():
 
 
 def update_page(name, tables):
-    """The page's marker, `<!-- bench NAME COUNT -->`, says how many of the tables it shows."""
-    text = PAGE.read_text()
-    marked = re.search(rf"<!-- bench {name} (\d) -->(.*?)<!-- end -->", text, re.DOTALL)
-    if not marked:
-        sys.exit(f"{PAGE} needs <!-- bench {name} COUNT --> ... <!-- end -->")
-    shown = "\n\n".join(tables[:int(marked[1])])
-    PAGE.write_text(f"{text[:marked.start(2)]}\n\n{shown}\n\n{text[marked.end(2):]}")
+    """The page's tables start each row with its benchmark, and go on with the columns of ours."""
+    label = f"`{name}`"
+    rows = {tuple(table.heading): table.rows for table in tables}
+
+    def renewed(match):
+        table = Table.parse(match[0])
+        old = [index for index, row in enumerate(table.rows) if row[0] == label]
+        if old:
+            table.rows[old[0]:old[-1] + 1] = [[label, *row] for row in rows[(*table.heading[1:],)]]
+        return f"{table}\n"
+
+    PAGE.write_text(re.sub(r"(^\|.*\n)+", renewed, PAGE.read_text(), flags=re.MULTILINE))
 
 
 def main():

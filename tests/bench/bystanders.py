@@ -2,9 +2,10 @@
 import contextlib
 import functools
 import os
+from statistics import median
 
 import kernel_costs
-from figures import TARGETS, figure, interleave, judged, table
+from figures import TARGETS, Table, figure, interleave, judged
 from harness import OMPBPF, Job, build, parse_truth, run, scratch_folder
 from profilers import DEFAULT_HZ, HERE
 
@@ -55,9 +56,10 @@ def context_switches(repeats=25):
         "pipe, one CPU": ["pipe", second, second],
     }.items()}
     return [
-        table(TARGETS, [judged(f"{name}: time added", _percent_added(rounds, "ompbpf"), 3, 1, "%")
+        Table(TARGETS, [judged(f"{name} (empty: {median(_percent_added(rounds, 'empty')):.1f}%)",
+                               _percent_added(rounds, "ompbpf"), 3, 1, "%")
                         for name, rounds in results.items()]),
-        table(["hand-off", "bare", "added by an empty BPF program"],
+        Table(["hand-off", "bare", "added by an empty BPF program"],
               [[name, figure([each["bare"]["hand_off_ns"] / 1000 for each in rounds], 1, " µs"),
                 figure(_percent_added(rounds, "empty"), 1, "%")]
                for name, rounds in results.items()]),

@@ -54,8 +54,19 @@ def judged(what, values, target, digits=2, unit=""):
 TARGETS = ["what", "measured", "at most", "target"]
 
 
-def table(heading, rows):
-    """In Markdown, aligned for a terminal."""
-    widths = [max(map(len, column)) for column in zip(heading, *rows)]
-    lines = [heading, ["-" * width for width in widths], *rows]
-    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
+@dataclasses.dataclass
+class Table:
+    heading: list
+    rows: list
+
+    def __str__(self):
+        """In Markdown, aligned for a terminal."""
+        widths = [max(map(len, column)) for column in zip(self.heading, *self.rows)]
+        lines = [self.heading, ["-" * width for width in widths], *self.rows]
+        return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
+
+    @classmethod
+    def parse(cls, text):
+        heading, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]]
+                             for line in text.splitlines())
+        return cls(heading, rows)

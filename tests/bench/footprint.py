@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import time
 
-from figures import TARGETS, figure, interleave, judged, table
+from figures import TARGETS, Table, figure, interleave, judged
 from harness import BUILD, OMPBPF, Job, Recording, build, ompbpf, run, scratch_folder
 from profilers import HERE, RECORDERS, Workload, compare, measure, timed
 
@@ -34,12 +34,12 @@ def file_and_report(repeats=3):
     rounds = compare(_solver(5), repeats, RECORDERS, hz=997, with_report=True)
     sizes = [100 * ratio for ratio in _ratios(rounds, lambda each: each.file_bytes, "perf DWARF")]
     return [
-        table(TARGETS, [
-            judged("file size, against perf DWARF", sizes, 1, 2, "%"),
-            *(judged(f"exit to report, against {rival}", _ratios(rounds, _time_to_report, rival),
+        Table(TARGETS, [
+            judged("size, against perf DWARF", sizes, 1, 2, "%"),
+            *(judged(f"wait, against {rival}", _ratios(rounds, _time_to_report, rival),
                      0.33) for rival in ("perf DWARF", "perf -g")),
         ]),
-        table(["profiler", "file", "exit", "report"], [
+        Table(["profiler", "file", "exit", "report"], [
             [name, figure([each[name].file_bytes / 1e6 for each in rounds], 2, " MB"),
              figure([each[name].exit_s * 1000 for each in rounds], 0, " ms"),
              figure([each[name].report_s * 1000 for each in rounds], 0, " ms")]
@@ -60,8 +60,8 @@ def _replay(compiler):
 def replay(repeats=9):
     """The collector on a replayed stream of 256 running threads at 499 Hz."""
     rounds = interleave({"gcc": lambda: _replay("gcc"),
-                         "clang with the shim": lambda: _replay("clang")}, repeats)
-    return [table(TARGETS, [judged(f"{name}: share of one core", [each[name] for each in rounds],
+                         "clang": lambda: _replay("clang")}, repeats)
+    return [Table(TARGETS, [judged(f"{name}: share of one core", [each[name] for each in rounds],
                                    10, 1, "%") for name in rounds[0]])]
 
 
@@ -98,9 +98,8 @@ def _growth_rows(name, workload, repeats):
 
 def long_run(repeats=3):
     """A run of 15 s against one of 1.5 s, at the default rate."""
-    workloads = {"the solver": _solver, "ever new stacks": _ever_new("stacks"),
-                 "ever new processes": _ever_new("processes")}
-    return [table(TARGETS, [row for name, workload in workloads.items()
+    workloads = {"solver": _solver, **{kind: _ever_new(kind) for kind in ("stacks", "processes")}}
+    return [Table(TARGETS, [row for name, workload in workloads.items()
                             for row in _growth_rows(name, workload, repeats)])]
 
 
@@ -119,4 +118,4 @@ def large_library(repeats=5):
     source.write_text("".join(f"void f{i}(int *a, int n) {{ while (n--) a[n] *= {i}; }}\n"
                               for i in range(5000)))
     times = [_attach_to_clang(source) for _ in range(repeats)]
-    return [table(TARGETS, [judged("first samples, with their symbols", times, 1, 2, " s")])]
+    return [Table(TARGETS, [judged("wall time", times, 1, 2, " s")])]

@@ -1,8 +1,9 @@
 """How the time and memory of `ompbpf merge` grow with the number of files and of stacks."""
 import functools
 import time
+from statistics import median
 
-from figures import TARGETS, figure, interleave, judged, table
+from figures import TARGETS, Table, figure, interleave, judged
 from harness import BUILD, OMPBPF, run, scratch_folder
 
 
@@ -27,9 +28,10 @@ def many_files(repeats=3):
     rounds = interleave({case: functools.partial(_merge, files) for case, files in cases.items()},
                         repeats)
     growth = [each[1000, 1000][0] / each[100, 1000][0] for each in rounds]
+    few, many = (median(each[files, 1000][0] for each in rounds) for files in (100, 1000))
     return [
-        table(TARGETS, [judged("time for 1,000 files, against 100", growth, 12, 1)]),
-        table(["files", "stacks in each", "time", "memory"],
+        Table(TARGETS, [judged(f"time, {few:.1f} to {many:.1f} s", growth, 12, 1)]),
+        Table(["files", "stacks in each", "time", "memory"],
               [[*(f"{count:,}" for count in case),
                 figure([each[case][0] for each in rounds], 2, " s"),
                 figure([each[case][1] for each in rounds], 0, " MB")] for case in cases]),

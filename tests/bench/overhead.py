@@ -4,7 +4,7 @@ import os
 import statistics
 
 from bystanders import interrupt_seconds
-from figures import TARGETS, figure, judged, table
+from figures import TARGETS, Table, figure, judged
 from harness import scratch_folder
 from profilers import (DEFAULT_HZ, RECORDERS, Workload, compare, measure_with_bpf_statistics,
                        own_workload)
@@ -48,8 +48,8 @@ def _compare_all(workloads, repeats, hz):
     """Returns each workload's rounds, and the tables of slowdowns and costs."""
     results = {name: compare(workload, repeats, hz=hz) for name, workload in workloads.items()}
     return results, [
-        table(SLOWDOWNS, [slowdown_row(name, rounds) for name, rounds in results.items()]),
-        table(COSTS, [cost_row(name, workload, hz) for name, workload in workloads.items()]),
+        Table(SLOWDOWNS, [slowdown_row(name, rounds) for name, rounds in results.items()]),
+        Table(COSTS, [cost_row(name, workload, hz) for name, workload in workloads.items()]),
     ]
 
 
@@ -62,10 +62,10 @@ def barrier(repeats=15):
     """Time added to a loop with a barrier every 3 µs, at 4999 Hz."""
     results, details = _compare_all({
         "gcc": own_workload("barriers", 0.6, env=BOUND),
-        "clang with the shim": own_workload("barriers", 0.6, "clang", env=BOUND),
+        "clang": own_workload("barriers", 0.6, "clang", env=BOUND),
     }, repeats, HIGH_HZ)
-    return [table(TARGETS, [
-        judged(f"{name}: time added, against {rival}", _added_against(rounds, rival), target)
+    return [Table(TARGETS, [
+        judged(f"{name}: against {rival}", _added_against(rounds, rival), target)
         for name, rounds in results.items()
         for rival, target in (("perf DWARF", 0.7), ("perf -g", 1))
     ]), *details]
@@ -118,15 +118,14 @@ def real_programs(repeats=3):
 
     verdicts = [judged(f"{name}: slowdown", [1 + sum(each.values()) for each in rounds], 1.01, 4)
                 for name, rounds in shares.items()]
-    verdicts += [judged(f"{name}: memory with BPF maps",
-                        [each["ompbpf"].memory_bytes / 1e6 for each in rounds], 64, 0, " MB")
-                 for name, rounds in results.items()]
+    verdicts.append(judged("memory", [max(each["ompbpf"].memory_bytes for each in one_round) / 1e6
+                                      for one_round in zip(*results.values())], 64, 0, " MB"))
     return [
-        table(TARGETS, verdicts),
-        table(["of thread time", *causes],
+        Table(TARGETS, verdicts),
+        Table(["of thread time", *causes],
               [[name, *(figure([100 * each[cause] for each in rounds], 2, "%") for cause in causes)]
                for name, rounds in shares.items()]),
-        table(["wall time", *SLOWDOWNS[1:]],
+        Table(["wall time", *SLOWDOWNS[1:]],
               [slowdown_row(name, rounds) for name, rounds in results.items()]),
     ]
 
@@ -144,5 +143,5 @@ def _ping_pongs():
 def ping_pong(repeats=9):
     """Two threads that hand a futex back and forth, at the default rate."""
     results, details = _compare_all(_ping_pongs(), repeats, DEFAULT_HZ)
-    return [table(TARGETS, [judged(f"slowdown {name}", slowdowns(rounds), 1.5)
+    return [Table(TARGETS, [judged(f"slowdown {name}", slowdowns(rounds), 1.5)
                             for name, rounds in results.items()]), *details]

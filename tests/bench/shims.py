@@ -3,7 +3,7 @@ import collections
 import functools
 from statistics import median
 
-from figures import TARGETS, figure, interleave, judged, table
+from figures import TARGETS, Table, figure, interleave, judged
 from harness import BUILD, build, parse_truth, run
 from profilers import HERE
 
@@ -37,21 +37,23 @@ def empty_constructs(repeats=101):
     targets, times = [], []
     for name in processes[0]:
         runs = sorted(process[name] for process in processes)
-        targets.append(judged(f"a {name}", [ratio for _, ratio in runs], 1.05, 3))
+        targets.append(judged(f"slowdown of a {name}", [ratio for _, ratio in runs], 1.05, 3))
         quarter = max(1, repeats // 4)
         for speed, part in ("fastest", runs[:quarter]), ("slowest", runs[-quarter:]):
             empty, ratios = zip(*part)
             times.append([f"a {name}, in the {speed} quarter of the processes",
                           f"{median(empty):.0f} ns", figure(ratios, 3)])
-    return [table(TARGETS, targets), table(["what", "empty callbacks", "the shim"], times)]
+    return [Table(TARGETS, targets), Table(["what", "empty callbacks", "the shim"], times)]
 
 
 def lock_pairs(repeats=7):
     """What the wrappers of --locks add to an uncontended lock and unlock."""
     wrapped = {"LD_PRELOAD": BUILD / "libompbpf-locks.so"}
-    rows = []
+    slowest, rows = [], []
     for compiler in ("gcc", "clang"):
         results = _compare(build(HERE / "lock_pairs.c", compiler), {}, wrapped, repeats)
-        rows += [judged(f"{compiler}: {name}", [new - bare for bare, new in pairs], 50, 0, " ns")
-                 for name, pairs in results.items()]
-    return [table(TARGETS, rows)]
+        added = {name: [new - bare for bare, new in pairs] for name, pairs in results.items()}
+        name = max(added, key=lambda name: median(added[name]))
+        slowest.append(judged(f"{compiler}: time added ({name})", added[name], 50, 0, " ns"))
+        rows += [[f"{compiler}: {name}", figure(times, 0, " ns")] for name, times in added.items()]
+    return [Table(TARGETS, slowest), Table(["lock", "time added"], rows)]
