@@ -69,7 +69,7 @@ void tuning_print(const struct terminal *terminal, const struct tuning *tuning)
     if (tuning->chosen)
         print_trials(terminal, "Fresh runs of the best",
                      (struct trial *[]){tuning->unchanged, tuning->chosen}, 2);
-    if (tuning_has_gain(tuning)) {
+    if (tuning->chosen && tuning_has_gain(tuning)) {
         print_gain(terminal, tuning);
     } else {
         terminal_heading(terminal, "%s",
@@ -128,9 +128,10 @@ json_t *tuning_json(const struct tuning *tuning)
         json_array_append_new(trials, trial_json(tuning->chosen, tuning->unchanged, true));
     for (guint i = 0; i < tuning->notes->len; i++)
         json_array_append_new(notes, json_string(tuning->notes->pdata[i]));
-    return json_pack("{si so so so sb so}", "schema", SCHEMA_VERSION, "baseline_s",
-                     median_json(trial_has_time(tuning->unchanged) ? tuning->unchanged : baseline),
-                     "trials", trials, "best",
-                     settings_json(tuning_has_gain(tuning) ? tuning->chosen->settings : NULL),
-                     "complete", !tuning->was_cut_short, "notes", notes);
+    return json_pack(
+        "{si so so so sb so}", "schema", SCHEMA_VERSION, "baseline_s",
+        median_json(trial_has_time(tuning->unchanged) ? tuning->unchanged : baseline), "trials",
+        trials, "best",
+        settings_json(tuning->chosen && tuning_has_gain(tuning) ? tuning->chosen->settings : NULL),
+        "complete", !tuning->was_cut_short, "notes", notes);
 }

@@ -141,7 +141,7 @@ class Summary {
 
   findingItem(finding) {
     const place = placeText(finding);
-    const others = finding.places.slice(1).map(placeText);
+    const others = finding.places.slice(1).map(placeText).join(", ");
     const metric = BLAMED_FINDINGS.includes(finding.kind) ? "blame" : "time";
 
     return element("li", {},
@@ -152,7 +152,7 @@ class Summary {
         element("span", { className: "kind" }, finding.kind),
         place ? this.link(place, metric, finding.function) : "",
         element("p", {}, ...withCode(finding.text)),
-        others.length ? element("div", { className: "quiet" }, `Also at ${others.join(", ")}.`) : ""));
+        others ? element("div", { className: "quiet" }, `Also at ${others}.`) : ""));
   }
 
   deadlockItem({ cycle }) {
