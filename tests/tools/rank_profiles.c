@@ -36,7 +36,12 @@ static bool write_rank(const char *folder, unsigned rank, unsigned stacks, GErro
     profile->recording.started_unix_ns = 1800000000 * NS_PER_SECOND + rank * MS;
     for (unsigned i = 0; i < stacks; i++)
         contexts[i] = context_of(profile, (i + rank) % stacks);
+    uint32_t wall = made_up_context(
+        profile, &(struct made_up_charge){.stack = "main job.c:9;{parallel}solve job.c:20",
+                                          .measure = MEASURE_WALL,
+                                          .team_size = THREADS});
     for (unsigned tick = 0; tick < TICKS; tick++) {
+        profile_charge(profile, tick, 0, wall, MS);
         for (uint32_t thread = 0; thread < THREADS; thread++)
             profile_charge(profile, tick, thread, contexts[g_rand_int(random) % stacks], MS);
     }

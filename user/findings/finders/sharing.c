@@ -1,6 +1,7 @@
 /* Threads that fight over cache lines. The change is that those accesses take no time. */
 #include "query/sharing.h"
 #include "findings/finders/finders.h"
+#include "profile/place.h"
 
 /* The lines of one variable, or of one place. */
 struct contended_data {
@@ -50,35 +51,56 @@ static char *describe_data(const struct profile *profile, struct contended_data 
         data.threads, what);
 }
 
-static bool has_atomic_at(const struct profile *profile, uint32_t place)
+/* Adds the lines that an atomic at this place was inlined into. Returns whether there is one. */
+static bool add_atomics_callers(const struct profile *profile, struct proposal *proposal,
+                                uint32_t place)
 {
     const GArray *accesses = profile_shared_accesses(profile);
+    bool found = false;
 
     for (guint i = 0; i < accesses->len; i++) {
         const struct shared_access *access = &g_array_index(accesses, struct shared_access, i);
 
-        if (access->is_atomic && place_of_access(profile, access) == place)
-            return true;
+        if (!access->is_atomic || place_of_access(profile, access) != place)
+            continue;
+        found = true;
+        if (profile_frame(profile, place)->inlined)
+            tally_add(
+                proposal->places,
+                place_of_stack(
+                    profile, place_user_caller(profile, place_user_stack(profile, access->source))),
+                access->work_ns);
     }
-    return false;
+    return found;
 }
 
 static void submit(struct finder *finder, struct proposal *proposal, GArray *lines)
 {
-    uint32_t place = tally_largest(proposal->places).id;
-    struct contended_data data = data_at(lines, place);
-    g_autofree char *seen = describe_data(finder->profile, data);
-    bool is_atomic = has_atomic_at(finder->profile, place);
+    static const char copies[] =
+        "Give each thread its own copy and combine them at the end, as a reduction does.";
 
     /* One recording cannot see what the accesses would cost with a line each. */
     proposal->bound = BOUND_AT_MOST;
-    proposal_submit(
-        proposal, finder, "%s%s%s",
-        is_atomic ? "Threads contend for the data of an atomic update. " : "", seen,
-        is_atomic || data.true_ns > data.false_ns
-            ? "Give each thread its own copy and combine them at the end, as a reduction does."
-            : "Work in a local variable, or keep each thread's data " G_STRINGIFY(
-                  CACHE_LINE_SIZE) " bytes apart.");
+    proposal->place = tally_largest(proposal->places).id;
+
+    struct contended_data data = data_at(lines, proposal->place);
+    g_autofree char *seen = describe_data(finder->profile, data);
+    if (!add_atomics_callers(finder->profile, proposal, proposal->place))
+        proposal_submit(proposal, finder, "%s%s", seen,
+                        data.true_ns > data.false_ns
+                            ? copies
+                            : "Work in a local variable, or keep each thread's data " G_STRINGIFY(
+                                  CACHE_LINE_SIZE) " bytes apart.");
+    else if (data.worst)
+        proposal_submit(proposal, finder, "Threads contend for the data of an atomic update. %s%s",
+                        seen, copies);
+    else
+        proposal_submit(
+            proposal, finder,
+            "Threads update one array with atomic instructions. %s If the array is too large for "
+            "that, much of this time is cache misses that any update would have; `ompbpf scale` "
+            "shows what contention adds.",
+            copies);
 }
 
 void find_sharing(struct finder *finder)
@@ -91,6 +113,8 @@ void find_sharing(struct finder *finder)
         return;
 
     g_autoptr(GArray) lines = sharing_lines(finder->profile);
-    for (guint i = 0; i < proposals->len; i++)
+    for (guint i = 0; i < proposals->len &&
+                      ((struct proposal *)proposals->pdata[i])->stake_ns >= finder->threshold_ns;
+         i++)
         submit(finder, proposals->pdata[i], lines);
 }

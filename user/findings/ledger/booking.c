@@ -29,6 +29,12 @@ double stolen_part(const struct profile *profile, const struct charge *charge)
                : 0;
 }
 
+double unstolen_ns(const struct profile *profile, const struct charge *charge)
+{
+    return charge->ns *
+           (charge->context->state == STATE_WORK ? 1 - stolen_part(profile, charge) : 1);
+}
+
 bool is_in_single(const struct profile *profile, const struct context *context)
 {
     const struct frame *single = profile_frame(profile, context->construct);
@@ -212,12 +218,10 @@ void book_own_time(const struct account *account, const struct charge *charge,
     struct ledger_key key = {activity.cause,   0,    context->construct, context->stack,
                              activity.subject, false};
     double weight = account->weights[demand_of(account, context, activity.cause)];
-    double stolen =
-        context->state == STATE_WORK ? stolen_part(account->keeper->profile, charge) : 0;
-    double ns = charge->ns * (1 - stolen);
+    double ns = unstolen_ns(account->keeper->profile, charge);
 
-    book_loss(account, (struct ledger_key){.cause = CAUSE_UNEXPLAINED},
-              charge->ns * stolen * weight, false);
+    book_loss(account, (struct ledger_key){.cause = CAUSE_UNEXPLAINED}, (charge->ns - ns) * weight,
+              false);
     book_loss(account, key, ns * activity.part * weight,
               context->state == STATE_RUNTIME && !(context->flags & CONTEXT_IN_KERNEL));
     if (activity.part < 1)

@@ -60,5 +60,8 @@ void book_indivisible(const struct account *account, struct ledger_key key, doub
 /* The part of a charge that a hypervisor took. */
 double stolen_part(const struct profile *profile, const struct charge *charge);
 
+/* Of a thread's own time. Only work loses its stolen part: a wait lasts as long either way. */
+double unstolen_ns(const struct profile *profile, const struct charge *charge);
+
 /* Whether a context runs the body of a `single`, and not a task or the code that leads up to it. */
 bool is_in_single(const struct profile *profile, const struct context *context);

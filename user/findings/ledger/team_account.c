@@ -58,7 +58,7 @@ static double add_own_time(const struct account *account, struct team_time *team
     const struct profile *profile = account->keeper->profile;
     const struct context *context = charge->context;
     struct activity activity = activity_of(account->keeper->activities, context);
-    double ns = charge->ns * (context->state == STATE_WORK ? 1 - stolen_part(profile, charge) : 1);
+    double ns = unstolen_ns(profile, charge);
 
     team->own_ns[CAUSE_UNEXPLAINED] += charge->ns - ns;
     team->own_ns[activity.cause] += ns * activity.part;
@@ -177,7 +177,9 @@ static void book_charge(const struct account *account, const struct explained_wa
         book_own_time(account, charge, activity);
         key.cause = activity.cause;
         key.subject = activity.subject;
-        book_waiting(account, key, charge->ns * waits->after_effect[activity.cause]);
+        book_waiting(account, key,
+                     unstolen_ns(account->keeper->profile, charge) * activity.part *
+                         waits->after_effect[activity.cause]);
     } else if (!is_blame_of_team(context)) {
         if (context->measure == MEASURE_BLAME)
             book_time_held(account, charge);

@@ -48,41 +48,59 @@ static double later_waiting_ns(const struct team_time *team, enum cause cause)
     return MAX(team->own_ns[cause] * (team->threads - 1) - team->blamed_ns[cause], 0);
 }
 
-struct explained_waits waits_explain(const struct team_time *team)
+/* Other load and locks can stop a whole team. Returns the gaps that are left: synchronising. */
+static double explain_gaps(const struct team_time *team, double gaps_ns,
+                           double later_ns[CAUSE_COUNT], double claims[CAUSE_COUNT])
 {
-    struct explained_waits waits = {0};
-    double passing_ns = take_steady(team, &waits);
-    double runtime_ns =
-        team->forks_ns + team->own_ns[CAUSE_BARRIERS] + team->blamed_ns[CAUSE_BARRIERS];
     double queued_ns = team->queued_ns + team->idle_queued_ns;
-
-    /* Each claim is the most that its cause can account for. Together they may exceed the time. */
-    waits.late_ns = late_ns(team, runtime_ns);
-    double gaps_ns = team->stalled_ns + waits.late_ns;
     double load_claim = (queued_ns * team->load_share + team->stolen_waiting_ns) * team->threads;
     double lock_claim = MIN(team->idle_lock_ns, team->own_ns[CAUSE_LOCK]) * (team->threads - 1);
     double met = MIN(ratio(gaps_ns, load_claim + lock_claim), 1);
-    double load_ns = met * load_claim;
-    double lock_ns = met * lock_claim;
-    double synchronising_ns = MAX(gaps_ns - load_ns - lock_ns, 0);
 
-    load_claim += later_waiting_ns(team, CAUSE_UNEXPLAINED) - load_ns;
-    lock_claim = MAX(later_waiting_ns(team, CAUSE_LOCK) - lock_ns, 0);
-    double sleep_claim = later_waiting_ns(team, CAUSE_BLOCKED);
-    double jitter_claim = UNEVEN_PER_SYNCHRONISING *
-                          MAX(synchronising_ns + runtime_ns, queued_ns * (1 - team->load_share));
-    double claims = load_claim + lock_claim + sleep_claim + jitter_claim;
-    met = MIN(ratio(passing_ns, claims), 1);
+    later_ns[CAUSE_UNEXPLAINED] = met * load_claim;
+    later_ns[CAUSE_LOCK] = met * lock_claim;
+    claims[CAUSE_UNEXPLAINED] += (1 - met) * load_claim;
+    claims[CAUSE_LOCK] = MAX(claims[CAUSE_LOCK] - met * lock_claim, 0);
+    return MAX(gaps_ns - met * (load_claim + lock_claim), 0);
+}
+
+/* Each claim is the most that its cause can account for. Together they may exceed the time. */
+struct explained_waits waits_explain(const struct team_time *team)
+{
+    static const enum cause hold_ups[] = {CAUSE_LOCK, CAUSE_BLOCKED, CAUSE_FIRST_TOUCH,
+                                          CAUSE_SYSTEM_CALLS, CAUSE_UNEXPLAINED};
+    double runtime_ns =
+        team->forks_ns + team->own_ns[CAUSE_BARRIERS] + team->blamed_ns[CAUSE_BARRIERS];
+    double waking_ns = (team->queued_ns + team->idle_queued_ns) * (1 - team->load_share);
+    struct explained_waits waits = {.late_ns = late_ns(team, runtime_ns)};
+    double passing_ns = take_steady(team, &waits);
+    double claims[CAUSE_COUNT] = {0};
+    double later_ns[CAUSE_COUNT] = {0};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(hold_ups); i++)
+        claims[hold_ups[i]] = later_waiting_ns(team, hold_ups[i]);
+
+    double synchronising_ns =
+        explain_gaps(team, team->stalled_ns + waits.late_ns, later_ns, claims);
+    double jitter_claim = UNEVEN_PER_SYNCHRONISING * MAX(synchronising_ns + runtime_ns, waking_ns);
+    double claimed_ns = jitter_claim;
+    for (int cause = 0; cause < CAUSE_COUNT; cause++)
+        claimed_ns += claims[cause];
+
+    double met = MIN(ratio(passing_ns, claimed_ns), 1);
+    for (int cause = 0; cause < CAUSE_COUNT; cause++) {
+        later_ns[cause] += met * claims[cause];
+        waits.after_effect[cause] =
+            cause == CAUSE_UNEXPLAINED ? 0 : ratio(later_ns[cause], team->own_ns[cause]);
+    }
+    waits.unexplained_ns = later_ns[CAUSE_UNEXPLAINED];
+    waits.synchronising_part = ratio(synchronising_ns, team->stalled_ns + waits.late_ns);
+    waits.passing_jitter_part = ratio(met * jitter_claim, team->passing_ns);
+    waits.passing_imbalance_part = ratio(MAX(passing_ns - met * claimed_ns, 0), team->passing_ns);
 
     /* Where meeting takes longer than the work, it also decides who gets how much of it done. */
     double moot_ns = MAX(synchronising_ns + runtime_ns - team->useful_ns, 0);
     waits.steady_jitter_part = MIN(ratio(moot_ns, team->steady_ns), waits.steady_part);
     waits.steady_part -= waits.steady_jitter_part;
-    waits.synchronising_part = ratio(synchronising_ns, gaps_ns);
-    waits.unexplained_ns = load_ns + met * load_claim;
-    waits.after_effect[CAUSE_LOCK] = ratio(lock_ns + met * lock_claim, team->own_ns[CAUSE_LOCK]);
-    waits.after_effect[CAUSE_BLOCKED] = ratio(met * sleep_claim, team->own_ns[CAUSE_BLOCKED]);
-    waits.passing_jitter_part = ratio(met * jitter_claim, team->passing_ns);
-    waits.passing_imbalance_part = ratio(MAX(passing_ns - met * claims, 0), team->passing_ns);
     return waits;
 }
