@@ -324,6 +324,10 @@ static int resolve_in_root(int root, const char *path)
     for (int attempt = 1;; attempt++) {
         int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
 
+        /* Before Linux 5.6, an absolute link leads out of the root, but only with the user's
+         * rights. */
+        if (handle < 0 && errno == ENOSYS)
+            return openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
         if (handle >= 0 || errno != EAGAIN || attempt == RESOLVE_ATTEMPTS)
             return handle;
     }

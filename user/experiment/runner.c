@@ -58,7 +58,7 @@ struct runner *runner_new(const struct runner_options *options, GError **error)
     static const int stopping[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     sigset_t taken;
 
-    if (!check_machine(DEFAULT_FREQUENCY_HZ, error))
+    if (!check_machine(&(struct sampler_choice){0}, DEFAULT_FREQUENCY_HZ, error))
         return NULL;
     if (caller_remark())
         print_warning("%s", caller_remark());

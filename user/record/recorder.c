@@ -26,6 +26,7 @@
 
 struct recorder {
     const struct record_request *request;
+    struct collector_options sampling;
     struct profile *profile;
     struct launch *launch; /* NULL when attaching */
     char *path;
@@ -54,7 +55,11 @@ static bool hold_command(struct recorder *recorder, GError **error)
 {
     const struct record_request *request = recorder->request;
     g_autofree char *remark = NULL;
-    g_auto(GStrv) environment = shim_environment(request->shim, &remark, error);
+    /* The plain shim's table is of use to BPF alone. */
+    enum shim shim = request->shim == SHIM_PLAIN && recorder->sampling.sampler.kind == SAMPLER_PERF
+                         ? SHIM_NONE
+                         : request->shim;
+    g_auto(GStrv) environment = shim_environment(shim, &remark, error);
 
     if (!environment)
         return false;
@@ -65,7 +70,7 @@ static bool hold_command(struct recorder *recorder, GError **error)
     if (remark)
         profile_add_note(recorder->profile, "%s", remark);
     else
-        recorder->offered = request->shim;
+        recorder->offered = shim;
     recorder->launch = launch_hold(request->command, environment, is_streamed(request), error);
     return recorder->launch;
 }
@@ -98,7 +103,7 @@ static bool prepare(struct recorder *recorder, GError **error)
 {
     const struct record_request *request = recorder->request;
 
-    if (!check_machine(request->collector.frequency_hz, error) ||
+    if (!check_machine(&recorder->sampling.sampler, request->collector.frequency_hz, error) ||
         !(request->command ? hold_command(recorder, error) : check_processes(request->pids, error)))
         return false;
     pid_t target =
@@ -110,7 +115,7 @@ static bool prepare(struct recorder *recorder, GError **error)
     recorder->signals = signals_open(recorder->launch ? target : 0, error);
     if (!recorder->signals)
         return false;
-    recorder->collector = collector_open(&request->collector, recorder->profile, error);
+    recorder->collector = collector_open(&recorder->sampling, recorder->profile, error);
     if (!recorder->collector)
         return false;
     recorder->writer = profile_writer_open(recorder->path, recorder->profile, error);
@@ -266,6 +271,7 @@ bool recorder_run(const struct record_request *request, struct ending *ending)
 {
     struct recorder recorder = {
         .request = request,
+        .sampling = request->collector,
         .profile = profile_new(),
         .offered = request->shim == SHIM_LOCKS ? SHIM_LOCKS : SHIM_NONE,
     };

@@ -272,6 +272,8 @@ struct capacity capacity_measure(const struct summary *summary, struct charges p
         evidence.switching_ns
             ? evidence.preempted_ns / (evidence.preempted_ns + evidence.switching_ns)
             : 1;
+    /* The perf sampler does not see which calls the kernel is in. */
+    evidence.gives_memory_back |= profile->recording.sampler == SAMPLER_PERF && row->memory_falls;
     if (evidence.gives_memory_back && row->page_faults)
         capacity.repeated_share = MIN((double)row->repeated_faults / (double)row->page_faults, 1);
     return capacity;

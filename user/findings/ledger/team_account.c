@@ -98,8 +98,11 @@ static double steady_ns(const struct account *account, const struct construct_ti
 {
     double period_ns = (double)recording_period_ns(&account->keeper->profile->recording);
     double spread_ns = MAX(construct->busiest_ns * account->threads - construct->useful_ns, 0);
-    /* Threads are sampled at once, so only a tick at which one has no work can set them apart. */
-    double variance = construct->other_ns * period_ns * MAX(account->threads - 1, 0);
+    /* BPF samples threads at once, so only a tick at which one has no work can set them apart. */
+    double chance_ns =
+        construct->other_ns +
+        (account->keeper->profile->recording.sampler == SAMPLER_PERF ? construct->useful_ns : 0);
+    double variance = chance_ns * period_ns * MAX(account->threads - 1, 0);
     double beyond_two_sigma_ns = sqrt(MAX(spread_ns * spread_ns - 4 * variance, 0));
 
     /* Where work goes to whoever is free, a thread that was held up simply does less. */

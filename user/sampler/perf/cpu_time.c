@@ -1,0 +1,217 @@
+#include "sampler/perf/cpu_time.h"
+
+#include "base/time_units.h"
+
+/* A timer that the kernel has swallowed keeps its phase. After a stalled CPU, it comes at any time.
+ */
+#define TIMER_JITTER_NS (40 * NS_PER_US)
+/* A fault on a small page takes 0.5 to 2 µs on a virtual machine. */
+#define LONGEST_FAULT_NS (2 * NS_PER_US)
+/* In periods: how long a fault or a call that was seen can explain the kernel's time. */
+#define FAULT_LASTS 8
+#define CALL_LASTS 128
+/* A runtime's calls are brief, so a longer gap between samples of the program is not theirs. */
+#define LONGEST_GAP_IN_BRIEF_CALLS 3
+
+/* What stands for one period. */
+struct mark {
+    uint64_t at_ns;
+    struct sighting *sighting; /* or NULL */
+    enum kernel_place kernel;  /* or 0 */
+};
+
+struct cpu_time {
+    uint64_t period_ns;
+    GArray *marks;
+    guint next; /* earlier marks have been passed */
+    uint64_t marked_ns;
+    /* Time less a period for each mark. A thread has a timer for each CPU, so its gaps vary. */
+    int64_t unmarked_ns;
+    bool is_interrupted;
+    struct mark sample; /* the latest of each kind */
+    struct mark fault;
+    struct mark call;
+    int64_t faults_ns; /* what the faults so far can still explain */
+};
+
+static void clear_mark(void *mark)
+{
+    g_clear_pointer(&((struct mark *)mark)->sighting, g_rc_box_release);
+}
+
+static struct mark new_mark(uint64_t at_ns, struct sighting *sighting, enum kernel_place kernel)
+{
+    return (struct mark){at_ns, sighting ? g_rc_box_acquire(sighting) : NULL, kernel};
+}
+
+static void keep(struct mark *latest, uint64_t at_ns, struct sighting *sighting)
+{
+    clear_mark(latest);
+    *latest = new_mark(at_ns, sighting, 0);
+}
+
+struct cpu_time *cpu_time_new(uint64_t period_ns)
+{
+    struct cpu_time *time = g_new0(struct cpu_time, 1);
+
+    time->period_ns = period_ns;
+    time->marks = g_array_new(FALSE, FALSE, sizeof(struct mark));
+    g_array_set_clear_func(time->marks, clear_mark);
+    return time;
+}
+
+void cpu_time_free(struct cpu_time *time)
+{
+    clear_mark(&time->sample);
+    clear_mark(&time->fault);
+    clear_mark(&time->call);
+    g_array_unref(time->marks);
+    g_free(time);
+}
+
+static bool is_recent(const struct cpu_time *time, const struct mark *mark, uint64_t at_ns,
+                      uint64_t periods)
+{
+    return mark->sighting && mark->at_ns + periods * time->period_ns >= at_ns;
+}
+
+static bool is_in_call(const struct sighting *sighting)
+{
+    return sighting->observation.system_call != NO_SYSTEM_CALL;
+}
+
+/* A runtime that waits in the kernel is sampled between its calls far more often than after one. */
+static bool is_near_call(const struct cpu_time *time, const struct sighting *sample)
+{
+    return sample && (is_in_call(sample) || (sample->runtime && time->call.sighting &&
+                                             sample->runtime == time->call.sighting->runtime));
+}
+
+/* `after` is the sample that ends the gap, or NULL. */
+static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const struct mark *after,
+                               uint64_t gap_periods)
+{
+    const struct mark *before = &time->sample;
+    const struct sighting *call = time->call.sighting;
+    bool after_is_nearer =
+        after && (!before->sighting || after->at_ns - at_ns < at_ns - before->at_ns);
+
+    if (2 * time->faults_ns >= (int64_t)time->period_ns &&
+        is_recent(time, &time->fault, at_ns, FAULT_LASTS)) {
+        time->faults_ns -= (int64_t)time->period_ns;
+        return new_mark(at_ns, time->fault.sighting, IN_PAGE_FAULT);
+    }
+    if (after && is_near_call(time, after->sighting) &&
+        (after_is_nearer || !is_near_call(time, before->sighting)))
+        return new_mark(at_ns, after->sighting, ELSEWHERE_IN_KERNEL);
+    if (is_recent(time, &time->call, at_ns, CALL_LASTS) &&
+        (!call->runtime || gap_periods <= LONGEST_GAP_IN_BRIEF_CALLS ||
+         time->call.at_ns >= before->at_ns))
+        return new_mark(at_ns, time->call.sighting, ELSEWHERE_IN_KERNEL);
+    if (is_recent(time, &time->fault, at_ns, FAULT_LASTS))
+        return new_mark(at_ns, time->fault.sighting, IN_PAGE_FAULT);
+    return new_mark(at_ns, (after_is_nearer ? after : before)->sighting, ELSEWHERE_IN_KERNEL);
+}
+
+static void add_mark(struct cpu_time *time, struct mark mark)
+{
+    time->unmarked_ns += (int64_t)(mark.at_ns - time->marked_ns - time->period_ns);
+    time->marked_ns = mark.at_ns;
+    g_array_append_val(time->marks, mark);
+}
+
+static void fill_gap(struct cpu_time *time, const struct mark *sample, bool was_switched)
+{
+    int64_t period_ns = (int64_t)time->period_ns;
+    int64_t gap_ns = (int64_t)(sample->at_ns - time->marked_ns);
+    int64_t periods = (gap_ns + period_ns / 2) / period_ns;
+    int64_t missing = MIN(periods, (time->unmarked_ns + gap_ns + period_ns / 2) / period_ns) - 1;
+    bool is_late = !was_switched && ABS(gap_ns - periods * period_ns) > (int64_t)TIMER_JITTER_NS;
+
+    if (is_late || time->is_interrupted) {
+        time->unmarked_ns -= MAX(periods - 1, -1) * period_ns;
+        return;
+    }
+    for (int64_t i = 0; i < missing; i++)
+        add_mark(time, kernel_mark(time, time->marked_ns + gap_ns / (missing + 1), sample,
+                                   (sample->at_ns - time->sample.at_ns) / period_ns));
+}
+
+void cpu_time_add_sample(struct cpu_time *time, uint64_t at_ns, struct sighting *sample,
+                         bool was_switched)
+{
+    struct mark mark =
+        new_mark(MAX(at_ns, time->marked_ns), sample, is_in_call(sample) ? ELSEWHERE_IN_KERNEL : 0);
+
+    fill_gap(time, &mark, was_switched);
+    add_mark(time, mark);
+    time->is_interrupted = false;
+    keep(&time->sample, mark.at_ns, sample);
+    if (is_near_call(time, sample))
+        keep(&time->call, mark.at_ns, sample);
+}
+
+void cpu_time_add_fault(struct cpu_time *time, uint64_t at_ns, struct sighting *fault)
+{
+    int64_t most_ns = (int64_t)(at_ns - MIN(time->marked_ns, at_ns) + 2 * time->period_ns);
+
+    /* Faults that have cost less than they could must not explain a later call. */
+    cpu_time_advance(time, at_ns);
+    time->faults_ns = MIN(time->faults_ns + (int64_t)(fault->faults * LONGEST_FAULT_NS), most_ns);
+    keep(&time->fault, at_ns, fault);
+}
+
+void cpu_time_add_sleep(struct cpu_time *time, uint64_t at_ns, struct sighting *sleep)
+{
+    if (is_in_call(sleep))
+        keep(&time->call, at_ns, sleep);
+    else
+        keep(&time->fault, at_ns, sleep);
+}
+
+/* The last few periods wait for the sample that ends them, which tells more. */
+void cpu_time_advance(struct cpu_time *time, uint64_t at_ns)
+{
+    while (!time->is_interrupted &&
+           time->marked_ns + (LONGEST_GAP_IN_BRIEF_CALLS + 2) * time->period_ns < at_ns)
+        add_mark(time, kernel_mark(time, time->marked_ns + time->period_ns, NULL,
+                                   (at_ns - time->sample.at_ns) / time->period_ns));
+}
+
+void cpu_time_interrupt(struct cpu_time *time, uint64_t at_ns)
+{
+    time->is_interrupted = true;
+    time->marked_ns = MAX(time->marked_ns, at_ns);
+}
+
+static const struct mark *nearest_mark(struct cpu_time *time, uint64_t at_ns)
+{
+    const struct mark *marks = (const struct mark *)time->marks->data;
+
+    while (time->next + 1 < time->marks->len &&
+           marks[time->next].at_ns + marks[time->next + 1].at_ns <= 2 * at_ns)
+        time->next++;
+    if (2 * time->next > time->marks->len) {
+        g_array_remove_range(time->marks, 0, time->next);
+        time->next = 0;
+    }
+    return time->marks->len ? &g_array_index(time->marks, struct mark, time->next) : NULL;
+}
+
+bool cpu_time_observe(struct cpu_time *time, uint64_t at_ns, struct observation *observation)
+{
+    const struct mark *mark = nearest_mark(time, at_ns);
+    /* A thread that ends within its first period has no sample, but it has had faults. */
+    const struct sighting *sighting =
+        mark && mark->sighting ? mark->sighting : time->call.sighting ?: time->fault.sighting;
+
+    if (!sighting)
+        return false;
+    *observation = sighting->observation;
+    observation->futex_owner = 0;
+    if (mark && mark->kernel) {
+        observation->flags |= OBSERVED_IN_KERNEL;
+        observation->kernel_stack = mark->kernel;
+    }
+    return true;
+}

@@ -1,0 +1,102 @@
+#include "sampler/perf/sightings.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include "binary/symbols/kernel_symbols.h"
+#include "sampler/perf/outer_frames.h"
+
+#define MUTEX_CONTENDED 2
+/* The runtime reaches the kernel through a function or two of libc's. */
+#define MOST_SYSTEM_FRAMES 4
+
+struct stack_reader {
+    struct stacks *stacks;
+    struct outer_frames *outer;
+};
+
+struct stack_reader *stack_reader_new(struct stacks *stacks)
+{
+    struct stack_reader *reader = g_new(struct stack_reader, 1);
+
+    *reader = (struct stack_reader){stacks, outer_frames_new()};
+    return reader;
+}
+
+void stack_reader_free(struct stack_reader *reader)
+{
+    if (!reader)
+        return;
+    outer_frames_free(reader->outer);
+    g_free(reader);
+}
+
+void stack_reader_define_kernel(struct stack_reader *reader)
+{
+    static const __u64 fault = KERNEL_PAGE_FAULT, other = KERNEL_UNKNOWN_PLACE;
+
+    stacks_define(reader->stacks,
+                  &(struct walked_stack){IN_PAGE_FAULT, 0, WALK_COMPLETE, 1, &fault});
+    stacks_define(reader->stacks,
+                  &(struct walked_stack){ELSEWHERE_IN_KERNEL, 0, WALK_COMPLETE, 1, &other});
+}
+
+/* After a call its number is gone. No other call takes a private futex's command in that place. */
+static void describe_call(struct observation *observation, const struct stack_copy *copy)
+{
+    uint64_t command = copy->arguments[1] & FUTEX_CMD_MASK;
+    bool waits = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI;
+    bool looks_like_futex =
+        copy->arguments[1] & FUTEX_PRIVATE_FLAG && (waits || command == FUTEX_WAKE);
+
+    observation->system_call = copy->system_call;
+    if (copy->system_call != SYS_futex &&
+        !(copy->system_call == UNKNOWN_SYSTEM_CALL && looks_like_futex))
+        return;
+    observation->flags |= waits ? OBSERVED_FUTEX_WAIT : OBSERVED_FUTEX_WAKE;
+    observation->futex = waits ? copy->arguments[0] : 0;
+    if (waits && (command == FUTEX_LOCK_PI || (uint32_t)copy->arguments[2] == MUTEX_CONTENDED))
+        observation->futex_owner = copy->futex_owner;
+}
+
+static const struct module *runtime_at_leaf(const struct walk_request *request,
+                                            const struct walked_stack *stack)
+{
+    for (uint32_t i = 0; i < MIN(stack->depth, MOST_SYSTEM_FRAMES); i++) {
+        struct code_location location =
+            address_space_locate(request->space, stack->frames[i] & ~FRAME_INTERRUPTED,
+                                 stack->frames[i] & FRAME_INTERRUPTED, request->time_ns);
+        enum code_role role =
+            location.module ? module_role(location.module, location.address) : CODE_PROGRAM;
+
+        if (role != CODE_SYSTEM)
+            return role == CODE_RUNTIME || role == CODE_MPI ? location.module : NULL;
+    }
+    return NULL;
+}
+
+struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
+                              const struct task_record *record)
+{
+    const struct stack_copy *copy = record->copy;
+    struct stack_bytes bytes = {unwind_stack_pointer(&copy->registers), copy->size, copy->bytes};
+    struct walk_request request = {&image->space, record->time_ns, copy->registers, .copy = &bytes};
+    __u64 frames[MAX_FRAMES];
+    struct walked_stack stack = {.image = image->id, .frames = frames};
+    struct sighting *sighting = g_rc_box_new0(struct sighting);
+
+    stack.outcome =
+        walk_beyond_copy(reader->outer, &request, image->id, record->tid, frames, &stack.depth);
+    stack.id = stack_hash_add(stack.image, stack.outcome);
+    for (uint32_t i = 0; i < stack.depth; i++)
+        stack.id = stack_hash_add(stack.id, frames[i]);
+    stacks_define(reader->stacks, &stack);
+
+    sighting->observation.time_ns = record->time_ns;
+    sighting->observation.stack = stack.id;
+    sighting->observation.registers = copy->registers;
+    describe_call(&sighting->observation, copy);
+    sighting->runtime = runtime_at_leaf(&request, &stack);
+    sighting->faults = copy->faults;
+    return sighting;
+}

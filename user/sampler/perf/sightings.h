@@ -1,0 +1,30 @@
+/* From a copy of a stack to an observation. */
+#pragma once
+
+#include "sampler/perf/records.h"
+#include "sampler/stacks.h"
+
+/* A thread, as one copy of its stack shows it. Those that are kept are shared, as GRcBox. */
+struct sighting {
+    struct observation observation;
+    const struct module
+        *runtime; /* OpenMP's or MPI's, if the thread is in it or in a call of its */
+    uint64_t faults;
+};
+
+struct stack_reader;
+
+struct stack_reader *stack_reader_new(struct stacks *stacks);
+void stack_reader_free(struct stack_reader *reader);
+
+/* Release it with g_rc_box_release(). */
+struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
+                              const struct task_record *record);
+
+/* The ids of two kernel stacks of one frame, which stay defined until the next sweep. */
+enum kernel_place {
+    IN_PAGE_FAULT = 1,
+    ELSEWHERE_IN_KERNEL,
+};
+
+void stack_reader_define_kernel(struct stack_reader *reader);
