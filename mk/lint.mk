@@ -1,6 +1,6 @@
 # `make lint FILES="a.c b.h c.py"` checks only those; `make format` takes FILES too.
 
-FILES ?= $(shell find $(wildcard abi bpf examples mk ompt-shim tests user vmlinux) \
+FILES ?= $(shell find $(wildcard abi bpf examples mk ompt-shim packaging tests user vmlinux) \
                       -name '*.[ch]' -o -name '*.cpp' -o -name '*.py')
 C_FILES = $(filter %.c %.h %.cpp,$(FILES))
 PYTHON_FILES = $(filter %.py,$(FILES))

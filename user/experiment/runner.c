@@ -18,7 +18,7 @@
 #include "experiment/variables.h"
 #include "record/recorder.h"
 #include "sampler/prerequisites.h"
-#include "store/store.h"
+#include "store/merge/merge.h"
 #include "target/launch/caller.h"
 #include "target/launch/launch.h"
 
@@ -297,7 +297,7 @@ struct run_result runner_run(struct runner *runner, const struct run_order *orde
 struct profile *read_recorded_run(const char *path, GError **error)
 {
     identity_enter(identity_of_invoker());
-    struct profile *profile = profile_read(path, error);
+    struct profile *profile = profiles_read((const char *[]){path, NULL}, error);
     identity_leave();
     return profile;
 }

@@ -13,9 +13,11 @@
 #include "record/signals.h"
 #include "record/status_line.h"
 #include "sampler/prerequisites.h"
+#include "store/job_folder.h"
 #include "store/store.h"
 #include "target/launch/caller.h"
 #include "target/launch/launch.h"
+#include "target/mpi_rank.h"
 #include "target/tables/handover.h"
 
 /* With the time that a tick takes to close, a crash loses less than a second. */
@@ -30,6 +32,8 @@ struct recorder {
     struct profile *profile;
     struct launch *launch; /* NULL when attaching */
     char *path;
+    char *folder; /* that it shares with the job's other ranks, or NULL */
+    int32_t rank;
     struct profile_writer *writer;
     struct collector *collector;
     struct signals *signals;
@@ -98,6 +102,25 @@ static bool attach(struct recorder *recorder, GError **error)
     return true;
 }
 
+/* A name with %p or %r in it is this rank's own. */
+static bool join_job(struct recorder *recorder, GError **error)
+{
+    const char *pattern = recorder->request->output;
+    unsigned size = recorder->launch ? mpi_job_size(caller_environment()) : 0;
+
+    recorder->rank = size ? mpi_rank_in(caller_environment()) : UNKNOWN;
+    if (recorder->rank == UNKNOWN || is_streamed(recorder->request) || strstr(pattern, "%p") ||
+        strstr(pattern, "%r") ||
+        (strstr(pattern, "%h") && mpi_ranks_on_node(caller_environment()) == 1))
+        return true;
+
+    g_autofree char *name = recorder->path;
+    recorder->path = job_folder_place(name, recorder->rank, size, error);
+    if (recorder->path && !g_str_equal(recorder->path, name))
+        recorder->folder = g_steal_pointer(&name);
+    return recorder->path;
+}
+
 /* The command is forked first, so that it inherits nothing of what follows. */
 static bool prepare(struct recorder *recorder, GError **error)
 {
@@ -110,7 +133,7 @@ static bool prepare(struct recorder *recorder, GError **error)
         recorder->launch ? launch_pid(recorder->launch) : g_array_index(request->pids, pid_t, 0);
     recorder->path = output_name_expand(request->output, target,
                                         recorder->launch ? caller_environment() : NULL, error);
-    if (!recorder->path)
+    if (!recorder->path || !join_job(recorder, error))
         return false;
     recorder->signals = signals_open(recorder->launch ? target : 0, error);
     if (!recorder->signals)
@@ -241,6 +264,18 @@ static void wait_for_command(struct recorder *recorder)
     await_command(recorder, -1);
 }
 
+/* One rank speaks for a job, which may have thousands. */
+static void sum_up(const struct recorder *recorder)
+{
+    const char *path = is_streamed(recorder->request) ? NULL : recorder->path;
+
+    if (recorder->folder && recorder->rank > 0)
+        return;
+    if (recorder->folder && g_str_has_suffix(path, ".data"))
+        job_folder_retire(recorder->folder, mpi_job_size(caller_environment()));
+    recording_summary_print(recorder->profile, path, recorder->folder ?: path);
+}
+
 static bool run(struct recorder *recorder)
 {
     g_autoptr(GError) error = NULL;
@@ -258,8 +293,7 @@ static bool run(struct recorder *recorder)
     if (!recorded)
         print_failure(error);
     else if (!recorder->request->is_quiet)
-        recording_summary_print(recorder->profile,
-                                is_streamed(recorder->request) ? NULL : recorder->path);
+        sum_up(recorder);
     if (!recorded && recorder->saved_ns && !is_streamed(recorder->request))
         print_warning("%s has the first %s", recorder->path,
                       format_duration(recorder->saved_ns).text);
@@ -283,6 +317,7 @@ bool recorder_run(const struct record_request *request, struct ending *ending)
     g_clear_pointer(&recorder.collector, collector_free);
     g_clear_pointer(&recorder.writer, profile_writer_discard);
     g_free(recorder.path);
+    g_free(recorder.folder);
     *ending = command_ending(&recorder);
     g_clear_pointer(&recorder.signals, signals_close);
     launch_free(recorder.launch);

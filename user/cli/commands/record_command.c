@@ -15,7 +15,7 @@ enum {
 static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0,
      "Write to FILE (default " DEFAULT_PROFILE_PATH "), or to standard output for -. %h, %p and %r "
-     "stand for host, pid and MPI rank",
+     "stand for host, pid and MPI rank. Ranks that share one name get a folder of that name",
      0},
     {"frequency", 'F', "HZ", 0,
      "Sample HZ times a second (default " G_STRINGIFY(DEFAULT_FREQUENCY_HZ) ")", 0},
@@ -118,6 +118,7 @@ static const struct argp parser = {
            "with 126 or 127 if CMD could not be run."
            "\n\nExamples:\n"
            "  OMP_NUM_THREADS=8 ompbpf record -- ./app input.txt\n"
+           "  srun ompbpf record -o job -- ./app\n"
            "  sudo ompbpf record -d 10 -p 4121",
 };
 
