@@ -3,6 +3,7 @@ import functools
 import json
 import re
 
+from . import sampler
 from .commands import ompbpf, parse_truth
 from .disturbance import on_a_quiet_machine
 from .paths import scratch_folder
@@ -127,7 +128,8 @@ class Recording:
 def _record(arguments, hz, **options):
     require_bpf()
     path = scratch_folder() / "ompbpf.data"
-    return Recording(path, ompbpf("record", "-o", path, "-F", hz, *arguments, **options))
+    return Recording(path, ompbpf("record", "-o", path, "-F", hz, "--sampler", sampler.name,
+                                  *arguments, **options))
 
 
 def record(command, setup=None, hz=1999, options=(), **run_options):

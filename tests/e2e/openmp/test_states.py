@@ -5,13 +5,14 @@ import re
 import pytest
 from harness import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC_LIBOMP_SHIM, OMPBPF, ON_TWO_CPUS,
                      POLICIES, SETUPS, Job, attach, build, line_of, record, record_shares,
-                     record_unstolen)
+                     record_unstolen, sampler)
 
 HZ = 4999
 POINTS = 0.03
 WAITS = ("barrier", "taskwait", "lock", "idle")
 RUNTIMES = [(setup, policy) for setup in SETUPS for policy in POLICIES] + [
     (CLANG19_SHIM, "active"), (CLANG19, "passive"), (GCC_LIBOMP_SHIM, "active")]
+RUNTIMES = [(setup, policy) for setup, policy in RUNTIMES if sampler.distinct([setup])]
 every_runtime = pytest.mark.parametrize("runtime", RUNTIMES, ids=lambda pair: "%s-%s" % pair)
 
 

@@ -33,9 +33,10 @@ def make_initramfs(folder, programs):
 class Guest:
     """One boot, which runs a function of guest.sh with the programs in /bin."""
 
-    def __init__(self, function, programs, boot_options="", cpus=2, hardware=()):
+    def __init__(self, function, programs, boot_options="", cpus=2, hardware=(),
+                 unpacked=ROOT / "deps/unpacked/linux"):
         folder = scratch_folder()
-        kernel, = (ROOT / "deps/unpacked/linux/boot").glob("vmlinuz-*")
+        kernel, = (unpacked / "boot").glob("vmlinuz-*")
         run([require_tool("qemu-system-x86_64"), "-nodefaults", "-nic", "none", "-display", "none",
              "-no-reboot", "-accel", "tcg,thread=multi", "-cpu", "max", "-smp", cpus, "-m", 2560,
              *hardware, "-kernel", kernel, "-initrd", make_initramfs(folder, programs),
