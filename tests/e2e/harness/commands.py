@@ -10,11 +10,15 @@ from .paths import OMPBPF
 
 TIMEOUT_S = 60
 ON_TWO_CPUS = ("taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2])))
-_DROPPED = ("OMP_", "KMP_", "GOMP_", "SUDO_", "LD_", "MAKE", "MFLAGS", "NO_COLOR", "DEBUGINFOD_")
+# OPENBLAS_CORETYPE stays, as some machines need it.
+_DROPPED = ("OMP_", "KMP_", "GOMP_", "LIBOMP_", "MALLOC_", "TCMALLOC_", "MIMALLOC_", "MKL_",
+            "GLIBC_TUNABLES", "OPENBLAS_NUM", "OPENBLAS_DEFAULT", "OPENBLAS_MAIN", "GOTO_", "BLIS_",
+            "OPENBLAS_THREAD", "NUMEXPR_", "NUMBA_", "JULIA_", "RAYON_", "FLEXIBLAS", "VECLIB_",
+            "SUDO_", "LD_", "MAKE", "MFLAGS", "NO_COLOR", "DEBUGINFOD_")
 
 
 def environment(env=None, threads=2, policy=None):
-    """Ours, without OpenMP's and sudo's variables, plus env. A value of None removes a name."""
+    """Ours, without the variables that steer a run, plus env. A value of None removes a name."""
     merged = {name: value for name, value in os.environ.items() if not name.startswith(_DROPPED)}
     merged.update(LC_ALL="C.UTF-8", OMP_NUM_THREADS=threads, OMP_WAIT_POLICY=policy)
     merged.update(env or {})

@@ -34,6 +34,13 @@ def changes(old, new):
             if row["kind"] != "steal"}
 
 
+@pytest.fixture(scope="module", autouse=True)
+def without_the_machines_settings():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("OPENBLAS_CORETYPE", raising=False)
+        yield
+
+
 @pytest.fixture(scope="module")
 def steered():
     return record(["taskset", "-c", SECOND, CLANG_SHIM.build("placed.c")], CLANG_SHIM,
