@@ -19,6 +19,12 @@ deps/unpacked/linux: | packages
 	$(call step,UNPACK)deps/unpack $@ \
 		$$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends:/ { print $$2 }')
 
+# Debian 12's own QEMU can miss a change to the guest's code, and then hangs as tracepoints are
+# patched. It is installed only for its libraries.
+deps/unpacked/qemu: | packages
+	$(call step,UNPACK)SUITE=bookworm-backports deps/unpack $@ \
+		qemu-system-x86 qemu-system-common qemu-system-data seabios
+
 # The oldest glibc that the shims support, and both runtimes as built for it. Debian 12 has neither.
 deps/unpacked/glibc-2.28:
 	$(call step,UNPACK)micromamba create -qy -p $(abspath $@) --override-channels -c conda-forge \

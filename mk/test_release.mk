@@ -11,7 +11,7 @@ test-sanitized:
 	@$(SANITIZER_OPTIONS) $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized \
 		CFLAGS="-O1 -g $(SANITIZERS)" PYTEST_FLAGS=tests/e2e/release/test_sanitized.py
 
-test-vm: all deps/unpacked/linux
+test-vm: all deps/unpacked/linux deps/unpacked/qemu
 	@$(PYTEST) $(addprefix tests/e2e/release/,test_oldest_kernel.py test_unusual_cpus.py \
 		test_quotas_and_topology.py) $(PYTEST_FLAGS)
 
@@ -21,5 +21,5 @@ test-glibc: all deps/unpacked/glibc-2.28
 test-packages: dist deb
 	$(PYTEST) tests/e2e/release/test_packages.py $(PYTEST_FLAGS)
 
-test-systems: all deps/unpacked/libomp-19 deps/unpacked/linux
+test-systems: all deps/unpacked/libomp-19 deps/unpacked/linux deps/unpacked/qemu
 	$(PYTEST) tests/e2e/release/test_other_systems.py $(PYTEST_FLAGS)

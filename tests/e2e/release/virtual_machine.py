@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness import BUILD, OMPBPF, ROOT, Recording, require_tool, run, scratch_folder
 
+QEMU = ROOT / "deps/unpacked/qemu/usr"
 BOOT_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable no_timer_check"
 
 
@@ -36,7 +37,8 @@ class Guest:
     def __init__(self, function, programs, boot_options="", cpus=2, hardware=()):
         folder = scratch_folder()
         kernel, = (ROOT / "deps/unpacked/linux/boot").glob("vmlinuz-*")
-        run([require_tool("qemu-system-x86_64"), "-nodefaults", "-nic", "none", "-display", "none",
+        run([QEMU / "bin/qemu-system-x86_64", "-L", QEMU / "share/seabios",
+             "-L", QEMU / "share/qemu", "-nodefaults", "-nic", "none", "-display", "none",
              "-no-reboot", "-accel", "tcg,thread=multi", "-cpu", "max", "-smp", cpus, "-m", 2560,
              *hardware, "-kernel", kernel, "-initrd", make_initramfs(folder, programs),
              "-append", f"{BOOT_OPTIONS} {boot_options} -- {function}",
