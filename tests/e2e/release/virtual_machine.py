@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness import BUILD, OMPBPF, ROOT, Recording, require_tool, run, scratch_folder
 
+QEMU = ROOT / "deps/unpacked/qemu/usr"
 BOOT_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable no_timer_check"
 
 
@@ -37,7 +38,8 @@ class Guest:
                  unpacked=ROOT / "deps/unpacked/linux"):
         folder = scratch_folder()
         kernel, = (unpacked / "boot").glob("vmlinuz-*")
-        run([require_tool("qemu-system-x86_64"), "-nodefaults", "-nic", "none", "-display", "none",
+        run([QEMU / "bin/qemu-system-x86_64", "-L", QEMU / "share/seabios",
+             "-L", QEMU / "share/qemu", "-nodefaults", "-nic", "none", "-display", "none",
              "-no-reboot", "-accel", "tcg,thread=multi", "-cpu", "max", "-smp", cpus, "-m", 2560,
              *hardware, "-kernel", kernel, "-initrd", make_initramfs(folder, programs),
              "-append", f"{BOOT_OPTIONS} {boot_options} -- {function}",

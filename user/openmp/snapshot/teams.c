@@ -24,6 +24,12 @@ static void learn_role(struct attribution *attribution, const struct thread_view
         /* A thread function that jumps into the runtime looks like a worker's for a moment. */
         memory->is_worker = false;
     }
+    /* A creator that was brief may not have been sampled until after its workers were. */
+    if (attribution->is_out_of_step && memory->is_worker) {
+        const struct thread_view *creator = view_with_serial(attribution, memory->creator);
+
+        memory->is_helper |= creator && creator->memory->is_helper;
+    }
     memory->is_helper |= shape->worker == WORKER_HELPER;
     memory->is_worker &= !memory->is_helper;
     if (shape->opened_count > 0 && !memory->is_worker && !memory->is_helper) {

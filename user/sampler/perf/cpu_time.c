@@ -126,7 +126,7 @@ static void fill_gap(struct cpu_time *time, const struct mark *sample, bool was_
     int64_t gap_ns = (int64_t)(sample->at_ns - time->marked_ns);
     int64_t periods = (gap_ns + period_ns / 2) / period_ns;
     int64_t missing = MIN(periods, (time->unmarked_ns + gap_ns + period_ns / 2) / period_ns) - 1;
-    bool is_late = !was_switched && ABS(gap_ns - periods * period_ns) > (int64_t)TIMER_JITTER_NS;
+    bool is_late = !was_switched && ABS(gap_ns - periods * period_ns) > MIN((int64_t)TIMER_JITTER_NS, period_ns / 16);
 
     if (is_late || time->is_interrupted) {
         time->unmarked_ns -= MAX(periods - 1, -1) * period_ns;

@@ -131,6 +131,17 @@ static void find_asleep(struct history *history, const struct task_record *recor
     cpu_time_add_sleep(history->cpu_time, span->cpu_time_ns, sighting);
 }
 
+static void find_woken(struct history *history, uint64_t woken_ns)
+{
+    struct span *span = &history->current;
+    struct sighting *sleep = span->sleep;
+
+    if (span->state != TASK_ASLEEP || span->start_ns > woken_ns)
+        return;
+    enter(history, TASK_WOKEN, woken_ns);
+    span->sleep = sleep ? g_rc_box_acquire(sleep) : NULL;
+}
+
 void history_add(struct history *history, const struct task_record *record,
                  struct sighting *sighting)
 {
@@ -155,6 +166,9 @@ void history_add(struct history *history, const struct task_record *record,
         break;
     case TASK_FOUND_ASLEEP:
         find_asleep(history, record, sighting);
+        break;
+    case TASK_FOUND_WOKEN:
+        find_woken(history, record->woken_ns);
         break;
     case TASK_GOT_CPU:
         settle_state(history, TASK_ASLEEP);
@@ -243,7 +257,7 @@ static uint64_t claim_span(struct history *history, const struct span *span,
     uint64_t last_tick = MIN(span->end_ns / history->period_ns, order->last_tick);
     uint64_t first_tick = history->claimed_tick + 1;
 
-    if (span->sleep)
+    if (span->sleep && span->state == TASK_ASLEEP)
         remember_sleep(history, span);
     if (first_tick > last_tick)
         return 0;
@@ -252,9 +266,12 @@ static uint64_t claim_span(struct history *history, const struct span *span,
         return last_tick - first_tick + 1;
     for (uint64_t tick = first_tick; tick <= last_tick;) {
         struct observation observation = observe(history, span, tick);
-        struct tick_claim claim = {tick, span->state == TASK_RUNNING ? tick : last_tick, 0,
+        struct tick_claim claim = {tick, span->state == TASK_RUNNING ? tick : last_tick, span->state == TASK_WOKEN ? first_tick - 1 : 0,
                                    order->identity, &observation};
 
+        /* Those that were found asleep have all been so since before any was read. */
+        if (!history->has_had_cpu)
+            observation.time_ns = order->identity->image_start_ns;
         observation.allowed_cpus = order->allowed_cpus;
         ticks_add(order->ticks, &claim);
         tick = claim.last_tick + 1;

@@ -11,6 +11,7 @@ enum task_state {
     TASK_UNKNOWN, /* until its next record tells */
     TASK_RUNNING,
     TASK_ASLEEP,
+    TASK_WOKEN, /* and waiting for a CPU */
     TASK_QUEUED,
     TASK_UNSEEN, /* its ticks are lost */
     TASK_ENDED,

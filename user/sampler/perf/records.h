@@ -8,6 +8,7 @@ enum task_news {
     TASK_SAMPLED, /* these three come with a copy of the stack */
     TASK_FAULTED,
     TASK_FOUND_ASLEEP,
+    TASK_FOUND_WOKEN, /* it may have got a CPU too */
     TASK_GOT_CPU,
     TASK_FELL_ASLEEP,
     TASK_PREEMPTED,
@@ -43,6 +44,7 @@ struct task_record {
     pid_t tid;
     enum task_news news;
     uint32_t cpu;
+    uint64_t woken_ns;          /* a guess, between two looks */
     struct stack_copy *copy;    /* or NULL */
     struct task_change *change; /* or NULL */
 };

@@ -15,13 +15,21 @@
 #define COPY_BYTES (16 << 10)
 /* The call's number and six arguments, the stack pointer, and the place in the code. */
 #define MOST_FIELDS 9
+#define FEWEST_FIELDS 3
+
+enum sleep_stage {
+    NOT_ASLEEP,
+    SLEEP_READ, /* it is only asked whether it has been woken */
+    SLEEP_UNREAD,
+};
 
 struct watched_thread {
     pid_t pid;
     pid_t tid;
     int fd; /* its file `syscall`, or -1 */
-    bool is_unread;
+    enum sleep_stage stage;
     uint64_t read_ns;
+    uint64_t asleep_ns; /* when it was last known to be */
 };
 
 struct sleep_watch {
@@ -71,22 +79,23 @@ static struct watched_thread *thread_of(struct sleep_watch *watch, const struct 
 
 static void mark_unread(G_GNUC_UNUSED void *tid, void *thread, G_GNUC_UNUSED void *unused)
 {
-    ((struct watched_thread *)thread)->is_unread = true;
+    ((struct watched_thread *)thread)->stage = SLEEP_UNREAD;
 }
 
 void sleep_watch_hear(struct sleep_watch *watch, const struct task_record *record)
 {
     switch (record->news) {
     case TASK_FELL_ASLEEP:
-        thread_of(watch, record)->is_unread = true;
+        thread_of(watch, record)->stage = SLEEP_UNREAD;
+        thread_of(watch, record)->asleep_ns = record->time_ns;
         watch->last_needed_ns = record->time_ns;
         break;
     case TASK_BORN:
         /* One that was there before the attach may be asleep. */
-        thread_of(watch, record)->is_unread = !record->change->creator;
+        thread_of(watch, record)->stage = record->change->creator ? NOT_ASLEEP : SLEEP_UNREAD;
         break;
     case TASK_GOT_CPU:
-        thread_of(watch, record)->is_unread = false;
+        thread_of(watch, record)->stage = NOT_ASLEEP;
         break;
     case TASK_EXITED:
         g_hash_table_remove(watch->threads, GINT_TO_POINTER(record->tid));
@@ -150,38 +159,47 @@ static struct stack_copy *copy_sleeper(pid_t tid, const uint64_t *fields, int co
 static void look_at(struct sleep_watch *watch, struct watched_thread *thread, GArray *records)
 {
     uint64_t fields[MOST_FIELDS];
-    struct task_record record = {.pid = thread->pid, .tid = thread->tid, .news = TASK_EXITED};
+    struct task_record record = {.pid = thread->pid, .tid = thread->tid};
+    enum sleep_stage stage = thread->stage;
 
     thread->read_ns = monotonic_ns();
-    thread->is_unread = false;
 
     int count = read_fields(thread, fields);
-    if (count < 0 && errno != ENOENT && errno != ESRCH) {
-        watch->was_refused |= errno == EPERM && getpgid(thread->tid) >= 0;
-        return;
-    }
-    if (count >= 0 && (count < 3 || !fields[count - 1]))
-        return;
-    if (count > 0) {
+    bool is_asleep = count >= FEWEST_FIELDS && fields[count - 1];
+
+    thread->stage = is_asleep ? SLEEP_READ : NOT_ASLEEP;
+    if (is_asleep)
+        thread->asleep_ns = thread->read_ns;
+    if (is_asleep && stage == SLEEP_UNREAD) {
         record.news = TASK_FOUND_ASLEEP;
         record.copy = copy_sleeper(thread->tid, fields, count);
         record.copy->began_ns = thread->read_ns;
+        record.time_ns = monotonic_ns();
+    } else if (count == 0 && thread->asleep_ns) {
+        record.news = TASK_FOUND_WOKEN;
+        record.woken_ns = (thread->asleep_ns + thread->read_ns) / 2;
+        record.time_ns = monotonic_ns();
+    } else if (count < 0 && (errno == ENOENT || errno == ESRCH)) {
+        record.news = TASK_EXITED;
+        record.time_ns = monotonic_ns();
+    } else {
+        watch->was_refused |= count < 0 && errno == EPERM;
+        return;
     }
-    record.time_ns = monotonic_ns();
     g_array_append_val(records, record);
 }
 
-static int by_last_reading(const void *left, const void *right)
+static int by_urgency(const void *left, const void *right)
 {
-    uint64_t left_ns = (*(struct watched_thread *const *)left)->read_ns;
-    uint64_t right_ns = (*(struct watched_thread *const *)right)->read_ns;
+    const struct watched_thread *a = *(struct watched_thread *const *)left;
+    const struct watched_thread *b = *(struct watched_thread *const *)right;
 
-    return (left_ns > right_ns) - (left_ns < right_ns);
+    return (int)b->stage - (int)a->stage ?: (a->read_ns > b->read_ns) - (a->read_ns < b->read_ns);
 }
 
-static void add_if_unread(G_GNUC_UNUSED void *tid, void *thread, void *due)
+static void add_if_asleep(G_GNUC_UNUSED void *tid, void *thread, void *due)
 {
-    if (((struct watched_thread *)thread)->is_unread)
+    if (((struct watched_thread *)thread)->stage != NOT_ASLEEP)
         g_ptr_array_add(due, thread);
 }
 
@@ -190,10 +208,11 @@ void sleep_watch_look(struct sleep_watch *watch, GArray *records)
     GPtrArray *due = watch->due;
 
     g_ptr_array_set_size(due, 0);
-    g_hash_table_foreach(watch->threads, add_if_unread, due);
+    g_hash_table_foreach(watch->threads, add_if_asleep, due);
     if (due->len > SLEEPERS_PER_LOOK) {
-        g_ptr_array_sort(due, by_last_reading);
-        watch->last_needed_ns = monotonic_ns();
+        g_ptr_array_sort(due, by_urgency);
+        if (((struct watched_thread *)due->pdata[SLEEPERS_PER_LOOK])->stage == SLEEP_UNREAD)
+            watch->last_needed_ns = monotonic_ns();
     }
     for (guint i = 0; i < MIN(due->len, SLEEPERS_PER_LOOK); i++)
         look_at(watch, due->pdata[i], records);

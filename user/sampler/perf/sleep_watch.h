@@ -14,7 +14,7 @@ void sleep_watch_free(struct sleep_watch *watch);
 /* Give it every record, in order. */
 void sleep_watch_hear(struct sleep_watch *watch, const struct task_record *record);
 
-/* Appends a record for some of the threads whose sleep has not been looked at. */
+/* Looks at some sleepers, first those whose stacks it has not read, and appends what is new. */
 void sleep_watch_look(struct sleep_watch *watch, GArray *records);
 
 /* When a thread last fell asleep or was left unread. */
