@@ -25,7 +25,9 @@ test-systems: all deps/unpacked/libomp-19 deps/unpacked/linux deps/unpacked/qemu
 	$(PYTEST) tests/e2e/release/test_other_systems.py $(PYTEST_FLAGS)
 
 test-perf: all
-	@$(PYTEST) --sampler perf -m both_samplers $(PYTEST_FLAGS)
+	@$(PYTEST) --sampler=perf -m "not only_bpf" $(addprefix tests/e2e/,openmp/test_states.py \
+		openmp/test_stitching.py openmp/test_obscure_teams.py locks sampler/test_no_deadlock.py \
+		sampler/test_unwinding.py) $(PYTEST_FLAGS)
 
 test-cluster: portable deps/unpacked/qemu
 	@$(PYTEST) tests/e2e/release/test_cluster.py $(PYTEST_FLAGS)

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/format.h"
+#include "profile/locks.h"
 #include "record/output_name.h"
 #include "record/recording_summary.h"
 #include "record/signals.h"
@@ -226,6 +227,7 @@ static void finish(struct recorder *recorder)
     struct ending ending = command_ending(recorder);
     if (ending.kind)
         profile_set_command_ending(recorder->profile, launch_pid(recorder->launch), ending);
+    profile_drop_disproved_deadlocks(recorder->profile);
     if (ending.kind == ENDING_SIGNAL)
         profile_add_note(recorder->profile, "the command was ended by signal %d (%s)", ending.code,
                          strsignal(ending.code));

@@ -1,8 +1,8 @@
 /* Puts each worker in a team: a busy one by the body on its stack, a waiting one by its opener. */
 #include "openmp/snapshot/attribution.h"
 
-/* A sample can stand for a tick this far from it, if those between fell into the kernel. */
-#define TICKS_OUT_OF_STEP 4
+/* A thread that is preempted as it forks shows its last sample, from before, for a few slices. */
+#define LATEST_FORK_NS (50 * NS_PER_MS)
 
 static struct team *team_with_region(struct attribution *attribution,
                                      const struct thread_view *worker, struct thread_view *opener)
@@ -116,7 +116,7 @@ static bool seems_to_be_joining(const struct attribution *attribution,
 {
     bool slept_through_fork =
         team->fork && team->level == 0 &&
-        worker->observed_tick + (attribution->is_out_of_step ? TICKS_OUT_OF_STEP : 0) <
+        worker->observed_tick + (attribution->is_out_of_step ? LATEST_FORK_NS / attribution->period_ns + 1 : 0) <
             team->opener->memory->fork_since_tick;
     bool is_full = team->fork && team->fork->team_size && team->members >= team->fork->team_size;
 

@@ -10,6 +10,8 @@
 /* In periods: how long a fault or a call that was seen can explain the kernel's time. */
 #define FAULT_LASTS 8
 #define CALL_LASTS 128
+/* Calls that have not been seen for this many of their usual intervals have stopped. */
+#define INTERVALS_TO_STOP 4
 /* A runtime's calls are brief, so a longer gap between samples of the program is not theirs. */
 #define LONGEST_GAP_IN_BRIEF_CALLS 3
 
@@ -31,6 +33,7 @@ struct cpu_time {
     struct mark sample; /* the latest of each kind */
     struct mark fault;
     struct mark call;
+    uint64_t call_interval_ns; /* a running mean */
     int64_t faults_ns; /* what the faults so far can still explain */
 };
 
@@ -55,6 +58,7 @@ struct cpu_time *cpu_time_new(uint64_t period_ns)
     struct cpu_time *time = g_new0(struct cpu_time, 1);
 
     time->period_ns = period_ns;
+    time->call_interval_ns = CALL_LASTS * period_ns / INTERVALS_TO_STOP;
     time->marks = g_array_new(FALSE, FALSE, sizeof(struct mark));
     g_array_set_clear_func(time->marks, clear_mark);
     return time;
@@ -104,7 +108,7 @@ static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const stru
     if (after && is_near_call(time, after->sighting) &&
         (after_is_nearer || !is_near_call(time, before->sighting)))
         return new_mark(at_ns, after->sighting, ELSEWHERE_IN_KERNEL);
-    if (is_recent(time, &time->call, at_ns, CALL_LASTS) &&
+    if (is_recent(time, &time->call, at_ns, INTERVALS_TO_STOP * (time->call_interval_ns / time->period_ns + 1)) &&
         (!call->runtime || gap_periods <= LONGEST_GAP_IN_BRIEF_CALLS ||
          time->call.at_ns >= before->at_ns))
         return new_mark(at_ns, time->call.sighting, ELSEWHERE_IN_KERNEL);
@@ -126,7 +130,8 @@ static void fill_gap(struct cpu_time *time, const struct mark *sample, bool was_
     int64_t gap_ns = (int64_t)(sample->at_ns - time->marked_ns);
     int64_t periods = (gap_ns + period_ns / 2) / period_ns;
     int64_t missing = MIN(periods, (time->unmarked_ns + gap_ns + period_ns / 2) / period_ns) - 1;
-    bool is_late = !was_switched && ABS(gap_ns - periods * period_ns) > MIN((int64_t)TIMER_JITTER_NS, period_ns / 16);
+    bool is_late = !was_switched && ABS(gap_ns - periods * period_ns) >
+                                        MIN((int64_t)TIMER_JITTER_NS, period_ns / 16);
 
     if (is_late || time->is_interrupted) {
         time->unmarked_ns -= MAX(periods - 1, -1) * period_ns;
@@ -135,6 +140,14 @@ static void fill_gap(struct cpu_time *time, const struct mark *sample, bool was_
     for (int64_t i = 0; i < missing; i++)
         add_mark(time, kernel_mark(time, time->marked_ns + gap_ns / (missing + 1), sample,
                                    (sample->at_ns - time->sample.at_ns) / period_ns));
+}
+
+static void keep_call(struct cpu_time *time, uint64_t at_ns, struct sighting *call)
+{
+    uint64_t interval_ns = MIN(at_ns - MIN(time->call.at_ns, at_ns), CALL_LASTS * time->period_ns / INTERVALS_TO_STOP);
+
+    time->call_interval_ns = (3 * time->call_interval_ns + interval_ns) / 4;
+    keep(&time->call, at_ns, call);
 }
 
 void cpu_time_add_sample(struct cpu_time *time, uint64_t at_ns, struct sighting *sample,
@@ -148,7 +161,7 @@ void cpu_time_add_sample(struct cpu_time *time, uint64_t at_ns, struct sighting 
     time->is_interrupted = false;
     keep(&time->sample, mark.at_ns, sample);
     if (is_near_call(time, sample))
-        keep(&time->call, mark.at_ns, sample);
+        keep_call(time, mark.at_ns, sample);
 }
 
 void cpu_time_add_fault(struct cpu_time *time, uint64_t at_ns, struct sighting *fault)
@@ -164,7 +177,7 @@ void cpu_time_add_fault(struct cpu_time *time, uint64_t at_ns, struct sighting *
 void cpu_time_add_sleep(struct cpu_time *time, uint64_t at_ns, struct sighting *sleep)
 {
     if (is_in_call(sleep))
-        keep(&time->call, at_ns, sleep);
+        keep_call(time, at_ns, sleep);
     else
         keep(&time->fault, at_ns, sleep);
 }

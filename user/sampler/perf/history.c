@@ -86,7 +86,8 @@ static void enter(struct history *history, enum task_state state, uint64_t time_
 
     span->end_ns = MAX(time_ns, span->start_ns);
 
-    struct span next = {state, span->cpu, span->migrations, .start_ns = span->end_ns, .cpu_time_ns = cpu_time_at(span, span->end_ns)};
+    struct span next = {state, span->cpu, span->migrations, .start_ns = span->end_ns,
+                        .cpu_time_ns = cpu_time_at(span, span->end_ns)};
     /* A sleep that was looked at is kept even with no tick, to stand for those around it. */
     if (span->end_ns / history->period_ns > span->start_ns / history->period_ns || span->sleep)
         g_array_append_val(history->spans, *span);
@@ -242,9 +243,11 @@ static struct observation observe(struct history *history, const struct span *sp
     observation.flags |= (span->state == TASK_RUNNING ? OBSERVED_ON_CPU : 0) |
                          (span->is_stopped ? OBSERVED_STOPPED : 0) |
                          (history->has_had_cpu ? 0 : OBSERVED_FROM_AFAR);
-    /* A sample's own time says which code was mapped. One that stands in is new at each use. */
-    if (span->state != TASK_RUNNING || observation.flags & OBSERVED_IN_KERNEL || !observation.stack)
+    /* A sighting's time says which code was mapped. One that stands in is a new one at each use. */
+    if (span->sleep || !observation.stack)
         observation.time_ns = time_ns;
+    else if (span->state != TASK_RUNNING || observation.flags & OBSERVED_IN_KERNEL)
+        observation.time_ns += time_ns / history->period_ns % NS_PER_US;
     observation.cpu = span->cpu;
     observation.migrations = span->migrations;
     return observation;
@@ -266,11 +269,12 @@ static uint64_t claim_span(struct history *history, const struct span *span,
         return last_tick - first_tick + 1;
     for (uint64_t tick = first_tick; tick <= last_tick;) {
         struct observation observation = observe(history, span, tick);
-        struct tick_claim claim = {tick, span->state == TASK_RUNNING ? tick : last_tick, span->state == TASK_WOKEN ? first_tick - 1 : 0,
-                                   order->identity, &observation};
+        struct tick_claim claim = {tick, span->state == TASK_RUNNING ? tick : last_tick,
+                                   span->state == TASK_WOKEN ? first_tick - 1 : 0, order->identity,
+                                   &observation};
 
         /* Those that were found asleep have all been so since before any was read. */
-        if (!history->has_had_cpu)
+        if (!history->has_had_cpu && span->sleep)
             observation.time_ns = order->identity->image_start_ns;
         observation.allowed_cpus = order->allowed_cpus;
         ticks_add(order->ticks, &claim);

@@ -65,7 +65,8 @@ static uint64_t key_of(const struct walk_request *rest, uint32_t image)
 }
 
 enum walk_outcome walk_beyond_copy(struct outer_frames *outer, const struct walk_request *request,
-                                   uint32_t image, pid_t tid, __u64 *frames, uint32_t *depth)
+                                   uint32_t image, pid_t tid, __u64 *frames, uint32_t *depth,
+                                   uint64_t *cut)
 {
     struct walk_request rest = *request;
     struct walk_request copied = *request;
@@ -93,9 +94,18 @@ enum walk_outcome walk_beyond_copy(struct outer_frames *outer, const struct walk
         return WALK_COMPLETE;
     }
     *depth = in_copy;
-    if (known->key != key || !known->depth || in_copy + known->depth > MAX_FRAMES)
-        return WALK_FAILED;
-    memcpy(frames + in_copy, known->frames, known->depth * sizeof(*frames));
+    *cut = key;
+    return outer_frames_recall(outer, key, frames, depth) ? WALK_COMPLETE : WALK_FAILED;
+}
+
+bool outer_frames_recall(const struct outer_frames *outer, uint64_t cut, __u64 *frames,
+                         uint32_t *depth)
+{
+    const struct known_chain *known = &outer->known[cut % KNOWN_CHAINS];
+
+    if (known->key != cut || !known->depth || *depth + known->depth > MAX_FRAMES)
+        return false;
+    memcpy(frames + *depth, known->frames, known->depth * sizeof(*frames));
     *depth += known->depth;
-    return WALK_COMPLETE;
+    return true;
 }

@@ -8,6 +8,14 @@ struct outer_frames;
 struct outer_frames *outer_frames_new(void);
 void outer_frames_free(struct outer_frames *outer);
 
-/* Walks a whole stack: its copy, and then what the thread's memory has now, if that fits on. */
+/*
+ * Walks a whole stack: its copy, and then what the thread's memory has now, if that fits on. If it
+ * does not, *cut names the place at which the stack ends.
+ */
 enum walk_outcome walk_beyond_copy(struct outer_frames *outer, const struct walk_request *request,
-                                   uint32_t image, pid_t tid, __u64 *frames, uint32_t *depth);
+                                   uint32_t image, pid_t tid, __u64 *frames, uint32_t *depth,
+                                   uint64_t *cut);
+
+/* Appends the callers that were last found for such a place. False if there are none. */
+bool outer_frames_recall(const struct outer_frames *outer, uint64_t cut, __u64 *frames,
+                         uint32_t *depth);

@@ -223,7 +223,8 @@ static void add_gap(GArray *records, uint64_t from_ns)
 
     gap.change->unseen_until_ns = monotonic_ns();
     gap.change->has_event = true;
-    gap.change->event = (struct process_event){PROCESS_EVENTS_LOST, .time_ns = gap.change->unseen_until_ns};
+    gap.change->event =
+        (struct process_event){PROCESS_EVENTS_LOST, .time_ns = gap.change->unseen_until_ns};
     g_array_append_val(records, gap);
 }
 

@@ -10,16 +10,33 @@
 /* The runtime reaches the kernel through a function or two of libc's. */
 #define MOST_SYSTEM_FRAMES 4
 
+/* Its callers may be found before its tick is closed. */
+struct cut_stack {
+    struct sighting *sighting;
+    uint64_t cut;
+    uint32_t image;
+    uint32_t depth;
+    __u64 frames[];
+};
+
 struct stack_reader {
     struct stacks *stacks;
     struct outer_frames *outer;
+    GPtrArray *cut_stacks;
 };
+
+static void free_cut_stack(void *stack)
+{
+    g_rc_box_release(((struct cut_stack *)stack)->sighting);
+    g_free(stack);
+}
 
 struct stack_reader *stack_reader_new(struct stacks *stacks)
 {
     struct stack_reader *reader = g_new(struct stack_reader, 1);
 
-    *reader = (struct stack_reader){stacks, outer_frames_new()};
+    *reader = (struct stack_reader){stacks, outer_frames_new(),
+                                    g_ptr_array_new_with_free_func(free_cut_stack)};
     return reader;
 }
 
@@ -27,14 +44,47 @@ void stack_reader_free(struct stack_reader *reader)
 {
     if (!reader)
         return;
+    g_ptr_array_unref(reader->cut_stacks);
     outer_frames_free(reader->outer);
     g_free(reader);
 }
 
-void stack_reader_define_kernel(struct stack_reader *reader)
+static uint64_t define(struct stack_reader *reader, struct walked_stack stack)
+{
+    stack.id = stack_hash_add(stack.image, stack.outcome);
+    for (uint32_t i = 0; i < stack.depth; i++)
+        stack.id = stack_hash_add(stack.id, stack.frames[i]);
+    stacks_define(reader->stacks, &stack);
+    return stack.id;
+}
+
+static void keep_cut_stack(struct stack_reader *reader, struct sighting *sighting,
+                           const struct walked_stack *stack, uint64_t cut)
+{
+    struct cut_stack *kept = g_malloc(sizeof(*kept) + stack->depth * sizeof(*stack->frames));
+
+    *kept = (struct cut_stack){g_rc_box_acquire(sighting), cut, stack->image, stack->depth};
+    memcpy(kept->frames, stack->frames, stack->depth * sizeof(*stack->frames));
+    g_ptr_array_add(reader->cut_stacks, kept);
+}
+
+static void mend(struct stack_reader *reader, const struct cut_stack *kept)
+{
+    __u64 frames[MAX_FRAMES];
+    struct walked_stack stack = {0, kept->image, WALK_COMPLETE, kept->depth, frames};
+
+    memcpy(frames, kept->frames, kept->depth * sizeof(*frames));
+    if (outer_frames_recall(reader->outer, kept->cut, frames, &stack.depth))
+        kept->sighting->observation.stack = define(reader, stack);
+}
+
+void stack_reader_settle(struct stack_reader *reader)
 {
     static const __u64 fault = KERNEL_PAGE_FAULT, other = KERNEL_UNKNOWN_PLACE;
 
+    for (guint i = 0; i < reader->cut_stacks->len; i++)
+        mend(reader, reader->cut_stacks->pdata[i]);
+    g_ptr_array_set_size(reader->cut_stacks, 0);
     stacks_define(reader->stacks,
                   &(struct walked_stack){IN_PAGE_FAULT, 0, WALK_COMPLETE, 1, &fault});
     stacks_define(reader->stacks,
@@ -84,16 +134,14 @@ struct sighting *sighting_new(struct stack_reader *reader, const struct image *i
     __u64 frames[MAX_FRAMES];
     struct walked_stack stack = {.image = image->id, .frames = frames};
     struct sighting *sighting = g_rc_box_new0(struct sighting);
+    uint64_t cut = 0;
 
-    stack.outcome =
-        walk_beyond_copy(reader->outer, &request, image->id, record->tid, frames, &stack.depth);
-    stack.id = stack_hash_add(stack.image, stack.outcome);
-    for (uint32_t i = 0; i < stack.depth; i++)
-        stack.id = stack_hash_add(stack.id, frames[i]);
-    stacks_define(reader->stacks, &stack);
-
+    stack.outcome = walk_beyond_copy(reader->outer, &request, image->id, record->tid, frames,
+                                     &stack.depth, &cut);
+    if (stack.outcome == WALK_FAILED)
+        keep_cut_stack(reader, sighting, &stack, cut);
     sighting->observation.time_ns = record->time_ns;
-    sighting->observation.stack = stack.id;
+    sighting->observation.stack = define(reader, stack);
     sighting->observation.registers = copy->registers;
     describe_call(&sighting->observation, copy);
     sighting->runtime = runtime_at_leaf(&request, &stack);

@@ -21,10 +21,11 @@ void stack_reader_free(struct stack_reader *reader);
 struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
                               const struct task_record *record);
 
-/* The ids of two kernel stacks of one frame, which stay defined until the next sweep. */
+/* The ids of two kernel stacks of one frame. */
 enum kernel_place {
     IN_PAGE_FAULT = 1,
     ELSEWHERE_IN_KERNEL,
 };
 
-void stack_reader_define_kernel(struct stack_reader *reader);
+/* Call it before observations are handed on. It completes those that it can. */
+void stack_reader_settle(struct stack_reader *reader);

@@ -34,8 +34,9 @@ struct tasks *tasks_new(struct images *images, struct stacks *stacks, uint64_t p
 {
     struct tasks *tasks = g_new(struct tasks, 1);
 
-    *tasks = (struct tasks){images,       stack_reader_new(stacks), period_ns,
-                            watched_cpus, g_ptr_array_new(),        .alive = g_hash_table_new(NULL, NULL)};
+    *tasks = (struct tasks){
+        images,       stack_reader_new(stacks), period_ns,
+        watched_cpus, g_ptr_array_new(),        .alive = g_hash_table_new(NULL, NULL)};
     return tasks;
 }
 
@@ -218,7 +219,7 @@ void tasks_claim(struct tasks *tasks, struct ticks *ticks, uint64_t known_ns, ui
 {
     guint kept = 0;
 
-    stack_reader_define_kernel(tasks->reader);
+    stack_reader_settle(tasks->reader);
     for (guint i = 0; i < tasks->all->len; i++) {
         struct task *task = tasks->all->pdata[i];
 
