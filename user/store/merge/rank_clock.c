@@ -283,8 +283,12 @@ struct alignment rank_clock_align(const struct rank_clock *reference,
     g_autofree uint32_t *votes G_GNUC_UNUSED = ballot.votes;
     /* An offset at which the recordings do not even overlap gets no vote. */
     bool has_collectives = is_outvoted(&ballot, 2 * ballot.first_offset_ns - 1);
+    /* Each end of MPI_Init is known only to a tick, and the many exits are more exact. */
+    bool exits_refine_life =
+        has_collectives && llabs(ballot.best_ns - by_life_ns) <= 2 * ballot.period_ns;
 
-    if (disagreement_ns > (int64_t)USUAL_SPREAD_NS && !is_outvoted(&ballot, by_life_ns))
+    if (disagreement_ns > (int64_t)USUAL_SPREAD_NS && !is_outvoted(&ballot, by_life_ns) &&
+        !exits_refine_life)
         return (struct alignment){by_life_ns - by_clock_ns, ALIGNED_BY_MPI_LIFE};
     if (is_outvoted(&ballot, by_clock_ns))
         return (struct alignment){ballot.best_ns - by_clock_ns, ALIGNED_BY_COLLECTIVES};
