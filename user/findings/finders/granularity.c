@@ -140,9 +140,16 @@ static char *describe(const struct finder *finder, struct proposal *proposal)
         add_entry(finder, &overhead, proposal_entry(proposal, finder, i));
 
     g_autofree char *advice = advise(finder, proposal, region, &overhead);
+    bool may_be_uneven = finder->profile->recording.sampler == SAMPLER_PERF &&
+                         overhead.by_cause_ns[CAUSE_BARRIERS] > proposal->stake_ns / 2;
+
+    proposal->bound = may_be_uneven ? BOUND_ESTIMATE : proposal->bound;
     return g_strdup_printf(
-        "This time goes to handing out the region's work and synchronising its threads. %s",
-        advice);
+        "This time goes to handing out the region's work and synchronising its threads. %s%s",
+        advice,
+        may_be_uneven
+            ? " To the perf sampler, brief waits for a different thread each time look the same."
+            : "");
 }
 
 void find_granularity(struct finder *finder)

@@ -87,6 +87,9 @@ void balance_owe(struct thread_view *worker, const struct thread_view *opener);
 /* Where a waiting worker is likeliest to be, or NULL. */
 const struct region_balance *balance_most_owed(const struct thread_view *worker,
                                                const struct thread_view *opener);
+/* The region of a busy worker whose body has left its stack, or 0. */
+uint32_t balance_region_of_code(const struct profile *profile, const struct thread_view *worker,
+                                const struct thread_view *opener);
 void balance_pay(struct thread_view *worker, struct thread_view *opener, uint32_t region);
 
 /* fork_names.c: for forks whose call does not say which body they run. */

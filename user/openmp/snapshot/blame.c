@@ -252,7 +252,7 @@ static void learn_totals(struct attribution *attribution)
         const struct thread_view *view = &attribution->views[i];
 
         if (view->team) {
-            attribution->excess = attribution->excess ?: excess_work_new();
+            attribution->excess = attribution->excess ?: excess_work_new(attribution->profile);
             excess_work_add(attribution->excess, view);
         } else if (view->memory->is_primary && is_busy(view)) {
             attribution->last_serial = culprit_sample_of(view);

@@ -1,7 +1,9 @@
 #include "openmp/snapshot/excess_work.h"
 
+#include "base/hash.h"
 #include "base/intern.h"
 #include "openmp/snapshot/attribution.h"
+#include "profile/place.h"
 
 #define CANDIDATES 16
 /* Where no work is in excess, all of it shares the blame. */
@@ -41,6 +43,7 @@ struct piece {
 };
 
 struct excess_work {
+    const struct profile *profile;
     struct counts parts;
     struct counts members;
     struct counts pieces;
@@ -63,11 +66,12 @@ static uint32_t counts_find(struct counts *counts, const void *key)
 
 #define ROW(counts, type, id) (&g_array_index((counts).rows, type, id))
 
-struct excess_work *excess_work_new(void)
+struct excess_work *excess_work_new(const struct profile *profile)
 {
     struct excess_work *excess = g_new(struct excess_work, 1);
 
     *excess = (struct excess_work){
+        profile,
         counts_new(2 * sizeof(uint32_t), sizeof(struct part)),
         counts_new(2 * sizeof(uint32_t), sizeof(struct member)),
         counts_new(sizeof(struct piece_key), sizeof(struct piece)),
@@ -112,6 +116,18 @@ static double urgency(const struct excess_work *excess, const struct part *part,
     return (MAX(piece->ticks - mean, 0) + WEIGHT_OF_EVEN_WORK * piece->ticks) / (piece->blamed + 1);
 }
 
+/* The runtime's frames differ between a primary thread and a worker. */
+static uint32_t visible_code(const struct profile *profile, uint32_t stack)
+{
+    uint64_t hash = 0;
+
+    for (; stack; stack = profile_stack(profile, stack)->parent) {
+        if (!stack_leaf(profile, stack)->hidden)
+            hash = (hash + profile_stack(profile, stack)->frame) * HASH_MULTIPLIER;
+    }
+    return hash >> 32;
+}
+
 static void add_piece(struct excess_work *excess, uint32_t part_id, const struct thread_view *view)
 {
     struct part *part = ROW(excess->parts, struct part, part_id);
@@ -121,8 +137,11 @@ static void add_piece(struct excess_work *excess, uint32_t part_id, const struct
     uint32_t *weakest = part->candidates;
     double least = G_MAXDOUBLE;
 
-    key.sample.thread = 0;
-    piece->code = piece->code ?: counts_find(&excess->codes, &key);
+    if (!piece->code) {
+        key.sample.thread = 0;
+        key.sample.stack = visible_code(excess->profile, view->stack);
+        piece->code = counts_find(&excess->codes, &key);
+    }
     piece->ticks++;
     ++*ROW(excess->codes, uint32_t, piece->code);
     for (uint32_t *candidate = part->candidates; candidate < part->candidates + CANDIDATES;

@@ -23,7 +23,7 @@ static inline struct culprit_sample culprit_sample_of(const struct thread_view *
 
 struct excess_work;
 
-struct excess_work *excess_work_new(void);
+struct excess_work *excess_work_new(const struct profile *profile);
 void excess_work_free(struct excess_work *excess);
 
 /* For each member of a team at each tick. */

@@ -70,6 +70,34 @@ const struct region_balance *balance_most_owed(const struct thread_view *worker,
     return most;
 }
 
+/* Where a task's code lies, or else 0. */
+static uint32_t function_of_task(const struct profile *profile, const struct shape *shape)
+{
+    for (uint32_t i = 0; i < shape->frame_count; i++) {
+        if (profile_frame(profile, shape->frames[i])->kind == FRAME_TASK)
+            return profile_frame(profile, shape->frames[i])->function;
+    }
+    return 0;
+}
+
+uint32_t balance_region_of_code(const struct profile *profile, const struct thread_view *worker,
+                                const struct thread_view *opener)
+{
+    const struct thread_memory *memory = worker->memory;
+    uint32_t function = function_of_task(profile, worker->shape);
+    uint32_t open = open_region(opener);
+
+    if (!function)
+        return worker->shape->jumping_region ?: open;
+    if (open && profile_frame(profile, open)->function == function)
+        return open;
+    for (uint32_t i = 0; i < memory->balance_count; i++) {
+        if (profile_frame(profile, memory->balances[i].region)->function == function)
+            return memory->balances[i].region;
+    }
+    return open;
+}
+
 void balance_pay(struct thread_view *worker, struct thread_view *opener, uint32_t region)
 {
     struct region_balance *paid = balance_for(worker->memory, region);

@@ -116,7 +116,8 @@ static bool seems_to_be_joining(const struct attribution *attribution,
 {
     bool slept_through_fork =
         team->fork && team->level == 0 &&
-        worker->observed_tick + (attribution->is_out_of_step ? LATEST_FORK_NS / attribution->period_ns + 1 : 0) <
+        worker->observed_tick +
+                (attribution->is_out_of_step ? LATEST_FORK_NS / attribution->period_ns + 1 : 0) <
             team->opener->memory->fork_since_tick;
     bool is_full = team->fork && team->fork->team_size && team->members >= team->fork->team_size;
 
@@ -146,7 +147,14 @@ static void place_by_balance(struct attribution *attribution, struct thread_view
 {
     balance_owe(worker, opener);
     if (is_in_region(worker)) {
-        place_busy_worker(attribution, worker);
+        uint32_t region = worker->shape->joined_region
+                              ? 0
+                              : balance_region_of_code(attribution->profile, worker, opener);
+
+        if (region && !(opener->shape->opened_count && region == opener->opened->region))
+            join(worker, unseen_team(attribution, opener, region, true));
+        else
+            place_busy_worker(attribution, worker);
         balance_pay(worker, opener, worker->joined ? worker->joined->region : 0);
         return;
     }

@@ -34,7 +34,7 @@ struct cpu_time {
     struct mark fault;
     struct mark call;
     uint64_t call_interval_ns; /* a running mean */
-    int64_t faults_ns; /* what the faults so far can still explain */
+    int64_t faults_ns;         /* what the faults so far can still explain */
 };
 
 static void clear_mark(void *mark)
@@ -108,7 +108,8 @@ static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const stru
     if (after && is_near_call(time, after->sighting) &&
         (after_is_nearer || !is_near_call(time, before->sighting)))
         return new_mark(at_ns, after->sighting, ELSEWHERE_IN_KERNEL);
-    if (is_recent(time, &time->call, at_ns, INTERVALS_TO_STOP * (time->call_interval_ns / time->period_ns + 1)) &&
+    if (is_recent(time, &time->call, at_ns,
+                  INTERVALS_TO_STOP * (time->call_interval_ns / time->period_ns + 1)) &&
         (!call->runtime || gap_periods <= LONGEST_GAP_IN_BRIEF_CALLS ||
          time->call.at_ns >= before->at_ns))
         return new_mark(at_ns, time->call.sighting, ELSEWHERE_IN_KERNEL);
@@ -144,7 +145,8 @@ static void fill_gap(struct cpu_time *time, const struct mark *sample, bool was_
 
 static void keep_call(struct cpu_time *time, uint64_t at_ns, struct sighting *call)
 {
-    uint64_t interval_ns = MIN(at_ns - MIN(time->call.at_ns, at_ns), CALL_LASTS * time->period_ns / INTERVALS_TO_STOP);
+    uint64_t interval_ns =
+        MIN(at_ns - MIN(time->call.at_ns, at_ns), CALL_LASTS * time->period_ns / INTERVALS_TO_STOP);
 
     time->call_interval_ns = (3 * time->call_interval_ns + interval_ns) / 4;
     keep(&time->call, at_ns, call);
