@@ -1,6 +1,6 @@
 """Whether the perf sampler leads to the same top finding as BPF."""
 from cases import CASES
-from figures import table
+from figures import Table
 from harness import Recording, scratch_folder
 from timing import unstolen
 
@@ -15,6 +15,6 @@ def agreement(compiler, _):
     rows = [[case.name, compiler, *(top_kind(case, compiler, each) for each in ("bpf", "perf"))]
             for case in CASES if compiler in case.compilers]
     different = [row for row in rows if row[2] != row[3]]
-    return "\n\n".join([table(["where the samplers differ", "compiler", "BPF", "perf"], different),
+    return "\n\n".join([str(Table(["differs", "compiler", "BPF", "perf"], different)),
                         f"The top finding is of the same kind in {len(rows) - len(different)} of "
                         f"{len(rows)} cases."])

@@ -116,8 +116,10 @@ static bool join_job(struct recorder *recorder, GError **error)
         return true;
 
     g_autofree char *name = recorder->path;
-    recorder->path = job_folder_place(name, recorder->rank, size, error);
-    if (recorder->path && !g_str_equal(recorder->path, name))
+    bool is_in_folder;
+
+    recorder->path = job_folder_place(name, recorder->rank, size, &is_in_folder, error);
+    if (is_in_folder)
         recorder->folder = g_steal_pointer(&name);
     return recorder->path;
 }

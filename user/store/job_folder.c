@@ -17,6 +17,8 @@
 #define CLAIM_POLL_US 10000
 /* The rank that made an older claim was killed. */
 #define CLAIM_LASTS_S 600
+/* Tasks that do not wait for one another can end before the last has begun. */
+#define STAGGER_NS NS_PER_SECOND
 
 static bool is_folder(const char *path)
 {
@@ -83,16 +85,32 @@ static bool make_folder(const char *name, int32_t rank, GError **error)
                 name, g_strerror(cause));
 }
 
-char *job_folder_place(const char *name, int32_t rank, uint32_t size, GError **error)
+static bool is_taken(const char *name)
+{
+    g_autofree char *next = g_strconcat(name, NEW_SUFFIX, NULL);
+
+    return is_being_written(name) || is_being_written(next);
+}
+
+char *job_folder_place(const char *name, int32_t rank, uint32_t size, bool *is_in_folder,
+                       GError **error)
 {
     identity_enter(identity_of_invoker());
 
-    bool is_together = is_folder(name) || (size > 1 && is_shared(name));
-    bool has_place = !is_together || make_folder(name, rank, error);
+    bool is_late = size > 1 && is_taken(name);
+    *is_in_folder = !is_late && (is_folder(name) || (size > 1 && is_shared(name)));
+
+    bool has_place = !*is_in_folder || make_folder(name, rank, error);
     identity_leave();
     if (!has_place)
         return NULL;
-    return is_together ? file_of_rank(name, rank) : g_strdup(name);
+    if (!is_late)
+        return *is_in_folder ? file_of_rank(name, rank) : g_strdup(name);
+    /* The first rank has stopped waiting. To fail now would end the whole job. */
+    print_warning("%s is being written, so rank %d records beside it\nread them all with: ompbpf "
+                  "report %s %s.rank-*.data",
+                  name, rank, name, name);
+    return g_strdup_printf("%s.rank-%d" PROFILE_SUFFIX, name, rank);
 }
 
 void job_folder_retire(const char *folder, uint32_t size)
@@ -116,27 +134,66 @@ static int by_number(const void *left, const void *right)
     return strverscmp(*(char *const *)left, *(char *const *)right);
 }
 
-/* A rank that failed has its last run in another file. The others' runs must not join the one
- * before. */
-static void take_one_run(GPtrArray *files, const char *folder)
+static double written_s(const char *file)
 {
-    g_autoptr(GPtrArray) later = g_ptr_array_new_with_free_func(g_free);
-    guint count = 0;
+    struct stat status;
 
-    for (guint i = 0; i < files->len; i++) {
-        g_ptr_array_add(later, profile_later_run(files->pdata[i]));
-        count += later->pdata[i] != NULL;
+    return stat(file, &status)
+               ? 0
+               : (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / NS_PER_SECOND;
+}
+
+/* The hosts' clocks can differ, and a copy changes a file's date, so both have to say so. */
+static bool ended_before(const char *file, const char *newest, const struct recording *newer)
+{
+    if (written_s(file) + (double)(newer->wall_ns + STAGGER_NS) / NS_PER_SECOND >=
+        written_s(newest))
+        return false;
+
+    g_autoptr(Profile) head = profile_read_head(file, NULL);
+    return head && head->recording.started_unix_ns + head->recording.wall_ns + STAGGER_NS <
+                       newer->started_unix_ns;
+}
+
+static void drop_earlier_runs(GPtrArray *files)
+{
+    const char *newest = files->pdata[0];
+
+    for (guint i = 1; i < files->len; i++)
+        newest = written_s(files->pdata[i]) > written_s(newest) ? files->pdata[i] : newest;
+
+    g_autoptr(Profile) head = profile_read_head(newest, NULL);
+    for (guint i = files->len; head && i-- > 0;) {
+        if (ended_before(files->pdata[i], newest, &head->recording))
+            g_ptr_array_remove_index(files, i);
     }
-    if (count == files->len)
+}
+
+/* A rank that failed has its run in another file, and one that never began has an earlier run. */
+static GPtrArray *files_of_one_run(GPtrArray *files, const char *folder)
+{
+    g_autoptr(GPtrArray) latest = g_ptr_array_new_with_free_func(g_free);
+    bool has_failed = true;
+
+    for (guint i = 0; i < files->len; i++)
+        g_ptr_array_add(latest, profile_later_run(files->pdata[i]) ?: g_strdup(files->pdata[i]));
+    drop_earlier_runs(latest);
+    for (guint i = 0; i < latest->len; i++)
+        has_failed &= g_str_has_suffix(latest->pdata[i], NEW_SUFFIX);
+
+    guint all = files->len;
+    if (has_failed) {
         print_warning("%s is not the latest run: its files *" NEW_SUFFIX
                       " have one that is unfinished, empty or failed",
                       folder);
-    for (guint i = 0; count < files->len && i < files->len; i++) {
-        if (!later->pdata[i])
-            continue;
-        g_free(files->pdata[i]);
-        files->pdata[i] = g_steal_pointer(&later->pdata[i]);
+        drop_earlier_runs(files);
     }
+
+    GPtrArray *run = g_ptr_array_ref(has_failed ? files : latest);
+    if (run->len < all)
+        print_warning("%u of the profiles in %s are of an earlier run, and are left out",
+                      all - run->len, folder);
+    return run;
 }
 
 static bool add_folder(GStrvBuilder *all, const char *folder, GError **error)
@@ -154,9 +211,10 @@ static bool add_folder(GStrvBuilder *all, const char *folder, GError **error)
         return fail(error, "%s is a folder, and has no profiles of ranks\nname the profiles in it",
                     folder);
     g_ptr_array_sort(files, by_number);
-    take_one_run(files, folder);
-    for (guint i = 0; i < files->len; i++)
-        g_strv_builder_add(all, files->pdata[i]);
+
+    g_autoptr(GPtrArray) run = files_of_one_run(files, folder);
+    for (guint i = 0; i < run->len; i++)
+        g_strv_builder_add(all, run->pdata[i]);
     return true;
 }
 

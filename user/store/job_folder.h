@@ -12,7 +12,8 @@
  * Where a rank of a job with `size` ranks records: in the folder `name`, which is made if another
  * rank has that name too; or else in the file `name`. It can take two seconds to learn that.
  */
-char *job_folder_place(const char *name, int32_t rank, uint32_t size, GError **error);
+char *job_folder_place(const char *name, int32_t rank, uint32_t size, bool *is_in_folder,
+                       GError **error);
 
 /* Renames the profiles that a larger job has left, so that they are not read with this one's. */
 void job_folder_retire(const char *folder, uint32_t size);

@@ -308,6 +308,11 @@ void images_tell(struct images *images, const struct process_event *event)
     handle_event(images, event);
 }
 
+void images_read_maps(struct images *images, const struct image *image)
+{
+    read_maps(images, image, 0);
+}
+
 void images_visit(struct images *images, image_handler *visit, void *data)
 {
     for (guint i = 0; i < images->all->len; i++)

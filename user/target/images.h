@@ -77,6 +77,8 @@ struct image *images_followed(const struct images *images, pid_t pid);
 /* Follows a process as image `id`, reading its mappings; or from its next exec if id is 0. */
 struct image *images_attach(struct images *images, pid_t pid, uint32_t id);
 
+void images_read_maps(struct images *images, const struct image *image);
+
 /* Call images_update() between receiving an identity and looking it up. */
 struct image *images_find(struct images *images, const struct thread_identity *identity);
 

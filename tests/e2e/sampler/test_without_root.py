@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (CLANG, GCC, Job, Recording, build, check_schema, on_a_quiet_machine,
-                     record_shares, record_unstolen, require_root)
+from harness import (CLANG, GCC, OMPBPF, Job, Recording, build, check_schema, on_a_quiet_machine,
+                     record_shares, record_unstolen, require_root, run, scratch_folder)
 
 PERF = ["--sampler", "perf"]
 LITTLE_MEMORY = ["prlimit", "--memlock=65536"]
@@ -99,6 +99,19 @@ def test_what_a_stopped_recorder_loses_is_counted(user):
 
 
 @pytest.mark.any_load
+def test_a_rank_that_leaves_its_cpus_is_lost_and_not_waiting():
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+    path = scratch_folder() / "ompbpf.data"
+
+    run(["taskset", "-c", first, OMPBPF, "record", *PERF, "-o", path, "--", "taskset", "-c", second,
+         build("two_callers.c"), 0.005, 0.6], env={"MPI_LOCALNRANKS": 2}, threads=1)
+
+    recording = Recording(path)
+    assert recording.thread_seconds < 0.2 * recording.report["samples"]["lost"] / 499
+    assert "left the CPUs" in " ".join(recording.report["notes"])
+
+
+@pytest.mark.any_load
 def test_locks_are_counted_in_processes_that_are_soon_over(user):
     program = user.copy(build("lock_many.c", openmp=False))
     user.run(recorder(user, "--locks", "--", "sh", "-c", f"{program} 1; {program} 20000"))
@@ -113,7 +126,7 @@ def test_the_experiments_need_no_root(user):
     scaling = json.loads(user.run([user.ompbpf, "scale", "-t", "1,2", *command]).stdout)
     tuning = json.loads(user.run([user.ompbpf, "tune", *command]).stdout)
 
-    assert [run["threads"] for run in scaling["runs"]] == [1, 2]
+    assert [each["threads"] for each in scaling["runs"]] == [1, 2]
     assert tuning["baseline_s"] > 0.05
 
 

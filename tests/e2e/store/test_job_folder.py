@@ -1,5 +1,6 @@
 """Ranks that are given one name share a folder, which every reader takes."""
 import json
+import time
 
 import pytest
 
@@ -78,3 +79,27 @@ def test_a_file_that_is_no_profile_stays():
 
     assert all("another name" in rank.finish(125).stderr for rank in ranks)
     assert names(folder) == ["job"] and (folder / "job").read_text() == "notes"
+
+
+def test_a_smaller_job_that_fails_leaves_the_earlier_one_whole():
+    folder = scratch_folder()
+    record_ranks(folder, 3, "sleep", 0.05)
+    time.sleep(1.2)
+
+    record_ranks(folder, 1, "sh", "-c", "sleep 0.05; exit 1", status=1)
+
+    result = ompbpf("report", "--json", folder / "job")
+    assert [row["command"] for row in json.loads(result.stdout)["processes"]] == ["sleep 0.05"] * 3
+    assert "not the latest run" in result.stderr
+
+
+def test_a_rank_that_comes_late_still_runs():
+    folder = scratch_folder()
+    command = [OMPBPF, "record", "-o", "job", "--", "sh", "-c", "echo ready; cat"]
+
+    with Job(command, env={"PMI_RANK": 0, "PMI_SIZE": 2}, cwd=folder) as first:
+        first.wait_for()
+        late = run(command, env={"PMI_RANK": 1, "PMI_SIZE": 2}, cwd=folder)
+        first.finish()
+
+    assert names(folder) == ["job", "job.rank-1.data"] and "report job job.rank-" in late.stderr

@@ -190,6 +190,7 @@ static void book_charge(const struct account *account, const struct explained_wa
         book_waiting(account,
                      (struct ledger_key){.cause = CAUSE_BARRIERS, .construct = key.construct},
                      charge->ns * waits->synchronising_part);
+        book_waiting(account, imbalance, charge->ns * waits->stalled_imbalance_part);
     } else {
         struct activity activity = culprit_of(account, context);
         struct ledger_key blamed = {activity.cause,   0,
@@ -236,6 +237,8 @@ void book_team_account(struct account *account)
         .idle_queued_ns = account->idle_queued_ns,
         .load_share = account->capacity->load_share,
         .starts_threads = account->capacity->starts_threads,
+        .stalls_are_unseen = account->keeper->profile->recording.sampler == SAMPLER_PERF &&
+                             !account->capacity->is_passive && !account->capacity->starts_threads,
     };
 
     for (struct charges rest = account->charges; !charges_are_empty(rest);) {

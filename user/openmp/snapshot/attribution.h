@@ -14,6 +14,7 @@ struct team {
     bool has_path;
     uint32_t members;
     uint32_t members_elsewhere; /* whose samples are from another moment */
+    uint32_t busy_members;      /* also of the teams in it; counted only out of step */
     uint32_t size;
     uint32_t busy_construct;                  /* of a member that has not reached a barrier, or 0 */
     uint32_t taskloop;                        /* that a member has started, or 0 */
@@ -40,6 +41,7 @@ struct attribution {
 
     /* If a tick's samples are up to a period apart, they can show different regions. */
     bool is_out_of_step;
+    bool helper_is_busy;
     GHashTable *last_size_of_region;
     struct excess_work *excess;        /* NULL until it is needed */
     struct culprit_sample last_serial; /* of a primary thread. Its stack is 0 if there is none */

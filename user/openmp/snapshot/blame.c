@@ -248,6 +248,14 @@ static bool blame_sample(struct attribution *attribution, const struct thread_vi
 
 static void learn_totals(struct attribution *attribution)
 {
+    attribution->helper_is_busy = false;
+    for (size_t i = 0; i < attribution->count; i++) {
+        const struct thread_view *view = &attribution->views[i];
+
+        attribution->helper_is_busy |= view->memory->is_helper && is_busy(view);
+        for (struct team *team = view->team; team && is_busy(view); team = team_parent(team))
+            team->busy_members++;
+    }
     for (size_t i = 0; i < attribution->count; i++) {
         const struct thread_view *view = &attribution->views[i];
 
@@ -270,10 +278,12 @@ static bool blame_by_totals(struct attribution *attribution, const struct thread
         return false;
 
     bool is_explained = excess_work_explain(attribution->excess, waiter);
-    if (excess_work_has_long_waits(attribution->excess, waiter) &&
-        find_busy_threads(attribution, &(struct wait){.waiter = waiter}))
+    bool is_long = excess_work_has_long_waits(attribution->excess, waiter);
+
+    if (is_long && (waiter->team->busy_members || attribution->helper_is_busy))
         return false;
-    if (!is_explained ||
+    /* At the ends of a long wait, the teammate's sample can be from after its work. */
+    if (!(is_explained || is_long) ||
         !blame_sample(attribution, waiter, excess_work_blame(attribution->excess, waiter)))
         charge_unattributed(attribution, waiter);
     return true;

@@ -6,6 +6,7 @@
 #include "profile/place.h"
 
 #define CANDIDATES 16
+#define SIGNIFICANT_DEVIATIONS 3
 /* Where no work is in excess, all of it shares the blame. */
 #define WEIGHT_OF_EVEN_WORK (1.0 / 32)
 
@@ -15,7 +16,7 @@ struct counts {
     GArray *rows;
 };
 
-/* All counts are ticks. A part is a construct, or with construct 0 a whole region. */
+/* All counts are ticks. A part is a construct or a whole region, with one size of team. */
 struct part {
     uint32_t most_own; /* of any one thread */
     uint32_t threads;
@@ -23,10 +24,12 @@ struct part {
 };
 
 struct member {
+    uint32_t start;
     uint32_t own;
     uint32_t waited;
     uint32_t explained;
-    uint32_t changes; /* between the first two, from one of its samples here to the next */
+    uint32_t changes;        /* between the first two, from one of its samples here to the next */
+    uint32_t beside_work[2]; /* its own and its waiting ticks at which a teammate was busy */
     bool is_waiting;
 };
 
@@ -72,7 +75,7 @@ struct excess_work *excess_work_new(const struct profile *profile)
 
     *excess = (struct excess_work){
         profile,
-        counts_new(2 * sizeof(uint32_t), sizeof(struct part)),
+        counts_new(3 * sizeof(uint32_t), sizeof(struct part)),
         counts_new(2 * sizeof(uint32_t), sizeof(struct member)),
         counts_new(sizeof(struct piece_key), sizeof(struct piece)),
         counts_new(sizeof(struct piece_key), sizeof(uint32_t)),
@@ -95,8 +98,9 @@ void excess_work_free(struct excess_work *excess)
 
 static uint32_t part_of(struct excess_work *excess, const struct thread_view *view, bool is_whole)
 {
-    return counts_find(&excess->parts,
-                       (uint32_t[]){view->team->region, is_whole ? 0 : view->construct});
+    return counts_find(
+        &excess->parts,
+        (uint32_t[]){view->team->region, is_whole ? 0 : view->construct, view->team->size});
 }
 
 static struct member *member_of(struct excess_work *excess, uint32_t part,
@@ -166,22 +170,35 @@ void excess_work_add(struct excess_work *excess, const struct thread_view *view)
         struct part *part = ROW(excess->parts, struct part, id);
         struct member *member = member_of(excess, id, view);
 
+        /* A thread that is new to the team is not behind for what came before. */
+        if (!member->own && !member->waited)
+            member->start = part->most_own;
+        member->beside_work[is_waiting] +=
+            view->team->busy_members > (!is_waiting && view->state != STATE_LOCK);
         member->changes += member->is_waiting != is_waiting && member->own + member->waited;
         member->is_waiting = is_waiting;
         ++*(is_waiting ? &member->waited : &member->own);
-        part->most_own = MAX(part->most_own, member->own);
+        part->most_own = MAX(part->most_own, member->own + member->start);
         part->threads = MAX(view->team->size, 2);
         if (!is_waiting && view->state != STATE_LOCK)
             add_piece(excess, id, view);
     }
 }
 
-/* Samples that had nothing to do with each other would change twice as often, or more. */
+/* Either sign is beyond what samples show that have nothing to do with each other. */
 bool excess_work_has_long_waits(struct excess_work *excess, const struct thread_view *waiter)
 {
     const struct member *member = member_of(excess, part_of(excess, waiter, true), waiter);
+    double effective_ticks = (double)member->own * member->waited / (member->own + member->waited);
 
-    return member->changes <= (double)member->own * member->waited / (member->own + member->waited);
+    if (member->changes <= effective_ticks)
+        return true;
+
+    /* The difference of two shares has a deviation of at most 1 / (2 sqrt(effective_ticks)). */
+    double lead = (double)member->beside_work[true] / member->waited -
+                  (double)member->beside_work[false] / member->own;
+    return lead > 0 &&
+           4 * lead * lead * effective_ticks > SIGNIFICANT_DEVIATIONS * SIGNIFICANT_DEVIATIONS;
 }
 
 /* After `nowait`, the wait for one construct's work is in a later one. */
@@ -193,8 +210,8 @@ bool excess_work_explain(struct excess_work *excess, const struct thread_view *w
         uint32_t id = part_of(excess, waiter, is_whole);
         struct member *member = member_of(excess, id, waiter);
 
-        is_behind |=
-            member->own + member->explained < ROW(excess->parts, struct part, id)->most_own;
+        is_behind |= member->start + member->own + member->explained <
+                     ROW(excess->parts, struct part, id)->most_own;
         member->explained += is_behind;
     }
     return is_behind;
@@ -205,8 +222,8 @@ const struct culprit_sample *excess_work_blame(struct excess_work *excess,
 {
     uint32_t own_part = part_of(excess, waiter, false);
     const struct member *member = member_of(excess, own_part, waiter);
-    bool is_behind_here =
-        member->own + member->explained <= ROW(excess->parts, struct part, own_part)->most_own;
+    bool is_behind_here = member->start + member->own + member->explained <=
+                          ROW(excess->parts, struct part, own_part)->most_own;
 
     for (int is_whole = !is_behind_here; is_whole <= 1; is_whole++) {
         uint32_t part_id = part_of(excess, waiter, is_whole);

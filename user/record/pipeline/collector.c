@@ -260,9 +260,10 @@ static void explain_losses(struct profile *profile, const struct sampler_quality
         profile_add_note(profile, "Some threads left the CPUs that the launcher gave their rank, "
                                   "and were not seen there. Their samples are counted as lost.");
     if (quality->sleepers_are_hidden)
-        profile_add_note(profile, "The kernel does not show where this program's threads sleep "
-                                  "(see kernel.yama.ptrace_scope), so their waits count as "
-                                  "`blocked`. Start it with `ompbpf record --`, or use sudo.");
+        profile_add_note(profile,
+                         "The kernel does not show where this program's threads sleep "
+                         "(see kernel.yama.ptrace_scope), so their waits count as "
+                         "`blocked`. Use sudo or, if that setting is 1, `ompbpf record --`.");
     if (quality->unfollowed_threads)
         profile_add_note(profile,
                          "More than %d threads were alive at once. The rest, and what they "

@@ -187,10 +187,17 @@ void cpu_time_add_sleep(struct cpu_time *time, uint64_t at_ns, struct sighting *
 /* The last few periods wait for the sample that ends them, which tells more. */
 void cpu_time_advance(struct cpu_time *time, uint64_t at_ns)
 {
-    while (!time->is_interrupted &&
-           time->marked_ns + (LONGEST_GAP_IN_BRIEF_CALLS + 2) * time->period_ns < at_ns)
+    uint64_t longest_ns =
+        (LONGEST_GAP_IN_BRIEF_CALLS + 2) * time->period_ns - MIN(time->unmarked_ns, 0);
+
+    while (!time->is_interrupted && time->marked_ns + longest_ns < at_ns)
         add_mark(time, kernel_mark(time, time->marked_ns + time->period_ns, NULL,
                                    (at_ns - time->sample.at_ns) / time->period_ns));
+}
+
+void cpu_time_add_timer(struct cpu_time *time)
+{
+    time->unmarked_ns -= (int64_t)time->period_ns;
 }
 
 void cpu_time_interrupt(struct cpu_time *time, uint64_t at_ns)

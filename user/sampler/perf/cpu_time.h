@@ -20,6 +20,9 @@ void cpu_time_add_sleep(struct cpu_time *time, uint64_t at_ns, struct sighting *
 /* No sample has come up to this time. */
 void cpu_time_advance(struct cpu_time *time, uint64_t at_ns);
 
+/* It has come to another CPU, whose timer can hold up to a period that no sample ends. */
+void cpu_time_add_timer(struct cpu_time *time);
+
 /* Samples were lost, so the gap that ends with the next one says nothing. */
 void cpu_time_interrupt(struct cpu_time *time, uint64_t at_ns);
 

@@ -1,11 +1,12 @@
 #include "sampler/perf/history.h"
 
+#include "base/cpu_mask.h"
 #include "base/time_units.h"
 
 /* Sleeps are sorted by their length, in powers of four from 16 µs on. */
 #define SLEEP_CLASSES 8
 #define SHORTEST_SLEEP_BITS 14
-#define LONG_SLEEP_NS (20 * NS_PER_MS)
+#define LONG_ABSENCE_NS (20 * NS_PER_MS)
 
 /* A stretch in one state. */
 struct span {
@@ -25,9 +26,10 @@ struct history {
     GArray *spans; /* those that have ended, and hold a tick that is not claimed */
     struct span current;
     uint64_t claimed_tick;
+    struct cpu_mask used_cpus;
     bool has_had_cpu;
     bool was_switched;
-    bool sleep_is_long;
+    bool absence_is_long;
     struct sighting *sleeps[SLEEP_CLASSES]; /* the latest that was looked at */
 };
 
@@ -92,7 +94,7 @@ static void enter(struct history *history, enum task_state state, uint64_t time_
     if (span->end_ns / history->period_ns > span->start_ns / history->period_ns || span->sleep)
         g_array_append_val(history->spans, *span);
     *span = next;
-    history->sleep_is_long = false;
+    history->absence_is_long = false;
 }
 
 /* Records are complete, so the first of them tells what the thread did until then. */
@@ -105,6 +107,9 @@ static void settle_state(struct history *history, enum task_state state)
 static void move_to(struct history *history, uint32_t cpu)
 {
     history->current.migrations += history->has_had_cpu && history->current.cpu != cpu;
+    if (history->has_had_cpu && !cpu_mask_has(&history->used_cpus, cpu))
+        cpu_time_add_timer(history->cpu_time);
+    cpu_mask_add(&history->used_cpus, cpu);
     history->current.cpu = cpu;
     history->has_had_cpu = true;
 }
@@ -191,12 +196,20 @@ void history_skip(struct history *history, uint64_t from_ns, uint64_t until_ns)
     cpu_time_interrupt(history->cpu_time, history->current.cpu_time_ns);
 }
 
-bool history_take_long_sleep(struct history *history, uint64_t now_ns)
+void history_skip_all(struct history *history, uint64_t until_ns)
 {
-    if (history->sleep_is_long || history->current.state != TASK_ASLEEP ||
-        history->current.start_ns + LONG_SLEEP_NS > now_ns)
+    for (guint i = 0; i < history->spans->len; i++)
+        g_array_index(history->spans, struct span, i).state = TASK_UNSEEN;
+    history_skip(history, 0, until_ns);
+    cpu_time_observe(history->cpu_time, history->current.cpu_time_ns, &(struct observation){0});
+}
+
+bool history_take_long_absence(struct history *history, uint64_t now_ns)
+{
+    if (history->absence_is_long || history->current.state == TASK_RUNNING ||
+        history->current.start_ns + LONG_ABSENCE_NS > now_ns)
         return false;
-    return history->sleep_is_long = true;
+    return history->absence_is_long = true;
 }
 
 void history_mark_stopped(struct history *history)

@@ -138,8 +138,8 @@ static struct image *attach(struct sampler *sampler, pid_t pid, bool from_exec, 
     /* Once more, for those that were born to a thread before it was followed. */
     if (found < 0 || follow_threads(perf, pid, error) < 0)
         return NULL;
-    images_tell(perf->images,
-                &(struct process_event){PROCESS_EVENTS_LOST, .time_ns = monotonic_ns()});
+    /* For what was mapped before the events could tell. */
+    images_read_maps(perf->images, image);
     return image;
 }
 

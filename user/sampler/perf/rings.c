@@ -111,6 +111,7 @@ static void plan(struct rings *rings)
     getrlimit(RLIMIT_MEMLOCK, &lockable);
 
     uint64_t bytes = MAX(FREE_BYTES_PER_CPU * online / MAX(recorders, 1), lockable.rlim_cur / 2);
+    bytes = MIN(bytes, LARGEST_RING_BYTES * online / MAX(recorders, 1));
     rings->ring_bytes = LARGEST_RING_BYTES;
     while (rings->ring_bytes > SMALLEST_RING_BYTES &&
            (rings->ring_bytes * cpu_mask_count(&rings->cpus) > bytes ||
@@ -135,7 +136,7 @@ struct rings *rings_open(uint64_t period_ns, GError **error)
         if (cause == EPERM)
             fail(error,
                  "your other recordings have used up the memory that you may lock for samples\n"
-                 "wait for them to end, raise `ulimit -l`, or run: %s",
+                 "bind a job's ranks to their CPUs, raise `ulimit -l`, or run: %s",
                  sudo_command_line());
         else
             fail(error, "cannot open a buffer for samples: %s", g_strerror(cause));
@@ -222,9 +223,6 @@ static void add_gap(GArray *records, uint64_t from_ns)
                               .change = g_new0(struct task_change, 1)};
 
     gap.change->unseen_until_ns = monotonic_ns();
-    gap.change->has_event = true;
-    gap.change->event =
-        (struct process_event){PROCESS_EVENTS_LOST, .time_ns = gap.change->unseen_until_ns};
     g_array_append_val(records, gap);
 }
 

@@ -12,6 +12,8 @@
 
 /* Reading one takes about 5 µs, so a look stays a small part of a tick. */
 #define SLEEPERS_PER_LOOK 16
+/* The kernel can make a reader wait for a thread that is just leaving its CPU. */
+#define LONGEST_LOOK_NS NS_PER_MS
 #define COPY_BYTES (16 << 10)
 /* The call's number and six arguments, the stack pointer, and the place in the code. */
 #define MOST_FIELDS 9
@@ -206,6 +208,7 @@ static void add_if_asleep(G_GNUC_UNUSED void *tid, void *thread, void *due)
 void sleep_watch_look(struct sleep_watch *watch, GArray *records)
 {
     GPtrArray *due = watch->due;
+    uint64_t end_ns = monotonic_ns() + LONGEST_LOOK_NS;
 
     g_ptr_array_set_size(due, 0);
     g_hash_table_foreach(watch->threads, add_if_asleep, due);
@@ -214,7 +217,7 @@ void sleep_watch_look(struct sleep_watch *watch, GArray *records)
         if (((struct watched_thread *)due->pdata[SLEEPERS_PER_LOOK])->stage == SLEEP_UNREAD)
             watch->last_needed_ns = monotonic_ns();
     }
-    for (guint i = 0; i < MIN(due->len, SLEEPERS_PER_LOOK); i++)
+    for (guint i = 0; i < MIN(due->len, SLEEPERS_PER_LOOK) && monotonic_ns() < end_ns; i++)
         look_at(watch, due->pdata[i], records);
 }
 

@@ -1,5 +1,6 @@
 #include "sampler/perf/tasks.h"
 
+#include "base/clock.h"
 #include "base/procfs.h"
 
 struct task {
@@ -18,7 +19,7 @@ struct tasks {
     GPtrArray *all;
     GHashTable *alive; /* by tid */
     uint32_t last_serial;
-    uint64_t claimed_ns;
+    uint64_t maps_read_ns;
     uint64_t dropped_ticks;
     uint64_t unwatched_ticks;
 };
@@ -134,6 +135,12 @@ static void skip_all(struct tasks *tasks, const struct task_record *gap)
     for (guint i = 0; i < tasks->all->len; i++)
         history_skip(((struct task *)tasks->all->pdata[i])->history, gap->time_ns,
                      gap->change->unseen_until_ns);
+    /* Every CPU's buffer can be full at once, and one reading covers all gaps before it. */
+    if (gap->change->unseen_until_ns < tasks->maps_read_ns)
+        return;
+    tasks->maps_read_ns = monotonic_ns();
+    images_tell(tasks->images, &(struct process_event){PROCESS_EVENTS_LOST,
+                                                       .time_ns = gap->change->unseen_until_ns});
 }
 
 static void hear_change(struct tasks *tasks, const struct task_record *record)
@@ -201,13 +208,13 @@ static void claim(struct tasks *tasks, struct task *task, struct claim_order ord
 
     if (is_alive && (!task->allowed_cpus || task->is_unwatched))
         ask_for_cpus(tasks, task);
-    if (is_alive && history_take_long_sleep(task->history, order.known_ns)) {
+    if (is_alive && history_take_long_absence(task->history, order.known_ns)) {
         ask_for_cpus(tasks, task);
         if (is_stopped((pid_t)task->identity.tid))
             history_mark_stopped(task->history);
     }
     if (task->is_unwatched)
-        history_skip(task->history, tasks->claimed_ns, order.known_ns);
+        history_skip_all(task->history, order.known_ns);
     order.identity = &task->identity;
     order.allowed_cpus = task->allowed_cpus;
     *(task->is_unwatched ? &tasks->unwatched_ticks : &tasks->dropped_ticks) +=
@@ -233,7 +240,6 @@ void tasks_claim(struct tasks *tasks, struct ticks *ticks, uint64_t known_ns, ui
         tasks->all->pdata[kept++] = task;
     }
     g_ptr_array_set_size(tasks->all, (gint)kept);
-    tasks->claimed_ns = known_ns;
 }
 
 bool tasks_has(const struct tasks *tasks, pid_t tid)
