@@ -91,6 +91,14 @@ static const struct unwind_row *row_at(const struct walker *walker, uint64_t add
     return find_unwind_row(walker->request->space, address, walker->request->time_ns);
 }
 
+static bool is_system_code(const struct walker *walker, uint64_t address)
+{
+    const struct mapping *mapping =
+        mapping_with_file(walker->request->space, address, walker->request->time_ns);
+
+    return mapping && module_role(mapping->module, address - mapping->bias) == CODE_SYSTEM;
+}
+
 static bool is_function_at(struct module *module, uint64_t start, uint64_t address)
 {
     uint64_t own_start;
@@ -248,7 +256,7 @@ static enum walk_outcome guess_frame(struct walker *walker, const struct unwind_
 static enum walk_outcome walk(struct walker *walker, struct unwind_registers registers,
                               uint32_t frames_to_convince)
 {
-    for (uint32_t walked = 1; *walker->depth < MAX_FRAMES; walked++) {
+    for (uint32_t walked = 1; *walker->depth < MAX_FRAMES;) {
         const struct unwind_row *row = row_at(walker, unwind_code_address(&registers));
 
         walker->frames[(*walker->depth)++] =
@@ -259,6 +267,8 @@ static enum walk_outcome walk(struct walker *walker, struct unwind_registers reg
             return walked >= frames_to_convince ? cross_gap(walker, &registers) : WALK_FAILED;
         if (unwind_lacks_frame_pointer(row, &registers))
             return guess_frame(walker, &registers);
+        /* The loader's frames from the program's start lie about in large frames. */
+        walked += frames_to_convince && !is_system_code(walker, unwind_code_address(&registers));
 
         enum unwind_result result = unwind_step(row, &registers, walker->read, walker->memory);
         if (result != UNWIND_CALLER)

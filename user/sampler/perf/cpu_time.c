@@ -5,8 +5,8 @@
 /* A timer that the kernel has swallowed keeps its phase. After a stalled CPU, it comes at any time.
  */
 #define TIMER_JITTER_NS (40 * NS_PER_US)
-/* A fault on a small page takes 0.5 to 2 µs on a virtual machine. */
-#define LONGEST_FAULT_NS (2 * NS_PER_US)
+/* To fault a small page in and to free it takes 1 to 3 µs on a virtual machine. */
+#define LONGEST_FAULT_NS (3 * NS_PER_US)
 /* In periods: how long a fault or a call that was seen can explain the kernel's time. */
 #define FAULT_LASTS 8
 #define CALL_LASTS 128
@@ -100,7 +100,10 @@ static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const stru
     bool after_is_nearer =
         after && (!before->sighting || after->at_ns - at_ns < at_ns - before->at_ns);
 
-    if (2 * time->faults_ns >= (int64_t)time->period_ns &&
+    /* Pages that were faulted in are soon given back, in calls that are too long to be seen. */
+    bool has_own_call = call && !call->runtime && time->call.at_ns > time->fault.at_ns;
+
+    if (2 * time->faults_ns >= (int64_t)time->period_ns && !has_own_call &&
         is_recent(time, &time->fault, at_ns, FAULT_LASTS)) {
         time->faults_ns -= (int64_t)time->period_ns;
         return new_mark(at_ns, time->fault.sighting, IN_PAGE_FAULT);
@@ -168,7 +171,8 @@ void cpu_time_add_sample(struct cpu_time *time, uint64_t at_ns, struct sighting 
 
 void cpu_time_add_fault(struct cpu_time *time, uint64_t at_ns, struct sighting *fault)
 {
-    int64_t most_ns = (int64_t)(at_ns - MIN(time->marked_ns, at_ns) + 2 * time->period_ns);
+    int64_t most_ns =
+        (int64_t)(at_ns - MIN(time->marked_ns, at_ns) + FAULT_LASTS * time->period_ns);
 
     /* Faults that have cost less than they could must not explain a later call. */
     cpu_time_advance(time, at_ns);
