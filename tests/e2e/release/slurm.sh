@@ -4,6 +4,8 @@
 set -eu
 
 busybox ip link set lo up
+# getaddrinfo() gives no IPv4 address while 127.0.0.1 is the only one.
+busybox ip address add 127.0.0.2/8 dev lo
 hostname localhost
 mkdir state spool
 cat >slurm.conf <<END
