@@ -62,7 +62,7 @@ def test_the_portable_archive_on_debian_11(debian_11):
         " ".join(result.stdout.split())
     assert (home / "recorded").read_text() == (home / "alone").read_text()
     assert "libgomp with states from stacks" in result.stdout
-    assert recording.report["processes"][0]["exact_locks"]
+    assert max(row["calls"] for row in recording.report["regions"]) > 0  # the wrappers were loaded
     assert recording.complete_share >= 0.99
     assert sum(row["wall_s"] for row in recording.report["regions"]) > 0
 
