@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import (CLANG, GCC, OMPBPF, Job, Recording, build, check_schema, on_a_quiet_machine,
-                     record_shares, record_unstolen, require_root, run, scratch_folder)
+from harness import (CLANG, GCC, OMPBPF, ON_TWO_CPUS, Job, Recording, build, check_schema,
+                     on_a_quiet_machine, record, record_shares, record_unstolen, require_root, run,
+                     scratch_folder)
 
 PERF = ["--sampler", "perf"]
 LITTLE_MEMORY = ["prlimit", "--memlock=65536"]
@@ -64,6 +65,26 @@ def test_time_in_the_kernel_goes_to_the_code_that_entered_it():
             pytest.approx(seconds / sum(recording.truth.values()), abs=0.05), stacks
     assert stacks.through("touch").share("[page_fault]") >= 0.5
     assert stacks.through("compute").share("[kernel]") <= 0.1
+
+
+@pytest.mark.parametrize("setup, level", [(GCC, "-O2"), (CLANG, "-O0")], ids=str)
+def test_a_long_call_between_regions_is_serial_time_of_its_caller(setup, level):
+    recording = record_unstolen([setup.build("long_calls.c", [level])], setup, options=PERF, hz=499)
+    tolerance = 0.05 * sum(recording.truth.values())
+
+    assert recording.folded().through("main", "load_input", "[kernel]").seconds == \
+        pytest.approx(recording.truth["load_input"], abs=tolerance)
+    assert recording.row("regions", function="compute")["wall_s"] == \
+        pytest.approx(recording.truth["compute"], abs=tolerance)
+
+
+@pytest.mark.any_load
+def test_a_crowd_of_threads_is_told_its_number():
+    recording = record([*ON_TWO_CPUS, GCC.build("large_team.c")], GCC, options=PERF, hz=499,
+                       threads=200)
+    top = recording.report["findings"][0]
+
+    assert top["kind"] == "oversubscription" and "OMP_NUM_THREADS=2" in top["text"]
 
 
 @pytest.mark.any_load

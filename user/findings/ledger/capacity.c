@@ -239,6 +239,11 @@ struct capacity capacity_measure(const struct summary *summary, struct charges p
         settings_that_put_to_sleep(settings, profile_string(profile, row->runtime));
 
     gather(profile, process, &capacity, &evidence);
+    /* A perf sampler that has fallen behind has only guessed where the threads slept. */
+    if (profile->recording.sampler == SAMPLER_PERF &&
+        (double)(profile->recording.lost * recording_period_ns(&profile->recording)) >
+            capacity.asleep_ns)
+        capacity.asleep_ns = 0;
 
     struct cpu_limits limits = limits_of(profile, row, &evidence, neighbours);
     enum crowding limit = count_cpus(&capacity, &limits, neighbours);

@@ -255,7 +255,11 @@ void book_team_account(struct account *account)
         book_construct(account, &waits, &g_array_index(constructs, struct construct_time, i));
     book_waiting(account, (struct ledger_key){.cause = CAUSE_FORKS},
                  waits.late_ns * waits.synchronising_part);
-    book_waiting(account, (struct ledger_key){.cause = CAUSE_SERIAL},
+
+    /* Among threads that take turns, those that are missing from a team have yet to get a CPU. */
+    bool absent_are_late = capacity_is_short_of_cpus(account->capacity) && !account->is_narrow;
+    book_waiting(account,
+                 (struct ledger_key){.cause = absent_are_late ? CAUSE_FORKS : CAUSE_SERIAL},
                  team.absent_ns - waits.late_ns);
     book_waiting(account, (struct ledger_key){.cause = CAUSE_UNEXPLAINED}, waits.unexplained_ns);
 }

@@ -33,6 +33,7 @@ struct cpu_time {
     struct mark sample; /* the latest of each kind */
     struct mark fault;
     struct mark call;
+    struct mark silence;       /* where it was found since the latest sample */
     uint64_t call_interval_ns; /* a running mean */
     int64_t faults_ns;         /* what the faults so far can still explain */
 };
@@ -69,6 +70,7 @@ void cpu_time_free(struct cpu_time *time)
     clear_mark(&time->sample);
     clear_mark(&time->fault);
     clear_mark(&time->call);
+    clear_mark(&time->silence);
     g_array_unref(time->marks);
     g_free(time);
 }
@@ -103,6 +105,8 @@ static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const stru
     /* Pages that were faulted in are soon given back, in calls that are too long to be seen. */
     bool has_own_call = call && !call->runtime && time->call.at_ns > time->fault.at_ns;
 
+    if (time->silence.sighting)
+        return new_mark(at_ns, time->silence.sighting, ELSEWHERE_IN_KERNEL);
     if (2 * time->faults_ns >= (int64_t)time->period_ns && !has_own_call &&
         is_recent(time, &time->fault, at_ns, FAULT_LASTS)) {
         time->faults_ns -= (int64_t)time->period_ns;
@@ -128,7 +132,8 @@ static void add_mark(struct cpu_time *time, struct mark mark)
     g_array_append_val(time->marks, mark);
 }
 
-static void fill_gap(struct cpu_time *time, const struct mark *sample, bool was_switched)
+/* Returns false if the gap was not spent in the kernel. */
+static bool fill_gap(struct cpu_time *time, const struct mark *sample, bool was_switched)
 {
     int64_t period_ns = (int64_t)time->period_ns;
     int64_t gap_ns = (int64_t)(sample->at_ns - time->marked_ns);
@@ -139,11 +144,12 @@ static void fill_gap(struct cpu_time *time, const struct mark *sample, bool was_
 
     if (is_late || time->is_interrupted) {
         time->unmarked_ns -= MAX(periods - 1, -1) * period_ns;
-        return;
+        return false;
     }
     for (int64_t i = 0; i < missing; i++)
         add_mark(time, kernel_mark(time, time->marked_ns + gap_ns / (missing + 1), sample,
                                    (sample->at_ns - time->sample.at_ns) / period_ns));
+    return missing > 0;
 }
 
 static void keep_call(struct cpu_time *time, uint64_t at_ns, struct sighting *call)
@@ -161,7 +167,12 @@ void cpu_time_add_sample(struct cpu_time *time, uint64_t at_ns, struct sighting 
     struct mark mark =
         new_mark(MAX(at_ns, time->marked_ns), sample, is_in_call(sample) ? ELSEWHERE_IN_KERNEL : 0);
 
-    fill_gap(time, &mark, was_switched);
+    /* It may have been back from the kernel when it was read. */
+    if (time->silence.at_ns + time->period_ns > mark.at_ns)
+        clear_mark(&time->silence);
+    if (fill_gap(time, &mark, was_switched) && time->silence.sighting)
+        keep_call(time, mark.at_ns, time->silence.sighting);
+    clear_mark(&time->silence);
     add_mark(time, mark);
     time->is_interrupted = false;
     keep(&time->sample, mark.at_ns, sample);
@@ -178,6 +189,17 @@ void cpu_time_add_fault(struct cpu_time *time, uint64_t at_ns, struct sighting *
     cpu_time_advance(time, at_ns);
     time->faults_ns = MIN(time->faults_ns + (int64_t)(fault->faults * LONGEST_FAULT_NS), most_ns);
     keep(&time->fault, at_ns, fault);
+    clear_mark(&time->silence);
+}
+
+void cpu_time_add_silence(struct cpu_time *time, uint64_t at_ns, struct sighting *call)
+{
+    /* The gap so far belongs to the call at which it was found before. */
+    if (time->silence.sighting) {
+        cpu_time_advance(time, at_ns);
+        keep_call(time, at_ns, time->silence.sighting);
+    }
+    keep(&time->silence, at_ns, call);
 }
 
 void cpu_time_add_sleep(struct cpu_time *time, uint64_t at_ns, struct sighting *sleep)
@@ -207,6 +229,7 @@ void cpu_time_add_timer(struct cpu_time *time)
 void cpu_time_interrupt(struct cpu_time *time, uint64_t at_ns)
 {
     time->is_interrupted = true;
+    clear_mark(&time->silence);
     time->marked_ns = MAX(time->marked_ns, at_ns);
 }
 

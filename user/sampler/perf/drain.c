@@ -124,7 +124,7 @@ struct drain *drain_start(struct rings *rings, uint64_t period_ns, GError **erro
         .period_ns = period_ns,
         .news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .stop_fd = eventfd(0, EFD_CLOEXEC),
-        .sleepers = sleep_watch_new(),
+        .sleepers = sleep_watch_new(period_ns),
         .recent = records_new(),
         .backlog = records_new(),
     };

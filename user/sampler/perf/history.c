@@ -142,6 +142,9 @@ static void find_woken(struct history *history, uint64_t woken_ns)
     struct span *span = &history->current;
     struct sighting *sleep = span->sleep;
 
+    /* After lost records. If it has a CPU, its next sample says so. */
+    if (history->has_had_cpu)
+        settle_state(history, TASK_QUEUED);
     if (span->state != TASK_ASLEEP || span->start_ns > woken_ns)
         return;
     enter(history, TASK_WOKEN, woken_ns);
@@ -172,6 +175,10 @@ void history_add(struct history *history, const struct task_record *record,
         break;
     case TASK_FOUND_ASLEEP:
         find_asleep(history, record, sighting);
+        break;
+    case TASK_FOUND_SILENT:
+        if (sighting)
+            cpu_time_add_silence(history->cpu_time, cpu_time_at(span, record->time_ns), sighting);
         break;
     case TASK_FOUND_WOKEN:
         find_woken(history, record->woken_ns);

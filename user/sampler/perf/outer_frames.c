@@ -39,7 +39,7 @@ void outer_frames_free(struct outer_frames *outer)
     g_free(outer);
 }
 
-static int memory_of(struct outer_frames *outer, uint32_t image, pid_t tid)
+int outer_frames_memory(struct outer_frames *outer, uint32_t image, pid_t tid)
 {
     if (outer->image == image && outer->memory_fd >= 0)
         return outer->memory_fd;
@@ -81,7 +81,7 @@ enum walk_outcome walk_beyond_copy(struct outer_frames *outer, const struct walk
     uint64_t key = key_of(&rest, image);
     struct known_chain *known = &outer->known[key % KNOWN_CHAINS];
 
-    rest.memory_fd = memory_of(outer, image, tid);
+    rest.memory_fd = outer_frames_memory(outer, image, tid);
     rest.reads_beyond_copy = true;
     --*depth;
     if (finish_walk(&rest, frames, depth) == WALK_COMPLETE &&

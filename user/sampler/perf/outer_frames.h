@@ -16,6 +16,9 @@ enum walk_outcome walk_beyond_copy(struct outer_frames *outer, const struct walk
                                    uint32_t image, pid_t tid, __u64 *frames, uint32_t *depth,
                                    uint64_t *cut);
 
+/* A descriptor of the image's memory, which lasts until the next call; or -1. */
+int outer_frames_memory(struct outer_frames *outer, uint32_t image, pid_t tid);
+
 /* Appends the callers that were last found for such a place. False if there are none. */
 bool outer_frames_recall(const struct outer_frames *outer, uint64_t cut, __u64 *frames,
                          uint32_t *depth);

@@ -5,10 +5,11 @@
 #include "target/process_events.h"
 
 enum task_news {
-    TASK_SAMPLED, /* these three come with a copy of the stack */
+    TASK_SAMPLED, /* these four come with a copy of the stack */
     TASK_FAULTED,
     TASK_FOUND_ASLEEP,
-    TASK_FOUND_WOKEN, /* it may have got a CPU too */
+    TASK_FOUND_SILENT, /* its timers give no samples. The copy lies around its last stack pointer */
+    TASK_FOUND_WOKEN,  /* it may have got a CPU too */
     TASK_GOT_CPU,
     TASK_FELL_ASLEEP,
     TASK_PREEMPTED,

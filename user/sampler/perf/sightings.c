@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "binary/symbols/kernel_symbols.h"
+#include "sampler/perf/frozen_stack.h"
 #include "sampler/perf/outer_frames.h"
 
 #define MUTEX_CONTENDED 2
@@ -136,8 +137,19 @@ struct sighting *sighting_new(struct stack_reader *reader, const struct image *i
     struct sighting *sighting = g_rc_box_new0(struct sighting);
     uint64_t cut = 0;
 
-    stack.outcome = walk_beyond_copy(reader->outer, &request, image->id, record->tid, frames,
-                                     &stack.depth, &cut);
+    if (record->news == TASK_FOUND_SILENT) {
+        request.memory_fd = outer_frames_memory(reader->outer, image->id, record->tid);
+        stack.depth = walk_without_registers(&request, frames);
+        stack.outcome = WALK_COMPLETE;
+        /* A runtime's calls are known from the samples between them. */
+        if (!stack.depth || runtime_at_leaf(&request, &stack)) {
+            g_rc_box_release(sighting);
+            return NULL;
+        }
+    } else {
+        stack.outcome = walk_beyond_copy(reader->outer, &request, image->id, record->tid, frames,
+                                         &stack.depth, &cut);
+    }
     if (stack.outcome == WALK_FAILED)
         keep_cut_stack(reader, sighting, &stack, cut);
     sighting->observation.time_ns = record->time_ns;

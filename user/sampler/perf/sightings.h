@@ -17,7 +17,7 @@ struct stack_reader;
 struct stack_reader *stack_reader_new(struct stacks *stacks);
 void stack_reader_free(struct stack_reader *reader);
 
-/* Release it with g_rc_box_release(). */
+/* Release it with g_rc_box_release(). NULL for a silent thread whose stack tells nothing. */
 struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
                               const struct task_record *record);
 

@@ -15,6 +15,8 @@
 /* The kernel can make a reader wait for a thread that is just leaving its CPU. */
 #define LONGEST_LOOK_NS NS_PER_MS
 #define COPY_BYTES (16 << 10)
+/* In periods: two timers have given no sample. */
+#define SILENT_PERIODS 2.25
 /* The call's number and six arguments, the stack pointer, and the place in the code. */
 #define MOST_FIELDS 9
 #define FEWEST_FIELDS 3
@@ -31,10 +33,14 @@ struct watched_thread {
     int fd; /* its file `syscall`, or -1 */
     enum sleep_stage stage;
     uint64_t read_ns;
-    uint64_t asleep_ns; /* when it was last known to be */
+    uint64_t asleep_ns;        /* when it was last known to be */
+    uint64_t stack_pointer;    /* at its latest sample, or 0 */
+    uint64_t silent_ns;        /* its time on a CPU since then, or since it was read */
+    uint64_t running_since_ns; /* which is not counted yet; or 0 */
 };
 
 struct sleep_watch {
+    uint64_t period_ns;
     GHashTable *threads; /* by tid */
     GPtrArray *due;
     uint64_t last_needed_ns;
@@ -50,10 +56,11 @@ static void free_thread(void *data)
     g_free(thread);
 }
 
-struct sleep_watch *sleep_watch_new(void)
+struct sleep_watch *sleep_watch_new(uint64_t period_ns)
 {
     struct sleep_watch *watch = g_new0(struct sleep_watch, 1);
 
+    watch->period_ns = period_ns;
     watch->threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
     watch->due = g_ptr_array_new();
     return watch;
@@ -82,12 +89,40 @@ static struct watched_thread *thread_of(struct sleep_watch *watch, const struct 
 static void mark_unread(G_GNUC_UNUSED void *tid, void *thread, G_GNUC_UNUSED void *unused)
 {
     ((struct watched_thread *)thread)->stage = SLEEP_UNREAD;
+    ((struct watched_thread *)thread)->silent_ns = 0;
+    ((struct watched_thread *)thread)->running_since_ns = 0;
+}
+
+static uint64_t silent_ns(const struct watched_thread *thread, uint64_t now_ns)
+{
+    return thread->silent_ns + now_ns - MIN(thread->running_since_ns ?: now_ns, now_ns);
+}
+
+static void note_switch_out(struct watched_thread *thread, uint64_t time_ns)
+{
+    thread->silent_ns = silent_ns(thread, time_ns);
+    thread->running_since_ns = 0;
+}
+
+static void note_sample(struct watched_thread *thread, const struct task_record *record)
+{
+    thread->stack_pointer = unwind_stack_pointer(&record->copy->registers);
+    thread->silent_ns = 0;
+    thread->running_since_ns = record->time_ns;
 }
 
 void sleep_watch_hear(struct sleep_watch *watch, const struct task_record *record)
 {
     switch (record->news) {
+    case TASK_SAMPLED:
+    case TASK_FAULTED:
+        note_sample(thread_of(watch, record), record);
+        break;
+    case TASK_PREEMPTED:
+        note_switch_out(thread_of(watch, record), record->time_ns);
+        break;
     case TASK_FELL_ASLEEP:
+        note_switch_out(thread_of(watch, record), record->time_ns);
         thread_of(watch, record)->stage = SLEEP_UNREAD;
         thread_of(watch, record)->asleep_ns = record->time_ns;
         watch->last_needed_ns = record->time_ns;
@@ -98,6 +133,7 @@ void sleep_watch_hear(struct sleep_watch *watch, const struct task_record *recor
         break;
     case TASK_GOT_CPU:
         thread_of(watch, record)->stage = NOT_ASLEEP;
+        thread_of(watch, record)->running_since_ns = record->time_ns;
         break;
     case TASK_EXITED:
         g_hash_table_remove(watch->threads, GINT_TO_POINTER(record->tid));
@@ -177,7 +213,7 @@ static void look_at(struct sleep_watch *watch, struct watched_thread *thread, GA
         record.copy = copy_sleeper(thread->tid, fields, count);
         record.copy->began_ns = thread->read_ns;
         record.time_ns = monotonic_ns();
-    } else if (count == 0 && thread->asleep_ns) {
+    } else if (count == 0) {
         record.news = TASK_FOUND_WOKEN;
         record.woken_ns = (thread->asleep_ns + thread->read_ns) / 2;
         record.time_ns = monotonic_ns();
@@ -189,6 +225,44 @@ static void look_at(struct sleep_watch *watch, struct watched_thread *thread, GA
         return;
     }
     g_array_append_val(records, record);
+}
+
+/* A long call gives no samples, and /proc says only that the thread runs. */
+static void look_at_silent(struct sleep_watch *watch, struct watched_thread *thread,
+                           GArray *records)
+{
+    struct stack_copy *copy = g_malloc(sizeof(*copy) + 2 * COPY_BYTES);
+    uint64_t start = thread->stack_pointer - COPY_BYTES;
+    size_t size = read_memory(thread->tid, start, copy->bytes, 2 * COPY_BYTES);
+
+    /* The stack may not reach that deep. */
+    if (!size)
+        size = read_memory(thread->tid, start = thread->stack_pointer, copy->bytes, COPY_BYTES);
+    *copy = (struct stack_copy){registers_of_sleeper(0, start), .system_call = UNKNOWN_SYSTEM_CALL,
+                                .size = size};
+
+    struct task_record record = {monotonic_ns(), thread->pid, thread->tid, TASK_FOUND_SILENT,
+                                 .copy = copy};
+    g_array_append_val(records, record);
+    thread->silent_ns = 0;
+    thread->running_since_ns = thread->running_since_ns ? record.time_ns : 0;
+    watch->last_needed_ns = record.time_ns;
+}
+
+static void look_at_silent_threads(struct sleep_watch *watch, uint64_t end_ns, GArray *records)
+{
+    uint64_t now_ns = monotonic_ns();
+    struct watched_thread *thread;
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, watch->threads);
+    while (now_ns < end_ns && g_hash_table_iter_next(&each, NULL, (void **)&thread)) {
+        if (thread->stage != NOT_ASLEEP || !thread->stack_pointer ||
+            (double)silent_ns(thread, now_ns) < SILENT_PERIODS * (double)watch->period_ns)
+            continue;
+        look_at_silent(watch, thread, records);
+        now_ns = monotonic_ns();
+    }
 }
 
 static int by_urgency(const void *left, const void *right)
@@ -219,6 +293,7 @@ void sleep_watch_look(struct sleep_watch *watch, GArray *records)
     }
     for (guint i = 0; i < MIN(due->len, SLEEPERS_PER_LOOK) && monotonic_ns() < end_ns; i++)
         look_at(watch, due->pdata[i], records);
+    look_at_silent_threads(watch, end_ns, records);
 }
 
 uint64_t sleep_watch_last_needed_ns(const struct sleep_watch *watch)

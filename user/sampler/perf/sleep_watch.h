@@ -1,6 +1,6 @@
 /*
  * perf says when a thread sleeps, but not where. /proc says that, and does not stop the thread, but
- * only while the sleep lasts.
+ * only while the sleep lasts. A thread that stays long in the kernel is read in the same rounds.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 struct sleep_watch;
 
-struct sleep_watch *sleep_watch_new(void);
+struct sleep_watch *sleep_watch_new(uint64_t period_ns);
 void sleep_watch_free(struct sleep_watch *watch);
 
 /* Give it every record, in order. */
