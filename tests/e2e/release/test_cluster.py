@@ -1,4 +1,4 @@
-"""What a cluster's user has: Slurm, an older system and kernel, the portable archive, and no root."""
+"""What a cluster has: Slurm, an older system and kernel, the portable archive, and no root."""
 import shutil
 from pathlib import Path
 

@@ -27,7 +27,7 @@ struct excess_work *excess_work_new(const struct profile *profile);
 void excess_work_free(struct excess_work *excess);
 
 /* For each member of a team at each tick. */
-void excess_work_add(struct excess_work *excess, const struct thread_view *member);
+void excess_work_add(struct excess_work *excess, const struct thread_view *view);
 
 /* Whether its waits last for several ticks, so that a tick's samples mostly fit together. */
 bool excess_work_has_long_waits(struct excess_work *excess, const struct thread_view *waiter);

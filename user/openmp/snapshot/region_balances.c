@@ -28,8 +28,8 @@ static struct region_balance *balance_for(struct thread_memory *memory, uint32_t
 bool keeps_balances(const struct attribution *attribution, const struct thread_view *worker,
                     const struct thread_view *opener)
 {
-    return attribution->is_out_of_step && opener && !opener->memory->is_worker &&
-           !worker->memory->level && !opener->shape->hides_fork &&
+    return attribution->is_out_of_step && !opener->memory->is_worker && !worker->memory->level &&
+           !opener->shape->hides_fork &&
            (!opener->shape->opened_count ||
             (opener->shape->opened_count == 1 && opener->opened->region != UNNAMED_REGION));
 }

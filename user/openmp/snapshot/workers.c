@@ -175,7 +175,7 @@ static void place_worker(struct attribution *attribution, struct thread_view *wo
         attribution->is_out_of_step ? likely_opener(attribution, worker) : NULL;
 
     worker->is_placed = true;
-    if (keeps_balances(attribution, worker, opener))
+    if (opener && keeps_balances(attribution, worker, opener))
         place_by_balance(attribution, worker, opener);
     else if (is_in_region(worker))
         place_busy_worker(attribution, worker);

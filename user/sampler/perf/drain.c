@@ -77,7 +77,7 @@ static bool gather(struct drain *drain)
 /* Returns how long to rest. */
 static uint64_t make_round(struct drain *drain)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&drain->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&drain->lock);
 
     if (drain->backlog_bytes > MAX_BACKLOG_BYTES)
         return LONGEST_REST_NS;
@@ -149,7 +149,7 @@ void drain_free(struct drain *drain)
 
 void drain_insert(struct drain *drain, const struct task_record *record)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&drain->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&drain->lock);
 
     g_array_append_val(drain->recent, *record);
 }
@@ -161,7 +161,7 @@ int drain_fd(const struct drain *drain)
 
 GArray *drain_take(struct drain *drain, uint64_t *until_ns)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&drain->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&drain->lock);
     GArray *records = drain->backlog;
     eventfd_t news;
 
@@ -175,7 +175,7 @@ GArray *drain_take(struct drain *drain, uint64_t *until_ns)
 
 bool drain_sleepers_are_hidden(struct drain *drain)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&drain->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&drain->lock);
 
     return sleep_watch_was_refused(drain->sleepers);
 }
