@@ -132,6 +132,15 @@ bool call_can_lead_to(const struct walk_request *request, uint64_t return_addres
     return false;
 }
 
+bool frames_are_one_chain(const struct walk_request *request, const __u64 *frames, uint32_t depth)
+{
+    for (uint32_t i = 1; i < depth; i++) {
+        if (!call_can_lead_to(request, frames[i], (frames[i - 1] & ~FRAME_INTERRUPTED) - 1))
+            return false;
+    }
+    return true;
+}
+
 enum way_in {
     NO_WAY,
     BY_POINTER,

@@ -29,3 +29,6 @@ enum walk_outcome finish_walk(const struct walk_request *request, __u64 *frames,
 
 /* Whether the call before a return address can have led to the code at another address. */
 bool call_can_lead_to(const struct walk_request *request, uint64_t return_address, uint64_t code);
+
+/* The same for each frame and its caller. Frames that have returned fail it at some link. */
+bool frames_are_one_chain(const struct walk_request *request, const __u64 *frames, uint32_t depth);

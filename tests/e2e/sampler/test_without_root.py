@@ -78,7 +78,6 @@ def test_a_long_call_between_regions_is_serial_time_of_its_caller(setup, level):
         pytest.approx(recording.truth["compute"], abs=tolerance)
 
 
-@pytest.mark.any_load
 def test_a_crowd_of_threads_is_told_its_number():
     recording = record([*ON_TWO_CPUS, GCC.build("large_team.c")], GCC, options=PERF, hz=499,
                        threads=200)

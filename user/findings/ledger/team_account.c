@@ -228,6 +228,19 @@ static void book_construct(const struct account *account, const struct explained
                      construct->steady_ns * waits->steady_jitter_part);
 }
 
+/* A worker that a stop catches on its way to the region stays away for all of it. */
+static double absent_while_stopped_ns(const struct account *account)
+{
+    g_autoptr(Tally) stopped = tally_new();
+
+    FOR_EACH_CHARGE (charge, account->charges) {
+        if (charge->context->flags & CONTEXT_STOPPED && charge->context->measure == MEASURE_TIME)
+            tally_add(stopped, charge->thread, (uint64_t)charge->ns);
+    }
+    return MAX(
+        (double)tally_largest(stopped).amount * account->threads - (double)tally_total(stopped), 0);
+}
+
 void book_team_account(struct account *account)
 {
     g_autoptr(GArray) constructs = g_array_new(FALSE, FALSE, sizeof(struct construct_time));
@@ -249,6 +262,10 @@ void book_team_account(struct account *account)
     }
     team.absent_ns = MAX(account->wall_ns * account->threads - team.all_ns, 0);
     account_weigh(account, team.demands_ns);
+
+    double stopped_ns = MIN(absent_while_stopped_ns(account), team.absent_ns);
+    book_waiting(account, (struct ledger_key){.cause = CAUSE_STOPPED}, stopped_ns);
+    team.absent_ns -= stopped_ns;
 
     struct explained_waits waits = waits_explain(&team);
     for (guint i = 0; i < constructs->len; i++)

@@ -21,16 +21,6 @@ static bool ends_a_call(const struct walk_request *request, __u64 address)
     return calls_ending_at(mapping->module, address - mapping->bias);
 }
 
-/* Frames that have returned hang from a call that leads somewhere else now. */
-static bool is_one_chain(const struct walk_request *request, const __u64 *frames, uint32_t depth)
-{
-    for (uint32_t i = 1; i < depth; i++) {
-        if (!call_can_lead_to(request, frames[i], (frames[i - 1] & ~FRAME_INTERRUPTED) - 1))
-            return false;
-    }
-    return true;
-}
-
 /* libc calls through pointers, below which stale frames cannot be told from live ones. */
 static uint32_t drop_inner_system_frames(const struct walk_request *request, __u64 *frames,
                                          uint32_t depth)
@@ -67,7 +57,7 @@ uint32_t walk_without_registers(const struct walk_request *request, __u64 *frame
         trial.registers =
             registers_of_sleeper(word - 1, request->copy->address + at + sizeof(word));
         if (finish_walk(&trial, chain, &depth) == WALK_COMPLETE && depth > most &&
-            is_one_chain(request, chain, depth)) {
+            frames_are_one_chain(request, chain, depth)) {
             chain[0] = word;
             memcpy(frames, chain, depth * sizeof(*frames));
             most = depth;

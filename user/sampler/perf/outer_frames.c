@@ -14,6 +14,7 @@ struct known_chain {
     uint64_t key;
     uint32_t depth;
     __u64 *frames;
+    bool is_proven; /* each call in it can lead to the next frame */
 };
 
 struct outer_frames {
@@ -64,6 +65,24 @@ static uint64_t key_of(const struct walk_request *rest, uint32_t image)
     return stack_hash_add(stack_hash_add(image, start), unwind_stack_pointer(&rest->registers));
 }
 
+/* The thread may have overwritten the middle of a chain, so a doubtful one displaces no proven. */
+static bool remember(struct known_chain *known, uint64_t key, const struct walk_request *request,
+                     const __u64 *frames, uint32_t depth)
+{
+    size_t bytes = depth * sizeof(*frames);
+
+    if (known->key == key && known->depth == depth &&
+        (!depth || memcmp(known->frames, frames, bytes) == 0))
+        return true;
+
+    bool is_proven = frames_are_one_chain(request, frames, depth);
+    if (!is_proven && known->key == key && known->is_proven && known->depth)
+        return false;
+    g_free(known->frames);
+    *known = (struct known_chain){key, depth, g_memdup2(frames, bytes), is_proven};
+    return true;
+}
+
 enum walk_outcome walk_beyond_copy(struct outer_frames *outer, const struct walk_request *request,
                                    uint32_t image, pid_t tid, __u64 *frames, uint32_t *depth,
                                    uint64_t *cut)
@@ -86,13 +105,9 @@ enum walk_outcome walk_beyond_copy(struct outer_frames *outer, const struct walk
     --*depth;
     if (finish_walk(&rest, frames, depth) == WALK_COMPLETE &&
         (*depth == in_copy ||
-         call_can_lead_to(&rest, frames[in_copy], unwind_code_address(&rest.registers)))) {
-        g_free(known->frames);
-        *known =
-            (struct known_chain){key, *depth - in_copy,
-                                 g_memdup2(frames + in_copy, (*depth - in_copy) * sizeof(*frames))};
+         call_can_lead_to(&rest, frames[in_copy], unwind_code_address(&rest.registers))) &&
+        remember(known, key, &rest, frames + in_copy, *depth - in_copy))
         return WALK_COMPLETE;
-    }
     *depth = in_copy;
     *cut = key;
     return outer_frames_recall(outer, key, frames, depth) ? WALK_COMPLETE : WALK_FAILED;
