@@ -1,5 +1,4 @@
-# Only where the kernel lets no ordinary user take samples.
-SUDO = $(shell $(BUILD)/ompbpf doctor >/dev/null || echo sudo)
+SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
 $(BUILD)/examples/%: examples/%.c
 	@mkdir -p $(@D)

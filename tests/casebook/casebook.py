@@ -12,9 +12,8 @@ sys.path[1:1] = [str(Path(__file__).resolve().parents[1] / name) for name in ("e
 
 import experiments  # noqa: E402 (these need the paths above)
 import projection  # noqa: E402
-import samplers  # noqa: E402
 from cases import CASES  # noqa: E402
-from figures import Table  # noqa: E402
+from figures import table  # noqa: E402
 from harness import ROOT, Recording  # noqa: E402
 from scores import HEADING, Outcome, gain_in, row, summary  # noqa: E402
 from timing import time_round, unstolen  # noqa: E402
@@ -22,8 +21,7 @@ from timing import time_round, unstolen  # noqa: E402
 RECORDINGS = 3
 # What follows the table of findings. These keep nothing, and are measured anew each time.
 PARTS = {"projection": projection.one_thread_to_two, "scale": experiments.scale,
-         "tune": experiments.tune, "tune-sound": experiments.tune_sound,
-         "samplers": samplers.agreement}
+         "tune": experiments.tune, "tune-sound": experiments.tune_sound}
 GROUPS = {"experiments": ["scale", "tune", "tune-sound"]}
 
 
@@ -101,7 +99,7 @@ def print_findings(chosen, arguments):
         if sys.stderr.isatty():
             print(f"{len(judged) + 1} of {len(chosen)}", end="\r", file=sys.stderr)
         judged.append(judge(case, compiler, arguments))
-    print(Table(HEADING, list(map(row, judged))), summary(judged), sep="\n\n", end="\n\n",
+    print(table(HEADING, list(map(row, judged))), summary(judged), sep="\n\n", end="\n\n",
           flush=True)
 
 

@@ -19,6 +19,3 @@ extern const struct argp listing_argp;
 
 /* --runtime-frames. Its input is a bool. */
 extern const struct argp runtime_frames_argp;
-
-/* --sampler. Its input is a struct sampler_choice. */
-extern const struct argp sampler_argp;

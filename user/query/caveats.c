@@ -158,8 +158,7 @@ GPtrArray *caveats_new(const struct summary *summary)
         check_threads(caveats, summary);
         check_conditions(caveats, summary);
         check_ranks(caveats, summary);
-        if (profile->recording.sampler == SAMPLER_BPF)
-            check_skew(caveats, summary);
+        check_skew(caveats, summary);
     }
     return caveats;
 }

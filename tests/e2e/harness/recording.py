@@ -1,11 +1,8 @@
 """Making a recording, and asking it questions through ompbpf's own commands."""
-import contextlib
 import functools
 import json
 import re
-import sqlite3
 
-from . import sampler
 from .commands import ompbpf, parse_truth
 from .disturbance import on_a_quiet_machine
 from .paths import scratch_folder
@@ -94,13 +91,6 @@ class Recording:
     def report(self):
         return self.json("report")
 
-    @functools.cached_property
-    def report_before_exit(self):
-        """Up to the date that the program printed as "ended at"."""
-        with contextlib.closing(sqlite3.connect(self.path)) as database:
-            started_ns, = database.execute("SELECT started_unix_ns FROM recording").fetchone()
-        return self.json("report", "--time", f":{self.truth['ended at'] - started_ns / 1e9:.4f}")
-
     def folded(self, metric="time", *options):
         return Stacks.parse(self.text("export", "-f", "folded", "-m", metric, "-o", "-", *options))
 
@@ -137,8 +127,7 @@ class Recording:
 def _record(arguments, hz, **options):
     require_bpf()
     path = scratch_folder() / "ompbpf.data"
-    return Recording(path, ompbpf("record", "-o", path, "-F", hz, "--sampler", sampler.name,
-                                  *arguments, **options))
+    return Recording(path, ompbpf("record", "-o", path, "-F", hz, *arguments, **options))
 
 
 def record(command, setup=None, hz=1999, options=(), **run_options):

@@ -5,14 +5,13 @@ import re
 import pytest
 from harness import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC_LIBOMP_SHIM, OMPBPF, ON_TWO_CPUS,
                      POLICIES, SETUPS, Job, attach, build, line_of, record, record_shares,
-                     record_unstolen, sampler)
+                     record_unstolen)
 
 HZ = 4999
 POINTS = 0.03
 WAITS = ("barrier", "taskwait", "lock", "idle")
 RUNTIMES = [(setup, policy) for setup in SETUPS for policy in POLICIES] + [
     (CLANG19_SHIM, "active"), (CLANG19, "passive"), (GCC_LIBOMP_SHIM, "active")]
-RUNTIMES = [(setup, policy) for setup, policy in RUNTIMES if sampler.distinct([setup])]
 every_runtime = pytest.mark.parametrize("runtime", RUNTIMES, ids=lambda pair: "%s-%s" % pair)
 
 
@@ -37,9 +36,9 @@ def assert_states_match(states, truth, name):
 
 
 def assert_regions_match(recording, name, *functions):
-    report = recording.report_before_exit if "ended at" in recording.truth else recording.report
-    rows = [row["states"] for row in report["regions"] if row["function"] in (name, *functions)]
-    assert rows, report["regions"]
+    rows = [row["states"] for row in recording.report["regions"]
+            if row["function"] in (name, *functions)]
+    assert rows, recording.report["regions"]
     states = {state: sum(row[state] for row in rows) for state in rows[0]}
     assert_states_match(states, recording.truth, name)
 
@@ -138,8 +137,7 @@ def test_a_tasks_body_is_a_frame(runtime):
 
 @every_runtime
 @pytest.mark.parametrize("shape, functions", [
-    ("serialized", ()), ("serialized_inside", ()), ("nested", ("inner_team",)),
-    pytest.param("resized", (), marks=pytest.mark.only_bpf("whom libomp has left out of a team")),
+    ("serialized", ()), ("serialized_inside", ()), ("nested", ("inner_team",)), ("resized", ()),
     ("two_primaries", ("first_primary", "second_primary")), ("exits", ())],
     ids=lambda value: value if isinstance(value, str) else "")
 def test_team_shapes(runtime, shape, functions):
@@ -170,7 +168,7 @@ def test_host_teams_work_under_their_caller(runtime):
     assert (1 - POINTS) * truth - preempted <= work <= (1 + POINTS) * truth
 
 
-@pytest.mark.parametrize("setup", sampler.distinct([CLANG_SHIM, CLANG, CLANG19_SHIM]), ids=str)
+@pytest.mark.parametrize("setup", [CLANG_SHIM, CLANG, CLANG19_SHIM], ids=str)
 def test_hidden_helpers_wait_for_nobody(setup):
     recording = record([setup.build("hidden_helpers.c")], setup)
     last_part = f"{recording.report['wall_s'] - 0.3}:{recording.report['wall_s'] - 0.1}"
@@ -180,7 +178,7 @@ def test_hidden_helpers_wait_for_nobody(setup):
     assert sum(report["states"][state] for state in WAITS) <= 0.01
 
 
-@pytest.mark.parametrize("setup", sampler.distinct([CLANG_SHIM, CLANG]), ids=str)
+@pytest.mark.parametrize("setup", [CLANG_SHIM, CLANG], ids=str)
 def test_a_helper_is_blamed_only_for_the_task_that_it_runs(setup):
     recording = record_unstolen([setup.build("helper_task.c")], setup, policy="active")
     blamed = recording.folded("blame").through(re.compile(r"^main \[task")).seconds

@@ -18,12 +18,6 @@ static char *advise_on_loop(const struct finder *finder, struct proposal *propos
     if (schedule.kind == SCHEDULE_RUNTIME)
         return g_strdup("The loop has schedule(runtime). Make that dynamic, with a small chunk, in "
                         "OMP_SCHEDULE or where the program calls omp_set_schedule().");
-    if (schedule.kind == SCHEDULE_STATIC && schedule.chunk == 1)
-        return g_strdup_printf(
-            "The loop has %s, so either the cost of its iterations alternates, or neighbours write "
-            "to the same cache lines and one thread loses more. Use blocks, as plain "
-            "schedule(static) does; `ompbpf scale` shows what the shared lines cost.",
-            schedule.text);
 
     /* Guided gains nothing where the long iterations come first. */
     g_autofree char *advice = schedule_advise(&schedule, proposal, "dynamic");
@@ -70,9 +64,7 @@ static char *describe(const struct finder *finder, struct proposal *proposal)
                                      in_tasks_ns > tally_total(stragglers) / 2);
     if (!straggler.amount)
         return g_strdup_printf(
-            "Threads get unequal work here, and wait for it %s. %s",
-            finder->profile->recording.sampler == SAMPLER_PERF ? "in turn" : "at a later barrier",
-            advice);
+            "Threads get unequal work here, and wait for it at a later barrier. %s", advice);
     return g_strdup_printf(
         "Threads wait for a teammate that is still working, %.0f%% of that time in %s. %s",
         100 * (double)straggler.amount / (double)tally_total(stragglers),

@@ -98,11 +98,8 @@ static double steady_ns(const struct account *account, const struct construct_ti
 {
     double period_ns = (double)recording_period_ns(&account->keeper->profile->recording);
     double spread_ns = MAX(construct->busiest_ns * account->threads - construct->useful_ns, 0);
-    /* BPF samples threads at once, so only a tick at which one has no work can set them apart. */
-    double chance_ns =
-        construct->other_ns +
-        (account->keeper->profile->recording.sampler == SAMPLER_PERF ? construct->useful_ns : 0);
-    double variance = chance_ns * period_ns * MAX(account->threads - 1, 0);
+    /* Threads are sampled at once, so only a tick at which one has no work can set them apart. */
+    double variance = construct->other_ns * period_ns * MAX(account->threads - 1, 0);
     double beyond_two_sigma_ns = sqrt(MAX(spread_ns * spread_ns - 4 * variance, 0));
 
     /* Where work goes to whoever is free, a thread that was held up simply does less. */
@@ -190,7 +187,6 @@ static void book_charge(const struct account *account, const struct explained_wa
         book_waiting(account,
                      (struct ledger_key){.cause = CAUSE_BARRIERS, .construct = key.construct},
                      charge->ns * waits->synchronising_part);
-        book_waiting(account, imbalance, charge->ns * waits->stalled_imbalance_part);
     } else {
         struct activity activity = culprit_of(account, context);
         struct ledger_key blamed = {activity.cause,   0,
@@ -228,19 +224,6 @@ static void book_construct(const struct account *account, const struct explained
                      construct->steady_ns * waits->steady_jitter_part);
 }
 
-/* A worker that a stop catches on its way to the region stays away for all of it. */
-static double absent_while_stopped_ns(const struct account *account)
-{
-    g_autoptr(Tally) stopped = tally_new();
-
-    FOR_EACH_CHARGE (charge, account->charges) {
-        if (charge->context->flags & CONTEXT_STOPPED && charge->context->measure == MEASURE_TIME)
-            tally_add(stopped, charge->thread, (uint64_t)charge->ns);
-    }
-    return MAX(
-        (double)tally_largest(stopped).amount * account->threads - (double)tally_total(stopped), 0);
-}
-
 void book_team_account(struct account *account)
 {
     g_autoptr(GArray) constructs = g_array_new(FALSE, FALSE, sizeof(struct construct_time));
@@ -250,8 +233,6 @@ void book_team_account(struct account *account)
         .idle_queued_ns = account->idle_queued_ns,
         .load_share = account->capacity->load_share,
         .starts_threads = account->capacity->starts_threads,
-        .stalls_are_unseen = account->keeper->profile->recording.sampler == SAMPLER_PERF &&
-                             !account->capacity->is_passive && !account->capacity->starts_threads,
     };
 
     for (struct charges rest = account->charges; !charges_are_empty(rest);) {
@@ -263,20 +244,12 @@ void book_team_account(struct account *account)
     team.absent_ns = MAX(account->wall_ns * account->threads - team.all_ns, 0);
     account_weigh(account, team.demands_ns);
 
-    double stopped_ns = MIN(absent_while_stopped_ns(account), team.absent_ns);
-    book_waiting(account, (struct ledger_key){.cause = CAUSE_STOPPED}, stopped_ns);
-    team.absent_ns -= stopped_ns;
-
     struct explained_waits waits = waits_explain(&team);
     for (guint i = 0; i < constructs->len; i++)
         book_construct(account, &waits, &g_array_index(constructs, struct construct_time, i));
     book_waiting(account, (struct ledger_key){.cause = CAUSE_FORKS},
                  waits.late_ns * waits.synchronising_part);
-
-    /* Among threads that take turns, those that are missing from a team have yet to get a CPU. */
-    bool absent_are_late = capacity_is_short_of_cpus(account->capacity) && !account->is_narrow;
-    book_waiting(account,
-                 (struct ledger_key){.cause = absent_are_late ? CAUSE_FORKS : CAUSE_SERIAL},
+    book_waiting(account, (struct ledger_key){.cause = CAUSE_SERIAL},
                  team.absent_ns - waits.late_ns);
     book_waiting(account, (struct ledger_key){.cause = CAUSE_UNEXPLAINED}, waits.unexplained_ns);
 }

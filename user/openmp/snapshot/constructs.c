@@ -39,8 +39,7 @@ static bool offers(const struct construct_choice *choice, uint32_t construct)
     return false;
 }
 
-static uint32_t construct_of_waiter(const struct attribution *attribution,
-                                    const struct thread_view *view)
+static uint32_t construct_of_waiter(const struct thread_view *view)
 {
     const struct team *team = view->team;
     struct construct_choice *choice = view->shape->constructs;
@@ -52,8 +51,7 @@ static uint32_t construct_of_waiter(const struct attribution *attribution,
         choice = team->last_constructs;
     if (choice && offers(choice, team->busy_construct))
         choice->likeliest = team->busy_construct;
-    else if (team->busy_construct && !view->shape->constructs &&
-             !(attribution->is_out_of_step && choice && choice->likeliest))
+    else if (team->busy_construct && !view->shape->constructs)
         return team->busy_construct;
     return choice && choice->likeliest ? choice->likeliest : team->region;
 }
@@ -88,6 +86,6 @@ void find_constructs(struct attribution *attribution)
         struct thread_view *view = &attribution->views[i];
 
         if (view->team && is_at_barrier(view))
-            view->construct = construct_of_waiter(attribution, view);
+            view->construct = construct_of_waiter(view);
     }
 }
