@@ -13,7 +13,7 @@ sys.path[1:1] = [str(Path(__file__).resolve().parents[1] / name) for name in ("e
 import experiments  # noqa: E402 (these need the paths above)
 import projection  # noqa: E402
 from cases import CASES  # noqa: E402
-from figures import table  # noqa: E402
+from figures import Table  # noqa: E402
 from harness import ROOT, Recording  # noqa: E402
 from scores import HEADING, Outcome, gain_in, row, summary  # noqa: E402
 from timing import time_round, unstolen  # noqa: E402
@@ -99,7 +99,7 @@ def print_findings(chosen, arguments):
         if sys.stderr.isatty():
             print(f"{len(judged) + 1} of {len(chosen)}", end="\r", file=sys.stderr)
         judged.append(judge(case, compiler, arguments))
-    print(table(HEADING, list(map(row, judged))), summary(judged), sep="\n\n", end="\n\n",
+    print(Table(HEADING, list(map(row, judged))), summary(judged), sep="\n\n", end="\n\n",
           flush=True)
 
 

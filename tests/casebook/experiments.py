@@ -4,7 +4,7 @@ import json
 import re
 
 from cases import BY_NAME
-from figures import table
+from figures import Table
 from harness import ON_TWO_CPUS, OMPBPF, run, scratch_folder
 
 IS_INFLATED = {"interleaved_cells": True, "progress_marks": False}
@@ -33,7 +33,7 @@ def scale(compiler, rounds):
             is_right = "inflation" not in kinds
         rows.append([name, compiler, f"{result['runs'][-1]['speedup']:.2f}",
                      ", ".join(kinds) or "-", "ok" if is_right else "WRONG"])
-    return table(["scale", "compiler", "speed-up", "findings", "verdict"], rows)
+    return Table(["scale", "compiler", "speed-up", "findings", "verdict"], rows)
 
 
 def tune(compiler, _):
@@ -42,11 +42,12 @@ def tune(compiler, _):
         result, runs = experiment(["tune"], case, compiler)
         rows.append([case.name, compiler, str(runs), json.dumps(result["best"]),
                      "ok" if result["best"] and runs <= MOST_RUNS else "MISSED"])
-    return table(["tune", "compiler", "runs", "best settings", "verdict"], rows)
+    return Table(["tune", "compiler", "runs", "best settings", "verdict"], rows)
 
 
 def tune_sound(compiler, _):
-    case = dataclasses.replace(BY_NAME["midpoint_rule"], flags=("-DSIZE=80000000",))
+    """Binding really saves about 3 ms at the start, so a run has to be much longer than 0.1 s."""
+    case = dataclasses.replace(BY_NAME["midpoint_rule"], flags=("-DSIZE=250000000",))
     found = [experiment(["tune"], case, compiler)[0]["best"] for _ in range(ATTEMPTS)]
     return "\n".join([f"On a sound program, nothing helps in {found.count({})} of {ATTEMPTS} "
                       "attempts of tune.", *(json.dumps(best) for best in found if best)])

@@ -3,7 +3,7 @@ import dataclasses
 import statistics
 
 from cases import BY_NAME, PLAIN, with_env
-from figures import Estimate, table
+from figures import Estimate, Table
 from harness import Recording, scratch_folder
 from timing import time_round, unstolen
 
@@ -28,5 +28,5 @@ def row(case, compiler, rounds):
 
 
 def one_thread_to_two(compiler, rounds):
-    return table(["time on 2 threads / on 1", "compiler", "best case", "measured", "verdict"],
+    return Table(["time on 2 threads / on 1", "compiler", "best case", "measured", "verdict"],
                  [row(BY_NAME[name], compiler, rounds) for name in NAMES])

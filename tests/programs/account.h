@@ -113,7 +113,9 @@ static inline void account_print(const char *name)
 }
 
 /* Works until another thread sets the flag. */
-#define WORK_UNTIL(flag)                                \
-    IN_STATE(WORK)                                      \
-    while (!__atomic_load_n(&(flag), __ATOMIC_ACQUIRE)) \
+/* libomp now and then fails to wake a thread for a new task, so this gives up after a while. */
+#define WORK_UNTIL(flag)                                                        \
+    IN_STATE(WORK)                                                              \
+    for (double give_up = truth_now() + 0.1;                                    \
+         !__atomic_load_n(&(flag), __ATOMIC_ACQUIRE) && truth_now() < give_up;) \
     COMPUTE(100)

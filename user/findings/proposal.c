@@ -175,6 +175,12 @@ void proposal_submit(const struct proposal *proposal, struct finder *finder, con
     if (gain_ns < finder->threshold_ns && !proposal->is_urgent)
         return;
 
+    /* A lower bound has to hold for a run whose ticks fell unluckily. A deadlock has all of them.
+     */
+    if (proposal->bound == BOUND_AT_LEAST && proposal->cause != CAUSE_DEADLOCK)
+        gain_ns -=
+            MIN((double)sampling_error_ns(finder->profile, gain_ns, finder->program_ns), gain_ns);
+
     va_list arguments;
     va_start(arguments, format);
     struct finding finding =

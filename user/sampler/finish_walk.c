@@ -87,6 +87,14 @@ static const struct unwind_row *row_at(const struct walker *walker, uint64_t add
     return find_unwind_row(walker->request->space, address, walker->request->time_ns);
 }
 
+static bool is_system_code(const struct walker *walker, uint64_t address)
+{
+    const struct mapping *mapping =
+        mapping_with_file(walker->request->space, address, walker->request->time_ns);
+
+    return mapping && module_role(mapping->module, address - mapping->bias) == CODE_SYSTEM;
+}
+
 enum way_in {
     NO_WAY,
     BY_POINTER,
@@ -189,13 +197,15 @@ static enum walk_outcome cross_gap(struct walker *walker, const struct unwind_re
 static enum walk_outcome walk(struct walker *walker, struct unwind_registers registers,
                               uint32_t frames_to_convince)
 {
-    for (uint32_t walked = 1; *walker->depth < MAX_FRAMES; walked++) {
+    for (uint32_t walked = 1; *walker->depth < MAX_FRAMES;) {
         const struct unwind_row *row = row_at(walker, unwind_code_address(&registers));
 
         walker->frames[(*walker->depth)++] =
             registers.ip | (registers.interrupted ? FRAME_INTERRUPTED : 0);
         if (!row)
             return walked >= frames_to_convince ? cross_gap(walker, &registers) : WALK_FAILED;
+        /* The loader's frames from the program's start lie about in large frames. */
+        walked += frames_to_convince && !is_system_code(walker, unwind_code_address(&registers));
 
         enum unwind_result result = unwind_step(row, &registers, walker->read, walker->memory);
         if (result != UNWIND_CALLER)

@@ -1,6 +1,7 @@
 #include "store/earlier_files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -96,11 +97,13 @@ static bool check_name(const char *path, const char *suffix, GError **error)
         obstacle = journal;
     else if (access(log, F_OK) == 0)
         obstacle = log;
-    return !obstacle ||
-           fail(error,
-                "cannot write %s: that would replace %s, which is not an ompbpf profile\n"
-                "move that away, or use -o with another name",
-                name, obstacle);
+    return !obstacle || fail(error,
+                             "cannot write %s: that would replace %s, which %s\n"
+                             "move that away, or use -o with another name",
+                             name, obstacle,
+                             faccessat(AT_FDCWD, obstacle, R_OK, AT_EACCESS) && errno == EACCES
+                                 ? "you may not read"
+                                 : "is not an ompbpf profile");
 }
 
 static bool check_spare_names(const char *path, GError **error)

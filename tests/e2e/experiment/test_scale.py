@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from harness import (CLANG_SHIM, GCC, OMPBPF, ON_TWO_CPUS, check_schema, line_of, ompbpf,
-                     on_a_quiet_machine, programs_findings, run, scratch_folder)
+                     on_a_quiet_machine, programs_findings, record, run, scratch_folder)
 
 
 def scale(*arguments, **options):
@@ -60,6 +60,16 @@ def test_kept_profiles_give_the_same(bpf, repeating):
     text = ompbpf("scale", "-o", scratch_folder(), *paths).stdout
     assert "The best number of threads is" in text and "1. inflation: repeat" in text
     assert max(map(len, text.splitlines())) <= 100
+
+
+def test_profiles_of_other_commands_are_not_taken_for_the_same_work(bpf, repeating):
+    program = repeating[1].args[-4]
+    kept = repeating[0] / "threads-2.round-1.data"
+    shorter, another = (record([path, 0, 0.1, 0], threads=1).path
+                        for path in (program, shutil.copy(program, scratch_folder() / "another")))
+
+    assert "ran another command" in " ".join(json.loads(scale(kept, shorter)[1].stdout)["notes"])
+    assert "different programs" in scale(kept, another, status=1)[1].stderr
 
 
 def test_work_that_is_shared_is_no_inflation(bpf):

@@ -31,7 +31,7 @@ def check_ledger(report):
     ("large_chunk", "clang", "estimate", "smaller chunk"),
     ("long_task", "gcc", "estimate", "longest tasks"),
     ("chunks_of_one", "clang", "at_least", "has schedule(dynamic,1)"),
-    ("short_inner_loop", "gcc", "at_least", "a loop around it"),
+    ("short_inner_loop", "gcc", "estimate", "a loop around it"),
     ("fine_quadrature", "clang", "at_least", "cut-off"),
     ("many_barriers", "gcc", "estimate", "merge loops"),
     ("long_critical", "clang", "estimate", "Do less inside it"),

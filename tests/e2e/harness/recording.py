@@ -1,7 +1,9 @@
 """Making a recording, and asking it questions through ompbpf's own commands."""
+import contextlib
 import functools
 import json
 import re
+import sqlite3
 
 from .commands import ompbpf, parse_truth
 from .disturbance import on_a_quiet_machine
@@ -90,6 +92,13 @@ class Recording:
     @functools.cached_property
     def report(self):
         return self.json("report")
+
+    @functools.cached_property
+    def report_before_exit(self):
+        """Up to the date that the program printed as "ended at"."""
+        with contextlib.closing(sqlite3.connect(self.path)) as database:
+            started_ns, = database.execute("SELECT started_unix_ns FROM recording").fetchone()
+        return self.json("report", "--time", f":{self.truth['ended at'] - started_ns / 1e9:.4f}")
 
     def folded(self, metric="time", *options):
         return Stacks.parse(self.text("export", "-f", "folded", "-m", metric, "-o", "-", *options))

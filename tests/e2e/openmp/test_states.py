@@ -36,9 +36,9 @@ def assert_states_match(states, truth, name):
 
 
 def assert_regions_match(recording, name, *functions):
-    rows = [row["states"] for row in recording.report["regions"]
-            if row["function"] in (name, *functions)]
-    assert rows, recording.report["regions"]
+    report = recording.report_before_exit if "ended at" in recording.truth else recording.report
+    rows = [row["states"] for row in report["regions"] if row["function"] in (name, *functions)]
+    assert rows, report["regions"]
     states = {state: sum(row[state] for row in rows) for state in rows[0]}
     assert_states_match(states, recording.truth, name)
 

@@ -205,8 +205,8 @@ def test_a_stopped_target_keeps_its_time_and_its_stacks(setup, path, right_outpu
     assert off_cpu_s > 1.9 * stopped_s
     assert recording.folded().share("main") > 0.45
     assert any("was stopped" in note for note in recording.report["notes"])
-    assert all(finding["seconds"] < stopped_s / 3
-               for finding in programs_findings(recording.report))
+    assert [finding["text"] for finding in programs_findings(recording.report)
+            if finding["seconds"] >= stopped_s / 3] == []
 
 
 @pytest.mark.parametrize("is_stopped", [False, True])

@@ -43,10 +43,8 @@ def test_stacks_are_unwound_and_stitched(guest, compiler):
 def test_time_off_the_cpu_is_counted_and_blamed(guest, compiler):
     recording = guest.recording(f"naps-{compiler}")
     truth, margin = recording.truth, 0.03 * recording.thread_seconds
-    started_ns = run(["sqlite3", recording.path, "SELECT started_unix_ns FROM recording"]).stdout
     # The worker also idles through the exit, and in forks and joins. A busy host makes those long.
-    before_exit = f":{truth['ended at'] - int(started_ns) / 1e9:.3f}"
-    states = recording.json("report", "--time", before_exit)["states"]
+    states = recording.report_before_exit["states"]
     forks_and_joins = truth["work.arriving"] + truth["work.leaving"] / 2
 
     assert states["blocked"] == pytest.approx(truth["nap"] - truth["queued in nap"], abs=margin)

@@ -149,8 +149,13 @@ NOINLINE static void exits(void)
     } else {
         WORK_UNTIL(waiting);
         double start = truth_now();
-        WORK(UNIT * 5); /* long beside exit() itself, during which the worker waits on */
+        struct timespec date;
+
+        WORK(UNIT * 5);
         account_add(ACCOUNT_BARRIER, truth_now() - start);
+        /* The worker waits on during the exit, which the program cannot time. */
+        clock_gettime(CLOCK_REALTIME, &date);
+        printf("truth ended at %ld.%09ld\n", date.tv_sec, date.tv_nsec);
         account_print("exits");
         exit(0);
     }

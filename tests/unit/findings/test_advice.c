@@ -92,7 +92,8 @@ static void overhead_in_a_dynamic_loop_names_its_chunk(void **state)
     all(*state, 500, (struct made_up_activity){STATE_WORK, IN_LOOP("dynamic"), 0});
     all(*state, 500, (struct made_up_activity){STATE_RUNTIME, IN_LOOP("dynamic"), 0});
     expect_findings(*state, 1);
-    assert_says(expect(*state, 0, "granularity", "solve a.c:22", 500), "schedule(dynamic,1)");
+    /* A lower bound, and so less two standard errors of 16 ticks. */
+    assert_says(expect(*state, 0, "granularity", "solve a.c:22", 500 - 32), "schedule(dynamic,1)");
 }
 
 static void wake_ups_name_the_setting_that_causes_them(void **state)
@@ -168,7 +169,7 @@ static void allocation_is_placed_where_it_allocates(void **state)
     all(*state, 250,
         (struct made_up_activity){STATE_WORK, IN_SOLVE ";step a.c:39;{system}free", 0});
     expect_findings(*state, 1);
-    expect(*state, 0, "allocation", "step a.c:31", 400);
+    expect(*state, 0, "allocation", "step a.c:31", 400 - 31); /* less two standard errors */
     assert_int_equal(finding_at(((struct made_up_run *)*state)->findings->list, 0)->places->len, 2);
 }
 

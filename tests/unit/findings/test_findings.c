@@ -396,6 +396,8 @@ static void being_stopped_is_not_the_programs_doing(void **state)
     all(*state, 1000, working);
     phase_of(*state, 500, 0, at_work, at_barrier);
     all(*state, 500, at_barrier);
+    phase_of(*state, 1500, 0, at_work,
+             (struct made_up_activity){STATE_IDLE, NULL, CONTEXT_STOPPED});
     serial(*state, 500, STATE_BLOCKED, "main a.c:5", CONTEXT_STOPPED);
     expect_findings(*state, 0);
 }

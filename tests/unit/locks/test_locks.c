@@ -159,7 +159,8 @@ static void a_locks_gain_includes_its_calls_which_are_no_granularity(void **stat
 
     assert_int_equal(findings->list->len, 1);
     assert_int_equal(finding_at(findings->list, 0)->cause, CAUSE_LOCK);
-    assert_int_equal(finding_at(findings->list, 0)->gain_ns, (600 + 400) / 2 * MS);
+    /* A lower bound, and so less two standard errors. */
+    assert_int_equal(finding_at(findings->list, 0)->gain_ns, (600 + 400) / 2 * MS - 31622776);
 }
 
 static void counts_are_unknown_under_a_filter_that_cannot_split_them(void **state G_GNUC_UNUSED)

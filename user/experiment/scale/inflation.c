@@ -74,7 +74,7 @@ static void add_finding(const struct comparison *comparison, uint32_t construct,
         inflation_cause(comparison->findings->ledger->summary, construct, inflation,
                         (double)comparison->large->threads / comparison->small->threads);
     g_autofree char *growth = before_ns > 0 ? g_strdup_printf("takes %.2g times as long", inflation)
-                                            : g_strdup("takes far longer");
+                                            : g_strdup("takes many times as long");
 
     proposal->place = construct;
     add_grown_lines(comparison, proposal, key);

@@ -148,6 +148,45 @@ GPtrArray *scale_record(struct runner *runner, const struct scale_plan *plan, GP
     return g_steal_pointer(&runs);
 }
 
+static char *command_without_threads(const struct measured_run *run)
+{
+    g_autofree char *pattern = g_strdup_printf("(?<!\\d)%u(?!\\d)", run->threads);
+    g_auto(GStrv) pieces = g_regex_split_simple(pattern, run->command, G_REGEX_RAW, 0);
+
+    return g_strjoinv("", pieces);
+}
+
+static char *program_of(const struct measured_run *run)
+{
+    g_autofree char *first_word = g_strndup(run->command, strcspn(run->command, " "));
+
+    return g_path_get_basename(first_word);
+}
+
+/* A folder can hold runs of an earlier experiment. */
+static bool check_commands(const GPtrArray *runs, GPtrArray *notes, GError **error)
+{
+    const struct measured_run *odd = NULL;
+
+    for (guint i = 1; i < runs->len; i++) {
+        const struct measured_run *first = runs->pdata[0], *run = runs->pdata[i];
+        g_autofree char *first_program = program_of(first), *program = program_of(run);
+        g_autofree char *first_rest = command_without_threads(first);
+        g_autofree char *rest = command_without_threads(run);
+
+        if (g_str_equal(first->command, run->command) || g_str_equal(first_rest, rest))
+            continue;
+        if (!g_str_equal(first_program, program))
+            return fail(error, "%s and %s are runs of different programs, %s and %s", first->path,
+                        run->path, first_program, program);
+        odd = run;
+    }
+    if (odd)
+        g_ptr_array_add(notes, g_strdup_printf("%s ran another command, so its work may differ: %s",
+                                               odd->path, odd->command));
+    return true;
+}
+
 GPtrArray *scale_read(char **paths, GPtrArray *notes, GError **error)
 {
     g_autoptr(GPtrArray) runs = new_runs();
@@ -167,5 +206,5 @@ GPtrArray *scale_read(char **paths, GPtrArray *notes, GError **error)
         else
             g_ptr_array_add(notes, g_strdup_printf("A run was set aside: %s.", fault->message));
     }
-    return g_steal_pointer(&runs);
+    return check_commands(runs, notes, error) ? g_steal_pointer(&runs) : NULL;
 }

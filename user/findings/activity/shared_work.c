@@ -43,9 +43,8 @@ static void add_access(struct shared_work *work, const struct shared_access *acc
 }
 
 /* A store is buffered, and the thread goes on while the line is fetched. */
-static void add_loads(struct shared_work *work)
+static void add_loads(struct shared_work *work, GArray *lines)
 {
-    g_autoptr(GArray) lines = sharing_lines(work->profile);
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL); /* of each cause's worst line */
 
     for (guint i = 0; i < lines->len; i++) {
@@ -60,6 +59,23 @@ static void add_loads(struct shared_work *work)
 
             if (!access->only_stores && !access->is_atomic)
                 add_access(work, access, GPOINTER_TO_UINT(g_hash_table_lookup(places, cause)));
+        }
+    }
+}
+
+/* The store of an update waits for the line that its load has just lost. */
+static void add_stores_of_updates(struct shared_work *work, GArray *lines)
+{
+    for (guint i = 0; i < lines->len; i++) {
+        const GArray *accesses = shared_line_at(lines, i)->accesses;
+
+        for (guint j = 0; j < accesses->len; j++) {
+            const struct shared_access *access = &g_array_index(accesses, struct shared_access, j);
+            uint32_t stack = profile_context(work->profile, access->context)->stack;
+
+            if (access->only_stores && !access->is_atomic &&
+                g_hash_table_contains(work->contended, leaf_key(work->profile, stack)))
+                add_access(work, access, 0);
         }
     }
 }
@@ -138,11 +154,12 @@ static void add_all_work(struct shared_work *work,
 struct shared_work *shared_work_new(struct profile *profile)
 {
     struct shared_work *work = g_new(struct shared_work, 1);
+    g_autoptr(GArray) lines = sharing_lines(profile);
 
     *work = (struct shared_work){profile, g_hash_table_new_full(NULL, NULL, NULL, g_free),
-
                                  g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    add_loads(work);
+    add_loads(work, lines);
+    add_stores_of_updates(work, lines);
     add_atomics(work);
     if (g_hash_table_size(work->contended)) {
         add_all_work(work, add_to_line);

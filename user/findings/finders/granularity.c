@@ -113,18 +113,16 @@ static char *advise(const struct finder *finder, struct proposal *proposal,
     uint32_t dispatcher = tally_largest(overhead->dispatching).id;
     bool is_tasks = overhead->tasks_ns > proposal->stake_ns / 10;
 
-    /* Larger pieces also make the work itself cheaper, which one recording cannot see. */
-    proposal->bound = BOUND_AT_LEAST;
     if (is_tasks || ns[CAUSE_DISPATCH] > ns[CAUSE_BARRIERS] + ns[CAUSE_FORKS]) {
+        /* Larger pieces also make the work itself cheaper, which one recording cannot see. */
+        proposal->bound = BOUND_AT_LEAST;
         proposal->place = dispatcher;
         return is_tasks ? g_strdup("Make the tasks larger: add a cut-off, or a grainsize.")
                         : advise_on_chunks(finder, proposal, dispatcher);
     }
-    if (has_inner_barriers(finder, region, overhead)) {
-        proposal->bound = BOUND_ESTIMATE;
+    if (has_inner_barriers(finder, region, overhead))
         return g_strdup("Put more work between barriers: merge loops, or add `nowait` where the "
                         "next loop does not need the results.");
-    }
     proposal->place = region->region;
     return advise_on_forks(finder, region);
 }

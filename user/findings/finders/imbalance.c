@@ -18,6 +18,12 @@ static char *advise_on_loop(const struct finder *finder, struct proposal *propos
     if (schedule.kind == SCHEDULE_RUNTIME)
         return g_strdup("The loop has schedule(runtime). Make that dynamic, with a small chunk, in "
                         "OMP_SCHEDULE or where the program calls omp_set_schedule().");
+    if (schedule.kind == SCHEDULE_STATIC && schedule.chunk == 1)
+        return g_strdup_printf(
+            "The loop has %s, so either the cost of its iterations alternates, or neighbours write "
+            "to the same cache lines and one thread loses more. Use blocks, as plain "
+            "schedule(static) does; `ompbpf scale` shows what the shared lines cost.",
+            schedule.text);
 
     /* Guided gains nothing where the long iterations come first. */
     g_autofree char *advice = schedule_advise(&schedule, proposal, "dynamic");

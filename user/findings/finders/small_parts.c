@@ -2,7 +2,7 @@
 
 /*
  * A part that loses less than this of its own time is as good as they get: the casebook's sound
- * programs lose up to 8% at their barriers on a virtual machine, as its CPUs differ in speed.
+ * programs mostly lose up to 8% at their barriers on a virtual machine, whose CPUs differ in speed.
  */
 #define TOLERATED_SHARE 0.1
 

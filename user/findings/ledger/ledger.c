@@ -169,8 +169,15 @@ static void fit_to_wall_time(struct bookkeeper *keeper)
         ledger_entry(ledger, i)->lost_ns *= wall_ns / booked_ns;
         ledger_entry(ledger, i)->useful_ns *= wall_ns / booked_ns;
     }
+
+    const struct recording *recording = &keeper->profile->recording;
+    double rest_ns = MAX(wall_ns - booked_ns, 0);
+    double unseen_ns =
+        MIN((double)(recording->lost * recording_period_ns(recording)) / ledger->threads, rest_ns);
+
+    bookkeeper_entry(keeper, (struct ledger_key){.cause = CAUSE_UNKNOWN})->lost_ns += unseen_ns;
     bookkeeper_entry(keeper, (struct ledger_key){.cause = CAUSE_OUTSIDE, .stays = true})->lost_ns =
-        MAX(wall_ns - booked_ns, 0);
+        rest_ns - unseen_ns;
 }
 
 static void book_processes(struct bookkeeper *keeper)

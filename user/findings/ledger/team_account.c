@@ -224,6 +224,19 @@ static void book_construct(const struct account *account, const struct explained
                      construct->steady_ns * waits->steady_jitter_part);
 }
 
+/* A worker that a stop catches on its way to the region stays away for all of it. */
+static double absent_while_stopped_ns(const struct account *account)
+{
+    g_autoptr(Tally) stopped = tally_new();
+
+    FOR_EACH_CHARGE (charge, account->charges) {
+        if (charge->context->flags & CONTEXT_STOPPED && charge->context->measure == MEASURE_TIME)
+            tally_add(stopped, charge->thread, (uint64_t)charge->ns);
+    }
+    return MAX(
+        (double)tally_largest(stopped).amount * account->threads - (double)tally_total(stopped), 0);
+}
+
 void book_team_account(struct account *account)
 {
     g_autoptr(GArray) constructs = g_array_new(FALSE, FALSE, sizeof(struct construct_time));
@@ -244,12 +257,20 @@ void book_team_account(struct account *account)
     team.absent_ns = MAX(account->wall_ns * account->threads - team.all_ns, 0);
     account_weigh(account, team.demands_ns);
 
+    double stopped_ns = MIN(absent_while_stopped_ns(account), team.absent_ns);
+    book_waiting(account, (struct ledger_key){.cause = CAUSE_STOPPED}, stopped_ns);
+    team.absent_ns -= stopped_ns;
+
     struct explained_waits waits = waits_explain(&team);
     for (guint i = 0; i < constructs->len; i++)
         book_construct(account, &waits, &g_array_index(constructs, struct construct_time, i));
     book_waiting(account, (struct ledger_key){.cause = CAUSE_FORKS},
                  waits.late_ns * waits.synchronising_part);
-    book_waiting(account, (struct ledger_key){.cause = CAUSE_SERIAL},
+
+    /* Among threads that take turns, those that are missing from a team have yet to get a CPU. */
+    bool absent_are_late = capacity_is_short_of_cpus(account->capacity) && !account->is_narrow;
+    book_waiting(account,
+                 (struct ledger_key){.cause = absent_are_late ? CAUSE_FORKS : CAUSE_SERIAL},
                  team.absent_ns - waits.late_ns);
     book_waiting(account, (struct ledger_key){.cause = CAUSE_UNEXPLAINED}, waits.unexplained_ns);
 }

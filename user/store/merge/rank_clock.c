@@ -48,6 +48,7 @@ struct clock_reader {
     const struct profile *profile;
     uint32_t thread;
     uint32_t last_stack;
+    bool has_used_mpi;
 };
 
 /* No rank can leave these before all have come. */
@@ -56,6 +57,11 @@ static bool is_collective(const char *call)
     return g_str_equal(call, "MPI_Barrier") || g_str_has_prefix(call, "MPI_Allreduce") ||
            g_str_has_prefix(call, "MPI_Allgather") || g_str_has_prefix(call, "MPI_Alltoall") ||
            g_str_has_prefix(call, "MPI_Reduce_scatter");
+}
+
+static bool is_init(const char *call)
+{
+    return g_str_equal(call, "MPI_Init") || g_str_equal(call, "MPI_Init_thread");
 }
 
 static const char *call_of(const struct profile *profile, uint32_t stack)
@@ -110,8 +116,10 @@ static void read_span(const struct span *span, void *data)
     uint32_t arrival = first_new_frame(profile, reader->last_stack, context->stack);
 
     clock->end_ns = MAX(clock->end_ns, (int64_t)(span->start_ns + span->duration_ns));
-    if (g_str_equal(previous_call, "MPI_Init") || g_str_equal(previous_call, "MPI_Init_thread"))
-        clock->initialized_ns = g_str_equal(call, previous_call) ? 0 : (int64_t)span->start_ns;
+    /* MPI_Init ends before the first other call, whatever a later stack seems to show. */
+    if (is_init(previous_call) && !reader->has_used_mpi)
+        clock->initialized_ns = is_init(call) ? 0 : (int64_t)span->start_ns;
+    reader->has_used_mpi |= clock->initialized_ns && *call && !is_init(call);
     if (g_str_equal(call, "MPI_Finalize") && profile->recording.complete &&
         profile->recording.stop_cause <= STOP_TARGET_ENDED)
         clock->finalized_ns = clock->end_ns;
@@ -153,7 +161,7 @@ struct rank_clock *rank_clock_read(struct profile *profile, const struct mpi_job
                                    GError **error)
 {
     g_autoptr(RankClock) clock = g_new0(struct rank_clock, 1);
-    struct clock_reader reader = {clock, profile, telling_thread(profile, job), 0};
+    struct clock_reader reader = {clock, profile, .thread = telling_thread(profile, job)};
     uint32_t process = profile_thread(profile, reader.thread)->process;
 
     clock->host = g_strdup(profile_string(profile, profile_process(profile, process)->host));
@@ -283,8 +291,12 @@ struct alignment rank_clock_align(const struct rank_clock *reference,
     g_autofree uint32_t *votes G_GNUC_UNUSED = ballot.votes;
     /* An offset at which the recordings do not even overlap gets no vote. */
     bool has_collectives = is_outvoted(&ballot, 2 * ballot.first_offset_ns - 1);
+    /* Each end of MPI_Init is known only to a tick, and the many exits are more exact. */
+    bool exits_refine_life =
+        has_collectives && llabs(ballot.best_ns - by_life_ns) <= 2 * ballot.period_ns;
 
-    if (disagreement_ns > (int64_t)USUAL_SPREAD_NS && !is_outvoted(&ballot, by_life_ns))
+    if (disagreement_ns > (int64_t)USUAL_SPREAD_NS && !is_outvoted(&ballot, by_life_ns) &&
+        !exits_refine_life)
         return (struct alignment){by_life_ns - by_clock_ns, ALIGNED_BY_MPI_LIFE};
     if (is_outvoted(&ballot, by_clock_ns))
         return (struct alignment){ballot.best_ns - by_clock_ns, ALIGNED_BY_COLLECTIVES};
