@@ -11,9 +11,17 @@
 #define MAX_FRAMES 512
 #define WATCHED_MUTEXES 4
 #define NO_SYSTEM_CALL (-1)
+#define UNKNOWN_SYSTEM_CALL 0x7fffffff
 
 /* Set in a frame whose address is the next instruction to run, and not a return address. */
 #define FRAME_INTERRUPTED (1ULL << 63)
+
+/* The start of a glibc mutex, which is also its futex. */
+struct mutex_head {
+    __u32 lock;
+    __u32 count;
+    __u32 owner;
+};
 
 /* An image is one program in one process, from fork or exec to exec or exit. */
 struct thread_identity {

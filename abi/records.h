@@ -15,13 +15,6 @@
 #define MAX_COPY_BYTES (128 * 1024)
 #define MAX_HELD_COPIES 32
 
-/* The start of glibc's pthread_mutex_t. */
-struct mutex_head {
-    __u32 lock;
-    __u32 count;
-    __u32 owner;
-};
-
 /* The value of the `threads` map. */
 struct thread_entry {
     /* First, and written last: a reader who sees it set sees the whole of `last`. */

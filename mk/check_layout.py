@@ -14,8 +14,9 @@ FOLDERS = ["base", "binary", "profile", "store", "target", "sampler", "openmp", 
 # Headers, by the start of their names, and the only folders that may include them.
 PRIVATE_HEADERS = {
     "sampler/bpf/": ["user/sampler/bpf"],
-    **dict.fromkeys(["sampler/finish_walk.h", "sampler/run_", "sampler/stacks.h",
-                     "sampler/ticks.h"], ["user/sampler"]),
+    "sampler/perf/": ["user/sampler/perf"],
+    **dict.fromkeys(["sampler/finish_walk.h", "sampler/methods.h", "sampler/run_",
+                     "sampler/stacks.h", "sampler/ticks.h"], ["user/sampler"]),
     "abi/records.h": ["user/sampler/bpf", "bpf"],
     "bpf/": ["user/sampler/bpf", "bpf"],
     "ompt-shim/": ["ompt-shim"],

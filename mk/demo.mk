@@ -1,4 +1,5 @@
-SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
+# Only where the kernel lets no ordinary user take samples.
+SUDO = $(shell $(BUILD)/ompbpf doctor >/dev/null || echo sudo)
 
 $(BUILD)/examples/%: examples/%.c
 	@mkdir -p $(@D)

@@ -1,9 +1,9 @@
 # `make deps [GOAL...]` installs what the goals need, and on its own what the tests need.
 
 OTHER_GOALS = $(filter-out deps,$(MAKECMDGOALS))
-BUILD_GOALS = all demo install uninstall clean dist
+BUILD_GOALS = all demo install uninstall clean dist portable
 TEST_DEPS = $(filter-out $(BUILD_GOALS),$(or $(OTHER_GOALS),test))
-RELEASE_DEPS = $(filter bench deb fuzz test-packages test-systems test-vm,$(OTHER_GOALS))
+RELEASE_DEPS = $(filter bench deb fuzz test-cluster test-packages test-systems test-vm,$(OTHER_GOALS))
 DRY_RUN = $(findstring n,$(firstword -$(MAKEFLAGS)))
 
 # libomp 19 cannot be installed beside 14.

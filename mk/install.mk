@@ -24,7 +24,7 @@ all: $(BUILD)/ompbpf.1
 $(BUILD)/ompbpf.1: $(BUILD)/ompbpf packaging/ompbpf.1.in packaging/help-to-man.awk
 	$(call step,MAN)packaging/make-man-page $< >$@
 
-.PHONY: install uninstall dist deb
+.PHONY: install uninstall dist deb portable
 install: all
 	$(foreach file,$(INSTALLED), \
 		$(call install_file,$(call field,$(file),1),$(call field,$(file),2),$(call field,$(file),3)))
@@ -46,3 +46,13 @@ deb: all
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) --no-print-directory install PREFIX=/usr DESTDIR=$(BUILD)/deb >/dev/null
 	$(call step,DEB,$(PACKAGE))packaging/make-deb $(BUILD)/deb $(PACKAGE)
+
+$(BUILD)/launcher: packaging/launcher.c
+	$(call step,CC,$<)$(CC) $(CFLAGS) $(WARNINGS) -static $< -o $@
+
+portable: NAME = ompbpf-$(VERSION)-$(ARCH)
+portable: all $(BUILD)/launcher
+	@rm -rf $(BUILD)/$(NAME)
+	@$(MAKE) --no-print-directory install PREFIX= DESTDIR=$(BUILD)/$(NAME) >/dev/null
+	$(call step,TAR,$(BUILD)/$(NAME).tar.gz)packaging/make-portable $(BUILD)/$(NAME) \
+		$(BUILD)/launcher $(BUILD)/$(NAME).tar.gz

@@ -1,11 +1,11 @@
 # `make lint FILES="a.c b.h c.py"` checks only those; `make format` takes FILES too.
 
-FILES ?= $(shell find $(wildcard abi bpf examples mk ompt-shim tests user vmlinux) \
+FILES ?= $(shell find $(wildcard abi bpf examples mk ompt-shim packaging tests user vmlinux) \
                       -name '*.[ch]' -o -name '*.cpp' -o -name '*.py')
 C_FILES = $(filter %.c %.h %.cpp,$(FILES))
 PYTHON_FILES = $(filter %.py,$(FILES))
 SCRIPTS = .ci/run deps/install $(wildcard deps/unpack deps/unpack-* packaging/make-*) \
-	packaging/completion.bash tests/e2e/release/guest.sh
+	packaging/completion.bash $(wildcard tests/e2e/release/*.sh)
 TIDY_GOALS := $(addprefix tidy/,$(filter %.c %.cpp,$(FILES)))
 
 TIDY_FLAGS = $(USER_FLAGS)
@@ -16,7 +16,7 @@ tidy/tests/casebook/%: TIDY_FLAGS = -fopenmp -D_GNU_SOURCE
 MPI_INCLUDES = $(addprefix -isystem ,$(shell mpicc.openmpi --showme:incdirs))
 tidy/tests/programs/openmp/mpi%: TIDY_FLAGS += $(MPI_INCLUDES)
 tidy/tests/casebook/mpi/%: TIDY_FLAGS += $(MPI_INCLUDES)
-tidy/tests/bench/wide_team.c: TIDY_FLAGS = $(USER_FLAGS)
+tidy/tests/bench/wide_team.c tidy/tests/bench/wide_perf_team.c: TIDY_FLAGS = $(USER_FLAGS)
 
 .PHONY: lint check-format check-layout flake8 shellcheck format $(TIDY_GOALS)
 lint $(TIDY_GOALS): WERROR = 1

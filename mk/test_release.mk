@@ -5,7 +5,7 @@ SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fr
 SANITIZER_OPTIONS = ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
 	G_SLICE=always-malloc
 
-.PHONY: test-sanitized test-vm test-glibc test-packages test-systems
+.PHONY: test-sanitized test-vm test-glibc test-packages test-systems test-perf test-cluster
 
 test-sanitized:
 	@$(SANITIZER_OPTIONS) $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized \
@@ -23,3 +23,11 @@ test-packages: dist deb
 
 test-systems: all deps/unpacked/libomp-19 deps/unpacked/linux deps/unpacked/qemu
 	$(PYTEST) tests/e2e/release/test_other_systems.py $(PYTEST_FLAGS)
+
+test-perf: all
+	@$(PYTEST) --sampler=perf -m "not only_bpf" $(addprefix tests/e2e/,openmp/test_states.py \
+		openmp/test_stitching.py openmp/test_obscure_teams.py locks sampler/test_no_deadlock.py \
+		sampler/test_unwinding.py) $(PYTEST_FLAGS)
+
+test-cluster: portable deps/unpacked/qemu
+	@$(PYTEST) tests/e2e/release/test_cluster.py $(PYTEST_FLAGS)

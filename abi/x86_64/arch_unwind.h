@@ -97,6 +97,24 @@ UNWIND_INLINE struct unwind_registers unwind_registers_of_return(__u64 ip, __u64
     return registers;
 }
 
+UNWIND_INLINE bool unwind_lacks_frame_pointer(const struct unwind_row *row,
+                                              const struct unwind_registers *registers)
+{
+    return (row->cfa_rule == CFA_REGISTER || row->cfa_rule == CFA_DEREF) &&
+           row->cfa_register == UNWIND_RBP && !(registers->known & 1U << UNWIND_RBP);
+}
+
+/* The same frame, if it has its return address at slot. */
+UNWIND_INLINE struct unwind_registers
+unwind_with_frame_below(const struct unwind_registers *registers, __u64 slot)
+{
+    struct unwind_registers known = *registers;
+
+    known.value[UNWIND_RBP] = slot - 8;
+    known.known |= 1U << UNWIND_RBP;
+    return known;
+}
+
 UNWIND_INLINE __u64 unwind_frame_pointer(const struct unwind_registers *registers)
 {
     return registers->value[UNWIND_RBP];

@@ -12,6 +12,7 @@ import footprint  # noqa: E402
 import merge  # noqa: E402
 import overhead  # noqa: E402
 import shims  # noqa: E402
+import without_root  # noqa: E402
 from figures import Table  # noqa: E402
 from harness import ROOT  # noqa: E402
 
@@ -22,6 +23,7 @@ ROWS = {
     "workloads": overhead.own_workloads,
     "ping-pong": overhead.ping_pong,
     "unrelated": bystanders.context_switches,
+    "no-root": without_root.perf_sampler,
     "shim": shims.empty_constructs,
     "locks": shims.lock_pairs,
     "file": footprint.file_and_report,
@@ -29,6 +31,7 @@ ROWS = {
     "long": footprint.long_run,
     "libllvm": footprint.large_library,
     "merge": merge.many_files,
+    "job": merge.large_job,
 }
 
 

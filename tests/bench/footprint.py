@@ -14,7 +14,7 @@ LONG_S = 10 * SHORT_S
 REPORT_ROUNDS = 41
 GROWTHS = [("memory", "memory_bytes", 1e-6, "MB", 1.2), ("`report`", "report_s", 1e3, "ms", 1.2),
            ("file", "file_bytes", 1e-3, "kB", 10)]
-WIDE_TEAM = 256
+WIDE_TEAMS = {"bpf": ("ompbpf-wide-team", 256), "perf": ("ompbpf-wide-perf-team", 128)}
 
 
 def _solver(seconds, compiler="gcc"):
@@ -47,20 +47,22 @@ def file_and_report(repeats=3):
     ]
 
 
-def _replay(compiler):
-    """The collector's percentage of a core. See wide_team.c."""
+def replay_share(compiler, sampler="bpf"):
+    """The collector's percentage of a core. See wide_team.c and wide_perf_team.c."""
+    program, team = WIDE_TEAMS[sampler]
     path = scratch_folder() / "profile"
-    run([BUILD / "ompbpf-wide-team", "record", "-o", path, "--", *_solver(6, compiler).command])
+    run([BUILD / program, "record", "--sampler", sampler, "-o", path, "--",
+         *_solver(6, compiler).command])
     recording = Recording(path)
-    full_seconds = recording.thread_seconds / WIDE_TEAM
+    full_seconds = recording.thread_seconds / team
     assert full_seconds > 0.9 * recording.report["wall_s"], "the team was not widened"
     return 100 * recording.report["collector_cpu_s"] / full_seconds
 
 
 def replay(repeats=9):
     """The collector on a replayed stream of 256 running threads at 499 Hz."""
-    rounds = interleave({"gcc": lambda: _replay("gcc"),
-                         "clang": lambda: _replay("clang")}, repeats)
+    rounds = interleave({"gcc": lambda: replay_share("gcc"),
+                         "clang": lambda: replay_share("clang")}, repeats)
     return [Table(TARGETS, [judged(f"{name}: share of one core", [each[name] for each in rounds],
                                    10, 1, "%") for name in rounds[0]])]
 

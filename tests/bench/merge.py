@@ -9,7 +9,7 @@ from harness import BUILD, OMPBPF, run, scratch_folder
 
 def _make_ranks(ranks, stacks):
     folder = scratch_folder()
-    run([BUILD / "tests/tools/rank_profiles", folder, ranks, stacks])
+    run([BUILD / "tests/tools/rank_profiles", folder, ranks, stacks], timeout=600)
     return sorted(folder.iterdir())
 
 
@@ -36,3 +36,17 @@ def many_files(repeats=3):
                 figure([each[case][0] for each in rounds], 2, " s"),
                 figure([each[case][1] for each in rounds], 0, " MB")] for case in cases]),
     ]
+
+
+def _report_seconds(folder):
+    start = time.monotonic()
+    run([OMPBPF, "report", folder], timeout=600)
+    return time.monotonic() - start
+
+
+def large_job(repeats=3):
+    """`report` on a folder of made-up ranks, with 8 threads and 100 stacks each."""
+    folders = {ranks: _make_ranks(ranks, 100)[0].parent for ranks in (4000, 10000)}
+    return [Table(TARGETS, [
+        judged(f"`report` on {ranks:,} ranks", [_report_seconds(folder) for _ in range(repeats)],
+               ranks // 400, 1, " s") for ranks, folder in folders.items()])]

@@ -53,8 +53,8 @@ def _compare_all(workloads, repeats, hz):
     ]
 
 
-def _added_against(rounds, rival):
-    pairs = zip(slowdowns(rounds), slowdowns(rounds, rival))
+def added_against(rounds, rival, profiler="ompbpf"):
+    pairs = zip(slowdowns(rounds, profiler), slowdowns(rounds, rival))
     return [(ours - 1) / (theirs - 1) if theirs > 1 else math.inf for ours, theirs in pairs]
 
 
@@ -65,7 +65,7 @@ def barrier(repeats=15):
         "clang": own_workload("barriers", 0.6, "clang", env=BOUND),
     }, repeats, HIGH_HZ)
     return [Table(TARGETS, [
-        judged(f"{name}: against {rival}", _added_against(rounds, rival), target)
+        judged(f"{name}: against {rival}", added_against(rounds, rival), target)
         for name, rounds in results.items()
         for rival, target in (("perf DWARF", 0.7), ("perf -g", 1))
     ]), *details]

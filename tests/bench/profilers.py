@@ -18,6 +18,7 @@ RECORDERS = {
     "perf -g": [*_PERF, "-g"],
     "perf DWARF": [*_PERF, "--call-graph", "dwarf"],
 }
+OTHER_RECORDERS = {"ompbpf by perf": [OMPBPF, "record", "--sampler", "perf"]}
 
 
 @dataclasses.dataclass
@@ -62,7 +63,8 @@ def measure(workload, profiler=None, hz=DEFAULT_HZ, with_report=False, with_bpf=
             keep_as=None):
     folder = scratch_folder()
     path = folder / "profile"
-    recorder = [*RECORDERS[profiler], "-F", hz, "-o", path, "--"] if profiler else []
+    recorders = RECORDERS | OTHER_RECORDERS
+    recorder = [*recorders[profiler], "-F", hz, "-o", path, "--"] if profiler else []
     hold = build(HERE / "hold.c", openmp=False)
 
     with Job([*recorder, hold, *workload.command], cwd=folder, **workload.options) as job:
@@ -74,7 +76,7 @@ def measure(workload, profiler=None, hz=DEFAULT_HZ, with_report=False, with_bpf=
         result.file_bytes = path.stat().st_size
     if with_report:
         result.report_s = timed(lambda: run(_report_command(profiler, path)))
-    if profiler == "ompbpf":
+    if profiler in ("ompbpf", *OTHER_RECORDERS):
         result.report = Recording(path).report
     if keep_as:
         path.rename(keep_as)

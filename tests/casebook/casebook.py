@@ -12,6 +12,7 @@ sys.path[1:1] = [str(Path(__file__).resolve().parents[1] / name) for name in ("e
 
 import experiments  # noqa: E402 (these need the paths above)
 import projection  # noqa: E402
+import samplers  # noqa: E402
 from cases import CASES  # noqa: E402
 from figures import Table  # noqa: E402
 from harness import ROOT, Recording  # noqa: E402
@@ -21,7 +22,8 @@ from timing import time_round, unstolen  # noqa: E402
 RECORDINGS = 3
 # What follows the table of findings. These keep nothing, and are measured anew each time.
 PARTS = {"projection": projection.one_thread_to_two, "scale": experiments.scale,
-         "tune": experiments.tune, "tune-sound": experiments.tune_sound}
+         "tune": experiments.tune, "tune-sound": experiments.tune_sound,
+         "samplers": samplers.agreement}
 GROUPS = {"experiments": ["scale", "tune", "tune-sound"]}
 
 

@@ -70,12 +70,12 @@ class Case:
         program = build(FOLDER / self.source, compiler, flags, variant.openmp)
         return [*variant.launcher, *(MPICH.launch(program) if self.mpi else [program])]
 
-    def record(self, compiler, path):
+    def record(self, compiler, path, sampler="bpf"):
         """Records the faulty program into path."""
         command = self.command(compiler, self.faulty)
         with self.faulty.surroundings():
-            ompbpf("record", "-o", path, *self.record_options, "--", *ON_TWO_CPUS, *command,
-                   env=self.faulty.env, status=self.status)
+            ompbpf("record", "-o", path, "--sampler", sampler, *self.record_options, "--",
+                   *ON_TWO_CPUS, *command, env=self.faulty.env, status=self.status)
 
     def marked_lines(self):
         """A set of (file name, line)."""

@@ -14,6 +14,16 @@ import harness  # noqa: E402 (after the line above, so that its assertions expla
 def pytest_addoption(parser):
     parser.addoption("--compile-only", action="store_true",
                      help="judge nothing, and only fill the cache of test programs")
+    parser.addoption("--sampler", choices=("bpf", "perf"), default="bpf",
+                     help="the one that record() and attach() use")
+
+
+def pytest_generate_tests(metafunc):
+    """`setup` runs a test for clang with the shim, clang without it, and gcc."""
+    if "setup" in metafunc.fixturenames and not any(
+            "setup" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")):
+        metafunc.parametrize("setup", harness.sampler.distinct(harness.SETUPS), ids=str,
+                             scope="module")
 
 
 def pytest_collection_finish(session):
@@ -21,17 +31,12 @@ def pytest_collection_finish(session):
         harness.programs.stop_tests_after_compiling()
 
 
-def pytest_configure():
+def pytest_configure(config):
     """A shell's background job ignores some signals, and so would every program started here."""
+    harness.sampler.name = config.getoption("sampler", "bpf")
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, signal.SIG_DFL)
-
-
-@pytest.fixture(scope="module", params=harness.SETUPS, ids=str)
-def setup(request):
-    """Runs the test for clang with the shim, clang without it, and gcc."""
-    return request.param
 
 
 @pytest.fixture(scope="module", params=harness.POLICIES)

@@ -49,29 +49,38 @@ pid_t procfs_parent(pid_t pid)
     return (pid_t)procfs_status_number(pid, "PPid", 10);
 }
 
-pid_t procfs_live_thread(pid_t pid)
+GArray *procfs_threads(pid_t pid)
 {
     g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
     g_autoptr(GDir) tasks = g_dir_open(folder, 0, NULL);
+    GArray *threads = g_array_new(FALSE, FALSE, sizeof(pid_t));
 
-    for (const char *name; tasks && (name = g_dir_read_name(tasks));) {
-        pid_t tid = (pid_t)strtol(name, NULL, 10);
-        g_autofree char *memory = procfs_status(tid, "VmSize");
+    for (const char *name; tasks && (name = g_dir_read_name(tasks));)
+        g_array_append_vals(threads, &(pid_t){(pid_t)strtol(name, NULL, 10)}, 1);
+    return threads;
+}
+
+pid_t procfs_live_thread(pid_t pid)
+{
+    g_autoptr(GArray) threads = procfs_threads(pid);
+
+    for (guint i = 0; i < threads->len; i++) {
+        g_autofree char *memory = procfs_status(g_array_index(threads, pid_t, i), "VmSize");
 
         if (memory)
-            return tid;
+            return g_array_index(threads, pid_t, i);
     }
     return -1;
 }
 
 GArray *procfs_children(pid_t pid)
 {
-    g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GDir) tasks = g_dir_open(folder, 0, NULL);
+    g_autoptr(GArray) threads = procfs_threads(pid);
     GArray *children = g_array_new(FALSE, FALSE, sizeof(pid_t));
 
-    for (const char *tid; tasks && (tid = g_dir_read_name(tasks));) {
-        g_autofree char *name = g_strdup_printf("task/%s/children", tid);
+    for (guint i = 0; i < threads->len; i++) {
+        g_autofree char *name =
+            g_strdup_printf("task/%d/children", g_array_index(threads, pid_t, i));
         g_autofree char *list = procfs_read(pid, name, NULL);
         char *at = list;
 

@@ -26,6 +26,9 @@ long procfs_status_number(pid_t pid, const char *key, int base);
 /* 0 or less if there is none. */
 pid_t procfs_parent(pid_t pid);
 
+/* The ids of its threads, as pid_t. */
+GArray *procfs_threads(pid_t pid);
+
 /* A thread that still has the process's memory, which a main thread that exited has not; or -1. */
 pid_t procfs_live_thread(pid_t pid);
 

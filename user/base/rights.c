@@ -22,6 +22,8 @@
 #include "base/procfs.h"
 
 #define RESOLVE_ATTEMPTS 8
+#define LOADED_NAME 4 /* among the words that packaging/launcher.c puts first */
+#define LOADED_FILE 5
 #define NOBODY 65534
 #define STATUS_FS_ID 3 /* after the real, effective and saved ids */
 
@@ -104,9 +106,15 @@ const char *sudo_command_line(void)
 {
     g_auto(GStrv) words = procfs_words(getpid(), "cmdline");
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    /* The portable archive's loader takes the program's name as an option, and then its file. */
+    bool is_loaded =
+        words && g_strv_length(words) > LOADED_FILE && !strcmp(words[LOADED_NAME - 1], "--argv0");
     g_autoptr(GString) line = g_string_new("sudo");
 
     for (size_t i = 0; words && words[i]; i++) {
+        if (is_loaded && i <= LOADED_FILE && i != LOADED_NAME)
+            continue;
+
         const char *word = i == 0 && program ? program : words[i];
         bool is_plain = g_regex_match_simple("^[\\w%+,./:=@-]+\\z", word, G_REGEX_RAW, 0);
         g_autofree char *quoted = g_shell_quote(word);
@@ -324,6 +332,10 @@ static int resolve_in_root(int root, const char *path)
     for (int attempt = 1;; attempt++) {
         int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
 
+        /* Before Linux 5.6, an absolute link leads out of the root, but only with the user's
+         * rights. */
+        if (handle < 0 && errno == ENOSYS)
+            return openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
         if (handle >= 0 || errno != EAGAIN || attempt == RESOLVE_ATTEMPTS)
             return handle;
     }

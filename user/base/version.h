@@ -1,4 +1,4 @@
 /* The Makefile reads the version from here too. */
 #pragma once
 
-#define OMPBPF_VERSION "0.2.0"
+#define OMPBPF_VERSION "0.3.0"

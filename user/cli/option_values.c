@@ -1,6 +1,7 @@
 #include "cli/option_values.h"
 
 #include "base/text.h"
+#include "store/store.h"
 
 /* Low enough that nanoseconds fit 64 bits. */
 #define MAX_SECONDS 1e9
@@ -39,9 +40,9 @@ GArray *option_list(struct argp_state *state, const char *option, const char *te
     return list;
 }
 
-const char *option_profile(struct argp_state *state, const char *path)
+const char *const *option_profiles(const struct argp_state *state)
 {
-    if (state->arg_num > 0)
-        argp_error(state, "give one profile; `ompbpf merge` combines several");
-    return path;
+    static const char *const usual[] = {DEFAULT_PROFILE_PATH, NULL};
+
+    return state->next < state->argc ? (const char *const *)state->argv + state->next : usual;
 }

@@ -21,5 +21,5 @@ enum list_content {
 GArray *option_list(struct argp_state *state, const char *option, const char *text,
                     enum list_content content);
 
-/* The argument of a command that reads a single profile. */
-const char *option_profile(struct argp_state *state, const char *path);
+/* At ARGP_KEY_ARGS or ARGP_KEY_NO_ARGS: the profiles to read, as profiles_read() takes them. */
+const char *const *option_profiles(const struct argp_state *state);

@@ -1,11 +1,13 @@
 #include "cli/shared_options.h"
 
 #include "cli/filter_options.h"
+#include "sampler/prerequisites.h"
 
 enum {
     OPTION_JSON = 0x2000,
     OPTION_ALL,
     OPTION_RUNTIME_FRAMES,
+    OPTION_SAMPLER,
 };
 
 static error_t parse_listing(int key, G_GNUC_UNUSED char *argument, struct argp_state *state)
@@ -56,4 +58,30 @@ const struct argp runtime_frames_argp = {
             {0},
         },
     .parser = parse_runtime_frames,
+};
+
+static error_t parse_sampler(int key, char *argument, struct argp_state *state)
+{
+    if (key != OPTION_SAMPLER)
+        return ARGP_ERR_UNKNOWN;
+
+    g_autofree char *name = g_strstrip(g_ascii_strdown(argument, -1));
+    for (enum sampler_kind kind = SAMPLER_BPF; kind <= SAMPLER_PERF; kind++) {
+        if (g_str_equal(name, sampler_name(kind))) {
+            *(struct sampler_choice *)state->input = (struct sampler_choice){true, kind};
+            return 0;
+        }
+    }
+    argp_error(state, "--sampler needs bpf or perf");
+    return EINVAL;
+}
+
+const struct argp sampler_argp = {
+    .options =
+        (const struct argp_option[]){
+            {"sampler", OPTION_SAMPLER, "NAME", 0,
+             "bpf, which needs root, or perf (default: bpf where it loads)", 0},
+            {0},
+        },
+    .parser = parse_sampler,
 };

@@ -19,3 +19,6 @@ extern const struct argp listing_argp;
 
 /* --runtime-frames. Its input is a bool. */
 extern const struct argp runtime_frames_argp;
+
+/* --sampler. Its input is a struct sampler_choice. */
+extern const struct argp sampler_argp;

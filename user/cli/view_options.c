@@ -9,7 +9,7 @@
 #include "cli/option_values.h"
 #include "cli/shared_options.h"
 #include "print/output_file.h"
-#include "store/store.h"
+#include "store/merge/merge.h"
 
 static const struct argp_option view_options[] = {
     {"metric", 'm', "METRIC", 0, "time (the default), cpu, work, wait, blame or event", 0},
@@ -26,7 +26,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->filter;
         state->child_inputs[1] = &options->runtime_frames;
-        options->input = DEFAULT_PROFILE_PATH;
         return 0;
     case 'm':
         if (!metric_parse(argument, &options->metric, &error))
@@ -37,8 +36,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
             argp_error(state, "-o needs a file's name, or - for standard output");
         options->output = argument;
         return 0;
-    case ARGP_KEY_ARG:
-        options->input = option_profile(state, argument);
+    case ARGP_KEY_ARGS:
+    case ARGP_KEY_NO_ARGS:
+        options->inputs = option_profiles(state);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -54,20 +54,19 @@ const struct argp view_argp = {
 static bool write_file(const struct view_options *options, exporter *write, const char *path,
                        GError **error)
 {
-    g_autoptr(Profile) profile = profile_read(options->input, error);
+    g_autoptr(Profile) profile = profiles_read(options->inputs, error);
     if (!profile)
         return false;
     if (!metric_is_recorded(options->metric, profile))
         return fail(error, "%s has no extra event\nrecord one with `ompbpf record -e EVENT`",
-                    options->input);
+                    *options->inputs);
 
     g_autoptr(Selection) selection = selection_new(profile, &options->filter, error);
     if (!selection)
         return false;
 
     g_autoptr(VisibleStacks) visible = visible_stacks_new(profile, options->runtime_frames);
-    g_autoptr(OutputFile) file =
-        output_file_open(path, (const char *[]){options->input, NULL}, error);
+    g_autoptr(OutputFile) file = output_file_open(path, options->inputs, error);
     struct view view = {selection, visible, options->metric, options->direction};
     return file && write(&view, output_file_stream(file), error) && output_file_commit(file, error);
 }

@@ -6,7 +6,7 @@
 #include "export/export.h"
 
 struct view_options {
-    const char *input;
+    const char *const *inputs;
     const char *output;
     enum metric metric;
     enum call_direction direction;

@@ -18,7 +18,7 @@
 #include "experiment/variables.h"
 #include "record/recorder.h"
 #include "sampler/prerequisites.h"
-#include "store/store.h"
+#include "store/merge/merge.h"
 #include "target/launch/caller.h"
 #include "target/launch/launch.h"
 
@@ -58,7 +58,7 @@ struct runner *runner_new(const struct runner_options *options, GError **error)
     static const int stopping[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     sigset_t taken;
 
-    if (!check_machine(DEFAULT_FREQUENCY_HZ, error))
+    if (!check_machine(&(struct sampler_choice){0}, DEFAULT_FREQUENCY_HZ, error))
         return NULL;
     if (caller_remark())
         print_warning("%s", caller_remark());
@@ -297,7 +297,7 @@ struct run_result runner_run(struct runner *runner, const struct run_order *orde
 struct profile *read_recorded_run(const char *path, GError **error)
 {
     identity_enter(identity_of_invoker());
-    struct profile *profile = profile_read(path, error);
+    struct profile *profile = profiles_read((const char *[]){path, NULL}, error);
     identity_leave();
     return profile;
 }

@@ -127,9 +127,13 @@ bool place_is_in_mpi_call(const struct profile *profile, uint32_t stack)
     return ancestry_of(profile, stack).is_in_mpi_call;
 }
 
-bool place_is_truncated(const struct profile *profile, uint32_t stack)
+bool place_lacks_callers(const struct profile *profile, uint32_t stack)
 {
-    return ancestry_of(profile, stack).is_truncated;
+    uint32_t leaf = profile_stack(profile, stack)->frame;
+
+    return ancestry_of(profile, stack).is_truncated ||
+           (profile_frame(profile, leaf)->kind == FRAME_MARKER &&
+            g_str_equal(place_function(profile, leaf), "[unknown]"));
 }
 
 uint32_t place_culprit(struct profile *profile, uint32_t stack)

@@ -44,7 +44,9 @@ uint32_t place_region(struct profile *profile, uint32_t stack);
 bool place_is_nested(const struct profile *profile, uint32_t stack);
 
 bool place_is_in_task(const struct profile *profile, uint32_t stack);
-bool place_is_truncated(const struct profile *profile, uint32_t stack);
+
+/* Whether a stack was cut, or is not known at all. */
+bool place_lacks_callers(const struct profile *profile, uint32_t stack);
 
 /*
  * Whether a function below the program's own has one of the words in its name. They end in NULL,

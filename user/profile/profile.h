@@ -148,6 +148,16 @@ static inline const char *source_name(enum source source)
     return source == SOURCE_OMPT ? "ompt" : "stacks";
 }
 
+enum sampler_kind {
+    SAMPLER_BPF,
+    SAMPLER_PERF, /* the threads of a tick were not seen at one instant */
+};
+
+static inline const char *sampler_name(enum sampler_kind sampler)
+{
+    return sampler == SAMPLER_PERF ? "perf" : "bpf";
+}
+
 #define MILLICPUS_PER_CPU 1000
 
 /* What a process's cgroups allowed, and how they held it back while it was recorded. */
@@ -173,6 +183,7 @@ struct process {
     struct ending ending;     /* unknown for a program that called exec */
     uint64_t page_faults;     /* in most of the recording; 0 if unknown */
     uint64_t repeated_faults; /* those of them that did not raise its peak of memory */
+    uint32_t memory_falls;    /* how often it was seen to have less memory than before */
 
     /* Its conditions. Each string is 0 if unknown; target/conditions/ says how they are spelled. */
     uint32_t settings;
@@ -218,6 +229,7 @@ struct recording {
     uint8_t stop_cause;    /* enum stop_cause */
     struct ending ending;  /* of the command that ompbpf launched */
     uint32_t architecture; /* a string; read it with profile_architecture() */
+    uint8_t sampler;       /* enum sampler_kind; perf, if it took any part of a merged profile */
     uint32_t frequency_hz;
     uint64_t started_unix_ns;
     uint64_t wall_ns;

@@ -158,7 +158,8 @@ GPtrArray *caveats_new(const struct summary *summary)
         check_threads(caveats, summary);
         check_conditions(caveats, summary);
         check_ranks(caveats, summary);
-        check_skew(caveats, summary);
+        if (profile->recording.sampler == SAMPLER_BPF)
+            check_skew(caveats, summary);
     }
     return caveats;
 }

@@ -26,6 +26,7 @@ enum verdict {
 struct doctor {
     const struct terminal *terminal;
     unsigned failures;
+    struct sampler_choice sampler;
 };
 
 /* The text is a cause, and perhaps a cure on a line of its own. */
@@ -61,6 +62,15 @@ static bool say_outcome(struct doctor *doctor, const char *topic, const char *we
     return passed;
 }
 
+/* What only BPF needs is no failure, as long as the perf sampler works. */
+static void say_for_bpf(struct doctor *doctor, const char *topic, const char *well, GError **error)
+{
+    say(doctor, *error ? VERDICT_NOTE : VERDICT_OK, topic, "%s", *error ? (*error)->message : well);
+    if (*error)
+        doctor->sampler.kind = SAMPLER_PERF;
+    g_clear_error(error);
+}
+
 static bool examine_machine(struct doctor *doctor)
 {
     GError *error = NULL;
@@ -69,11 +79,14 @@ static bool examine_machine(struct doctor *doctor)
     uname(&system);
     g_autofree char *kernel = g_strconcat("Linux ", system.release, " is not locked down", NULL);
     check_privilege(&error);
-    say_outcome(doctor, "privilege", "root", &error);
+    say_for_bpf(doctor, "privilege", "root", &error);
     check_lockdown(&error);
-    say_outcome(doctor, "kernel", kernel, &error);
+    say_for_bpf(doctor, "kernel", kernel, &error);
     check_btf(&error);
-    say_outcome(doctor, "BTF", "the kernel describes its types", &error);
+    say_for_bpf(doctor, "BTF", "the kernel describes its types", &error);
+    if (check_proc(&error))
+        check_perf_events(&error);
+    say_outcome(doctor, "events", "this user may take samples", &error);
     check_rate(DEFAULT_FREQUENCY_HZ, &error);
     say_outcome(doctor, "rate", G_STRINGIFY(DEFAULT_FREQUENCY_HZ) " Hz is allowed", &error);
     return doctor->failures == 0;
@@ -96,9 +109,9 @@ static void examine_tools(struct doctor *doctor)
             "not on PATH; only `annotate --mca` needs it\ninstall LLVM's tools");
 }
 
-static struct profile *record_briefly(pid_t pid, GError **error)
+static struct profile *record_briefly(const struct doctor *doctor, pid_t pid, GError **error)
 {
-    const struct collector_options options = {.frequency_hz = DEFAULT_FREQUENCY_HZ};
+    const struct collector_options options = {DEFAULT_FREQUENCY_HZ, .sampler = doctor->sampler};
     g_autoptr(Profile) profile = profile_new();
     struct collector *collector = collector_open(&options, profile, error);
     bool recorded = collector && collector_attach(collector, pid, error) &&
@@ -117,13 +130,17 @@ static void examine_recording(struct doctor *doctor)
     char *command[] = {"true", NULL};
     GError *error = NULL;
     struct launch *subject = launch_hold(command, environ, false, &error);
-    g_autoptr(Profile) profile = subject ? record_briefly(launch_pid(subject), &error) : NULL;
+    g_autoptr(Profile) profile =
+        subject ? record_briefly(doctor, launch_pid(subject), &error) : NULL;
 
     launch_free(subject);
     if (profile && profile->recording.complete_stacks == 0)
         fail(&error, "a trial recording gave no whole stack\n"
                      "check that /proc belongs to the pid namespace that ompbpf runs in");
-    say_outcome(doctor, "BPF", "a trial recording works", &error);
+    if (doctor->sampler.kind == SAMPLER_BPF)
+        say_for_bpf(doctor, "BPF", "a trial recording works", &error);
+    else
+        say_outcome(doctor, "perf", "a trial recording works with the perf sampler", &error);
 }
 
 static void examine_runtime(struct doctor *doctor, const struct profile *profile,
@@ -135,7 +152,7 @@ static void examine_runtime(struct doctor *doctor, const struct profile *profile
         say(doctor, VERDICT_NOTE, "OpenMP", "no runtime is loaded, so its threads are plain ones");
     else if (process->source == SOURCE_OMPT)
         say(doctor, VERDICT_OK, "OpenMP", "%s, with the shim", runtime);
-    else if (strstr(runtime, "libomp"))
+    else if (strstr(runtime, "libomp") && doctor->sampler.kind == SAMPLER_BPF)
         say(doctor, VERDICT_NOTE, "OpenMP",
             "%s without the shim, so states come from stacks\n"
             "for call counts and lock holders too, start it with `ompbpf run`",
@@ -188,7 +205,7 @@ static void examine_process(struct doctor *doctor, pid_t pid, bool can_record)
 {
     GError *error = NULL;
     g_autoptr(Profile) profile =
-        check_process(pid, &error) && can_record ? record_briefly(pid, &error) : NULL;
+        check_process(pid, &error) && can_record ? record_briefly(doctor, pid, &error) : NULL;
 
     if (profile && profile->processes->len == 0)
         fail(&error, "process %d ended before it was sampled", pid);
@@ -212,10 +229,15 @@ static void examine_process(struct doctor *doctor, pid_t pid, bool can_record)
 
 bool doctor_examine(const struct terminal *terminal, pid_t pid)
 {
-    struct doctor doctor = {.terminal = terminal};
+    struct doctor doctor = {.terminal = terminal, .sampler = {true, SAMPLER_BPF}};
 
-    if (examine_machine(&doctor))
+    bool may_sample = examine_machine(&doctor);
+
+    if (may_sample && doctor.sampler.kind == SAMPLER_BPF)
         examine_recording(&doctor);
+    if (may_sample && doctor.sampler.kind == SAMPLER_PERF)
+        examine_recording(&doctor);
+
     bool can_record = doctor.failures == 0;
     if (caller_remark())
         say(&doctor, VERDICT_NOTE, "sudo", "%s", caller_remark());

@@ -8,14 +8,17 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/format.h"
+#include "profile/locks.h"
 #include "record/output_name.h"
 #include "record/recording_summary.h"
 #include "record/signals.h"
 #include "record/status_line.h"
 #include "sampler/prerequisites.h"
+#include "store/job_folder.h"
 #include "store/store.h"
 #include "target/launch/caller.h"
 #include "target/launch/launch.h"
+#include "target/mpi_rank.h"
 #include "target/tables/handover.h"
 
 /* With the time that a tick takes to close, a crash loses less than a second. */
@@ -26,9 +29,12 @@
 
 struct recorder {
     const struct record_request *request;
+    struct collector_options sampling;
     struct profile *profile;
     struct launch *launch; /* NULL when attaching */
     char *path;
+    char *folder; /* that it shares with the job's other ranks, or NULL */
+    int32_t rank;
     struct profile_writer *writer;
     struct collector *collector;
     struct signals *signals;
@@ -54,7 +60,11 @@ static bool hold_command(struct recorder *recorder, GError **error)
 {
     const struct record_request *request = recorder->request;
     g_autofree char *remark = NULL;
-    g_auto(GStrv) environment = shim_environment(request->shim, &remark, error);
+    /* The plain shim's table is of use to BPF alone. */
+    enum shim shim = request->shim == SHIM_PLAIN && recorder->sampling.sampler.kind == SAMPLER_PERF
+                         ? SHIM_NONE
+                         : request->shim;
+    g_auto(GStrv) environment = shim_environment(shim, &remark, error);
 
     if (!environment)
         return false;
@@ -65,7 +75,7 @@ static bool hold_command(struct recorder *recorder, GError **error)
     if (remark)
         profile_add_note(recorder->profile, "%s", remark);
     else
-        recorder->offered = request->shim;
+        recorder->offered = shim;
     recorder->launch = launch_hold(request->command, environment, is_streamed(request), error);
     return recorder->launch;
 }
@@ -93,24 +103,45 @@ static bool attach(struct recorder *recorder, GError **error)
     return true;
 }
 
+/* A name with %p or %r in it is this rank's own. */
+static bool join_job(struct recorder *recorder, GError **error)
+{
+    const char *pattern = recorder->request->output;
+    unsigned size = recorder->launch ? mpi_job_size(caller_environment()) : 0;
+
+    recorder->rank = size ? mpi_rank_in(caller_environment()) : UNKNOWN;
+    if (recorder->rank == UNKNOWN || is_streamed(recorder->request) || strstr(pattern, "%p") ||
+        strstr(pattern, "%r") ||
+        (strstr(pattern, "%h") && mpi_ranks_on_node(caller_environment()) == 1))
+        return true;
+
+    g_autofree char *name = recorder->path;
+    bool is_in_folder;
+
+    recorder->path = job_folder_place(name, recorder->rank, size, &is_in_folder, error);
+    if (is_in_folder)
+        recorder->folder = g_steal_pointer(&name);
+    return recorder->path;
+}
+
 /* The command is forked first, so that it inherits nothing of what follows. */
 static bool prepare(struct recorder *recorder, GError **error)
 {
     const struct record_request *request = recorder->request;
 
-    if (!check_machine(request->collector.frequency_hz, error) ||
+    if (!check_machine(&recorder->sampling.sampler, request->collector.frequency_hz, error) ||
         !(request->command ? hold_command(recorder, error) : check_processes(request->pids, error)))
         return false;
     pid_t target =
         recorder->launch ? launch_pid(recorder->launch) : g_array_index(request->pids, pid_t, 0);
     recorder->path = output_name_expand(request->output, target,
                                         recorder->launch ? caller_environment() : NULL, error);
-    if (!recorder->path)
+    if (!recorder->path || !join_job(recorder, error))
         return false;
     recorder->signals = signals_open(recorder->launch ? target : 0, error);
     if (!recorder->signals)
         return false;
-    recorder->collector = collector_open(&request->collector, recorder->profile, error);
+    recorder->collector = collector_open(&recorder->sampling, recorder->profile, error);
     if (!recorder->collector)
         return false;
     recorder->writer = profile_writer_open(recorder->path, recorder->profile, error);
@@ -198,6 +229,7 @@ static void finish(struct recorder *recorder)
     struct ending ending = command_ending(recorder);
     if (ending.kind)
         profile_set_command_ending(recorder->profile, launch_pid(recorder->launch), ending);
+    profile_drop_disproved_deadlocks(recorder->profile);
     if (ending.kind == ENDING_SIGNAL)
         profile_add_note(recorder->profile, "the command was ended by signal %d (%s)", ending.code,
                          strsignal(ending.code));
@@ -236,6 +268,18 @@ static void wait_for_command(struct recorder *recorder)
     await_command(recorder, -1);
 }
 
+/* One rank speaks for a job, which may have thousands. */
+static void sum_up(const struct recorder *recorder)
+{
+    const char *path = is_streamed(recorder->request) ? NULL : recorder->path;
+
+    if (recorder->folder && recorder->rank > 0)
+        return;
+    if (recorder->folder && g_str_has_suffix(path, ".data"))
+        job_folder_retire(recorder->folder, mpi_job_size(caller_environment()));
+    recording_summary_print(recorder->profile, path, recorder->folder ?: path);
+}
+
 static bool run(struct recorder *recorder)
 {
     g_autoptr(GError) error = NULL;
@@ -253,8 +297,7 @@ static bool run(struct recorder *recorder)
     if (!recorded)
         print_failure(error);
     else if (!recorder->request->is_quiet)
-        recording_summary_print(recorder->profile,
-                                is_streamed(recorder->request) ? NULL : recorder->path);
+        sum_up(recorder);
     if (!recorded && recorder->saved_ns && !is_streamed(recorder->request))
         print_warning("%s has the first %s", recorder->path,
                       format_duration(recorder->saved_ns).text);
@@ -266,6 +309,7 @@ bool recorder_run(const struct record_request *request, struct ending *ending)
 {
     struct recorder recorder = {
         .request = request,
+        .sampling = request->collector,
         .profile = profile_new(),
         .offered = request->shim == SHIM_LOCKS ? SHIM_LOCKS : SHIM_NONE,
     };
@@ -277,6 +321,7 @@ bool recorder_run(const struct record_request *request, struct ending *ending)
     g_clear_pointer(&recorder.collector, collector_free);
     g_clear_pointer(&recorder.writer, profile_writer_discard);
     g_free(recorder.path);
+    g_free(recorder.folder);
     *ending = command_ending(&recorder);
     g_clear_pointer(&recorder.signals, signals_close);
     launch_free(recorder.launch);

@@ -139,7 +139,7 @@ static void append_next_command(GString *text, const char *path)
         g_string_append_printf(text, " %s%s", path[0] == '-' ? "./" : "", word);
 }
 
-void recording_summary_print(const struct profile *profile, const char *path)
+void recording_summary_print(const struct profile *profile, const char *path, const char *to_read)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     struct states states = sum_states(profile);
@@ -152,6 +152,6 @@ void recording_summary_print(const struct profile *profile, const char *path)
         g_string_append_printf(text, "\nnote: %s",
                                profile_string(profile, g_array_index(profile->notes, uint32_t, i)));
     if (has_samples && path)
-        append_next_command(text, path);
+        append_next_command(text, to_read);
     print_warning("%s", text->str);
 }

@@ -8,4 +8,4 @@
 void recording_summary_add_notes(struct profile *profile, enum shim offered);
 
 /* To standard error. path is NULL if the profile went to a stream. */
-void recording_summary_print(const struct profile *profile, const char *path);
+void recording_summary_print(const struct profile *profile, const char *path, const char *to_read);

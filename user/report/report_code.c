@@ -210,9 +210,11 @@ void report_print_functions(const struct report_page *page)
     report_print_rest(page, functions->len, shown);
     if ((double)summary->unattributed_ns >
         NEGLIGIBLE_SHARE * (double)states_total(&summary->states))
-        terminal_paragraph(page->terminal, STYLE_DIM, "  ",
-                           "%s of waiting is unattributed: the whole team was waiting.",
-                           format_duration(summary->unattributed_ns).text);
+        terminal_paragraph(page->terminal, STYLE_DIM, "  ", "%s of waiting is unattributed: %s.",
+                           format_duration(summary->unattributed_ns).text,
+                           summary->profile->recording.sampler == SAMPLER_PERF
+                               ? "the whole team was waiting, or each wait was for another thread"
+                               : "the whole team was waiting");
 }
 
 static struct sheet *new_share_table(const char *amount_title)

@@ -30,7 +30,10 @@ static void add_recording(json_t *report, const struct summary *summary)
                         json_string(profile_architecture(summary->profile)));
     json_object_set_new(report, "wall_s", json_seconds(selection_wall_ns(summary->selection)));
     json_object_set_new(report, "frequency_hz", json_integer(recording->frequency_hz));
-    json_object_set_new(report, "skew_s", json_seconds(recording->skew_ns));
+    json_object_set_new(report, "sampler", json_string(sampler_name(recording->sampler)));
+    json_object_set_new(report, "skew_s",
+                        recording->sampler == SAMPLER_BPF ? json_seconds(recording->skew_ns)
+                                                          : json_null());
     json_object_set_new(report, "collector_cpu_s", json_seconds(recording->collector_cpu_ns));
     json_object_set_new(report, "samples",
                         json_pack("{sI sI sI}", "total", (json_int_t)recording->samples, "lost",

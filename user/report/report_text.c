@@ -52,14 +52,17 @@ static void print_quality(const struct report_page *page)
 {
     const struct recording *recording = &page->summary->profile->recording;
     g_autoptr(GPtrArray) caveats = caveats_new(page->summary);
+    g_autofree char *skew =
+        g_strconcat("; timer skew ", format_duration(recording->skew_ns).text, NULL);
+    bool is_bpf = recording->sampler == SAMPLER_BPF;
 
     if (recording->samples)
         terminal_paragraph(
             page->terminal, STYLE_DIM, "",
-            "%s samples at %u Hz, %s complete, %s lost; timer skew %s; ompbpf used %s of CPU",
-            format_count(recording->samples).text, recording->frequency_hz,
+            "%s samples by %s at %u Hz, %s complete, %s lost%s; ompbpf used %s of CPU",
+            format_count(recording->samples).text, is_bpf ? "BPF" : "perf", recording->frequency_hz,
             format_percent((double)recording->complete_stacks, (double)recording->samples).text,
-            format_count(recording->lost).text, format_duration(recording->skew_ns).text,
+            format_count(recording->lost).text, is_bpf ? skew : "",
             format_duration(recording->collector_cpu_ns).text);
     for (guint i = 0; i < caveats->len; i++)
         terminal_paragraph(page->terminal, STYLE_YELLOW, "Note: ", "%s", (char *)caveats->pdata[i]);

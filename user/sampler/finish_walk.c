@@ -10,6 +10,7 @@
 #define MAX_GUESSES 32
 #define SAVED_WORDS 8
 #define STALE_FRAMES 8
+#define MAX_TAIL_CALLS 8
 /* A wrong guess soon meets a word that is no return address. */
 #define CONVINCING_FRAMES 3
 
@@ -23,6 +24,7 @@ struct walker {
 };
 
 struct live_memory {
+    const struct stack_bytes *copy; /* which goes first, or NULL */
     int fd;
     bool has_page;
     uint64_t page;
@@ -45,6 +47,8 @@ static bool read_live(void *memory, __u64 address, __u64 *value)
     struct live_memory *live = memory;
     uint64_t page = address & -(uint64_t)UNWIND_PAGE_SIZE;
 
+    if (live->copy && read_copy((void *)live->copy, address, value))
+        return true;
     if (!live->has_page || live->page != page) {
         live->page = page;
         live->has_page =
@@ -93,6 +97,48 @@ static bool is_system_code(const struct walker *walker, uint64_t address)
         mapping_with_file(walker->request->space, address, walker->request->time_ns);
 
     return mapping && module_role(mapping->module, address - mapping->bias) == CODE_SYSTEM;
+}
+
+static bool is_function_at(struct module *module, uint64_t start, uint64_t address)
+{
+    uint64_t own_start;
+    uint64_t end;
+
+    return module_function(module, address, &own_start, &end) && own_start == start;
+}
+
+bool call_can_lead_to(const struct walk_request *request, uint64_t return_address, uint64_t code)
+{
+    const struct mapping *caller =
+        mapping_with_file(request->space, return_address - 1, request->time_ns);
+    const struct mapping *called = mapping_with_file(request->space, code, request->time_ns);
+    struct call calls[1 + MAX_TAIL_CALLS];
+
+    if (!caller || !calls_decode(caller->module, return_address - caller->bias, calls))
+        return false;
+
+    size_t count = 1 + (calls->target ? calls_tail_jumps(caller->module, calls->target, calls + 1,
+                                                         MAX_TAIL_CALLS)
+                                      : 0);
+    for (const struct call *call = calls; call < calls + count; call++) {
+        if (call->indirect)
+            return true;
+        if (called && (call->target ? caller->module == called->module : call->callee != NULL) &&
+            is_function_at(called->module,
+                           call->target ?: module_find_export(called->module, call->callee),
+                           code - called->bias))
+            return true;
+    }
+    return false;
+}
+
+bool frames_are_one_chain(const struct walk_request *request, const __u64 *frames, uint32_t depth)
+{
+    for (uint32_t i = 1; i < depth; i++) {
+        if (!call_can_lead_to(request, frames[i], (frames[i - 1] & ~FRAME_INTERRUPTED) - 1))
+            return false;
+    }
+    return true;
 }
 
 enum way_in {
@@ -180,7 +226,7 @@ static enum walk_outcome cross_gap(struct walker *walker, const struct unwind_re
     __u64 word;
 
     /* libc has gaps where the stack is being replaced, as on the way out of a signal's handler. */
-    if (gap && module_role(gap, address - mapping->bias) == CODE_SYSTEM)
+    if (is_system_code(walker, address))
         return WALK_FAILED;
     for (__u64 slot = start; slot < start + MAX_FRAME_BYTES && walker->guesses_left > 0;
          slot += sizeof(word)) {
@@ -194,6 +240,28 @@ static enum walk_outcome cross_gap(struct walker *walker, const struct unwind_re
     return WALK_FAILED;
 }
 
+/* /proc gives no frame pointer for a sleeper. It lies just below the frame's return address. */
+static enum walk_outcome guess_frame(struct walker *walker, const struct unwind_registers *lost)
+{
+    uint32_t depth = *walker->depth;
+    __u64 start = unwind_stack_pointer(lost);
+    __u64 word;
+
+    for (__u64 slot = start; slot < start + MAX_FRAME_BYTES && walker->guesses_left > 0 &&
+                             walker->read(walker->memory, slot, &word);
+         slot += sizeof(word)) {
+        if (!row_at(walker, word - 1) ||
+            !call_can_lead_to(walker->request, word, unwind_code_address(lost)))
+            continue;
+        walker->guesses_left--;
+        *walker->depth = depth - 1;
+        if (walk(walker, unwind_with_frame_below(lost, slot), 0) == WALK_COMPLETE)
+            return WALK_COMPLETE;
+    }
+    *walker->depth = depth;
+    return WALK_FAILED;
+}
+
 static enum walk_outcome walk(struct walker *walker, struct unwind_registers registers,
                               uint32_t frames_to_convince)
 {
@@ -202,8 +270,12 @@ static enum walk_outcome walk(struct walker *walker, struct unwind_registers reg
 
         walker->frames[(*walker->depth)++] =
             registers.ip | (registers.interrupted ? FRAME_INTERRUPTED : 0);
+        if (walker->request->last_registers && walker->guesses_left == MAX_GUESSES)
+            *walker->request->last_registers = registers;
         if (!row)
             return walked >= frames_to_convince ? cross_gap(walker, &registers) : WALK_FAILED;
+        if (unwind_lacks_frame_pointer(row, &registers))
+            return guess_frame(walker, &registers);
         /* The loader's frames from the program's start lie about in large frames. */
         walked += frames_to_convince && !is_system_code(walker, unwind_code_address(&registers));
 
@@ -216,11 +288,17 @@ static enum walk_outcome walk(struct walker *walker, struct unwind_registers reg
 
 enum walk_outcome finish_walk(const struct walk_request *request, __u64 *frames, uint32_t *depth)
 {
-    struct live_memory live = {.fd = request->memory_fd};
+    bool is_live = !request->copy || request->reads_beyond_copy;
+    struct live_memory live; /* its page is too large to clear for each sample */
+
+    live.copy = request->copy;
+    live.fd = request->memory_fd;
+    live.has_page = false;
+
     struct walker walker = {
         .request = request,
-        .read = request->copy ? read_copy : read_live,
-        .memory = request->copy ? (void *)request->copy : &live,
+        .read = is_live ? read_live : read_copy,
+        .memory = is_live ? &live : (void *)request->copy,
         .frames = frames,
         .depth = depth,
         .guesses_left = MAX_GUESSES,

@@ -16,6 +16,8 @@ struct walk_request {
     struct unwind_registers registers; /* none are known in 32-bit code */
     const struct stack_bytes *copy;    /* if NULL, the stack is read from memory_fd */
     int memory_fd;
+    bool reads_beyond_copy;                  /* from memory_fd */
+    struct unwind_registers *last_registers; /* unless NULL, set to those of the last frame */
 };
 
 /* NULL if nothing says how to step out of the code at address. */
@@ -24,3 +26,9 @@ const struct unwind_row *find_unwind_row(const struct address_space *space, uint
 
 /* Appends to the *depth frames that are there, up to MAX_FRAMES. */
 enum walk_outcome finish_walk(const struct walk_request *request, __u64 *frames, uint32_t *depth);
+
+/* Whether the call before a return address can have led to the code at another address. */
+bool call_can_lead_to(const struct walk_request *request, uint64_t return_address, uint64_t code);
+
+/* The same for each frame and its caller. Frames that have returned fail it at some link. */
+bool frames_are_one_chain(const struct walk_request *request, const __u64 *frames, uint32_t depth);

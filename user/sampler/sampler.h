@@ -1,6 +1,7 @@
 /* Samples a set of processes, and hands over one snapshot of their threads for each tick. */
 #pragma once
 
+#include "profile/profile.h"
 #include "sampler/sample.h"
 
 struct sampler_options {
@@ -10,15 +11,18 @@ struct sampler_options {
     struct sample_sink sink;
     /* Called with sink.data, after the image's last snapshot. */
     image_handler *image_ended;
+    enum sampler_kind kind;
 };
 
 struct sampler_quality {
-    uint64_t dropped_ticks; /* by full buffers */
-    uint64_t skipped_ticks; /* by a collector that could not keep up */
-    uint64_t unseen_ticks;  /* by any timer */
+    uint64_t dropped_ticks;   /* by full buffers */
+    uint64_t skipped_ticks;   /* by a collector that could not keep up */
+    uint64_t unseen_ticks;    /* by any timer */
+    uint64_t unwatched_ticks; /* on CPUs that have no events */
     uint64_t skew_ns;
     double late_share;
     uint32_t unfollowed_threads;
+    bool sleepers_are_hidden;
 };
 
 struct sampler;

@@ -182,7 +182,8 @@ static void finish(struct stacks *stacks, const struct unfinished_walk *walk,
                    const struct stack_bytes *copy, int memory_fd)
 {
     struct image *image = images_find(stacks->images, &walk->identity);
-    struct walk_request request = {&image->space, walk->time_ns, walk->registers, copy, memory_fd};
+    struct walk_request request = {&image->space, walk->time_ns, walk->registers, copy,
+                                   .memory_fd = memory_fd};
     const struct raw_stack *start = use_raw(stacks, walk->walked);
     __u64 frames[MAX_FRAMES];
     struct walked_stack stack = {.image = image->id, .frames = frames};

@@ -8,8 +8,12 @@
 /* The file is untrusted. "-" is standard input. It stays open, for the timeline, until freed. */
 struct profile *profile_read(const char *path, GError **error);
 
+/* The same, with no warning about a later run. */
+struct profile *profile_read_part(const char *path, GError **error);
+
 /* The name of PATH.new, if a later run is there that has not taken PATH's place. Else NULL. */
 char *profile_later_run(const char *path);
+void profile_warn_of_later_run(const char *path);
 
 /* Reads no more than the recording, its origins, notes, frames and strings. */
 struct profile *profile_read_head(const char *path, GError **error);

@@ -173,13 +173,23 @@ char *profile_later_run(const char *path)
     return is_good ? NULL : g_steal_pointer(&later);
 }
 
-struct profile *profile_read(const char *path, GError **error)
+void profile_warn_of_later_run(const char *path)
 {
     g_autofree char *later = profile_later_run(path);
 
     if (later)
         print_warning("%s is not the latest run: %s has one that is unfinished, empty or failed",
                       path, later);
+}
+
+struct profile *profile_read(const char *path, GError **error)
+{
+    profile_warn_of_later_run(path);
+    return read_up_to(NULL, path, error);
+}
+
+struct profile *profile_read_part(const char *path, GError **error)
+{
     return read_up_to(NULL, path, error);
 }
 

@@ -91,6 +91,12 @@ static void free_image(struct images *images, struct image *image)
     g_free(image);
 }
 
+static void announce(struct images *images, struct image *image)
+{
+    if (images->options.changed)
+        images->options.changed(images->options.data, image);
+}
+
 static void open_table(struct images *images, struct image *image,
                        const struct process_event *event, bool is_segment)
 {
@@ -98,12 +104,18 @@ static void open_table(struct images *images, struct image *image,
     if (image->table || images->options.ignore_tables)
         return;
 
-    int fd = is_segment ? handover_take(event->inode, event->pid) : open_mapped_file(event);
-    if (fd < 0)
+    g_autoptr(GError) error = NULL;
+    int fd = is_segment ? -1 : open_mapped_file(event);
+
+    if (is_segment)
+        image->table = handover_take(event->inode, event->pid, &error);
+    else if (fd >= 0)
+        image->table = shim_table_open(fd, false, &error);
+    if (!image->table && !error)
         return;
     g_clear_error(&image->table_error);
-    image->table = shim_table_open(fd, is_segment, &image->table_error);
-    images->options.changed(images->options.data, image);
+    image->table_error = g_steal_pointer(&error);
+    announce(images, image);
 }
 
 static void read_environment(struct image *image, pid_t tid)
@@ -172,7 +184,8 @@ static void add_mapping(struct images *images, struct image *image,
     struct mapping *added = address_space_add(&image->space, &mapping);
     if (!added)
         return;
-    images->options.mapped(images->options.data, image, added);
+    if (images->options.mapped)
+        images->options.mapped(images->options.data, image, added);
     if (g_str_has_prefix(added->module ? module_name(added->module) : "", "libompbpf"))
         image->table_searches = TABLE_SEARCHES;
 }
@@ -290,6 +303,16 @@ void images_update(struct images *images)
     process_events_read(images->events, handle_event, images);
 }
 
+void images_tell(struct images *images, const struct process_event *event)
+{
+    handle_event(images, event);
+}
+
+void images_read_maps(struct images *images, const struct image *image)
+{
+    read_maps(images, image, 0);
+}
+
 void images_visit(struct images *images, image_handler *visit, void *data)
 {
     for (guint i = 0; i < images->all->len; i++)
@@ -300,7 +323,7 @@ static void give_id(struct images *images, struct image *image, uint32_t id)
 {
     image->id = id;
     g_hash_table_insert(images->by_id, GUINT_TO_POINTER(id), image);
-    images->options.changed(images->options.data, image);
+    announce(images, image);
 }
 
 struct image *images_attach(struct images *images, pid_t pid, uint32_t id)

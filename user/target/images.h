@@ -8,6 +8,7 @@
 #include "profile/ending.h"
 #include "target/address_space.h"
 #include "target/conditions/cpu_quota.h"
+#include "target/process_events.h"
 #include "target/tables/shim_table.h"
 
 /* One program in one process, from fork or exec to exec or exit. */
@@ -46,10 +47,10 @@ typedef void image_handler(void *data, struct image *image);
 struct images;
 
 struct images_options {
-    unsigned cpu_count;
+    unsigned cpu_count; /* to watch; with none, all news comes through images_tell() */
     bool ignore_tables;
-    image_handler *changed; /* it has been given its id, or its table */
-    void (*mapped)(void *data, struct image *image, struct mapping *added);
+    image_handler *changed; /* it has been given its id, or its table. May be NULL */
+    void (*mapped)(void *data, struct image *image, struct mapping *added); /* likewise */
     image_handler *ending; /* it is about to be freed */
     void *data;
 };
@@ -63,6 +64,7 @@ int images_fd(const struct images *images);
 /* For a CPU that has come online. */
 bool images_watch_cpu(struct images *images, unsigned cpu, GError **error);
 void images_update(struct images *images);
+void images_tell(struct images *images, const struct process_event *event);
 
 /* Call it before looking up samples' names, which could otherwise come from a file's successor. */
 void images_check_files(struct images *images);
@@ -74,6 +76,8 @@ struct image *images_followed(const struct images *images, pid_t pid);
 
 /* Follows a process as image `id`, reading its mappings; or from its next exec if id is 0. */
 struct image *images_attach(struct images *images, pid_t pid, uint32_t id);
+
+void images_read_maps(struct images *images, const struct image *image);
 
 /* Call images_update() between receiving an identity and looking it up. */
 struct image *images_find(struct images *images, const struct thread_identity *identity);

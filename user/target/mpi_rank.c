@@ -34,3 +34,32 @@ int32_t mpi_rank_of(pid_t pid)
 
     return mpi_rank_in(environment);
 }
+
+static unsigned first_count(char **environment, const char *const *variables)
+{
+    for (; *variables; variables++) {
+        const char *value = g_environ_getenv(environment, *variables);
+
+        if (value)
+            return MIN(g_ascii_strtoull(value, NULL, 10), G_MAXINT32);
+    }
+    return 0;
+}
+
+unsigned mpi_ranks_on_node(char **environment)
+{
+    /* Slurm's is a list such as "4(x2),3", in which the fullest nodes come first. */
+    static const char *const variables[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                                            "PALS_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE", NULL};
+
+    return first_count(environment, variables);
+}
+
+/* A batch script has SLURM_NTASKS too, though it runs only once. */
+unsigned mpi_job_size(char **environment)
+{
+    static const char *const variables[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "FLUX_JOB_SIZE",
+                                            "SLURM_STEP_NUM_TASKS", NULL};
+
+    return first_count(environment, variables);
+}

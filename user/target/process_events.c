@@ -22,6 +22,7 @@ struct process_events {
     unsigned cpu_count;
     struct perf_ring *rings;
     GArray *unhandled; /* struct process_event */
+    struct perf_spare spare;
 };
 
 /* Every record ends with its time. */
@@ -139,8 +140,11 @@ int process_events_fd(const struct process_events *events)
     return events->epoll_fd;
 }
 
-static bool decode(const union perf_record *record, struct process_event *event)
+bool process_event_decode(const struct perf_event_header *header, struct process_event *event)
 {
+    const union perf_record *record = (const void *)header;
+
+    event->time_ns = ((const uint64_t *)((const char *)header + header->size))[-1];
     switch (record->header.type) {
     case PERF_RECORD_FORK:
         event->type = PROCESS_FORKED;
@@ -167,40 +171,26 @@ static bool decode(const union perf_record *record, struct process_event *event)
     }
 }
 
-static void copy_out(const struct perf_ring *ring, uint64_t position, void *to, size_t size)
-{
-    const char *data = (const char *)ring->control + ring->control->data_offset;
-    size_t at = position % DATA_BYTES;
-    size_t before_wrap = MIN(size, DATA_BYTES - at);
-
-    memcpy(to, data + at, before_wrap);
-    memcpy((char *)to + before_wrap, data, size - before_wrap);
-}
-
-static void read_ring(const struct perf_ring *ring, GArray *unhandled)
+static void read_ring(struct process_events *events, const struct perf_ring *ring)
 {
     if (!ring->control)
         return;
 
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-    union perf_record record;
-
-    for (uint64_t at = ring->control->data_tail; at < head; at += record.header.size) {
+    for (uint64_t at = ring->control->data_tail; at < head;) {
+        const struct perf_event_header *header = perf_record_at(ring->control, at, &events->spare);
         struct process_event event = {0};
 
-        copy_out(ring, at, &record, sizeof(record.header));
-        copy_out(ring, at, &record, MIN(record.header.size, sizeof(record)));
-        copy_out(ring, at + record.header.size - sizeof(event.time_ns), &event.time_ns,
-                 sizeof(event.time_ns));
-        if (decode(&record, &event))
-            g_array_append_val(unhandled, event);
+        if (process_event_decode(header, &event))
+            g_array_append_val(events->unhandled, event);
+        at += header->size;
     }
     __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
 }
 
 bool process_events_watch_cpu(struct process_events *events, unsigned cpu, GError **error)
 {
-    read_ring(&events->rings[cpu], events->unhandled);
+    read_ring(events, &events->rings[cpu]);
     close_ring(&events->rings[cpu]);
 
     bool is_open = open_ring(events, cpu, error);
@@ -228,7 +218,7 @@ void process_events_read(struct process_events *events, process_event_handler *h
         guint count = 0;
 
         for (unsigned cpu = 0; cpu < events->cpu_count; cpu++)
-            read_ring(&events->rings[cpu], unhandled);
+            read_ring(events, &events->rings[cpu]);
         g_array_sort(unhandled, by_time);
         while (count < unhandled->len &&
                g_array_index(unhandled, struct process_event, count).time_ns <= now)

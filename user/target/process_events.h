@@ -5,6 +5,7 @@
 #pragma once
 
 #include <glib.h>
+#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -30,6 +31,9 @@ struct process_event {
 };
 
 typedef void process_event_handler(void *data, const struct process_event *event);
+
+/* Whether a record, which must end with its time, is of such an event. Free the event's path. */
+bool process_event_decode(const struct perf_event_header *header, struct process_event *event);
 
 struct process_events;
 

@@ -231,10 +231,10 @@ static bool watch_on_screen(struct watch *watch, GError **error)
     return working;
 }
 
-static bool watch_process(const struct top_options *options, pid_t pid, struct profile *profile,
-                          GError **error)
+static bool watch_process(const struct top_options *options, struct sampler_choice sampler,
+                          pid_t pid, struct profile *profile, GError **error)
 {
-    struct collector_options sampling = {.frequency_hz = options->frequency_hz};
+    struct collector_options sampling = {options->frequency_hz, .sampler = sampler};
     struct watch watch = {.collector = collector_open(&sampling, profile, error)};
 
     if (!watch.collector)
@@ -257,9 +257,11 @@ static bool watch_process(const struct top_options *options, pid_t pid, struct p
 
 bool top_run(const struct top_options *options, GError **error)
 {
+    struct sampler_choice sampler = options->sampler;
+
     if (options->batch && !options->pid)
         return print_processes(error);
-    if (!check_machine(options->frequency_hz, error) ||
+    if (!check_machine(&sampler, options->frequency_hz, error) ||
         (options->pid && !check_process(options->pid, error)))
         return false;
     stop_on_signals();
@@ -269,7 +271,7 @@ bool top_run(const struct top_options *options, GError **error)
     g_autoptr(Profile) profile = profile_new();
     pid_t pid = options->pid ? options->pid : pick_process(options);
     profile->recording.frequency_hz = options->frequency_hz;
-    bool watched = !pid || watch_process(options, pid, profile, error);
+    bool watched = !pid || watch_process(options, sampler, pid, profile, error);
     screen_close();
     for (guint i = 0; i < profile->notes->len; i++)
         print_warning("%s", profile_string(profile, g_array_index(profile->notes, uint32_t, i)));

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "sampler/prerequisites.h"
+
 struct top_options {
     pid_t pid; /* 0 to list the processes */
     bool batch;
@@ -13,6 +15,7 @@ struct top_options {
     double interval_s;
     double window_s;
     uint32_t frequency_hz;
+    struct sampler_choice sampler;
     bool runtime_frames;
 };
 

@@ -1,8 +1,9 @@
 """The documents point at pages, headings and files that exist, and so does the source."""
 import re
+import sys
 
 import pytest
-from harness import ROOT, ompbpf
+from harness import ROOT, ompbpf, run
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FOLDERS = ["abi", "bpf", "docs", "examples", "mk", "ompt-shim", "packaging", "tests", "user"]
@@ -59,3 +60,8 @@ def test_the_picture_of_the_source_has_every_folder():
 def test_the_changelog_starts_with_this_version():
     newest = re.search(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[1]
     assert ompbpf("--version").stdout == f"ompbpf {newest}\n"
+
+
+@pytest.mark.parametrize("script", ["bench/bench.py", "casebook/casebook.py"])
+def test_the_benchmarks_that_the_manual_names_can_start(script):
+    assert "usage:" in run([sys.executable, ROOT / "tests" / script, "--help"]).stdout

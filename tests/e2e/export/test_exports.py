@@ -177,7 +177,7 @@ def test_trace_has_slices_for_regions(recording):
     (["export", "-f", "pdf"], 2, "unknown format 'pdf'"),
     (["export", "-f", "trace", "-m", "blame"], 2, "a trace shows thread time"),
     (["flamegraph", "-m", "speed"], 2, "unknown metric 'speed'"),
-    (["flamegraph", "another.data"], 2, "give one profile"),
+    (["flamegraph", "another.data"], 1, "cannot read another.data"),
     (["flamegraph", "-m", "event"], 1, "record -e"),
     (["flamegraph", "--region", "nowhere"], 1, "no region matches"),
     (["flamegraph", "-o", "missing/app.svg"], 1, "No such file or directory"),

@@ -5,6 +5,7 @@ import json
 import re
 import sqlite3
 
+from . import sampler
 from .commands import ompbpf, parse_truth
 from .disturbance import on_a_quiet_machine
 from .paths import scratch_folder
@@ -136,7 +137,8 @@ class Recording:
 def _record(arguments, hz, **options):
     require_bpf()
     path = scratch_folder() / "ompbpf.data"
-    return Recording(path, ompbpf("record", "-o", path, "-F", hz, *arguments, **options))
+    return Recording(path, ompbpf("record", "-o", path, "-F", hz, "--sampler", sampler.name,
+                                  *arguments, **options))
 
 
 def record(command, setup=None, hz=1999, options=(), **run_options):

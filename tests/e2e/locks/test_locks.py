@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from harness import (CLANG, CLANG19_SHIM, CLANG_SHIM, GCC, OMPBPF, ROOT, Job, Recording, attach,
-                     build, line_of, ompbpf, record, record_unstolen, run, scratch_folder)
+                     build, line_of, ompbpf, record, record_unstolen, run, sampler, scratch_folder)
 from harness.shims import AT_USUAL_LIMIT, build_unlinked_plugin
 
 EXACT = ["--locks"]
@@ -24,6 +24,7 @@ PTHREAD_KINDS = {"mutex", "spinlock", "rwlock"}
 WAYS = {"clang-shim": (CLANG_SHIM, []), "clang-stacks": (CLANG, []), "gcc": (GCC, []),
         "clang-exact": (CLANG_SHIM, EXACT), "clang19-exact": (CLANG19_SHIM, EXACT),
         "gcc-exact": (GCC, EXACT)}
+WAYS = {name: way for name, way in WAYS.items() if way[1] or sampler.distinct(way[:1])}
 
 
 def named(rows, name):
@@ -71,6 +72,7 @@ def test_the_wait_is_the_programs_own_and_is_blamed_on_the_long_holder(way, name
         approx(lock["wait_s"], rel=0.01)
 
 
+@pytest.mark.only_bpf("what a thread holds")
 @pytest.mark.parametrize("way", WAYS)
 def test_what_is_not_known_is_inferred_or_null(way):
     setup, options = WAYS[way]
@@ -95,6 +97,7 @@ def test_the_wrappers_measure_each_wait_and_count_regions(way):
     assert recording.row("regions", function="take_turns")["calls"] == 2 * len(KINDS)
 
 
+@pytest.mark.only_bpf("which lock of an array is awaited")
 def test_who_loses_the_first_race_for_a_lock_waits_for_a_known_holder():
     recording = record([GCC.build("lock_races.c")], GCC, hz=4999, options=EXACT,
                        env={"OMP_PROC_BIND": "true"})
@@ -355,7 +358,8 @@ def test_a_cycle_that_a_timeout_will_end_is_no_deadlock():
     assert document["deadlocks"] == []
 
 
-@pytest.mark.parametrize("compiler, options", [("clang", []), ("gcc", EXACT)])
+@pytest.mark.parametrize("compiler, options", [
+    pytest.param("clang", [], marks=pytest.mark.only_bpf("what a thread holds")), ("gcc", EXACT)])
 @pytest.mark.any_load
 def test_a_lock_held_at_a_barrier_is_a_deadlock(compiler, options):
     recording = attach_to_cycle("barrier", [OMPBPF, "run", *options, "--"], compiler)

@@ -5,13 +5,14 @@ import re
 import pytest
 from harness import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC_LIBOMP_SHIM, OMPBPF, ON_TWO_CPUS,
                      POLICIES, SETUPS, Job, attach, build, line_of, record, record_shares,
-                     record_unstolen)
+                     record_unstolen, sampler)
 
 HZ = 4999
 POINTS = 0.03
 WAITS = ("barrier", "taskwait", "lock", "idle")
 RUNTIMES = [(setup, policy) for setup in SETUPS for policy in POLICIES] + [
     (CLANG19_SHIM, "active"), (CLANG19, "passive"), (GCC_LIBOMP_SHIM, "active")]
+RUNTIMES = [(setup, policy) for setup, policy in RUNTIMES if sampler.distinct([setup])]
 every_runtime = pytest.mark.parametrize("runtime", RUNTIMES, ids=lambda pair: "%s-%s" % pair)
 
 
@@ -137,7 +138,8 @@ def test_a_tasks_body_is_a_frame(runtime):
 
 @every_runtime
 @pytest.mark.parametrize("shape, functions", [
-    ("serialized", ()), ("serialized_inside", ()), ("nested", ("inner_team",)), ("resized", ()),
+    ("serialized", ()), ("serialized_inside", ()), ("nested", ("inner_team",)),
+    pytest.param("resized", (), marks=pytest.mark.only_bpf("whom libomp has left out of a team")),
     ("two_primaries", ("first_primary", "second_primary")), ("exits", ())],
     ids=lambda value: value if isinstance(value, str) else "")
 def test_team_shapes(runtime, shape, functions):
@@ -168,7 +170,7 @@ def test_host_teams_work_under_their_caller(runtime):
     assert (1 - POINTS) * truth - preempted <= work <= (1 + POINTS) * truth
 
 
-@pytest.mark.parametrize("setup", [CLANG_SHIM, CLANG, CLANG19_SHIM], ids=str)
+@pytest.mark.parametrize("setup", sampler.distinct([CLANG_SHIM, CLANG, CLANG19_SHIM]), ids=str)
 def test_hidden_helpers_wait_for_nobody(setup):
     recording = record([setup.build("hidden_helpers.c")], setup)
     last_part = f"{recording.report['wall_s'] - 0.3}:{recording.report['wall_s'] - 0.1}"
@@ -178,7 +180,7 @@ def test_hidden_helpers_wait_for_nobody(setup):
     assert sum(report["states"][state] for state in WAITS) <= 0.01
 
 
-@pytest.mark.parametrize("setup", [CLANG_SHIM, CLANG], ids=str)
+@pytest.mark.parametrize("setup", sampler.distinct([CLANG_SHIM, CLANG]), ids=str)
 def test_a_helper_is_blamed_only_for_the_task_that_it_runs(setup):
     recording = record_unstolen([setup.build("helper_task.c")], setup, policy="active")
     blamed = recording.folded("blame").through(re.compile(r"^main \[task")).seconds

@@ -21,18 +21,20 @@ def test_a_machine_that_can_record(bpf):
         assert found[topic][0] == "ok"
 
 
-def test_without_privilege_the_other_checks_still_run(user):
-    found = verdicts(user.run([user.ompbpf, "doctor"], status=1))
+def test_without_privilege_the_perf_sampler_is_tried(user):
+    found = verdicts(user.run([user.ompbpf, "doctor"], status=None))
 
-    assert found["privilege"][0] == "FAIL" and "sudo" in found["privilege"][1]
+    assert found["privilege"][0] == "note" and "sudo" in found["privilege"][1]
     assert found["shim"][0] == "ok"
     assert "BPF" not in found
+    assert found["events"][0] == found.get("perf", ["FAIL"])[0]
 
 
 def test_without_btf(bpf):
-    found = verdicts(run(without_btf(OMPBPF, "doctor"), status=1))
+    found = verdicts(run(without_btf(OMPBPF, "doctor")))
 
-    assert found["BTF"][0] == "FAIL" and "CONFIG_DEBUG_INFO_BTF" in found["BTF"][1]
+    assert found["BTF"][0] == "note" and "CONFIG_DEBUG_INFO_BTF" in found["BTF"][1]
+    assert found["perf"][0] == "ok"
 
 
 def examine(command):

@@ -14,6 +14,7 @@ from harness import (OMPBPF, ROOT, Job, build, ompbpf, require_root, require_too
 
 pytestmark = pytest.mark.any_load
 
+BPF = ["--sampler", " BPF"]
 KEPT = ROOT / "tests" / "data" / "format-1.data"
 FILES = {"ompbpf.data": KEPT.read_bytes(), "ompbpf.data.old": KEPT.read_bytes() + bytes(4096)}
 
@@ -35,7 +36,7 @@ def folder():
 
 
 def test_no_privilege(user):
-    result = user.run([user.ompbpf, "record", "--", "touch", "ran"], status=125)
+    result = user.run([user.ompbpf, "record", *BPF, "--", "touch", "ran"], status=125)
 
     assert_one_message(result, "needs root", "sudo")
     assert os.listdir(user.home) == []
@@ -43,7 +44,7 @@ def test_no_privilege(user):
 
 def test_a_root_without_capabilities(folder):
     require_root()
-    result = run(["setpriv", "--bounding-set=-all", OMPBPF, "record", "--", "touch", "ran"],
+    result = run(["setpriv", "--bounding-set=-all", OMPBPF, "record", *BPF, "--", "touch", "ran"],
                  status=125, cwd=folder)
 
     assert_one_message(result, "CAP_SYS_ADMIN", "container")
@@ -65,7 +66,7 @@ def test_an_elevated_copy_refuses_to_run(user, elevate, command, status):
 
 
 def test_no_btf(bpf, folder):
-    result = run(without_btf(OMPBPF, "record", "--", "touch", "ran"), status=125, cwd=folder)
+    result = run(without_btf(OMPBPF, "record", *BPF, "--", "touch", "ran"), status=125, cwd=folder)
 
     assert_one_message(result, "no BTF", "CONFIG_DEBUG_INFO_BTF")
 
@@ -165,6 +166,7 @@ def test_every_reader_refuses_a_bad_profile_in_little_memory(spoil, phrase):
     (["-p", "1", "true"], "not both"),
     (["-p", "12,x"], "-p needs a whole number"),
     (["-p", ""], "-p was given an empty list"),
+    (["--sampler", "gdb", "true"], "--sampler needs bpf or perf"),
     (["-F", "0", "true"], "-F needs a whole number"),
     (["-d", "nan", "true"], "-d needs a positive number"),
     (["-d", "1s", "true"], "-d needs a positive number"),

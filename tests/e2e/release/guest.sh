@@ -1,12 +1,14 @@
 #!/bin/sh
 # The first process of the virtual machine. Runs the function that its argument names, and sends
 # /out down the second serial port for the tests to judge.
-/bin/busybox --install -s /bin
-mkdir -p /proc /sys /dev /tmp /out
-mount -t proc proc /proc
-mount -t sysfs sysfs /sys
-mount -t devtmpfs devtmpfs /dev
-mkdir /dev/shm # for libomp
+if [ $$ = 1 ]; then
+    /bin/busybox --install -s /bin
+    mkdir -p /proc /sys /dev /tmp /out
+    mount -t proc proc /proc
+    mount -t sysfs sysfs /sys
+    mount -t devtmpfs devtmpfs /dev
+    mkdir /dev/shm # for libomp
+fi
 export PATH=/bin OMP_NUM_THREADS=2
 RATE_LIMIT=/proc/sys/kernel/perf_event_max_sample_rate
 cd /out || exit
@@ -117,7 +119,35 @@ conditions_with_cgroup_2() {
     conditions
 }
 
+as_an_ordinary_user() {
+    scenario paranoid-doctor ompbpf doctor
+    record paranoid -- true
+    echo >/tmp/refused
+    read -r _ </tmp/allowed
+    for compiler in gcc clang; do
+        record "naps-$compiler" -- env OMP_WAIT_POLICY=passive "naps-$compiler" 4
+    done
+    attach busy steady_job-gcc
+    attach asleep sh -c 'echo ready; read -r _'
+}
+
+without_root() {
+    scenario release uname -r
+    record root -- naps-gcc 0.5
+    mkdir /etc
+    echo 'user:x:1000:1000::/out:/bin/sh' >/etc/passwd
+    mkfifo -m 666 /tmp/refused /tmp/allowed
+    chmod 777 / /out /tmp /dev/shm
+    echo 1 >/proc/sys/kernel/yama/ptrace_scope
+    su user -c 'ulimit -l 64; exec /init as_an_ordinary_user' &
+    read -r _ </tmp/refused
+    echo 2 >/proc/sys/kernel/perf_event_paranoid
+    echo >/tmp/allowed
+    wait
+}
+
 "$1"
+[ $$ = 1 ] || exit 0
 stty -F /dev/ttyS1 raw
 tar -cz . >/dev/ttyS1
 poweroff -f

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from harness import BUILD, ROOT, Recording, build, require_tool, run, scratch_folder
+from debian_root import DebianRoot
+from harness import BUILD, ROOT, Recording, build, require_tool, run
 from harness.paths import LLVM_19
 from test_packages import assert_does_the_main_job, assert_ran_the_demo, make
 from virtual_machine import Guest
@@ -30,26 +31,8 @@ def test_clang_19_on_the_oldest_kernel(built_by_clang_19):
     assert guest.recording("naps").folded().through("main", "nap").weights
 
 
-class DebianRoot:
-    """A minimal Debian, from the source that this machine's apt uses."""
-
-    def __init__(self, suite):
-        self.path = scratch_folder()
-        sources = run(["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"])
-        run(["unshare", "--mount", require_tool("debootstrap"), "--variant=minbase",
-             "--include=make", suite, self.path, *sources.stdout.split()[:1]], timeout=1200)
-        settings = run(["apt-config", "dump", "Acquire::http", "Acquire::Check-Date"]).stdout
-        (self.path / "etc/apt/apt.conf").write_text(settings)
-
-    def run(self, script):
-        """The mounts belong to a namespace that ends with the script."""
-        enter = ('for folder in dev proc sys; do mount --rbind /$folder "$0/$folder"; done; '
-                 'exec chroot "$0" env -i PATH=/usr/local/bin:/usr/sbin:/usr/bin sh -ec "$1"')
-        return run(["unshare", "--mount", "sh", "-ec", enter, self.path, script], timeout=1200)
-
-
 def test_debian_13():
-    root = DebianRoot("trixie")
+    root = DebianRoot("trixie", ["make"])
     source = root.path / "source"
     run(["git", "-c", f"safe.directory={ROOT}/.git", "clone", "--quiet", ROOT, source])
     lists = "".join(path.read_text() for path in (source / "deps").glob("*.txt"))

@@ -13,9 +13,10 @@ def test_this_build_is_sanitized():
     assert "__asan_report_load" in imports and "__ubsan_handle_" in imports
 
 
-def test_a_recording_and_every_reader(setup):
-    recordings = [record([setup.build("naps.c"), 1], setup, policy=policy, hz=499)
-                  for policy in ("active", "passive")]
+@pytest.mark.parametrize("sampler", ["bpf", "perf"])
+def test_a_recording_and_every_reader(setup, sampler):
+    recordings = [record([setup.build("naps.c"), 1], setup, policy=policy, hz=499,
+                         options=["--sampler", sampler]) for policy in ("active", "passive")]
     paths = [recording.path for recording in recordings]
     merged = scratch_folder() / "merged.data"
 

@@ -34,9 +34,10 @@ def make_initramfs(folder, programs):
 class Guest:
     """One boot, which runs a function of guest.sh with the programs in /bin."""
 
-    def __init__(self, function, programs, boot_options="", cpus=2, hardware=()):
+    def __init__(self, function, programs, boot_options="", cpus=2, hardware=(),
+                 unpacked=ROOT / "deps/unpacked/linux"):
         folder = scratch_folder()
-        kernel, = (ROOT / "deps/unpacked/linux/boot").glob("vmlinuz-*")
+        kernel, = (unpacked / "boot").glob("vmlinuz-*")
         run([QEMU / "bin/qemu-system-x86_64", "-L", QEMU / "share/seabios",
              "-L", QEMU / "share/qemu", "-nodefaults", "-nic", "none", "-display", "none",
              "-no-reboot", "-accel", "tcg,thread=multi", "-cpu", "max", "-smp", cpus, "-m", 2560,

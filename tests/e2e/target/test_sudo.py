@@ -184,8 +184,8 @@ def test_without_a_sudo_above_the_account_is_still_the_callers(bpf, user):
 
 
 def test_the_advice_to_use_sudo_can_be_pasted(user, shell):
-    refusal = run(shell(f"PATH=$PATH:{user.ompbpf.parent} ompbpf record -- touch \"it's here\""),
-                  status=125)
+    command = "ompbpf record --sampler bpf -- touch \"it's here\""
+    refusal = run(shell(f"PATH=$PATH:{user.ompbpf.parent} {command}"), status=125)
     run(shell(re.search("sudo /.*", refusal.stderr)[0], user.ompbpf))
 
     assert "it's here" in os.listdir(user.home)

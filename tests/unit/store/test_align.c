@@ -45,7 +45,7 @@ static void write_rank(const struct job *job, bool is_late)
         now_ms = spend(profile, now_ms, 6 + step * step % 17, is_late ? STATE_WORK : STATE_MPI,
                        is_late ? "main a.c:5;chemistry a.c:30" : call);
     }
-    /* One wrong stack at the end must not move the end of MPI_Init. */
+    /* A last sleep that was not looked at, and has borrowed an earlier one's stack. */
     if (job->has_init && !is_late) {
         now_ms = spend(profile, now_ms, 1, STATE_MPI, "main a.c:2;{mpi}MPI_Init");
         spend(profile, now_ms, 1, STATE_WORK, "main a.c:9");

@@ -65,7 +65,9 @@ void kernel_symbols_free(struct kernel_symbols *symbols)
 
 const char *kernel_symbols_name(const struct kernel_symbols *symbols, uint64_t address)
 {
-    const struct kernel_symbol *symbol = ranges_find(symbols->symbols, address);
+    const struct kernel_symbol *symbol = symbols ? ranges_find(symbols->symbols, address) : NULL;
 
+    if (address == KERNEL_PAGE_FAULT)
+        return "[page_fault]";
     return symbol && symbol->name && *symbol->name ? symbol->name : NULL;
 }

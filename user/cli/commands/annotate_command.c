@@ -5,9 +5,11 @@
 #include "annotate/output/annotate.h"
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/option_values.h"
 #include "print/json.h"
 #include "print/output_file.h"
 #include "query/sharing.h"
+#include "store/merge/merge.h"
 #include "store/store.h"
 
 enum {
@@ -19,7 +21,7 @@ enum {
 };
 
 struct annotate_options {
-    const char *input;
+    const char *const *inputs;
     const char *subject;
     bool json;
     bool everything;
@@ -58,10 +60,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_SOURCE_DIR:
         options->source_folder = argument;
         return 0;
-    case ARGP_KEY_ARG:
-        if (state->arg_num > 0)
-            argp_error(state, "give one profile; a function's name goes after -s");
-        options->input = argument;
+    case ARGP_KEY_ARGS:
+    case ARGP_KEY_NO_ARGS:
+        options->inputs = option_profiles(state);
         return 0;
     case ARGP_KEY_END:
         if (assembly_takes_stdout(options) && (options->json || options->mca))
@@ -88,10 +89,11 @@ static const struct argp argp = {
             {0},
         },
     .parser = parse_option,
-    .args_doc = "[FILE]",
+    .args_doc = "[FILE...]",
     .doc = "Shows the time of each line and instruction of a function, its hot loops, and the "
            "cache lines that threads fight over.\v"
-           "FILE defaults to " DEFAULT_PROFILE_PATH ". The program itself is not needed.\n"
+           "FILE defaults to " DEFAULT_PROFILE_PATH
+           ", and can be a job's folder. The program itself is not needed.\n"
            "\n"
            "Examples:\n"
            "  ompbpf annotate                  the hottest function\n"
@@ -117,8 +119,7 @@ static bool write_assembly(const struct annotate_options *options, GArray *paths
         return fail(error, "no loop or path of this function is hot enough to write out\n"
                            "record for longer, or choose another function with -s");
     g_autofree char *text = assembly_of_path(hot_path_at(paths, 0));
-    g_autoptr(OutputFile) file =
-        output_file_open(options->assembly, (const char *[]){options->input, NULL}, error);
+    g_autoptr(OutputFile) file = output_file_open(options->assembly, options->inputs, error);
     if (!file)
         return false;
     fputs(text, output_file_stream(file));
@@ -150,7 +151,7 @@ static bool show(const struct annotate_options *options, const struct annotation
 
 static bool annotate(const struct annotate_options *options, GError **error)
 {
-    g_autoptr(Profile) profile = profile_read(options->input, error);
+    g_autoptr(Profile) profile = profiles_read(options->inputs, error);
     g_autoptr(Annotation) annotation =
         profile ? annotation_new(profile, options->subject, error) : NULL;
 
@@ -163,7 +164,7 @@ static bool annotate(const struct annotate_options *options, GError **error)
 
 static int run_annotate(int argc, char **argv)
 {
-    struct annotate_options options = {.input = DEFAULT_PROFILE_PATH};
+    struct annotate_options options = {0};
     g_autoptr(GError) error = NULL;
 
     argp_parse(&argp, argc, argv, 0, NULL, &options);

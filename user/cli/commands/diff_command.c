@@ -9,7 +9,8 @@
 #include "diff/run_faults.h"
 #include "print/json.h"
 #include "print/output_file.h"
-#include "store/store.h"
+#include "store/job_folder.h"
+#include "store/merge/merge.h"
 
 enum {
     OPTION_FAIL_ABOVE = 0x100,
@@ -124,7 +125,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Input, input_clear)
 static bool input_read(struct input *input, const char *path, GError **error)
 {
     input->name = text_printable(path);
-    input->profile = profile_read(path, error);
+    input->profile = profiles_read((const char *[]){path, NULL}, error);
     return input->profile;
 }
 
@@ -191,7 +192,7 @@ static bool are_regions_of_equal_stretches(const struct diff *diff)
 static int judge(const struct diff_options *options, const struct diff *diff,
                  struct diff_names names, GError **error)
 {
-    g_autofree char *later = profile_later_run(options->inputs[1]);
+    g_autofree char *later = job_folder_later_run(options->inputs[1]);
     bool is_old_worse = diff->old.fault && (!diff->new.fault || run_is_only_timed(diff->new.fault));
     const char *fault = is_old_worse ? diff->old.fault : diff->new.fault;
 

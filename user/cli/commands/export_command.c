@@ -73,7 +73,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp argp = {
     .options = (const struct argp_option[]){{"format", 'f', "FORMAT", 0, FORMAT_NAMES, 0}, {0}},
     .parser = parse_option,
-    .args_doc = "-f FORMAT [FILE]",
+    .args_doc = "-f FORMAT [FILE...]",
     .doc = "Converts a profile for a browser or for another tool.\v"
            "Without -o it goes to standard output. If that is a terminal, every format but folded "
            "goes to a file named ompbpf.* instead.\n"

@@ -30,7 +30,7 @@ static const struct argp argp = {
             {0},
         },
     .parser = parse_option,
-    .args_doc = "[FILE]",
+    .args_doc = "[FILE...]",
     .doc = "Draws a profile as one SVG file, with zoom and search, to open in a browser.\v"
            "Without -o it goes to standard output, or to " DEFAULT_PATH " if that is a terminal.\n"
            "\n"

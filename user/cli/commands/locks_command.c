@@ -6,6 +6,7 @@
 #include "locks/locks_output.h"
 #include "print/output_file.h"
 #include "query/locks/lock_columns.h"
+#include "store/merge/merge.h"
 #include "store/store.h"
 
 #define DEFAULT_ROWS 10
@@ -27,7 +28,7 @@ struct threshold {
 };
 
 struct locks_options {
-    const char *input;
+    const char *const *inputs;
     struct listing_options listing;
     bool whole_stacks;
     guint max_rows; /* 0 if not given */
@@ -86,8 +87,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_STACKS:
         options->whole_stacks = true;
         return 0;
-    case ARGP_KEY_ARG:
-        options->input = option_profile(state, argument);
+    case ARGP_KEY_ARGS:
+    case ARGP_KEY_NO_ARGS:
+        options->inputs = option_profiles(state);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -107,9 +109,10 @@ static const struct argp argp = {
             {0},
         },
     .parser = parse_option,
-    .args_doc = "[FILE]",
+    .args_doc = "[FILE...]",
     .doc = "Says which locks threads waited for, who held them and where, and finds deadlocks.\v"
-           "FILE defaults to " DEFAULT_PROFILE_PATH ". Every recording has the columns id, wait_s, "
+           "FILE defaults to " DEFAULT_PROFILE_PATH
+           ", and can be a job's folder. Every recording has the columns id, wait_s, "
            "spin_s and sleep_s. `record --locks` adds acquisitions, owner_changes, contended, "
            "timeouts, measured_wait_s, mean_wait_s, max_wait_s, hold_s, mean_hold_s and "
            "max_hold_s; put \"read.\" or \"write.\" before one for a side of an rwlock. Condition "
@@ -149,7 +152,7 @@ static void show(const struct locks_options *options, const struct selection *se
 
 static bool list_locks(const struct locks_options *options, GError **error)
 {
-    g_autoptr(Profile) profile = profile_read(options->input, error);
+    g_autoptr(Profile) profile = profiles_read(options->inputs, error);
     g_autoptr(Selection) selection =
         profile ? selection_new(profile, &options->listing.filter, error) : NULL;
     g_autoptr(OutputFile) file =
@@ -164,8 +167,7 @@ static bool list_locks(const struct locks_options *options, GError **error)
 static int run_locks(int argc, char **argv)
 {
     g_autoptr(GArray) thresholds = g_array_new(FALSE, FALSE, sizeof(struct threshold));
-    struct locks_options options = {.input = DEFAULT_PROFILE_PATH,
-                                    .order = {LOCK_COLUMN_WAIT, SIDE_BOTH},
+    struct locks_options options = {.order = {LOCK_COLUMN_WAIT, SIDE_BOTH},
                                     .thresholds = thresholds};
     g_autoptr(GError) error = NULL;
 

@@ -46,9 +46,9 @@ static const struct argp argp = {
            "  ompbpf report job.data",
 };
 
-static void print_result(const struct arguments *arguments, const struct merge_result *result)
+static void print_result(const struct merge_result *result)
 {
-    unsigned files = g_strv_length(arguments->inputs);
+    unsigned files = result->files;
 
     print_warning("merged %u file%s: %u process%s, %u thread%s%s", files, files == 1 ? "" : "s",
                   result->processes, result->processes == 1 ? "" : "es", result->threads,
@@ -67,7 +67,7 @@ static int run(int argc, char **argv)
     bool merged =
         profiles_merge((const char *const *)arguments.inputs, arguments.output, &result, &error);
     if (merged)
-        print_result(&arguments, &result);
+        print_result(&result);
     return command_status(merged, &error);
 }
 

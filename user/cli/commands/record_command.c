@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/option_values.h"
+#include "cli/shared_options.h"
 #include "record/recorder.h"
 #include "store/store.h"
 #include "target/launch/launch.h"
@@ -14,7 +15,7 @@ enum {
 static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0,
      "Write to FILE (default " DEFAULT_PROFILE_PATH "), or to standard output for -. %h, %p and %r "
-     "stand for host, pid and MPI rank",
+     "stand for host, pid and MPI rank. Ranks that share one name get a folder of that name",
      0},
     {"frequency", 'F', "HZ", 0,
      "Sample HZ times a second (default " G_STRINGIFY(DEFAULT_FREQUENCY_HZ) ")", 0},
@@ -71,6 +72,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     struct record_request *request = state->input;
 
     switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->collector.sampler;
+        return 0;
     case 'o':
         request->output = value;
         return 0;
@@ -105,13 +109,16 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp parser = {
     .options = options,
     .parser = parse_option,
+    .children = (const struct argp_child[]){{.argp = &sampler_argp}, {0}},
     .args_doc = "-- CMD...\n-p PID[,PID...]",
-    .doc = "Records a command or running processes, with all that they start. Needs root.\v"
-           "Under sudo, CMD runs as you, with your environment and limits.\n\n"
+    .doc = "Records a command or running processes, with all that they start.\v"
+           "It works without root, and sees more with it. Under sudo, CMD runs as you, with your "
+           "environment and limits.\n\n"
            "Ends as CMD does, by the same status or signal. Exits with 125 if ompbpf failed, and "
            "with 126 or 127 if CMD could not be run."
            "\n\nExamples:\n"
-           "  OMP_NUM_THREADS=8 sudo ompbpf record -- ./app input.txt\n"
+           "  OMP_NUM_THREADS=8 ompbpf record -- ./app input.txt\n"
+           "  srun ompbpf record -o job -- ./app\n"
            "  sudo ompbpf record -d 10 -p 4121",
 };
 
@@ -132,5 +139,5 @@ static int record(int argc, char **argv)
     return recorder_run(&request, &ending) ? launch_end_alike(ending) : EXIT_RECORDER_FAILED;
 }
 
-COMMAND(.name = "record", .summary = "record a command or a running process (needs root)",
-        .help_order = 10, .run = record)
+COMMAND(.name = "record", .summary = "record a command or a running process", .help_order = 10,
+        .run = record)

@@ -6,6 +6,7 @@
 #include "print/json.h"
 #include "print/output_file.h"
 #include "report/report.h"
+#include "store/merge/merge.h"
 #include "store/store.h"
 
 #define MOST_THREADS 65536
@@ -17,7 +18,7 @@ enum {
 };
 
 struct report_options {
-    const char *input;
+    const char *const *inputs;
     struct listing_options listing;
     bool runtime_frames;
     const char *function;
@@ -45,8 +46,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_THREADS:
         options->threads = option_count(state, "--threads", argument, MOST_THREADS);
         return 0;
-    case ARGP_KEY_ARG:
-        options->input = option_profile(state, argument);
+    case ARGP_KEY_ARGS:
+    case ARGP_KEY_NO_ARGS:
+        options->inputs = option_profiles(state);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -63,9 +65,9 @@ static const struct argp argp = {
             {0},
         },
     .parser = parse_option,
-    .args_doc = "[FILE]",
+    .args_doc = "[FILE...]",
     .doc = "Says where the threads' time went, who made them wait, and what to fix first.\v"
-           "FILE defaults to " DEFAULT_PROFILE_PATH ".\n"
+           "FILE defaults to " DEFAULT_PROFILE_PATH ", and can be a job's folder.\n"
            "\n"
            "Examples:\n"
            "  ompbpf report --time 10:             leave out the first ten seconds\n"
@@ -110,7 +112,7 @@ static void show_report(const struct report_options *options, const struct selec
 
 static bool report(const struct report_options *options, GError **error)
 {
-    g_autoptr(Profile) profile = profile_read(options->input, error);
+    g_autoptr(Profile) profile = profiles_read(options->inputs, error);
     g_autoptr(Selection) selection =
         profile ? selection_new(profile, &options->listing.filter, error) : NULL;
     g_autoptr(OutputFile) file =
@@ -129,7 +131,7 @@ static bool report(const struct report_options *options, GError **error)
 
 static int run_report(int argc, char **argv)
 {
-    struct report_options options = {.input = DEFAULT_PROFILE_PATH};
+    struct report_options options = {0};
     g_autoptr(GError) error = NULL;
 
     argp_parse(&argp, argc, argv, 0, NULL, &options);

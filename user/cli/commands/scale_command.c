@@ -106,7 +106,7 @@ static const struct argp argp = {
     .doc =
         "Shows how a command speeds up with more threads, and why not more. It runs CMD many "
         "times, "
-        "so CMD must be safe to repeat; that needs root. It also compares profiles that you "
+        "so CMD must be safe to repeat. It also compares profiles that you "
         "recorded.\v"
         "Each run gets OMP_NUM_THREADS, and {threads} in an argument stands for the same number. "
         "Ctrl-C reports the runs so far.\n\n"

@@ -16,6 +16,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->runtime_frames;
+        state->child_inputs[1] = &options->sampler;
         return 0;
     case 'p':
         options->pid = (pid_t)option_count(state, "-p", value, G_MAXINT32);
@@ -54,13 +55,14 @@ static const struct argp argp = {
             {0},
         },
     .parser = parse_option,
-    .doc = "Shows a running OpenMP program live. Without -p it lists the candidates. Needs root.\v"
+    .doc = "Shows a running OpenMP program live. Without -p it lists the candidates.\v"
            "Press ? for the keys.\n"
            "\n"
            "Examples:\n"
            "  sudo ompbpf top                             pick a process\n"
            "  sudo ompbpf top -b -d 60 -p 4121 >top.log   log a minute at a time",
-    .children = (const struct argp_child[]){{.argp = &runtime_frames_argp}, {0}},
+    .children =
+        (const struct argp_child[]){{.argp = &runtime_frames_argp}, {.argp = &sampler_argp}, {0}},
 };
 
 static int run_top(int argc, char **argv)

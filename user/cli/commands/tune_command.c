@@ -29,7 +29,7 @@ static const struct argp argp = {
     .args_doc = "-- CMD...",
     .doc =
         "Finds the settings under which a command is fastest. It runs CMD many times, about 40 by "
-        "default, so CMD must be safe to repeat and to end early. Needs root.\v"
+        "default, so CMD must be safe to repeat and to end early.\v"
         "It tries what the findings propose, the number of threads, binding, the wait policy and "
         "OMP_SCHEDULE, and reports only a gain that fresh runs confirm. {threads} in an argument "
         "stands for the number of threads. Ctrl-C reports the runs so far.\n\n"
@@ -68,4 +68,4 @@ static int run_tune(int argc, char **argv)
                              stop_signal, &error);
 }
 
-COMMAND("tune", "time many runs to find the best settings (needs root)", 36, run_tune)
+COMMAND("tune", "time many runs to find the best settings", 36, run_tune)

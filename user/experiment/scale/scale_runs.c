@@ -195,10 +195,12 @@ GPtrArray *scale_read(char **paths, GPtrArray *notes, GError **error)
         g_autoptr(GError) fault = NULL;
         g_autoptr(Profile) head = profile_read_head(*paths, &fault);
 
-        if (!head) {
+        if (!head && !g_file_test(*paths, G_FILE_TEST_IS_DIR)) {
             fail(error, "%s\nto run a command, put -- before it", fault->message);
             return NULL;
         }
+
+        g_clear_error(&fault);
 
         struct measured_run *run = measured_run_read(*paths, &fault);
         if (run)

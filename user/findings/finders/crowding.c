@@ -25,6 +25,13 @@ static char *advise_on_binding(const struct finder *finder, struct proposal *pro
         "or in its own calls to sched_setaffinity()");
 }
 
+/* The perf sampler misses the members that hardly ever have a CPU. */
+static bool can_be_team_of(const struct finder *finder, unsigned chosen, unsigned team_size)
+{
+    return chosen == team_size ||
+           (finder->profile->recording.sampler == SAMPLER_PERF && chosen > team_size);
+}
+
 static char *advise_on_count(const struct finder *finder, struct proposal *proposal,
                              const struct process *process, const struct capacity *capacity)
 {
@@ -34,7 +41,8 @@ static char *advise_on_count(const struct finder *finder, struct proposal *propo
     unsigned chosen = setting_thread_count(settings) ?: process->cpu_count;
     g_autofree char *count = g_strdup_printf("%.0f", MAX(floor(capacity->cpus), 1));
 
-    if (settings && chosen != sums->team_size && sums->team_size > capacity->cpus)
+    if (settings && sums->team_size > capacity->cpus &&
+        !can_be_team_of(finder, chosen, sums->team_size))
         return g_strdup_printf("The program sets the size of its teams itself, in num_threads or "
                                "omp_set_num_threads(). Make that %s",
                                count);

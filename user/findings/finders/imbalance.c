@@ -70,7 +70,9 @@ static char *describe(const struct finder *finder, struct proposal *proposal)
                                      in_tasks_ns > tally_total(stragglers) / 2);
     if (!straggler.amount)
         return g_strdup_printf(
-            "Threads get unequal work here, and wait for it at a later barrier. %s", advice);
+            "Threads get unequal work here, and wait for it %s. %s",
+            finder->profile->recording.sampler == SAMPLER_PERF ? "in turn" : "at a later barrier",
+            advice);
     return g_strdup_printf(
         "Threads wait for a teammate that is still working, %.0f%% of that time in %s. %s",
         100 * (double)straggler.amount / (double)tally_total(stragglers),

@@ -46,7 +46,8 @@ static void find_repeated_faults(struct finder *finder)
         return;
 
     g_autoptr(GTree) settings = process_settings(finder->profile, process);
-    bool can_be_set = is_given_back_by_allocator(finder, proposal);
+    bool can_be_set = finder->profile->recording.sampler == SAMPLER_PERF ||
+                      is_given_back_by_allocator(finder, proposal);
     if (can_be_set && g_strcmp0(setting_value(settings, "MALLOC_TRIM_THRESHOLD_"), NEVER_TRIM))
         proposal_set(proposal, "MALLOC_TRIM_THRESHOLD_", NEVER_TRIM);
     if (can_be_set && g_strcmp0(setting_value(settings, "MALLOC_MMAP_MAX_"), "0"))

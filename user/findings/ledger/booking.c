@@ -54,7 +54,7 @@ bool is_in_single(const struct profile *profile, const struct context *context)
 static bool is_doubtful_sleep(const struct account *account, enum cause cause, uint32_t stack)
 {
     return cause == CAUSE_BLOCKED && capacity_is_short_of_cpus(account->capacity) &&
-           place_is_truncated(account->keeper->profile, stack);
+           place_lacks_callers(account->keeper->profile, stack);
 }
 
 enum demand demand_of(const struct account *account, const struct context *context,

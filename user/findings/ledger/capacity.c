@@ -75,7 +75,7 @@ static void add_openmp_thread(const struct profile *profile, struct capacity *ca
         evidence->work_ns += charge->ns;
     /* With its callers cut off, a sleep may be a wait in the runtime. */
     if (context->region && context->state == STATE_BLOCKED &&
-        !place_is_truncated(profile, context->stack))
+        !place_lacks_callers(profile, context->stack))
         capacity->asleep_ns += charge->ns;
 }
 
@@ -239,6 +239,11 @@ struct capacity capacity_measure(const struct summary *summary, struct charges p
         settings_that_put_to_sleep(settings, profile_string(profile, row->runtime));
 
     gather(profile, process, &capacity, &evidence);
+    /* A perf sampler that has fallen behind has only guessed where the threads slept. */
+    if (profile->recording.sampler == SAMPLER_PERF &&
+        (double)(profile->recording.lost * recording_period_ns(&profile->recording)) >
+            capacity.asleep_ns)
+        capacity.asleep_ns = 0;
 
     struct cpu_limits limits = limits_of(profile, row, &evidence, neighbours);
     enum crowding limit = count_cpus(&capacity, &limits, neighbours);
@@ -272,6 +277,8 @@ struct capacity capacity_measure(const struct summary *summary, struct charges p
         evidence.switching_ns
             ? evidence.preempted_ns / (evidence.preempted_ns + evidence.switching_ns)
             : 1;
+    /* The perf sampler does not see which calls the kernel is in. */
+    evidence.gives_memory_back |= profile->recording.sampler == SAMPLER_PERF && row->memory_falls;
     if (evidence.gives_memory_back && row->page_faults)
         capacity.repeated_share = MIN((double)row->repeated_faults / (double)row->page_faults, 1);
     return capacity;

@@ -98,8 +98,11 @@ static double steady_ns(const struct account *account, const struct construct_ti
 {
     double period_ns = (double)recording_period_ns(&account->keeper->profile->recording);
     double spread_ns = MAX(construct->busiest_ns * account->threads - construct->useful_ns, 0);
-    /* Threads are sampled at once, so only a tick at which one has no work can set them apart. */
-    double variance = construct->other_ns * period_ns * MAX(account->threads - 1, 0);
+    /* BPF samples threads at once, so only a tick at which one has no work can set them apart. */
+    double chance_ns =
+        construct->other_ns +
+        (account->keeper->profile->recording.sampler == SAMPLER_PERF ? construct->useful_ns : 0);
+    double variance = chance_ns * period_ns * MAX(account->threads - 1, 0);
     double beyond_two_sigma_ns = sqrt(MAX(spread_ns * spread_ns - 4 * variance, 0));
 
     /* Where work goes to whoever is free, a thread that was held up simply does less. */
@@ -187,6 +190,7 @@ static void book_charge(const struct account *account, const struct explained_wa
         book_waiting(account,
                      (struct ledger_key){.cause = CAUSE_BARRIERS, .construct = key.construct},
                      charge->ns * waits->synchronising_part);
+        book_waiting(account, imbalance, charge->ns * waits->stalled_imbalance_part);
     } else {
         struct activity activity = culprit_of(account, context);
         struct ledger_key blamed = {activity.cause,   0,
@@ -246,6 +250,8 @@ void book_team_account(struct account *account)
         .idle_queued_ns = account->idle_queued_ns,
         .load_share = account->capacity->load_share,
         .starts_threads = account->capacity->starts_threads,
+        .stalls_are_unseen = account->keeper->profile->recording.sampler == SAMPLER_PERF &&
+                             !account->capacity->is_passive && !account->capacity->starts_threads,
     };
 
     for (struct charges rest = account->charges; !charges_are_empty(rest);) {

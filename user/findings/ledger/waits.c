@@ -6,6 +6,13 @@
  */
 #define UNEVEN_PER_SYNCHRONISING 2
 
+/*
+ * Under the perf sampler, the casebook's programs with tiny regions and barriers wait up to six
+ * times as long as they run the runtime's own code. Those with uneven work wait twenty times as
+ * long or more.
+ */
+#define WAITING_PER_RUNTIME 8
+
 static double ratio(double part, double whole)
 {
     return whole > 0 ? part / whole : 0;
@@ -82,6 +89,15 @@ struct explained_waits waits_explain(const struct team_time *team)
 
     double synchronising_ns =
         explain_gaps(team, team->stalled_ns + waits.late_ns, later_ns, claims);
+    double uneven_stalls_ns =
+        team->stalls_are_unseen
+            ? CLAMP(synchronising_ns - WAITING_PER_RUNTIME * (runtime_ns + waking_ns), 0,
+                    team->stalled_ns)
+            : 0;
+
+    synchronising_ns -= uneven_stalls_ns;
+    waits.stalled_imbalance_part = ratio(uneven_stalls_ns, team->stalled_ns);
+
     double jitter_claim = UNEVEN_PER_SYNCHRONISING * MAX(synchronising_ns + runtime_ns, waking_ns);
     double claimed_ns = jitter_claim;
     for (int cause = 0; cause < CAUSE_COUNT; cause++)

@@ -34,12 +34,14 @@ struct team_time {
     double idle_lock_ns;      /* waiting for a lock while no teammate worked under it */
     double load_share;
     bool starts_threads;
+    bool stalls_are_unseen; /* stalled_ns is only the waiting that the totals do not explain */
 };
 
 struct explained_waits {
     double late_ns;            /* of the absent time. The rest is of threads that were left out */
     double synchronising_part; /* of the stalled and the late time */
-    double steady_part;        /* of steady_ns, that is imbalance */
+    double stalled_imbalance_part;
+    double steady_part; /* of steady_ns, that is imbalance */
     double steady_jitter_part;
     double passing_imbalance_part; /* of passing_ns */
     double passing_jitter_part;

@@ -1,7 +1,7 @@
 /* What the files of attribute/ share. */
 #pragma once
 
-#include "openmp/snapshot/snapshot.h"
+#include "openmp/snapshot/excess_work.h"
 
 /* One instance of a region. */
 struct team {
@@ -13,6 +13,8 @@ struct team {
     uint32_t path; /* the stack that opened it */
     bool has_path;
     uint32_t members;
+    uint32_t members_elsewhere; /* whose samples are from another moment */
+    uint32_t busy_members;      /* also of the teams in it; counted only out of step */
     uint32_t size;
     uint32_t busy_construct;                  /* of a member that has not reached a barrier, or 0 */
     uint32_t taskloop;                        /* that a member has started, or 0 */
@@ -36,6 +38,13 @@ struct attribution {
     GHashTable *last_holder_of_lock;
     uint32_t last_primary;     /* a serial */
     uint32_t recursion_marker; /* a frame, or 0 until it is needed */
+
+    /* If a tick's samples are up to a period apart, they can show different regions. */
+    bool is_out_of_step;
+    bool helper_is_busy;
+    GHashTable *last_size_of_region;
+    struct excess_work *excess;        /* NULL until it is needed */
+    struct culprit_sample last_serial; /* of a primary thread. Its stack is 0 if there is none */
 
     /* The current snapshot. */
     uint64_t tick;
@@ -72,6 +81,18 @@ bool can_join(const struct thread_view *worker, const struct team *team);
 /* workers.c: sets each worker's `joined`, and counts the teams' members. */
 void place_workers(struct attribution *attribution);
 void count_arriving_worker(struct attribution *attribution, const struct thread_view *worker);
+
+/* region_balances.c: for samples that are out of step. A region of 0 is the time outside all. */
+bool keeps_balances(const struct attribution *attribution, const struct thread_view *worker,
+                    const struct thread_view *opener);
+void balance_owe(struct thread_view *worker, const struct thread_view *opener);
+/* Where a waiting worker is likeliest to be, or NULL. */
+const struct region_balance *balance_most_owed(const struct thread_view *worker,
+                                               const struct thread_view *opener);
+/* The region of a busy worker whose body has left its stack, or 0. */
+uint32_t balance_region_of_code(const struct profile *profile, const struct thread_view *worker,
+                                const struct thread_view *opener);
+void balance_pay(struct thread_view *worker, struct thread_view *opener, uint32_t region);
 
 /* fork_names.c: for forks whose call does not say which body they run. */
 void defer_unnamed_fork(struct attribution *attribution);

@@ -139,17 +139,24 @@ static struct context blame_context(const struct attribution *attribution,
     return context;
 }
 
-static void blame_no_one(struct attribution *attribution, const struct wait *wait)
+static void charge_unattributed(struct attribution *attribution, const struct thread_view *waiter)
 {
     struct profile *profile = attribution->profile;
-    struct context context = blame_context(attribution, wait->waiter);
+    struct context context = blame_context(attribution, waiter);
 
     context.stack =
         profile_intern_stack(profile, 0, profile_intern_marker(profile, "[unattributed]"));
     context.flags |= CONTEXT_UNATTRIBUTED;
+    charge(attribution, waiter, &context, attribution->period_ns);
+}
+
+static void blame_no_one(struct attribution *attribution, const struct wait *wait)
+{
     for (size_t i = 0; i < attribution->count; i++) {
-        if (wait_alike(&attribution->views[i], wait->waiter))
-            charge(attribution, &attribution->views[i], &context, attribution->period_ns);
+        const struct thread_view *view = &attribution->views[i];
+
+        if (!view->is_blamed && wait_alike(view, wait->waiter))
+            charge_unattributed(attribution, view);
     }
 }
 
@@ -193,8 +200,9 @@ static bool blame_last_holder(struct attribution *attribution, const struct wait
         g_hash_table_lookup(attribution->last_holder_of_lock, GUINT_TO_POINTER(wait->waiter->lock));
     struct context context = blame_context(attribution, wait->waiter);
     /* The holders of libc's locks are seldom caught in the act. */
-    bool may_be_long_ago =
-        wait->waiter->cpu_flags & CONTEXT_RUNNABLE || wait->waiter->shape->libc_call;
+    bool may_be_long_ago = attribution->is_out_of_step ||
+                           wait->waiter->cpu_flags & CONTEXT_RUNNABLE ||
+                           wait->waiter->shape->libc_call;
 
     if (!last || (attribution->tick - last->tick > MAX_HANDOVER_TICKS && !may_be_long_ago))
         return false;
@@ -222,6 +230,65 @@ static bool find_busy_threads(struct attribution *attribution, const struct wait
            find_culprits(attribution, wait, is_queued_in_pool);
 }
 
+static bool blame_sample(struct attribution *attribution, const struct thread_view *waiter,
+                         const struct culprit_sample *culprit)
+{
+    struct context context = blame_context(attribution, waiter);
+
+    if (!culprit || !culprit->stack)
+        return false;
+    context.stack = culprit->stack;
+    context.construct = culprit->construct;
+    context.cause_state = culprit->state;
+    context.flags |= culprit->cpu_flags;
+    add_charge(attribution, culprit->thread, profile_intern_context(attribution->profile, &context),
+               attribution->period_ns);
+    return true;
+}
+
+static void learn_totals(struct attribution *attribution)
+{
+    attribution->helper_is_busy = false;
+    for (size_t i = 0; i < attribution->count; i++) {
+        const struct thread_view *view = &attribution->views[i];
+
+        attribution->helper_is_busy |= view->memory->is_helper && is_busy(view);
+        for (struct team *team = view->team; team && is_busy(view); team = team_parent(team))
+            team->busy_members++;
+    }
+    for (size_t i = 0; i < attribution->count; i++) {
+        const struct thread_view *view = &attribution->views[i];
+
+        if (view->team) {
+            attribution->excess = attribution->excess ?: excess_work_new(attribution->profile);
+            excess_work_add(attribution->excess, view);
+        } else if (view->memory->is_primary && is_busy(view)) {
+            attribution->last_serial = culprit_sample_of(view);
+        }
+    }
+}
+
+/* For samples that are out of step. Returns false to leave the wait to the snapshot. */
+static bool blame_by_totals(struct attribution *attribution, const struct thread_view *waiter)
+{
+    if (waiter->state == STATE_IDLE)
+        return waiter->awaits_serial_code &&
+               blame_sample(attribution, waiter, &attribution->last_serial);
+    if (!waiter->team || waiter->state == STATE_LOCK)
+        return false;
+
+    bool is_explained = excess_work_explain(attribution->excess, waiter);
+    bool is_long = excess_work_has_long_waits(attribution->excess, waiter);
+
+    if (is_long && (waiter->team->busy_members || attribution->helper_is_busy))
+        return false;
+    /* At the ends of a long wait, the teammate's sample can be from after its work. */
+    if (!(is_explained || is_long) ||
+        !blame_sample(attribution, waiter, excess_work_blame(attribution->excess, waiter)))
+        charge_unattributed(attribution, waiter);
+    return true;
+}
+
 static void blame(struct attribution *attribution, const struct wait *wait)
 {
     bool is_for_lock = wait->waiter->state == STATE_LOCK;
@@ -241,9 +308,16 @@ void charge_blame(struct attribution *attribution)
     if (!attribution->waits)
         attribution->waits = g_array_new(FALSE, FALSE, sizeof(struct wait));
     g_array_set_size(attribution->waits, 0);
+    if (attribution->is_out_of_step)
+        learn_totals(attribution);
     for (size_t i = 0; i < attribution->count; i++) {
-        if (waits_for_teammates(&attribution->views[i]))
-            add_waiter(attribution, &attribution->views[i]);
+        struct thread_view *view = &attribution->views[i];
+
+        if (!waits_for_teammates(view))
+            continue;
+        view->is_blamed = attribution->is_out_of_step && blame_by_totals(attribution, view);
+        if (!view->is_blamed)
+            add_waiter(attribution, view);
     }
     for (guint i = 0; i < attribution->waits->len; i++)
         blame(attribution, &g_array_index(attribution->waits, struct wait, i));

@@ -39,7 +39,8 @@ static bool offers(const struct construct_choice *choice, uint32_t construct)
     return false;
 }
 
-static uint32_t construct_of_waiter(const struct thread_view *view)
+static uint32_t construct_of_waiter(const struct attribution *attribution,
+                                    const struct thread_view *view)
 {
     const struct team *team = view->team;
     struct construct_choice *choice = view->shape->constructs;
@@ -51,7 +52,8 @@ static uint32_t construct_of_waiter(const struct thread_view *view)
         choice = team->last_constructs;
     if (choice && offers(choice, team->busy_construct))
         choice->likeliest = team->busy_construct;
-    else if (team->busy_construct && !view->shape->constructs)
+    else if (team->busy_construct && !view->shape->constructs &&
+             !(attribution->is_out_of_step && choice && choice->likeliest))
         return team->busy_construct;
     return choice && choice->likeliest ? choice->likeliest : team->region;
 }
@@ -86,6 +88,6 @@ void find_constructs(struct attribution *attribution)
         struct thread_view *view = &attribution->views[i];
 
         if (view->team && is_at_barrier(view))
-            view->construct = construct_of_waiter(view);
+            view->construct = construct_of_waiter(attribution, view);
     }
 }

@@ -59,7 +59,12 @@ static struct thread_view *remembered_opener(struct attribution *attribution,
                                              const struct thread_view *worker)
 {
     struct thread_view *opener = last_opener(attribution, worker->memory);
+    struct thread_view *creator =
+        attribution->is_out_of_step ? view_with_serial(attribution, worker->memory->creator) : NULL;
 
+    /* Out of step, its first samples can come before any that shows its creator's fork. */
+    if (creator && creator->memory->is_worker && creator->shape->opened_count)
+        return creator;
     if (!is_in_region(worker))
         return opener;
     for (int depth = 0; depth < MAX_NESTING && opener && opener->memory->is_worker &&

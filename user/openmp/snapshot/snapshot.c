@@ -11,6 +11,8 @@ struct attribution *attribution_new(struct profile *profile, const struct lock_n
     attribution->last_region_of_site = g_hash_table_new(NULL, NULL);
     attribution->last_constructs_of_region = g_hash_table_new(NULL, NULL);
     attribution->last_holder_of_lock = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    attribution->is_out_of_step = profile->recording.sampler == SAMPLER_PERF;
+    attribution->last_size_of_region = g_hash_table_new(NULL, NULL);
     attribution->culprits = g_ptr_array_new();
     return attribution;
 }
@@ -23,6 +25,8 @@ void attribution_free(struct attribution *attribution)
     g_hash_table_unref(attribution->last_region_of_site);
     g_hash_table_unref(attribution->last_constructs_of_region);
     g_hash_table_unref(attribution->last_holder_of_lock);
+    g_hash_table_unref(attribution->last_size_of_region);
+    excess_work_free(attribution->excess);
     g_ptr_array_unref(attribution->culprits);
     g_free(attribution->charges);
     g_clear_pointer(&attribution->waits, g_array_unref);
@@ -100,6 +104,13 @@ static void charge_serial_wall(struct attribution *attribution)
     charge(attribution, primary, &context, attribution->period_ns);
 }
 
+/* Out of step, a worker's region may have ended or not begun, so the opener's stack decides. */
+static bool is_open(const struct attribution *attribution, const struct team *team)
+{
+    return team && (!attribution->is_out_of_step || team->fork || !team->opener ||
+                    team->opener->shape->hides_fork);
+}
+
 static bool has_earlier_member(const struct attribution *attribution, size_t index)
 {
     uint32_t region = attribution->views[index].team->region;
@@ -107,7 +118,7 @@ static bool has_earlier_member(const struct attribution *attribution, size_t ind
     while (index-- > 0) {
         const struct team *team = attribution->views[index].team;
 
-        if (team && team->region == region)
+        if (is_open(attribution, team) && team->region == region)
             return true;
     }
     return false;
@@ -115,13 +126,17 @@ static bool has_earlier_member(const struct attribution *attribution, size_t ind
 
 static void charge_wall(struct attribution *attribution)
 {
-    if (attribution->team_count == 0)
+    bool is_serial = true;
+
+    for (size_t i = 0; i < attribution->team_count; i++)
+        is_serial &= !is_open(attribution, &attribution->teams[i]);
+    if (is_serial)
         charge_serial_wall(attribution);
     for (size_t i = 0; i < attribution->count; i++) {
         const struct thread_view *member = &attribution->views[i];
         struct team *team = member->team;
 
-        if (!team || has_earlier_member(attribution, i))
+        if (!is_open(attribution, team) || has_earlier_member(attribution, i))
             continue;
 
         uint32_t path = team_path(attribution, team);

@@ -8,6 +8,16 @@
 
 struct team;
 
+/* A worker's time in a region, or outside all of them, beside its opener's. */
+struct region_balance {
+    uint32_t region;
+    int32_t ticks;     /* that the opener has had in excess */
+    uint16_t presence; /* how often the worker has been in the team lately */
+    bool is_solo;      /* the team has no room for it */
+};
+
+#define REGION_BALANCES 64
+
 /* What is carried from tick to tick. The caller fills the first part and zeroes the rest. */
 struct thread_memory {
     uint32_t serial;
@@ -24,6 +34,8 @@ struct thread_memory {
     uint32_t region;          /* the outermost that it was last in */
     uint64_t fork_site;       /* of the outermost region that it has open, or 0 */
     uint64_t fork_since_tick; /* the first tick with that value */
+    uint32_t balance_count;
+    struct region_balance balances[REGION_BALANCES];
 };
 
 enum system_call_kind {
@@ -66,9 +78,12 @@ struct thread_view {
     struct team *team;           /* the innermost */
     struct thread_view *primary; /* whose pool it belongs to; itself if it is no worker */
     uint32_t pool_size;          /* on a primary */
+    bool is_placed;
+    bool awaits_serial_code; /* whatever its opener's sample shows */
     enum state state;
     uint32_t stack;
     uint32_t construct;
+    bool is_blamed;            /* its wait has been charged by itself */
     uint32_t context;          /* of its MEASURE_TIME */
     struct table_lock awaited; /* in STATE_LOCK. Its address is 0 if it is not known */
     uint32_t lock;

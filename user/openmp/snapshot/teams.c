@@ -24,6 +24,12 @@ static void learn_role(struct attribution *attribution, const struct thread_view
         /* A thread function that jumps into the runtime looks like a worker's for a moment. */
         memory->is_worker = false;
     }
+    /* A creator that was brief may not have been sampled until after its workers were. */
+    if (attribution->is_out_of_step && memory->is_worker) {
+        const struct thread_view *creator = view_with_serial(attribution, memory->creator);
+
+        memory->is_helper |= creator && creator->memory->is_helper;
+    }
     memory->is_helper |= shape->worker == WORKER_HELPER;
     memory->is_worker &= !memory->is_helper;
     if (shape->opened_count > 0 && !memory->is_worker && !memory->is_helper) {
@@ -81,6 +87,22 @@ static void finish_view(struct attribution *attribution, struct thread_view *vie
         view->team->size = MAX(view->team->size, slot->team_size);
 }
 
+static void measure_team(struct attribution *attribution, struct team *team)
+{
+    void *region = GUINT_TO_POINTER(team->region);
+    uint32_t asked = team->fork ? team->fork->team_size : 0;
+    uint32_t members = team->members + team->members_elsewhere;
+
+    if (!team->size)
+        team->size = asked ? MIN(asked, members) : members;
+    if (attribution->is_out_of_step && team->fork)
+        g_hash_table_insert(attribution->last_size_of_region, region, GUINT_TO_POINTER(team->size));
+    else if (attribution->is_out_of_step)
+        team->size =
+            MAX(team->size,
+                GPOINTER_TO_UINT(g_hash_table_lookup(attribution->last_size_of_region, region)));
+}
+
 void form_teams(struct attribution *attribution)
 {
     attribution->last_found = NULL;
@@ -95,11 +117,6 @@ void form_teams(struct attribution *attribution)
         name_region(attribution, &attribution->teams[i]);
     for (size_t i = 0; i < attribution->count; i++)
         finish_view(attribution, &attribution->views[i]);
-    for (size_t i = 0; i < attribution->team_count; i++) {
-        struct team *team = &attribution->teams[i];
-        uint32_t asked = team->fork ? team->fork->team_size : 0;
-
-        if (!team->size)
-            team->size = asked ? MIN(asked, team->members) : team->members;
-    }
+    for (size_t i = 0; i < attribution->team_count; i++)
+        measure_team(attribution, &attribution->teams[i]);
 }

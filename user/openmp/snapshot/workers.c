@@ -1,6 +1,9 @@
 /* Puts each worker in a team: a busy one by the body on its stack, a waiting one by its opener. */
 #include "openmp/snapshot/attribution.h"
 
+/* A thread that is preempted as it forks shows its last sample, from before, for a few slices. */
+#define LATEST_FORK_NS (50 * NS_PER_MS)
+
 static struct team *team_with_region(struct attribution *attribution,
                                      const struct thread_view *worker, struct thread_view *opener)
 {
@@ -111,8 +114,11 @@ static bool is_pooled(const struct attribution *attribution, const struct thread
 static bool seems_to_be_joining(const struct attribution *attribution,
                                 const struct thread_view *worker, const struct team *team)
 {
-    bool slept_through_fork = team->fork && team->level == 0 &&
-                              worker->observed_tick < team->opener->memory->fork_since_tick;
+    bool slept_through_fork =
+        team->fork && team->level == 0 &&
+        worker->observed_tick +
+                (attribution->is_out_of_step ? LATEST_FORK_NS / attribution->period_ns + 1 : 0) <
+            team->opener->memory->fork_since_tick;
     bool is_full = team->fork && team->fork->team_size && team->members >= team->fork->team_size;
 
     return !worker->was_woken && !slept_through_fork && !is_full &&
@@ -136,6 +142,47 @@ static void place_waiting_worker(struct attribution *attribution, struct thread_
         join(worker, team);
 }
 
+static void place_by_balance(struct attribution *attribution, struct thread_view *worker,
+                             struct thread_view *opener)
+{
+    balance_owe(worker, opener);
+    if (is_in_region(worker)) {
+        uint32_t region = worker->shape->joined_region
+                              ? 0
+                              : balance_region_of_code(attribution->profile, worker, opener);
+
+        if (region && !(opener->shape->opened_count && region == opener->opened->region))
+            join(worker, unseen_team(attribution, opener, region, true));
+        else
+            place_busy_worker(attribution, worker);
+        balance_pay(worker, opener, worker->joined ? worker->joined->region : 0);
+        return;
+    }
+
+    const struct region_balance *owed = balance_most_owed(worker, opener);
+    uint32_t region = owed ? owed->region : worker->memory->region;
+
+    if (region && opener->shape->opened_count && region == opener->opened->region)
+        place_waiting_worker(attribution, worker);
+    else if (region && worker->shape->worker != WORKER_DOCKED && !(owed && owed->is_solo))
+        join(worker, unseen_team(attribution, opener, region, true));
+    balance_pay(worker, opener, region);
+}
+
+static void place_worker(struct attribution *attribution, struct thread_view *worker)
+{
+    struct thread_view *opener =
+        attribution->is_out_of_step ? likely_opener(attribution, worker) : NULL;
+
+    worker->is_placed = true;
+    if (opener && keeps_balances(attribution, worker, opener))
+        place_by_balance(attribution, worker, opener);
+    else if (is_in_region(worker))
+        place_busy_worker(attribution, worker);
+    else
+        place_waiting_worker(attribution, worker);
+}
+
 /* If a team has no room for all, those who were last seen in its region come first. */
 void place_workers(struct attribution *attribution)
 {
@@ -149,17 +196,17 @@ void place_workers(struct attribution *attribution)
         for (size_t i = 0; i < attribution->count; i++) {
             struct thread_view *worker = &attribution->views[i];
 
-            if (!worker->memory->is_worker || worker->joined ||
+            if (!worker->memory->is_worker || worker->joined || worker->is_placed ||
                 is_in_region(worker) != (pass == BUSY))
                 continue;
             if (pass == BUSY) {
-                place_busy_worker(attribution, worker);
+                place_worker(attribution, worker);
                 continue;
             }
 
             const struct team *team = team_of_opener(worker, likely_opener(attribution, worker));
             if ((team && team->region == worker->memory->region) == (pass == WAS_IN_SAME_REGION))
-                place_waiting_worker(attribution, worker);
+                place_worker(attribution, worker);
         }
     }
 }
@@ -169,6 +216,7 @@ void count_arriving_worker(struct attribution *attribution, const struct thread_
 {
     struct team *team = team_of_opener(worker, likely_opener(attribution, worker));
 
-    if (team && (is_forking(team) || worker->was_woken || worker->cpu_flags & CONTEXT_IN_KERNEL))
+    if (team && !attribution->is_out_of_step &&
+        (is_forking(team) || worker->was_woken || worker->cpu_flags & CONTEXT_IN_KERNEL))
         team->members += worker->call == CALL_FUTEX_WAIT || is_forking(team);
 }

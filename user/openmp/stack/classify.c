@@ -161,6 +161,21 @@ static void parse_run(struct parser *parser, struct runtime_call entry)
     }
 }
 
+static uint32_t region_jumping_to(struct parser *parser, const struct code_point *point)
+{
+    struct module *module = point->location.module;
+    uint64_t start;
+    uint64_t end;
+    const struct body *body =
+        point->role == CODE_PROGRAM && module &&
+                module_function(module, point->location.address - !point->location.interrupted,
+                                &start, &end)
+            ? symbols_body_jumping_to(module, start, BODY_PARALLEL)
+            : NULL;
+
+    return body ? code_points_body_frame(parser->code_points, module, body) : 0;
+}
+
 static void parse_worker_root(struct parser *parser)
 {
     struct shape *shape = &parser->result.shape;
@@ -170,7 +185,13 @@ static void parse_worker_root(struct parser *parser)
     size_t body_call = is_helper ? 0 : runtime_frames_body_call(run);
 
     if (body_call) {
+        const struct code_point *called = parser->next + body_call < parser->count
+                                              ? parser->points[parser->next + body_call]
+                                              : NULL;
+
         shape->worker = WORKER_IN_REGION;
+        if (called && !called->body && parser->profile->recording.sampler == SAMPLER_PERF)
+            shape->jumping_region = region_jumping_to(parser, called);
         if (parse_body_call(parser, body_call, end, &shape->joined_region, true))
             parse_run(parser, (struct runtime_call){0});
         return;

@@ -66,7 +66,8 @@ struct shape {
     bool hides_fork;
 
     enum worker_phase worker;
-    uint32_t joined_region;       /* a worker's, or UNNAMED_REGION */
+    uint32_t joined_region;  /* a worker's, or UNNAMED_REGION */
+    uint32_t jumping_region; /* without that: one whose body jumps to the worker's code, or 0 */
     struct opened_region *opened; /* outermost first */
     uint32_t opened_count;
     bool is_forking; /* the innermost of them has no team yet */

@@ -160,7 +160,8 @@ enum spin_kind spin_of_sample(const struct classified_stack *stack, const struct
         return stack->shape.spin;
 
     bool takes_page_fault = observation->flags & OBSERVED_ON_CPU
-                                ? observation->flags & OBSERVED_IN_KERNEL
+                                ? sample->kernel_stack && sample->kernel_stack->depth &&
+                                      sample->kernel_stack->frames->address != KERNEL_UNKNOWN_PLACE
                                 : !(observation->flags & (OBSERVED_RUNNABLE | OBSERVED_STOPPED));
     if (takes_page_fault ||
         (!(observation->flags & OBSERVED_UNFINISHED) && is_leaving(stack, sample, last_try_failed)))

@@ -112,6 +112,24 @@ static void keep_freed_buffers(void)
     mallopt(M_TRIM_THRESHOLD, 4 * LARGEST_REUSED_BYTES);
 }
 
+/* Only the load shows whether a kernel has all that BPF needs. */
+static struct sampler *open_sampler(struct sampler_options *options, bool is_given,
+                                    struct profile *profile, GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    struct sampler *sampler = sampler_open(options, &refusal);
+
+    if (!sampler && options->kind == SAMPLER_BPF && !is_given) {
+        options->kind = SAMPLER_PERF;
+        if ((sampler = sampler_open(options, NULL)))
+            profile_add_note(profile, "The perf sampler was used, as the kernel did not take the "
+                                      "BPF programs. `--sampler bpf` says why.");
+    }
+    if (!sampler)
+        g_propagate_error(error, g_steal_pointer(&refusal));
+    return sampler;
+}
+
 struct collector *collector_open(const struct collector_options *options, struct profile *profile,
                                  GError **error)
 {
@@ -122,6 +140,7 @@ struct collector *collector_open(const struct collector_options *options, struct
         .ignore_tables = options->ignore_tables,
         .sink = {on_snapshot, on_event, on_thread_ended, collector},
         .image_ended = on_image_ended,
+        .kind = options->sampler.kind,
     };
 
     profile->recording.frequency_hz = options->frequency_hz;
@@ -132,11 +151,13 @@ struct collector *collector_open(const struct collector_options *options, struct
     collector->processes = g_ptr_array_new();
     collector->sampled = g_ptr_array_new();
 
-    /* Later, this would disturb the target. It takes as long as opening the sampler. */
-    GThread *reader = g_thread_try_new("kallsyms", load_kernel_symbols, NULL, NULL);
-    collector->sampler = sampler_open(&sampler, error);
-    collector->points =
-        code_points_new(profile, reader ? g_thread_join(reader) : kernel_symbols_load());
+    /* Later, this would disturb the target. It takes as long as loading the BPF programs. */
+    GThread *reader = sampler.kind == SAMPLER_BPF
+                          ? g_thread_try_new("kallsyms", load_kernel_symbols, NULL, NULL)
+                          : NULL;
+    collector->sampler = open_sampler(&sampler, options->sampler.is_given, profile, error);
+    profile->recording.sampler = sampler.kind;
+    collector->points = code_points_new(profile, reader ? g_thread_join(reader) : NULL);
     if (!collector->sampler) {
         collector_free(collector);
         return NULL;
@@ -235,6 +256,14 @@ static void explain_losses(struct profile *profile, const struct sampler_quality
     if (quality->skipped_ticks)
         profile_add_note(profile, "ompbpf could not keep up with so many threads at this rate, and "
                                   "left out whole ticks. Their samples are counted as lost.");
+    if (quality->unwatched_ticks)
+        profile_add_note(profile, "Some threads left the CPUs that the launcher gave their rank, "
+                                  "and were not seen there. Their samples are counted as lost.");
+    if (quality->sleepers_are_hidden)
+        profile_add_note(profile,
+                         "The kernel does not show where this program's threads sleep "
+                         "(see kernel.yama.ptrace_scope), so their waits count as "
+                         "`blocked`. Use sudo or, if that setting is 1, `ompbpf record --`.");
     if (quality->unfollowed_threads)
         profile_add_note(profile,
                          "More than %d threads were alive at once. The rest, and what they "
@@ -251,7 +280,8 @@ static void update_profile(struct collector *collector)
     for (guint i = 0; i < collector->processes->len; i++)
         process_update(collector->processes->pdata[i]);
     cpu_use_update(collector->cpu_use);
-    recording->lost = quality.dropped_ticks + quality.skipped_ticks + quality.unseen_ticks;
+    recording->lost = quality.dropped_ticks + quality.skipped_ticks + quality.unseen_ticks +
+                      quality.unwatched_ticks;
     recording->skew_ns = quality.skew_ns;
     recording->collector_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     explain_losses(collector->profile, &quality);

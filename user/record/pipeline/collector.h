@@ -1,21 +1,22 @@
-/* The live pipeline: from the kernel's samples, through attribution, into a profile. Needs root. */
+/* The live pipeline: from the kernel's samples, through attribution, into a profile. */
 #pragma once
 
 #include <sys/types.h>
 
-#include "profile/profile.h"
+#include "sampler/prerequisites.h"
 
 #define DEFAULT_FREQUENCY_HZ 499
 
 struct collector_options {
     uint32_t frequency_hz;
-    const char *event;  /* an extra perf event to sample, or NULL */
-    bool ignore_tables; /* use stacks even where a target runs with a shim */
+    const char *event;             /* an extra perf event to sample, or NULL */
+    bool ignore_tables;            /* use stacks even where a target runs with a shim */
+    struct sampler_choice sampler; /* as check_machine() has left it */
 };
 
 struct collector;
 
-/* Loads the BPF programs. Borrows profile, and fills it from collector_start() on. */
+/* Opens the sampler. Borrows profile, and fills it from collector_start() on. */
 struct collector *collector_open(const struct collector_options *options, struct profile *profile,
                                  GError **error);
 

@@ -8,6 +8,7 @@
 
 /* Counted from the field after the command's name. */
 #define MINOR_FAULTS_FIELD 7
+#define RESIDENT_PAGES_FIELD 21
 /* Readings get rarer, but those made so far always cover all but this part of the kernel's time. */
 #define UNREAD_FRACTION 8
 #define LEAST_SAMPLES_BETWEEN_READINGS 4
@@ -17,10 +18,11 @@ static bool read_counts(pid_t pid, struct fault_counter *counter)
     g_autofree char *stat = procfs_read(pid, "stat", NULL);
     long peak_kib = procfs_status_number(pid, "VmHWM", 10);
     const char *name_end = stat ? strrchr(stat, ')') : NULL;
-    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", MINOR_FAULTS_FIELD + 2);
+    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", RESIDENT_PAGES_FIELD + 2);
 
-    if (peak_kib < 0 || g_strv_length(fields) <= MINOR_FAULTS_FIELD)
+    if (peak_kib < 0 || g_strv_length(fields) <= RESIDENT_PAGES_FIELD)
         return false;
+    counter->resident_pages = strtoull(fields[RESIDENT_PAGES_FIELD], NULL, 10);
     counter->faults = MAX(strtoull(fields[MINOR_FAULTS_FIELD], NULL, 10), counter->faults);
     counter->peak_pages = MAX((uint64_t)peak_kib * 1024 / getpagesize(), counter->peak_pages);
     return true;
@@ -44,5 +46,6 @@ void fault_counter_add_sample(struct fault_counter *counter, struct process *row
 
     uint64_t faults = counter->faults - before.faults;
     row->page_faults += faults;
+    row->memory_falls += counter->resident_pages < before.resident_pages;
     row->repeated_faults += faults - MIN(counter->peak_pages - before.peak_pages, faults);
 }

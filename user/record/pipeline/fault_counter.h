@@ -12,6 +12,7 @@
 struct fault_counter {
     uint64_t faults; /* as last read */
     uint64_t peak_pages;
+    uint64_t resident_pages;
     uint64_t kernel_samples;
     uint64_t next_reading; /* in kernel samples */
 };

@@ -183,7 +183,8 @@ void process_update(struct followed_process *process)
     row->runtime = profile_intern_string(process->profile, runtime_name(process));
     if (is_table_overwritten(process, &header))
         return;
-    if (header.features & TABLE_HAS_OMPT)
+    /* Only BPF reads a thread's slot together with its stack. */
+    if (header.features & TABLE_HAS_OMPT && process->profile->recording.sampler == SAMPLER_BPF)
         row->source = SOURCE_OMPT;
     row->exact_locks |= (header.features & TABLE_HAS_LOCKS) != 0;
     note_table_limits(process, &header);

@@ -1,7 +1,4 @@
-#include "sampler/sampler.h"
-
 #include <poll.h>
-#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/cpu_mask.h"
@@ -9,6 +6,7 @@
 #include "sampler/bpf/pages.h"
 #include "sampler/bpf/sleepers.h"
 #include "sampler/bpf/timers.h"
+#include "sampler/methods.h"
 
 /* Every interrupt of a tick has arrived this long after it, on a machine that is not stalled. */
 #define CLOSE_AFTER_NS NS_PER_MS
@@ -29,9 +27,9 @@
 #define FIRST_CHECK_NS (40 * NS_PER_MS)
 /* Any process's fork, exec or mapping wakes the collector, so it rests after each. */
 #define PROCESS_EVENTS_REST_NS (2 * NS_PER_MS)
-#define COLLECTOR_NICE (-20)
 
-struct sampler {
+struct bpf_sampler {
+    struct sampler base;
     struct sampler_options options;
     uint64_t period_ns;
     struct programs *programs;
@@ -55,7 +53,7 @@ struct sampler {
     struct cpu_mask spare_cpus; /* those of them that the target has not used */
 };
 
-static void take_sample(struct sampler *sampler, const struct sample_record *record)
+static void take_sample(struct bpf_sampler *sampler, const struct sample_record *record)
 {
     const struct observation *observation = &record->observation;
     struct tick_claim claim = {record->first_tick, record->last_tick, record->woken,
@@ -70,7 +68,7 @@ static void take_sample(struct sampler *sampler, const struct sample_record *rec
     ticks_add(sampler->ticks, &claim);
 }
 
-static void take_stack(struct sampler *sampler, const struct stack_record *record)
+static void take_stack(struct bpf_sampler *sampler, const struct stack_record *record)
 {
     struct walked_stack stack = {record->id, record->image, record->outcome, record->depth,
                                  record->frames};
@@ -78,7 +76,7 @@ static void take_stack(struct sampler *sampler, const struct stack_record *recor
     stacks_define(sampler->stacks, &stack);
 }
 
-static void take_copy(struct sampler *sampler, const struct copy_record *record)
+static void take_copy(struct bpf_sampler *sampler, const struct copy_record *record)
 {
     struct unfinished_walk walk = {record->id, record->walked, record->time_ns, record->registers,
                                    record->identity};
@@ -89,7 +87,7 @@ static void take_copy(struct sampler *sampler, const struct copy_record *record)
 
 static void on_record(void *data, const void *record)
 {
-    struct sampler *sampler = data;
+    struct bpf_sampler *sampler = data;
     enum record_type type = *(const __u32 *)record;
 
     sampler->records_since_closing++;
@@ -103,12 +101,12 @@ static void on_record(void *data, const void *record)
 
 static void on_image_changed(void *sampler, struct image *image)
 {
-    pages_publish_image(((struct sampler *)sampler)->pages, image);
+    pages_publish_image(((struct bpf_sampler *)sampler)->pages, image);
 }
 
 static void on_mapped(void *sampler, struct image *image, struct mapping *added)
 {
-    pages_unload_hidden(((struct sampler *)sampler)->pages, image, added);
+    pages_unload_hidden(((struct bpf_sampler *)sampler)->pages, image, added);
 }
 
 static void on_code_passed(void *pages, struct image *image, uint64_t address)
@@ -118,39 +116,20 @@ static void on_code_passed(void *pages, struct image *image, uint64_t address)
 
 static void on_image_ending(void *data, struct image *image)
 {
-    struct sampler *sampler = data;
+    struct bpf_sampler *sampler = data;
 
     sampler->options.image_ended(sampler->options.sink.data, image);
     stacks_forget_image(sampler->stacks, image);
     pages_forget_image(sampler->pages, image);
 }
 
-/* There are several descriptors for each CPU, and one for each mapped file. */
-static void raise_file_limit(void)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
-/* On a full node the work is the same, but stacks and files are lost if it has to queue. */
-static void raise_priority(void)
-{
-    setpriority(PRIO_PROCESS, 0, COLLECTOR_NICE);
-}
-
-static bool open_parts(struct sampler *sampler, GError **error)
+static bool open_parts(struct bpf_sampler *sampler, GError **error)
 {
     const struct sampler_options *options = &sampler->options;
     struct programs_options programs = {sampler->period_ns, options->event, on_record, sampler};
 
     if (options->event && !extra_event_check(options->event, error))
         return false;
-    raise_file_limit();
-    raise_priority();
     sampler->programs = programs_load(&programs, error);
     if (!sampler->programs)
         return false;
@@ -179,24 +158,10 @@ static bool open_parts(struct sampler *sampler, GError **error)
     return sampler->extra_event;
 }
 
-struct sampler *sampler_open(const struct sampler_options *options, GError **error)
+static void free_sampler(struct sampler *base)
 {
-    struct sampler *sampler = g_new0(struct sampler, 1);
+    struct bpf_sampler *sampler = (struct bpf_sampler *)base;
 
-    sampler->options = *options;
-    sampler->period_ns = NS_PER_SECOND / options->frequency_hz;
-    cpu_mask_of_thread(&sampler->given_cpus, 0);
-    sampler->spare_cpus = sampler->given_cpus;
-    if (open_parts(sampler, error))
-        return sampler;
-    sampler_free(sampler);
-    return NULL;
-}
-
-void sampler_free(struct sampler *sampler)
-{
-    if (!sampler)
-        return;
     extra_event_free(sampler->extra_event);
     timers_free(sampler->timers);
     ticks_free(sampler->ticks);
@@ -208,8 +173,10 @@ void sampler_free(struct sampler *sampler)
     g_free(sampler);
 }
 
-struct image *sampler_attach(struct sampler *sampler, pid_t pid, bool from_exec, GError **error)
+static struct image *attach(struct sampler *base, pid_t pid, bool from_exec, GError **error)
 {
+    struct bpf_sampler *sampler = (struct bpf_sampler *)base;
+
     images_update(sampler->images);
 
     struct image *image = images_followed(sampler->images, pid);
@@ -224,7 +191,7 @@ struct image *sampler_attach(struct sampler *sampler, pid_t pid, bool from_exec,
     return image;
 }
 
-static void want_allowed_cpus(struct sampler *sampler, struct thread_list threads)
+static void want_allowed_cpus(struct bpf_sampler *sampler, struct thread_list threads)
 {
     for (uint32_t i = 0; i < threads.count; i++) {
         struct cpu_mask allowed;
@@ -239,7 +206,7 @@ static void want_allowed_cpus(struct sampler *sampler, struct thread_list thread
 }
 
 /* Once no CPU is spare, the scheduler knows best which one is idle. */
-static void keep_off_target_cpus(struct sampler *sampler)
+static void keep_off_target_cpus(struct bpf_sampler *sampler)
 {
     unsigned before = cpu_mask_count(&sampler->spare_cpus);
 
@@ -252,7 +219,7 @@ static void keep_off_target_cpus(struct sampler *sampler)
 }
 
 /* A CPU has no perf events when it comes online, not even those that it had before. */
-static bool follow_hotplug(struct sampler *sampler, GError **error)
+static bool follow_hotplug(struct bpf_sampler *sampler, GError **error)
 {
     for (unsigned cpu = 0; cpu < programs_cpu_count(sampler->programs); cpu++) {
         if (!programs_take_hotplug(sampler->programs, cpu))
@@ -266,7 +233,7 @@ static bool follow_hotplug(struct sampler *sampler, GError **error)
 }
 
 /* Empties the buffers, and gives BPF the rows that it lacked. */
-static void take_records(struct sampler *sampler)
+static void take_records(struct bpf_sampler *sampler)
 {
     buffers_consume(sampler->buffers);
     images_update(sampler->images);
@@ -274,8 +241,9 @@ static void take_records(struct sampler *sampler)
     pages_await_reports(sampler->pages);
 }
 
-bool sampler_start(struct sampler *sampler, GError **error)
+static bool start(struct sampler *base, GError **error)
 {
+    struct bpf_sampler *sampler = (struct bpf_sampler *)base;
     struct thread_list threads = programs_read_threads(sampler->programs);
 
     want_allowed_cpus(sampler, threads);
@@ -295,12 +263,14 @@ bool sampler_start(struct sampler *sampler, GError **error)
     return true;
 }
 
-uint64_t sampler_start_ns(const struct sampler *sampler)
+static uint64_t start_ns(const struct sampler *base)
 {
+    const struct bpf_sampler *sampler = (const struct bpf_sampler *)base;
+
     return sampler->start_ns;
 }
 
-static uint64_t last_claimed_by_all(const struct sampler *sampler, struct thread_list threads,
+static uint64_t last_claimed_by_all(const struct bpf_sampler *sampler, struct thread_list threads,
                                     uint64_t now)
 {
     uint64_t tick = (now - CLOSE_AFTER_NS) / sampler->period_ns;
@@ -316,7 +286,7 @@ static uint64_t last_claimed_by_all(const struct sampler *sampler, struct thread
 }
 
 /* A recursive program can have a new stack at every tick. */
-static void sweep_stacks(struct sampler *sampler, uint64_t closing_ns)
+static void sweep_stacks(struct bpf_sampler *sampler, uint64_t closing_ns)
 {
     if (closing_ns - sampler->swept_ns < SWEEP_INTERVAL_NS || !stacks_sweep(sampler->stacks))
         return;
@@ -324,7 +294,7 @@ static void sweep_stacks(struct sampler *sampler, uint64_t closing_ns)
     sampler->swept_ns = monotonic_ns();
 }
 
-static void plan_next_closing(struct sampler *sampler, uint64_t closing_ns)
+static void plan_next_closing(struct bpf_sampler *sampler, uint64_t closing_ns)
 {
     uint64_t running = ticks_running(sampler->ticks);
     uint64_t interval_ns = (closing_ns - sampler->closed_ns) * SAMPLES_TO_QUEUE /
@@ -336,7 +306,7 @@ static void plan_next_closing(struct sampler *sampler, uint64_t closing_ns)
     sampler->closed_ns = closing_ns;
 }
 
-static bool is_closing_due(const struct sampler *sampler, uint64_t now)
+static bool is_closing_due(const struct bpf_sampler *sampler, uint64_t now)
 {
     return now >= sampler->next_closing_ns ||
            (now >= sampler->closed_ns + CLOSING_INTERVAL_NS &&
@@ -345,7 +315,7 @@ static bool is_closing_due(const struct sampler *sampler, uint64_t now)
 
 static void find_ending(void *data, struct image *image)
 {
-    const struct sampler *sampler = data;
+    const struct bpf_sampler *sampler = data;
     int status;
 
     if (image->id && !image->ending.kind &&
@@ -354,7 +324,7 @@ static void find_ending(void *data, struct image *image)
 }
 
 /* The order matters: the buffers then hold all that the map shows, and the mappings cover both. */
-static void close_ticks(struct sampler *sampler, bool is_last)
+static void close_ticks(struct bpf_sampler *sampler, bool is_last)
 {
     uint64_t now = monotonic_ns();
     struct thread_list threads = programs_read_threads(sampler->programs);
@@ -392,7 +362,7 @@ enum wakening {
 };
 
 /* Opens newly mapped files meanwhile. */
-static enum wakening wait_until(struct sampler *sampler, int wake_fd, uint64_t deadline_ns)
+static enum wakening wait_until(struct bpf_sampler *sampler, int wake_fd, uint64_t deadline_ns)
 {
     uint64_t rest_until_ns = 0;
 
@@ -421,8 +391,9 @@ static enum wakening wait_until(struct sampler *sampler, int wake_fd, uint64_t d
     return WOKEN_FOR_SAMPLES;
 }
 
-bool sampler_run(struct sampler *sampler, int wake_fd, int timeout_ms, GError **error)
+static bool run(struct sampler *base, int wake_fd, int timeout_ms, GError **error)
 {
+    struct bpf_sampler *sampler = (struct bpf_sampler *)base;
     uint64_t deadline_ns = monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS;
 
     for (bool is_over = false; !is_over;) {
@@ -446,26 +417,34 @@ bool sampler_run(struct sampler *sampler, int wake_fd, int timeout_ms, GError **
     return true;
 }
 
-void sampler_finish(struct sampler *sampler)
+static void finish(struct sampler *base)
 {
+    struct bpf_sampler *sampler = (struct bpf_sampler *)base;
+
     close_ticks(sampler, true);
     sampler->skew_ns = timers_skew_ns(sampler->timers);
     g_clear_pointer(&sampler->timers, timers_free);
     g_clear_pointer(&sampler->extra_event, extra_event_free);
 }
 
-void sampler_visit_images(struct sampler *sampler, image_handler *visit, void *data)
+static void visit_images(struct sampler *base, image_handler *visit, void *data)
 {
+    struct bpf_sampler *sampler = (struct bpf_sampler *)base;
+
     images_visit(sampler->images, visit, data);
 }
 
-bool sampler_has_targets(const struct sampler *sampler)
+static bool has_targets(const struct sampler *base)
 {
+    const struct bpf_sampler *sampler = (const struct bpf_sampler *)base;
+
     return sampler->has_targets;
 }
 
-struct sampler_quality sampler_quality(const struct sampler *sampler)
+static struct sampler_quality quality(const struct sampler *base)
 {
+    const struct bpf_sampler *sampler = (const struct bpf_sampler *)base;
+
     return (struct sampler_quality){
         .dropped_ticks = programs_lost_ticks(sampler->programs),
         .skipped_ticks = ticks_skipped(sampler->ticks),
@@ -474,4 +453,22 @@ struct sampler_quality sampler_quality(const struct sampler *sampler)
         .late_share = ticks_late_share(sampler->ticks),
         .unfollowed_threads = programs_unfollowed_threads(sampler->programs),
     };
+}
+
+struct sampler *bpf_sampler_open(const struct sampler_options *options, GError **error)
+{
+    static const struct sampler_methods methods = {
+        free_sampler, attach, start, start_ns, run, finish, visit_images, has_targets, quality,
+    };
+    struct bpf_sampler *sampler = g_new0(struct bpf_sampler, 1);
+
+    sampler->base.methods = &methods;
+    sampler->options = *options;
+    sampler->period_ns = NS_PER_SECOND / options->frequency_hz;
+    cpu_mask_of_thread(&sampler->given_cpus, 0);
+    sampler->spare_cpus = sampler->given_cpus;
+    if (open_parts(sampler, error))
+        return &sampler->base;
+    free_sampler(&sampler->base);
+    return NULL;
 }

@@ -27,7 +27,7 @@ static void add_ranks(struct aligner *aligner, const struct profile *part,
 static bool align_input(struct aligner *aligner, const char *input, struct alignment *alignment,
                         GError **error)
 {
-    g_autoptr(Profile) part = profile_read(input, error);
+    g_autoptr(Profile) part = profile_read_part(input, error);
 
     if (!part)
         return false;

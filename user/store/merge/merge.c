@@ -13,6 +13,7 @@
 #include "profile/timeline_chunks.h"
 #include "store/files.h"
 #include "store/format.h"
+#include "store/job_folder.h"
 #include "store/merge/align.h"
 #include "store/merge/import.h"
 #include "store/store.h"
@@ -28,7 +29,7 @@ struct survey {
 
 struct merger {
     struct profile *merged;
-    struct profile_writer *writer;
+    struct profile_writer *writer; /* NULL to keep it all in memory */
     uint64_t started_unix_ns;
     uint64_t total_count;
     uint64_t sums[MEASURE_COUNT];
@@ -66,8 +67,6 @@ static bool check_paths(const char *const *inputs, const char *output, GError **
         (streamed ? fstat(STDOUT_FILENO, &output_status) : stat(output, &output_status)) == 0;
 
     for (; *inputs; inputs++) {
-        if (strcmp(*inputs, STANDARD_STREAM_PATH) == 0)
-            return fail(error, "cannot merge standard input\nsave it to a file first");
         if (exists && is_same_file(*inputs, &output_status))
             return fail(error, "%s is both an input and the output\ngive -o another name", *inputs);
         if (!streamed && is_in_the_way(*inputs, output))
@@ -100,8 +99,10 @@ static bool survey_origins(struct survey *survey, const struct profile *head, co
 
 static bool survey_input(struct survey *survey, const char *input, GError **error)
 {
-    g_autoptr(Profile) head = profile_read_head(input, error);
+    if (strcmp(input, STANDARD_STREAM_PATH) == 0)
+        return fail(error, "cannot merge standard input\nsave it to a file first");
 
+    g_autoptr(Profile) head = profile_read_head(input, error);
     if (!head || !survey_origins(survey, head, input, error))
         return false;
     if (!survey->architecture)
@@ -238,7 +239,7 @@ static void note_differences(struct profile *merged, const struct recording *par
 static bool merge_input(struct merger *merger, const char *input, uint64_t started_unix_ns,
                         GError **error)
 {
-    g_autoptr(Profile) part = profile_read(input, error);
+    g_autoptr(Profile) part = profile_read_part(input, error);
 
     if (!part)
         return false;
@@ -246,36 +247,87 @@ static bool merge_input(struct merger *merger, const char *input, uint64_t start
     note_differences(merger->merged, &part->recording);
 
     g_autoptr(Import) import = import_new(merger->merged, part, relations, error);
-    return import && merge_totals(merger, part, import, error) && check_size(merger, error) &&
+    return import && merge_totals(merger, part, import, error) &&
            merge_timeline(merger, part, input, import, error) &&
-           profile_writer_stage(merger->writer, error);
+           (!merger->writer ||
+            (check_size(merger, error) && profile_writer_stage(merger->writer, error)));
 }
 
-bool profiles_merge(const char *const *inputs, const char *output, struct merge_result *result,
+static bool merge_inputs(struct merger *merger, const char *const *inputs, const uint64_t *starts,
+                         GError **error)
+{
+    for (size_t i = 0; inputs[i]; i++)
+        merger->started_unix_ns = earlier_start(merger->started_unix_ns, starts[i]);
+    for (size_t i = 0; inputs[i]; i++) {
+        if (!merge_input(merger, inputs[i], starts[i], error))
+            return false;
+    }
+    return true;
+}
+
+bool profiles_merge(const char *const *paths, const char *output, struct merge_result *result,
                     GError **error)
 {
+    g_auto(GStrv) files = job_folder_expand(paths, error);
+    const char *const *inputs = (const char *const *)files;
     g_autoptr(Profile) merged = profile_new();
     struct merger merger = {.merged = merged};
-    g_autofree uint64_t *starts = g_new0(uint64_t, g_strv_length((char **)inputs));
+    g_autofree uint64_t *starts = g_new0(uint64_t, files ? g_strv_length(files) : 0);
 
-    if (!check_paths(inputs, output, error) || !survey_inputs(inputs, starts, merged, error))
+    if (!files || !check_paths(inputs, output, error) ||
+        !survey_inputs(inputs, starts, merged, error))
         return false;
-    for (size_t i = 0; inputs[i]; i++)
-        merger.started_unix_ns = earlier_start(merger.started_unix_ns, starts[i]);
     merger.writer = profile_writer_open(output, merged, error);
     if (!merger.writer)
         return false;
-    for (const uint64_t *start = starts; *inputs && merge_input(&merger, *inputs, *start, error);
-         start++)
-        inputs++;
-    if (*inputs || !profile_writer_commit(merger.writer, error)) {
+    if (!merge_inputs(&merger, inputs, starts, error) ||
+        !profile_writer_commit(merger.writer, error)) {
         profile_writer_discard(merger.writer);
         return false;
     }
     *result = (struct merge_result){
+        .files = g_strv_length(files),
         .processes = merged->processes->len,
         .threads = merged->threads->len,
         .complete = merged->recording.complete,
     };
     return profile_writer_close(merger.writer, error);
+}
+
+/* A wildcard takes in the spare files too, which hold other runs. */
+static bool check_one_run(char **files, GError **error)
+{
+    static const char *const suffixes[] = {OLD_SUFFIX, NEW_SUFFIX, FAILED_SUFFIX};
+    g_autoptr(GHashTable) given = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (char **file = files; *file; file++)
+        g_hash_table_add(given, *file);
+    for (char **file = files; *file; file++) {
+        for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+            g_autofree char *spare = g_strconcat(*file, suffixes[i], NULL);
+
+            if (g_hash_table_contains(given, spare))
+                return fail(
+                    error,
+                    "%s and %s are of two runs\nname the job's folder, or leave one of them out",
+                    *file, spare);
+        }
+    }
+    return true;
+}
+
+struct profile *profiles_read(const char *const *paths, GError **error)
+{
+    if (!paths[1] && !g_file_test(*paths, G_FILE_TEST_IS_DIR))
+        return profile_read(*paths, error);
+
+    g_auto(GStrv) files = job_folder_expand(paths, error);
+    const char *const *inputs = (const char *const *)files;
+    g_autoptr(Profile) merged = profile_new();
+    g_autofree uint64_t *starts = g_new0(uint64_t, files ? g_strv_length(files) : 0);
+
+    return files && check_one_run(files, error) && survey_inputs(inputs, starts, merged, error) &&
+                   merge_inputs(&(struct merger){.merged = merged}, inputs, starts, error)
+               ? g_steal_pointer(&merged)
+               : NULL;
 }

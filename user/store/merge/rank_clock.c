@@ -116,7 +116,7 @@ static void read_span(const struct span *span, void *data)
     uint32_t arrival = first_new_frame(profile, reader->last_stack, context->stack);
 
     clock->end_ns = MAX(clock->end_ns, (int64_t)(span->start_ns + span->duration_ns));
-    /* MPI_Init ends before the first other call, whatever a later stack seems to show. */
+    /* A later sleep that the perf sampler has missed can borrow the stack of one in MPI_Init. */
     if (is_init(previous_call) && !reader->has_used_mpi)
         clock->initialized_ns = is_init(call) ? 0 : (int64_t)span->start_ns;
     reader->has_used_mpi |= clock->initialized_ns && *call && !is_init(call);

@@ -26,6 +26,7 @@ static uint32_t merge_recording(struct profile *profile, const void *row)
     if (!sum->frequency_hz)
         return set_recording(profile, row);
     sum->complete &= part->complete;
+    sum->sampler = MAX(sum->sampler, part->sampler);
     sum->stop_cause = MAX(sum->stop_cause, part->stop_cause);
     /* The first failure stands for all. Success is known only if it is known of every part. */
     if (!ending_is_failure(sum->ending) && (ending_is_failure(part->ending) || !part->ending.kind))
@@ -58,6 +59,7 @@ static const struct stored_column recording_columns[] = {
     ID_COLUMN(struct recording, architecture, strings_relation),
     ENUM_COLUMN(struct recording, stop_cause, STOP_CAUSE_COUNT),
     ENDING_COLUMNS(struct recording),
+    ENUM_COLUMN(struct recording, sampler, SAMPLER_PERF + 1),
     {0},
 };
 

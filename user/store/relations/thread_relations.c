@@ -25,6 +25,7 @@ static const struct stored_column process_columns[] = {
     {QUOTA_FIELDS(throttled_periods)},
     UNSIGNED_COLUMN(struct process, page_faults),
     UNSIGNED_COLUMN(struct process, repeated_faults),
+    UNSIGNED_COLUMN(struct process, memory_falls),
     {0},
 };
 

@@ -107,25 +107,32 @@ void handover_end(handover_loss *lost, void *data)
     handover.beacon = -1;
 }
 
-/* The file behind a segment keeps the memory without keeping the id, of which there are few. */
-static int open_file_of(int id, size_t size)
+/*
+ * The file behind a segment keeps the memory without keeping the id, of which there are few. But
+ * only root may open it.
+ */
+static struct shim_table *open_segment(int id, size_t size, GError **error)
 {
     char *start = shmat(id, NULL, SHM_RDONLY);
     size_t page = getpagesize();
 
     if (start == NOT_ATTACHED)
-        return -1;
+        return NULL;
 
     g_autofree char *path = g_strdup_printf("/proc/self/map_files/%tx-%tx", (ptrdiff_t)start,
                                             (ptrdiff_t)(start + (size + page - 1) / page * page));
     /* A search of a process's mappings can find a table that is not ready. It is announced later.
      */
-    int fd = ((struct table_header *)start)->magic ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    bool is_ready = ((struct table_header *)start)->magic;
+    int fd = is_ready ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+
+    if (is_ready && fd < 0)
+        return shim_table_adopt(start, size, error);
     shmdt(start);
-    return fd;
+    return is_ready ? shim_table_open(fd, true, error) : NULL;
 }
 
-int handover_take(uint64_t segment, pid_t creator)
+struct shim_table *handover_take(uint64_t segment, pid_t creator, GError **error)
 {
     struct shmid_ds status;
     int id = (int)segment;
@@ -133,12 +140,12 @@ int handover_take(uint64_t segment, pid_t creator)
     /* It may be another recorder's, if this one has attached to the process. */
     if (shmctl(id, IPC_STAT, &status) != 0 || status.shm_cpid != creator ||
         status.shm_segsz - sizeof(struct lock_table) >= HANDOVER_MARKS)
-        return -1;
+        return NULL;
 
-    int fd = open_file_of(id, status.shm_segsz);
-    if (fd >= 0 && is_own(&status))
+    struct shim_table *table = open_segment(id, status.shm_segsz, error);
+    if ((table || *error) && is_own(&status))
         shmctl(id, IPC_RMID, NULL);
-    return fd;
+    return table;
 }
 
 void handover_discard_unclaimed(handover_loss *lost, void *data)

@@ -4,14 +4,16 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "target/tables/shim_table.h"
+
 /*
  * Returns the environment, changed so that a command's tables outlast its processes; or as it was,
  * if the machine has no segment to spare. Forks, so call it before starting a thread.
  */
 char **handover_begin(char **environment);
 
-/* A descriptor of the table that a process has in this segment, or -1 if that is none. */
-int handover_take(uint64_t segment, pid_t creator);
+/* The table that a process has in this segment. NULL with no error if that is none. */
+struct shim_table *handover_take(uint64_t segment, pid_t creator, GError **error);
 
 /* Told of each process that has ended, and whose segment is removed without having been taken. */
 typedef void handover_loss(void *data, pid_t creator);

@@ -10,6 +10,19 @@
 
 #define MAX_TABLE_BYTES (1L << 30)
 
+static bool describe(struct shim_table *table, const struct table_header *header, size_t size,
+                     GError **error)
+{
+    *table = (struct shim_table){.mapped = TABLE_SIZE, .size = size, .address = header->address};
+    if (header->magic != TABLE_MAGIC)
+        return fail(error, "its table is damaged");
+    if (header->version != TABLE_VERSION)
+        return fail(error, "its shim writes version %u of the table, and this ompbpf reads %u",
+                    header->version, TABLE_VERSION);
+    return (size >= TABLE_SIZE && size <= MAX_TABLE_BYTES) ||
+           fail(error, "its table has the wrong size");
+}
+
 static bool map_table(struct shim_table *table, int fd, bool is_segment, GError **error)
 {
     int seals = fcntl(fd, F_GET_SEALS);
@@ -19,19 +32,24 @@ static bool map_table(struct shim_table *table, int fd, bool is_segment, GError 
     /* Reading a mapping of a file that has shrunk would kill the reader. Segments cannot. */
     if ((!is_segment && (seals < 0 || !(seals & F_SEAL_SHRINK))) || fstat(fd, &status))
         return fail(error, "its table is not sealed");
-    if (pread(fd, &header, sizeof(header), 0) != sizeof(header) || header.magic != TABLE_MAGIC)
+    if (pread(fd, &header, sizeof(header), 0) != sizeof(header))
         return fail(error, "its table is damaged");
-    if (header.version != TABLE_VERSION)
-        return fail(error, "its shim writes version %u of the table, and this ompbpf reads %u",
-                    header.version, TABLE_VERSION);
-    if (status.st_size < (off_t)TABLE_SIZE || status.st_size > MAX_TABLE_BYTES)
-        return fail(error, "its table has the wrong size");
-
-    table->size = status.st_size;
-    table->mapped = TABLE_SIZE;
-    table->address = header.address;
+    if (!describe(table, &header, status.st_size, error))
+        return false;
     table->bytes = mmap(NULL, table->mapped, PROT_READ, MAP_SHARED, fd, 0);
     return table->bytes != MAP_FAILED || fail(error, "cannot map its table: %s", g_strerror(errno));
+}
+
+struct shim_table *shim_table_adopt(void *segment, size_t size, GError **error)
+{
+    struct shim_table table;
+
+    if (!describe(&table, segment, size, error)) {
+        munmap(segment, size);
+        return NULL;
+    }
+    table.bytes = mremap(segment, size, table.mapped, 0);
+    return g_memdup2(&table, sizeof(table));
 }
 
 struct shim_table *shim_table_open(int fd, bool is_segment, GError **error)

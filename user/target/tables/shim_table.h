@@ -16,6 +16,8 @@ struct shim_table {
 
 /* Closes fd, which is of a memfd or of a System V segment. */
 struct shim_table *shim_table_open(int fd, bool is_segment, GError **error);
+/* Takes over the mapping of a whole segment. */
+struct shim_table *shim_table_adopt(void *segment, size_t size, GError **error);
 void shim_table_free(struct shim_table *table);
 
 /* Copies size bytes from offset. False if they are not all in the table. */

@@ -1,0 +1,290 @@
+#include "sampler/perf/cpu_time.h"
+
+#include "base/time_units.h"
+
+/* A timer that the kernel has swallowed keeps its phase. After a stalled CPU, it comes at any time.
+ */
+#define TIMER_JITTER_NS (40 * NS_PER_US)
+/* To fault a small page in and to free it takes 1 to 3 µs on a virtual machine. */
+#define LONGEST_FAULT_NS (3 * NS_PER_US)
+/* In periods: how long a fault or a call that was seen can explain the kernel's time. */
+#define FAULT_LASTS 8
+#define CALL_LASTS 128
+/* Calls that have not been seen for this many of their usual intervals have stopped. */
+#define INTERVALS_TO_STOP 4
+/* A runtime's calls are brief, so a longer gap between samples of the program is not theirs. */
+#define LONGEST_GAP_IN_BRIEF_CALLS 3
+
+/* What stands for one period. */
+struct mark {
+    uint64_t at_ns;
+    struct sighting *sighting; /* or NULL */
+    enum kernel_place kernel;  /* or 0 */
+};
+
+struct cpu_time {
+    uint64_t period_ns;
+    GArray *marks;
+    guint next; /* earlier marks have been passed */
+    uint64_t marked_ns;
+    /* Time less a period for each mark. A thread has a timer for each CPU, so its gaps vary. */
+    int64_t unmarked_ns;
+    bool is_interrupted;
+    struct mark sample; /* the latest of each kind */
+    struct mark fault;
+    struct mark call;
+    struct mark silence;       /* where it was found since the latest sample */
+    uint64_t call_interval_ns; /* a running mean */
+    int64_t faults_ns;         /* what the faults so far can still explain */
+};
+
+static void clear_mark(void *mark)
+{
+    g_clear_pointer(&((struct mark *)mark)->sighting, g_rc_box_release);
+}
+
+static struct mark new_mark(uint64_t at_ns, struct sighting *sighting, enum kernel_place kernel)
+{
+    return (struct mark){at_ns, sighting ? g_rc_box_acquire(sighting) : NULL, kernel};
+}
+
+static void keep(struct mark *latest, uint64_t at_ns, struct sighting *sighting)
+{
+    clear_mark(latest);
+    *latest = new_mark(at_ns, sighting, 0);
+}
+
+struct cpu_time *cpu_time_new(uint64_t period_ns)
+{
+    struct cpu_time *time = g_new0(struct cpu_time, 1);
+
+    time->period_ns = period_ns;
+    time->call_interval_ns = CALL_LASTS * period_ns / INTERVALS_TO_STOP;
+    time->marks = g_array_new(FALSE, FALSE, sizeof(struct mark));
+    g_array_set_clear_func(time->marks, clear_mark);
+    return time;
+}
+
+void cpu_time_free(struct cpu_time *time)
+{
+    clear_mark(&time->sample);
+    clear_mark(&time->fault);
+    clear_mark(&time->call);
+    clear_mark(&time->silence);
+    g_array_unref(time->marks);
+    g_free(time);
+}
+
+static bool is_recent(const struct cpu_time *time, const struct mark *mark, uint64_t at_ns,
+                      uint64_t periods)
+{
+    return mark->sighting && mark->at_ns + periods * time->period_ns >= at_ns;
+}
+
+static bool is_in_call(const struct sighting *sighting)
+{
+    return sighting->observation.system_call != NO_SYSTEM_CALL;
+}
+
+/* A runtime that waits in the kernel is sampled between its calls far more often than after one. */
+static bool is_near_call(const struct cpu_time *time, const struct sighting *sample)
+{
+    return sample && (is_in_call(sample) || (sample->runtime && time->call.sighting &&
+                                             sample->runtime == time->call.sighting->runtime));
+}
+
+/* `after` is the sample that ends the gap, or NULL. */
+static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const struct mark *after,
+                               uint64_t gap_periods)
+{
+    const struct mark *before = &time->sample;
+    const struct sighting *call = time->call.sighting;
+    bool after_is_nearer =
+        after && (!before->sighting || after->at_ns - at_ns < at_ns - before->at_ns);
+
+    /* Pages that were faulted in are soon given back, in calls that are too long to be seen. */
+    bool has_own_call = call && !call->runtime && time->call.at_ns > time->fault.at_ns;
+
+    if (time->silence.sighting)
+        return new_mark(at_ns, time->silence.sighting,
+                        is_in_call(time->silence.sighting) ? ELSEWHERE_IN_KERNEL : IN_PAGE_FAULT);
+    if (2 * time->faults_ns >= (int64_t)time->period_ns && !has_own_call &&
+        is_recent(time, &time->fault, at_ns, FAULT_LASTS)) {
+        time->faults_ns -= (int64_t)time->period_ns;
+        return new_mark(at_ns, time->fault.sighting, IN_PAGE_FAULT);
+    }
+    if (after && is_near_call(time, after->sighting) &&
+        (after_is_nearer || !is_near_call(time, before->sighting)))
+        return new_mark(at_ns, after->sighting, ELSEWHERE_IN_KERNEL);
+    if (is_recent(time, &time->call, at_ns,
+                  INTERVALS_TO_STOP * (time->call_interval_ns / time->period_ns + 1)) &&
+        (!call->runtime || gap_periods <= LONGEST_GAP_IN_BRIEF_CALLS ||
+         time->call.at_ns >= before->at_ns))
+        return new_mark(at_ns, time->call.sighting, ELSEWHERE_IN_KERNEL);
+    if (is_recent(time, &time->fault, at_ns, FAULT_LASTS))
+        return new_mark(at_ns, time->fault.sighting, IN_PAGE_FAULT);
+    return new_mark(at_ns, (after_is_nearer ? after : before)->sighting, ELSEWHERE_IN_KERNEL);
+}
+
+static void add_mark(struct cpu_time *time, struct mark mark)
+{
+    time->unmarked_ns += (int64_t)(mark.at_ns - time->marked_ns - time->period_ns);
+    time->marked_ns = mark.at_ns;
+    g_array_append_val(time->marks, mark);
+}
+
+/* Returns false if the gap was not spent in the kernel. */
+static bool fill_gap(struct cpu_time *time, const struct mark *sample, bool was_switched)
+{
+    int64_t period_ns = (int64_t)time->period_ns;
+    int64_t gap_ns = (int64_t)(sample->at_ns - time->marked_ns);
+    int64_t periods = (gap_ns + period_ns / 2) / period_ns;
+    int64_t missing = MIN(periods, (time->unmarked_ns + gap_ns + period_ns / 2) / period_ns) - 1;
+    bool is_late = !was_switched && ABS(gap_ns - periods * period_ns) >
+                                        MIN((int64_t)TIMER_JITTER_NS, period_ns / 16);
+
+    if (is_late || time->is_interrupted) {
+        time->unmarked_ns -= MAX(periods - 1, -1) * period_ns;
+        return false;
+    }
+    for (int64_t i = 0; i < missing; i++)
+        add_mark(time, kernel_mark(time, time->marked_ns + gap_ns / (missing + 1), sample,
+                                   (sample->at_ns - time->sample.at_ns) / period_ns));
+    return missing > 0;
+}
+
+static void keep_call(struct cpu_time *time, uint64_t at_ns, struct sighting *call)
+{
+    uint64_t interval_ns =
+        MIN(at_ns - MIN(time->call.at_ns, at_ns), CALL_LASTS * time->period_ns / INTERVALS_TO_STOP);
+
+    time->call_interval_ns = (3 * time->call_interval_ns + interval_ns) / 4;
+    keep(&time->call, at_ns, call);
+}
+
+static void end_silence(struct cpu_time *time, uint64_t at_ns)
+{
+    if (time->silence.sighting && is_in_call(time->silence.sighting))
+        keep_call(time, at_ns, time->silence.sighting);
+}
+
+void cpu_time_add_sample(struct cpu_time *time, uint64_t at_ns, struct sighting *sample,
+                         bool was_switched)
+{
+    struct mark mark =
+        new_mark(MAX(at_ns, time->marked_ns), sample, is_in_call(sample) ? ELSEWHERE_IN_KERNEL : 0);
+
+    /* It may have been back from the kernel when it was read. */
+    if (time->silence.at_ns + time->period_ns > mark.at_ns)
+        clear_mark(&time->silence);
+    if (fill_gap(time, &mark, was_switched))
+        end_silence(time, mark.at_ns);
+    clear_mark(&time->silence);
+    add_mark(time, mark);
+    time->is_interrupted = false;
+    keep(&time->sample, mark.at_ns, sample);
+    if (is_near_call(time, sample))
+        keep_call(time, mark.at_ns, sample);
+}
+
+void cpu_time_add_fault(struct cpu_time *time, uint64_t at_ns, struct sighting *fault)
+{
+    int64_t most_ns =
+        (int64_t)(at_ns - MIN(time->marked_ns, at_ns) + FAULT_LASTS * time->period_ns);
+
+    /* Faults that have cost less than they could must not explain a later call. */
+    cpu_time_advance(time, at_ns);
+    time->faults_ns = MIN(time->faults_ns + (int64_t)(fault->faults * LONGEST_FAULT_NS), most_ns);
+    keep(&time->fault, at_ns, fault);
+    clear_mark(&time->silence);
+}
+
+void cpu_time_add_silence(struct cpu_time *time, uint64_t at_ns, struct sighting *call)
+{
+    /* The gap so far belongs to the call at which it was found before. */
+    if (time->silence.sighting) {
+        cpu_time_advance(time, at_ns);
+        end_silence(time, at_ns);
+    }
+    /* With no call beyond those of the latest fault, it is still in the function that faulted. */
+    bool is_faulting = time->fault.sighting && time->fault.sighting->callers == call->callers;
+    keep(&time->silence, at_ns, is_faulting ? time->fault.sighting : call);
+}
+
+void cpu_time_add_sleep(struct cpu_time *time, uint64_t at_ns, struct sighting *sleep)
+{
+    if (is_in_call(sleep))
+        keep_call(time, at_ns, sleep);
+    else
+        keep(&time->fault, at_ns, sleep);
+}
+
+/* The last few periods wait for the sample that ends them, which tells more. */
+void cpu_time_advance(struct cpu_time *time, uint64_t at_ns)
+{
+    uint64_t longest_ns =
+        (LONGEST_GAP_IN_BRIEF_CALLS + 2) * time->period_ns - MIN(time->unmarked_ns, 0);
+
+    while (!time->is_interrupted && time->marked_ns + longest_ns < at_ns)
+        add_mark(time, kernel_mark(time, time->marked_ns + time->period_ns, NULL,
+                                   (at_ns - time->sample.at_ns) / time->period_ns));
+}
+
+void cpu_time_add_timer(struct cpu_time *time)
+{
+    time->unmarked_ns -= (int64_t)time->period_ns;
+}
+
+void cpu_time_interrupt(struct cpu_time *time, uint64_t at_ns)
+{
+    time->is_interrupted = true;
+    clear_mark(&time->silence);
+    time->marked_ns = MAX(time->marked_ns, at_ns);
+}
+
+static bool is_in_runtime(const struct mark *mark)
+{
+    return !mark->sighting || mark->sighting->runtime;
+}
+
+/* That a thread had no CPU is certain. That it was waiting anyway needs both neighbours' word. */
+static const struct mark *choose_mark(struct cpu_time *time, uint64_t at_ns, bool is_preempted)
+{
+    GArray *marks = time->marks;
+
+    while (time->next + 1 < marks->len &&
+           g_array_index(marks, struct mark, time->next + 1).at_ns <= at_ns)
+        time->next++;
+    if (2 * time->next > marks->len) {
+        g_array_remove_range(marks, 0, time->next);
+        time->next = 0;
+    }
+    if (!marks->len)
+        return NULL;
+
+    const struct mark *before = &g_array_index(marks, struct mark, time->next);
+    const struct mark *after = time->next + 1 < marks->len ? before + 1 : before;
+
+    if (is_preempted && before->at_ns <= at_ns && is_in_runtime(before) != is_in_runtime(after))
+        return is_in_runtime(before) ? after : before;
+    return before->at_ns + after->at_ns <= 2 * at_ns ? after : before;
+}
+
+bool cpu_time_observe(struct cpu_time *time, uint64_t at_ns, bool is_preempted,
+                      struct observation *observation)
+{
+    const struct mark *mark = choose_mark(time, at_ns, is_preempted);
+    /* A thread that ends within its first period has no sample, but it has had faults. */
+    const struct sighting *sighting =
+        mark && mark->sighting ? mark->sighting : time->call.sighting ?: time->fault.sighting;
+
+    if (!sighting)
+        return false;
+    *observation = sighting->observation;
+    observation->futex_owner = 0;
+    if (mark && mark->kernel) {
+        observation->flags |= OBSERVED_IN_KERNEL;
+        observation->kernel_stack = mark->kernel;
+    }
+    return true;
+}

@@ -1,0 +1,32 @@
+/*
+ * Where one thread was while it had a CPU. Its timer counts only that time, and so do the times
+ * here. A timer that runs out in the kernel gives no sample, so the gaps are time in the kernel.
+ */
+#pragma once
+
+#include "sampler/perf/sightings.h"
+
+struct cpu_time;
+
+struct cpu_time *cpu_time_new(uint64_t period_ns);
+void cpu_time_free(struct cpu_time *time);
+
+/* These take a reference of their own. was_switched: it has left its CPU since its last sample. */
+void cpu_time_add_sample(struct cpu_time *time, uint64_t at_ns, struct sighting *sample,
+                         bool was_switched);
+void cpu_time_add_fault(struct cpu_time *time, uint64_t at_ns, struct sighting *fault);
+void cpu_time_add_sleep(struct cpu_time *time, uint64_t at_ns, struct sighting *sleep);
+void cpu_time_add_silence(struct cpu_time *time, uint64_t at_ns, struct sighting *call);
+
+/* No sample has come up to this time. */
+void cpu_time_advance(struct cpu_time *time, uint64_t at_ns);
+
+/* It has come to another CPU, whose timer can hold up to a period that no sample ends. */
+void cpu_time_add_timer(struct cpu_time *time);
+
+/* Samples were lost, so the gap that ends with the next one says nothing. */
+void cpu_time_interrupt(struct cpu_time *time, uint64_t at_ns);
+
+/* The nearest to a time, which may not go back. False if the thread has never been seen. */
+bool cpu_time_observe(struct cpu_time *time, uint64_t at_ns, bool is_preempted,
+                      struct observation *observation);

@@ -1,0 +1,181 @@
+#include "sampler/perf/drain.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/side_thread.h"
+#include "sampler/perf/sleep_watch.h"
+
+/* Waking takes a CPU from the target, so it happens at each tick only while threads sleep. */
+#define ATTENTIVE_FOR_NS NS_PER_SECOND
+#define SHORTEST_REST_NS NS_PER_MS
+#define LONGEST_REST_NS (10 * NS_PER_MS)
+/* Beyond this the buffers are left to overflow, which is counted. */
+#define MAX_BACKLOG_BYTES (64 << 20)
+
+struct drain {
+    struct rings *rings;
+    uint64_t period_ns;
+    pthread_t thread;
+    int news_fd;
+    int stop_fd;
+
+    GMutex lock; /* for the rest, and for reading the buffers */
+    struct sleep_watch *sleepers;
+    GArray *recent; /* an earlier record may be in a buffer that was read just before */
+    GArray *backlog;
+    size_t backlog_bytes;
+    uint64_t complete_ns;
+};
+
+static GArray *records_new(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(struct task_record));
+}
+
+static void records_free(GArray *records)
+{
+    for (guint i = 0; i < records->len; i++)
+        task_record_clear(&g_array_index(records, struct task_record, i));
+    g_array_unref(records);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    uint64_t left_ns = ((const struct task_record *)left)->time_ns;
+    uint64_t right_ns = ((const struct task_record *)right)->time_ns;
+
+    return (left_ns > right_ns) - (left_ns < right_ns);
+}
+
+/* Returns whether there is news for drain_fd(). */
+static bool gather(struct drain *drain)
+{
+    bool has_news = false;
+    guint count = 0;
+
+    drain->complete_ns = monotonic_ns();
+    rings_read(drain->rings, drain->recent);
+    g_array_sort(drain->recent, by_time);
+    for (; count < drain->recent->len; count++) {
+        const struct task_record *record = &g_array_index(drain->recent, struct task_record, count);
+
+        if (record->time_ns > drain->complete_ns)
+            break;
+        sleep_watch_hear(drain->sleepers, record);
+        drain->backlog_bytes += sizeof(*record) + (record->copy ? record->copy->size : 0);
+        has_news |= record->change || record->news == TASK_EXITED;
+    }
+    g_array_append_vals(drain->backlog, drain->recent->data, count);
+    g_array_remove_range(drain->recent, 0, count);
+    return has_news;
+}
+
+/* Returns how long to rest. */
+static uint64_t make_round(struct drain *drain)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&drain->lock);
+
+    if (drain->backlog_bytes > MAX_BACKLOG_BYTES)
+        return LONGEST_REST_NS;
+    if (gather(drain))
+        eventfd_write(drain->news_fd, 1);
+    sleep_watch_look(drain->sleepers, drain->recent);
+
+    uint64_t now = monotonic_ns();
+    uint64_t interval_ns = now - sleep_watch_last_needed_ns(drain->sleepers) < ATTENTIVE_FOR_NS
+                               ? SHORTEST_REST_NS
+                               : LONGEST_REST_NS;
+    /* Just after a tick, most sleepers are those that the tick has met. */
+    interval_ns = (interval_ns + drain->period_ns - 1) / drain->period_ns * drain->period_ns;
+    return MIN(interval_ns - now % interval_ns, LONGEST_REST_NS);
+}
+
+static void *run(void *data)
+{
+    struct drain *drain = data;
+    struct pollfd fds[] = {{drain->stop_fd, POLLIN, 0}, {rings_fd(drain->rings), POLLIN, 0}};
+
+    while (!fds[0].revents)
+        ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){.tv_nsec = (long)make_round(drain)}, NULL);
+    return NULL;
+}
+
+static void release(struct drain *drain)
+{
+    close(drain->news_fd);
+    close(drain->stop_fd);
+    sleep_watch_free(drain->sleepers);
+    records_free(drain->recent);
+    records_free(drain->backlog);
+    g_mutex_clear(&drain->lock);
+    g_free(drain);
+}
+
+struct drain *drain_start(struct rings *rings, uint64_t period_ns, GError **error)
+{
+    struct drain *drain = g_new(struct drain, 1);
+
+    *drain = (struct drain){
+        .rings = rings,
+        .period_ns = period_ns,
+        .news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .stop_fd = eventfd(0, EFD_CLOEXEC),
+        .sleepers = sleep_watch_new(period_ns),
+        .recent = records_new(),
+        .backlog = records_new(),
+    };
+    g_mutex_init(&drain->lock);
+
+    int cause = drain->stop_fd < 0 ? EMFILE : side_thread_start(&drain->thread, run, drain);
+    if (!cause)
+        return drain;
+    fail(error, "cannot start a thread to read the samples: %s", g_strerror(cause));
+    release(drain);
+    return NULL;
+}
+
+void drain_free(struct drain *drain)
+{
+    if (!drain)
+        return;
+    eventfd_write(drain->stop_fd, 1);
+    pthread_join(drain->thread, NULL);
+    release(drain);
+}
+
+void drain_insert(struct drain *drain, const struct task_record *record)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&drain->lock);
+
+    g_array_append_val(drain->recent, *record);
+}
+
+int drain_fd(const struct drain *drain)
+{
+    return drain->news_fd;
+}
+
+GArray *drain_take(struct drain *drain, uint64_t *until_ns)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&drain->lock);
+    GArray *records = drain->backlog;
+    eventfd_t news;
+
+    gather(drain);
+    eventfd_read(drain->news_fd, &news);
+    drain->backlog = records_new();
+    drain->backlog_bytes = 0;
+    *until_ns = drain->complete_ns;
+    return records;
+}
+
+bool drain_sleepers_are_hidden(struct drain *drain)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&drain->lock);
+
+    return sleep_watch_was_refused(drain->sleepers);
+}

@@ -1,0 +1,10 @@
+/* The stack of a thread that runs in the kernel stands still, but its registers cannot be had. */
+#pragma once
+
+#include "sampler/finish_walk.h"
+
+/*
+ * Finds the longest chain of calls in the copy that reaches the root. Its innermost frame is the
+ * program's own, or the system's function that the program called. Returns the depth, or 0.
+ */
+uint32_t walk_without_registers(const struct walk_request *request, __u64 *frames);

@@ -1,0 +1,165 @@
+#include "sampler/perf/sightings.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include "binary/symbols/kernel_symbols.h"
+#include "sampler/perf/frozen_stack.h"
+#include "sampler/perf/outer_frames.h"
+
+#define MUTEX_CONTENDED 2
+/* The runtime reaches the kernel through a function or two of libc's. */
+#define MOST_SYSTEM_FRAMES 4
+
+/* Its callers may be found before its tick is closed. */
+struct cut_stack {
+    struct sighting *sighting;
+    uint64_t cut;
+    uint32_t image;
+    uint32_t depth;
+    __u64 frames[];
+};
+
+struct stack_reader {
+    struct stacks *stacks;
+    struct outer_frames *outer;
+    GPtrArray *cut_stacks;
+};
+
+static void free_cut_stack(void *stack)
+{
+    g_rc_box_release(((struct cut_stack *)stack)->sighting);
+    g_free(stack);
+}
+
+struct stack_reader *stack_reader_new(struct stacks *stacks)
+{
+    struct stack_reader *reader = g_new(struct stack_reader, 1);
+
+    *reader = (struct stack_reader){stacks, outer_frames_new(),
+                                    g_ptr_array_new_with_free_func(free_cut_stack)};
+    return reader;
+}
+
+void stack_reader_free(struct stack_reader *reader)
+{
+    if (!reader)
+        return;
+    g_ptr_array_unref(reader->cut_stacks);
+    outer_frames_free(reader->outer);
+    g_free(reader);
+}
+
+static uint64_t define(struct stack_reader *reader, struct walked_stack stack)
+{
+    stack.id = stack_hash_add(stack.image, stack.outcome);
+    for (uint32_t i = 0; i < stack.depth; i++)
+        stack.id = stack_hash_add(stack.id, stack.frames[i]);
+    stacks_define(reader->stacks, &stack);
+    return stack.id;
+}
+
+static void keep_cut_stack(struct stack_reader *reader, struct sighting *sighting,
+                           const struct walked_stack *stack, uint64_t cut)
+{
+    struct cut_stack *kept = g_malloc(sizeof(*kept) + stack->depth * sizeof(*stack->frames));
+
+    *kept = (struct cut_stack){g_rc_box_acquire(sighting), cut, stack->image, stack->depth};
+    memcpy(kept->frames, stack->frames, stack->depth * sizeof(*stack->frames));
+    g_ptr_array_add(reader->cut_stacks, kept);
+}
+
+static void mend(struct stack_reader *reader, const struct cut_stack *kept)
+{
+    __u64 frames[MAX_FRAMES];
+    struct walked_stack stack = {0, kept->image, WALK_COMPLETE, kept->depth, frames};
+
+    memcpy(frames, kept->frames, kept->depth * sizeof(*frames));
+    if (outer_frames_recall(reader->outer, kept->cut, frames, &stack.depth))
+        kept->sighting->observation.stack = define(reader, stack);
+}
+
+void stack_reader_settle(struct stack_reader *reader)
+{
+    static const __u64 fault = KERNEL_PAGE_FAULT, other = KERNEL_UNKNOWN_PLACE;
+
+    for (guint i = 0; i < reader->cut_stacks->len; i++)
+        mend(reader, reader->cut_stacks->pdata[i]);
+    g_ptr_array_set_size(reader->cut_stacks, 0);
+    stacks_define(reader->stacks,
+                  &(struct walked_stack){IN_PAGE_FAULT, 0, WALK_COMPLETE, 1, &fault});
+    stacks_define(reader->stacks,
+                  &(struct walked_stack){ELSEWHERE_IN_KERNEL, 0, WALK_COMPLETE, 1, &other});
+}
+
+/* After a call its number is gone. No other call takes a private futex's command in that place. */
+static void describe_call(struct observation *observation, const struct stack_copy *copy)
+{
+    uint64_t command = copy->arguments[1] & FUTEX_CMD_MASK;
+    bool waits = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI;
+    bool looks_like_futex =
+        copy->arguments[1] & FUTEX_PRIVATE_FLAG && (waits || command == FUTEX_WAKE);
+
+    observation->system_call = copy->system_call;
+    if (copy->system_call != SYS_futex &&
+        !(copy->system_call == UNKNOWN_SYSTEM_CALL && looks_like_futex))
+        return;
+    observation->flags |= waits ? OBSERVED_FUTEX_WAIT : OBSERVED_FUTEX_WAKE;
+    observation->futex = waits ? copy->arguments[0] : 0;
+    if (waits && (command == FUTEX_LOCK_PI || (uint32_t)copy->arguments[2] == MUTEX_CONTENDED))
+        observation->futex_owner = copy->futex_owner;
+}
+
+static const struct module *runtime_at_leaf(const struct walk_request *request,
+                                            const struct walked_stack *stack)
+{
+    for (uint32_t i = 0; i < MIN(stack->depth, MOST_SYSTEM_FRAMES); i++) {
+        struct code_location location =
+            address_space_locate(request->space, stack->frames[i] & ~FRAME_INTERRUPTED,
+                                 stack->frames[i] & FRAME_INTERRUPTED, request->time_ns);
+        enum code_role role =
+            location.module ? module_role(location.module, location.address) : CODE_PROGRAM;
+
+        if (role != CODE_SYSTEM)
+            return role == CODE_RUNTIME || role == CODE_MPI ? location.module : NULL;
+    }
+    return NULL;
+}
+
+struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
+                              const struct task_record *record)
+{
+    const struct stack_copy *copy = record->copy;
+    struct stack_bytes bytes = {unwind_stack_pointer(&copy->registers), copy->size, copy->bytes};
+    struct walk_request request = {&image->space, record->time_ns, copy->registers, .copy = &bytes};
+    __u64 frames[MAX_FRAMES];
+    struct walked_stack stack = {.image = image->id, .frames = frames};
+    struct sighting *sighting = g_rc_box_new0(struct sighting);
+    uint64_t cut = 0;
+
+    if (record->news == TASK_FOUND_SILENT || record->news == TASK_FOUND_YIELDING) {
+        request.memory_fd = outer_frames_memory(reader->outer, image->id, record->tid);
+        stack.depth = walk_without_registers(&request, frames);
+        stack.outcome = WALK_COMPLETE;
+        /* A runtime's other calls are known from the samples between them. */
+        if (!stack.depth ||
+            (runtime_at_leaf(&request, &stack) != NULL) != (record->news == TASK_FOUND_YIELDING)) {
+            g_rc_box_release(sighting);
+            return NULL;
+        }
+    } else {
+        stack.outcome = walk_beyond_copy(reader->outer, &request, image->id, record->tid, frames,
+                                         &stack.depth, &cut);
+    }
+    if (stack.outcome == WALK_FAILED)
+        keep_cut_stack(reader, sighting, &stack, cut);
+    sighting->observation.time_ns = record->time_ns;
+    sighting->observation.stack = define(reader, stack);
+    sighting->observation.registers = copy->registers;
+    describe_call(&sighting->observation, copy);
+    sighting->runtime = runtime_at_leaf(&request, &stack);
+    sighting->faults = copy->faults;
+    for (uint32_t i = copy->system_call == NO_SYSTEM_CALL; i < stack.depth; i++)
+        sighting->callers = stack_hash_add(sighting->callers, frames[i]);
+    return sighting;
+}

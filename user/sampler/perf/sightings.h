@@ -1,0 +1,32 @@
+/* From a copy of a stack to an observation. */
+#pragma once
+
+#include "sampler/perf/records.h"
+#include "sampler/stacks.h"
+
+/* A thread, as one copy of its stack shows it. Those that are kept are shared, as GRcBox. */
+struct sighting {
+    struct observation observation;
+    /* OpenMP's or MPI's, if the thread is in it or in a call of its. */
+    const struct module *runtime;
+    uint64_t callers; /* a hash of the return addresses */
+    uint64_t faults;
+};
+
+struct stack_reader;
+
+struct stack_reader *stack_reader_new(struct stacks *stacks);
+void stack_reader_free(struct stack_reader *reader);
+
+/* Release it with g_rc_box_release(). NULL for a silent thread whose stack tells nothing. */
+struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
+                              const struct task_record *record);
+
+/* The ids of two kernel stacks of one frame. */
+enum kernel_place {
+    IN_PAGE_FAULT = 1,
+    ELSEWHERE_IN_KERNEL,
+};
+
+/* Call it before observations are handed on. It completes those that it can. */
+void stack_reader_settle(struct stack_reader *reader);

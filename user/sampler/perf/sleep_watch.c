@@ -1,0 +1,348 @@
+#include "sampler/perf/sleep_watch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "arch_perf.h"
+#include "base/clock.h"
+
+/* Reading one takes about 5 µs, so a look stays a small part of a tick. */
+#define SLEEPERS_PER_LOOK 16
+/* The kernel can make a reader wait for a thread that is just leaving its CPU. */
+#define LONGEST_LOOK_NS NS_PER_MS
+#define COPY_BYTES (16 << 10)
+/* In periods: two timers have given no sample. */
+#define SILENT_PERIODS 2.25
+/* The call's number and six arguments, the stack pointer, and the place in the code. */
+#define MOST_FIELDS 9
+#define FEWEST_FIELDS 3
+
+enum sleep_stage {
+    NOT_ASLEEP,
+    SLEEP_READ, /* it is only asked whether it has been woken */
+    SLEEP_UNREAD,
+};
+
+struct watched_thread {
+    pid_t pid;
+    pid_t tid;
+    int fd; /* its file `syscall`, or -1 */
+    enum sleep_stage stage;
+    uint64_t read_ns;
+    bool has_shown_sleep;
+    uint64_t asleep_ns;        /* when it was last known to be */
+    uint64_t stack_pointer;    /* at its latest sample, or 0 */
+    uint64_t silent_ns;        /* its time on a CPU since then, or since it was read */
+    uint64_t running_since_ns; /* which is not counted yet; or 0 */
+    uint64_t sampled_ns;
+    uint64_t turn_began_ns;
+    uint32_t preemptions; /* in a row, with only brief turns between them */
+    bool yield_was_read;
+};
+
+struct sleep_watch {
+    uint64_t period_ns;
+    GHashTable *threads; /* by tid */
+    GPtrArray *due;
+    uint64_t last_needed_ns;
+    bool was_refused;
+};
+
+static void free_thread(void *data)
+{
+    struct watched_thread *thread = data;
+
+    if (thread->fd >= 0)
+        close(thread->fd);
+    g_free(thread);
+}
+
+struct sleep_watch *sleep_watch_new(uint64_t period_ns)
+{
+    struct sleep_watch *watch = g_new0(struct sleep_watch, 1);
+
+    watch->period_ns = period_ns;
+    watch->threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
+    watch->due = g_ptr_array_new();
+    return watch;
+}
+
+void sleep_watch_free(struct sleep_watch *watch)
+{
+    g_hash_table_unref(watch->threads);
+    g_ptr_array_unref(watch->due);
+    g_free(watch);
+}
+
+static struct watched_thread *thread_of(struct sleep_watch *watch, const struct task_record *record)
+{
+    struct watched_thread *thread =
+        g_hash_table_lookup(watch->threads, GINT_TO_POINTER(record->tid));
+
+    if (!thread) {
+        thread = g_new(struct watched_thread, 1);
+        *thread = (struct watched_thread){record->pid, record->tid, .fd = -1};
+        g_hash_table_insert(watch->threads, GINT_TO_POINTER(record->tid), thread);
+    }
+    return thread;
+}
+
+static void mark_unread(G_GNUC_UNUSED void *tid, void *thread, G_GNUC_UNUSED void *unused)
+{
+    ((struct watched_thread *)thread)->stage = SLEEP_UNREAD;
+    ((struct watched_thread *)thread)->silent_ns = 0;
+    ((struct watched_thread *)thread)->running_since_ns = 0;
+}
+
+static uint64_t silent_ns(const struct watched_thread *thread, uint64_t now_ns)
+{
+    return thread->silent_ns + now_ns - MIN(thread->running_since_ns ?: now_ns, now_ns);
+}
+
+static void note_switch_out(struct watched_thread *thread, uint64_t time_ns)
+{
+    thread->silent_ns = silent_ns(thread, time_ns);
+    thread->running_since_ns = 0;
+}
+
+static void note_preemption(struct watched_thread *thread, uint64_t time_ns)
+{
+    if (time_ns - thread->turn_began_ns > BRIEF_TURN_NS)
+        thread->preemptions = 0;
+    thread->yield_was_read &= thread->preemptions > 0;
+    thread->preemptions++;
+    note_switch_out(thread, time_ns);
+}
+
+static void note_sample(struct watched_thread *thread, const struct task_record *record)
+{
+    thread->sampled_ns = record->time_ns;
+    thread->stack_pointer = unwind_stack_pointer(&record->copy->registers);
+    thread->silent_ns = 0;
+    thread->running_since_ns = record->time_ns;
+}
+
+void sleep_watch_hear(struct sleep_watch *watch, const struct task_record *record)
+{
+    switch (record->news) {
+    case TASK_SAMPLED:
+    case TASK_FAULTED:
+        note_sample(thread_of(watch, record), record);
+        break;
+    case TASK_PREEMPTED:
+        note_preemption(thread_of(watch, record), record->time_ns);
+        break;
+    case TASK_FELL_ASLEEP:
+        note_switch_out(thread_of(watch, record), record->time_ns);
+        thread_of(watch, record)->stage = SLEEP_UNREAD;
+        thread_of(watch, record)->preemptions = 0;
+        thread_of(watch, record)->asleep_ns = record->time_ns;
+        watch->last_needed_ns = record->time_ns;
+        break;
+    case TASK_BORN:
+        /* One that was there before the attach may be asleep. */
+        thread_of(watch, record)->stage = record->change->creator ? NOT_ASLEEP : SLEEP_UNREAD;
+        break;
+    case TASK_GOT_CPU:
+        thread_of(watch, record)->stage = NOT_ASLEEP;
+        thread_of(watch, record)->running_since_ns = record->time_ns;
+        thread_of(watch, record)->turn_began_ns = record->time_ns;
+        break;
+    case TASK_EXITED:
+        g_hash_table_remove(watch->threads, GINT_TO_POINTER(record->tid));
+        break;
+    case TASKS_UNSEEN:
+        g_hash_table_foreach(watch->threads, mark_unread, NULL);
+        break;
+    default:
+        break;
+    }
+}
+
+static size_t read_memory(pid_t tid, uint64_t address, void *to, size_t size)
+{
+    ssize_t got = process_vm_readv(tid, &(struct iovec){to, size}, 1,
+                                   &(struct iovec){GSIZE_TO_POINTER(address), size}, 1, 0);
+
+    return MAX(got, 0);
+}
+
+/* Returns how many fields there are: none if it runs, and -1 with errno if it cannot be read. */
+static int read_fields(struct watched_thread *thread, uint64_t fields[MOST_FIELDS])
+{
+    char text[MOST_FIELDS * sizeof("0x0123456789abcdef ")];
+    int count = 0;
+
+    if (thread->fd < 0) {
+        g_snprintf(text, sizeof(text), "/proc/%d/task/%d/syscall", thread->pid, thread->tid);
+        thread->fd = open(text, O_RDONLY | O_CLOEXEC);
+    }
+
+    ssize_t length = thread->fd < 0 ? -1 : pread(thread->fd, text, sizeof(text) - 1, 0);
+    if (length < 0)
+        return -1;
+    text[length] = '\0';
+    for (char *at = text, *end; count < MOST_FIELDS; at = end) {
+        fields[count] = strtoull(at, &end, 0);
+        if (end == at)
+            break;
+        count++;
+    }
+    return count;
+}
+
+static struct stack_copy *copy_sleeper(pid_t tid, const uint64_t *fields, int count)
+{
+    struct stack_copy *copy = g_malloc(sizeof(*copy) + COPY_BYTES);
+    struct mutex_head head;
+
+    *copy = (struct stack_copy){registers_of_sleeper(fields[count - 1], fields[count - 2]),
+                                .system_call = (int32_t)fields[0]};
+    if (count == MOST_FIELDS)
+        memcpy(copy->arguments, fields + 1, sizeof(copy->arguments));
+    copy->size = read_memory(tid, fields[count - 2], copy->bytes, COPY_BYTES);
+    if (copy->system_call == SYS_futex &&
+        read_memory(tid, copy->arguments[0], &head, sizeof(head)) == sizeof(head) && head.lock)
+        copy->futex_owner = head.owner;
+    return g_realloc(copy, sizeof(*copy) + copy->size);
+}
+
+static void look_at(struct sleep_watch *watch, struct watched_thread *thread, GArray *records)
+{
+    uint64_t fields[MOST_FIELDS];
+    struct task_record record = {.pid = thread->pid, .tid = thread->tid};
+    enum sleep_stage stage = thread->stage;
+
+    thread->read_ns = monotonic_ns();
+
+    int count = read_fields(thread, fields);
+    bool is_asleep = count >= FEWEST_FIELDS && fields[count - 1];
+
+    thread->stage = is_asleep ? SLEEP_READ : NOT_ASLEEP;
+    if (is_asleep)
+        thread->asleep_ns = thread->read_ns;
+    if (is_asleep && stage == SLEEP_UNREAD) {
+        thread->has_shown_sleep = true;
+        record.news = TASK_FOUND_ASLEEP;
+        record.copy = copy_sleeper(thread->tid, fields, count);
+        record.copy->began_ns = thread->read_ns;
+        record.time_ns = monotonic_ns();
+    } else if (count == 0) {
+        record.news = TASK_FOUND_WOKEN;
+        record.woken_ns = (thread->asleep_ns + thread->read_ns) / 2;
+        record.time_ns = monotonic_ns();
+    } else if (count < 0 && (errno == ENOENT || errno == ESRCH)) {
+        record.news = TASK_EXITED;
+        record.time_ns = monotonic_ns();
+    } else {
+        watch->was_refused |= count < 0 && errno == EPERM;
+        return;
+    }
+    g_array_append_val(records, record);
+}
+
+/* /proc says only that such a thread runs, but its stack stands still. Returns the time. */
+static uint64_t read_frozen_stack(const struct watched_thread *thread, enum task_news news,
+                                  GArray *records)
+{
+    uint64_t began_ns = monotonic_ns();
+    struct stack_copy *copy = g_malloc(sizeof(*copy) + 2 * COPY_BYTES);
+    uint64_t start = thread->stack_pointer - COPY_BYTES;
+    size_t size = read_memory(thread->tid, start, copy->bytes, 2 * COPY_BYTES);
+
+    /* The stack may not reach that deep. */
+    if (!size)
+        size = read_memory(thread->tid, start = thread->stack_pointer, copy->bytes, COPY_BYTES);
+    *copy = (struct stack_copy){registers_of_sleeper(0, start), .system_call = UNKNOWN_SYSTEM_CALL,
+                                .began_ns = began_ns, .size = size};
+
+    struct task_record record = {monotonic_ns(), thread->pid, thread->tid, news, .copy = copy};
+    g_array_append_val(records, record);
+    return record.time_ns;
+}
+
+static bool is_long_silence(const struct sleep_watch *watch, uint64_t length_ns)
+{
+    return (double)length_ns >= SILENT_PERIODS * (double)watch->period_ns;
+}
+
+static bool is_unread_yielder(const struct sleep_watch *watch, const struct watched_thread *thread,
+                              uint64_t now_ns)
+{
+    return thread->preemptions > 1 && !thread->yield_was_read && !thread->running_since_ns &&
+           is_long_silence(watch, now_ns - thread->sampled_ns);
+}
+
+/* A long call gives no samples, and a thread that yields has too little time on a CPU for one. */
+static void look_at_silent_threads(struct sleep_watch *watch, uint64_t end_ns, GArray *records)
+{
+    uint64_t now_ns = monotonic_ns();
+    struct watched_thread *yielder = NULL;
+    struct watched_thread *thread;
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, watch->threads);
+    while (now_ns < end_ns && g_hash_table_iter_next(&each, NULL, (void **)&thread)) {
+        if (thread->stage != NOT_ASLEEP || !thread->stack_pointer)
+            continue;
+        if (is_unread_yielder(watch, thread, now_ns) &&
+            (!yielder || thread->sampled_ns < yielder->sampled_ns))
+            yielder = thread;
+        if (!is_long_silence(watch, silent_ns(thread, now_ns)))
+            continue;
+        watch->last_needed_ns = now_ns = read_frozen_stack(thread, TASK_FOUND_SILENT, records);
+        thread->silent_ns = 0;
+        thread->running_since_ns = thread->running_since_ns ? now_ns : 0;
+    }
+    /* One for each look: where threads yield, the collector is short of CPU too. */
+    if (yielder) {
+        read_frozen_stack(yielder, TASK_FOUND_YIELDING, records);
+        yielder->yield_was_read = true;
+    }
+}
+
+/* A thread's first sleep has no earlier one to stand in for it. */
+static int by_urgency(const void *left, const void *right)
+{
+    const struct watched_thread *a = *(struct watched_thread *const *)left;
+    const struct watched_thread *b = *(struct watched_thread *const *)right;
+
+    return (int)b->stage - (int)a->stage ?: a->has_shown_sleep - b->has_shown_sleep ?: (a->read_ns > b->read_ns) - (a->read_ns < b->read_ns);
+}
+
+static void add_if_asleep(G_GNUC_UNUSED void *tid, void *thread, void *due)
+{
+    if (((struct watched_thread *)thread)->stage != NOT_ASLEEP)
+        g_ptr_array_add(due, thread);
+}
+
+void sleep_watch_look(struct sleep_watch *watch, GArray *records)
+{
+    GPtrArray *due = watch->due;
+    uint64_t end_ns = monotonic_ns() + LONGEST_LOOK_NS;
+
+    g_ptr_array_set_size(due, 0);
+    g_hash_table_foreach(watch->threads, add_if_asleep, due);
+    if (due->len > SLEEPERS_PER_LOOK) {
+        g_ptr_array_sort(due, by_urgency);
+        if (((struct watched_thread *)due->pdata[SLEEPERS_PER_LOOK])->stage == SLEEP_UNREAD)
+            watch->last_needed_ns = monotonic_ns();
+    }
+    for (guint i = 0; i < MIN(due->len, SLEEPERS_PER_LOOK) && monotonic_ns() < end_ns; i++)
+        look_at(watch, due->pdata[i], records);
+    look_at_silent_threads(watch, end_ns, records);
+}
+
+uint64_t sleep_watch_last_needed_ns(const struct sleep_watch *watch)
+{
+    return watch->last_needed_ns;
+}
+
+bool sleep_watch_was_refused(const struct sleep_watch *watch)
+{
+    return watch->was_refused;
+}

@@ -1,0 +1,24 @@
+/*
+ * perf says when a thread sleeps, but not where. /proc says that, and does not stop the thread, but
+ * only while the sleep lasts. A thread that stays long in the kernel is read in the same rounds.
+ */
+#pragma once
+
+#include "sampler/perf/records.h"
+
+struct sleep_watch;
+
+struct sleep_watch *sleep_watch_new(uint64_t period_ns);
+void sleep_watch_free(struct sleep_watch *watch);
+
+/* Give it every record, in order. */
+void sleep_watch_hear(struct sleep_watch *watch, const struct task_record *record);
+
+/* Looks at some sleepers, first those whose stacks it has not read, and appends what is new. */
+void sleep_watch_look(struct sleep_watch *watch, GArray *records);
+
+/* When a thread last fell asleep or was left unread. */
+uint64_t sleep_watch_last_needed_ns(const struct sleep_watch *watch);
+
+/* Whether the kernel has refused to show a sleeper. */
+bool sleep_watch_was_refused(const struct sleep_watch *watch);
