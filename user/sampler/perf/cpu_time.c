@@ -242,13 +242,8 @@ void cpu_time_interrupt(struct cpu_time *time, uint64_t at_ns)
     time->marked_ns = MAX(time->marked_ns, at_ns);
 }
 
-static bool is_in_runtime(const struct mark *mark)
-{
-    return !mark->sighting || mark->sighting->runtime;
-}
-
-/* That a thread had no CPU is certain. That it was waiting anyway needs both neighbours' word. */
-static const struct mark *choose_mark(struct cpu_time *time, uint64_t at_ns, bool is_preempted)
+/* Moves on to the last mark up to a time, or else the first. There must be one. */
+static const struct mark *mark_before(struct cpu_time *time, uint64_t at_ns)
 {
     GArray *marks = time->marks;
 
@@ -259,21 +254,34 @@ static const struct mark *choose_mark(struct cpu_time *time, uint64_t at_ns, boo
         g_array_remove_range(marks, 0, time->next);
         time->next = 0;
     }
-    if (!marks->len)
-        return NULL;
-
-    const struct mark *before = &g_array_index(marks, struct mark, time->next);
-    const struct mark *after = time->next + 1 < marks->len ? before + 1 : before;
-
-    if (is_preempted && before->at_ns <= at_ns && is_in_runtime(before) != is_in_runtime(after))
-        return is_in_runtime(before) ? after : before;
-    return before->at_ns + after->at_ns <= 2 * at_ns ? after : before;
+    return &g_array_index(marks, struct mark, time->next);
 }
 
-bool cpu_time_observe(struct cpu_time *time, uint64_t at_ns, bool is_preempted,
+static bool may_be_waiting(const struct mark *mark)
+{
+    return !mark->sighting || mark->sighting->runtime || is_in_call(mark->sighting);
+}
+
+/*
+ * What a preempted thread waits for may end meanwhile, so its later sample says little. A sleep
+ * since the earlier one has ended a wait too.
+ */
+static const struct mark *choose_mark(struct cpu_time *time, struct cpu_moment moment)
+{
+    const struct mark *before = mark_before(time, moment.at_ns);
+    const struct mark *after = time->next + 1 < time->marks->len ? before + 1 : before;
+    bool is_guess = before->kernel && !(before->sighting && before->sighting->runtime);
+
+    if (moment.is_preempted)
+        return (is_guess || before->at_ns <= moment.woke_at_ns) && !may_be_waiting(after) ? after
+                                                                                          : before;
+    return before->at_ns + after->at_ns <= 2 * moment.at_ns ? after : before;
+}
+
+bool cpu_time_observe(struct cpu_time *time, struct cpu_moment moment,
                       struct observation *observation)
 {
-    const struct mark *mark = choose_mark(time, at_ns, is_preempted);
+    const struct mark *mark = time->marks->len ? choose_mark(time, moment) : NULL;
     /* A thread that ends within its first period has no sample, but it has had faults. */
     const struct sighting *sighting =
         mark && mark->sighting ? mark->sighting : time->call.sighting ?: time->fault.sighting;

@@ -27,6 +27,12 @@ void cpu_time_add_timer(struct cpu_time *time);
 /* Samples were lost, so the gap that ends with the next one says nothing. */
 void cpu_time_interrupt(struct cpu_time *time, uint64_t at_ns);
 
-/* The nearest to a time, which may not go back. False if the thread has never been seen. */
-bool cpu_time_observe(struct cpu_time *time, uint64_t at_ns, bool is_preempted,
+struct cpu_moment {
+    uint64_t at_ns; /* which may not go back from one call to the next */
+    uint64_t woke_at_ns;
+    bool is_preempted;
+};
+
+/* False if the thread has never been seen. */
+bool cpu_time_observe(struct cpu_time *time, struct cpu_moment moment,
                       struct observation *observation);

@@ -17,6 +17,7 @@ struct span {
     uint64_t start_ns;
     uint64_t end_ns;
     uint64_t cpu_time_ns;     /* at its start */
+    uint64_t woke_at_ns;      /* its CPU time as it last slept */
     struct sighting *sleep;   /* if this very sleep was looked at */
     uint64_t yields_since_ns; /* it has had only brief turns on a CPU since then; or 0 */
     struct sighting *yield;   /* where it was found meanwhile */
@@ -107,6 +108,7 @@ static void enter(struct history *history, enum task_state state, uint64_t time_
 
     struct span next = {state, span->cpu, span->migrations, .start_ns = span->end_ns,
                         .cpu_time_ns = cpu_time_at(span, span->end_ns)};
+    next.woke_at_ns = state == TASK_ASLEEP ? next.cpu_time_ns : span->woke_at_ns;
     carry_yielding(span, &next);
     /* A sleep that was looked at is kept even with no tick, to stand for those around it. */
     if (span->end_ns / history->period_ns > span->start_ns / history->period_ns || span->sleep)
@@ -247,7 +249,7 @@ void history_skip_all(struct history *history, uint64_t until_ns)
     for (guint i = 0; i < history->spans->len; i++)
         g_array_index(history->spans, struct span, i).state = TASK_UNSEEN;
     history_skip(history, 0, until_ns);
-    cpu_time_observe(history->cpu_time, history->current.cpu_time_ns, false,
+    cpu_time_observe(history->cpu_time, (struct cpu_moment){.at_ns = history->current.cpu_time_ns},
                      &(struct observation){0});
 }
 
@@ -293,8 +295,10 @@ static struct observation observe(struct history *history, const struct span *sp
     if (span->state == TASK_QUEUED && span->yield) {
         observation = span->yield->observation;
     } else if (span->state == TASK_RUNNING || span->state == TASK_QUEUED) {
-        cpu_time_observe(history->cpu_time, cpu_time_at(span, time_ns), span->state == TASK_QUEUED,
-                         &observation);
+        struct cpu_moment moment = {cpu_time_at(span, time_ns), span->woke_at_ns,
+                                    span->state == TASK_QUEUED};
+
+        cpu_time_observe(history->cpu_time, moment, &observation);
     } else if (sleep || (sleep = similar_sleep(history, span))) {
         observation = sleep->observation;
         observation.futex_owner = span->sleep ? observation.futex_owner : 0;
@@ -310,7 +314,7 @@ static struct observation observe(struct history *history, const struct span *sp
     if (span->sleep || !observation.stack)
         observation.time_ns = time_ns;
     else if (span->state != TASK_RUNNING || observation.flags & OBSERVED_IN_KERNEL)
-        observation.time_ns += time_ns / history->period_ns % NS_PER_US;
+        observation.time_ns += (time_ns + history->period_ns - 1) / history->period_ns % NS_PER_US;
     observation.cpu = span->cpu;
     observation.migrations = span->migrations;
     return observation;
