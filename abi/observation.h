@@ -46,7 +46,8 @@ enum observation_flag {
     OBSERVED_FUTEX_WAKE = 1 << 7,
     OBSERVED_OWNER_UNREAD = 1 << 8, /* found asleep at the attach, perhaps on a mutex */
     OBSERVED_STOPPED = 1 << 9,      /* by a signal or a debugger */
-    OBSERVED_FROM_AFAR = 1 << 15,   /* while it slept, so `cpu` is not its own */
+    OBSERVED_HOLDS_GIL = 1 << 10,
+    OBSERVED_FROM_AFAR = 1 << 15, /* while it slept, so `cpu` is not its own */
 };
 
 enum walk_outcome {
@@ -63,6 +64,7 @@ struct observation {
     __u64 stack;        /* 0 if it has not run yet */
     __u64 walked;       /* if unfinished: the frames so far, or 0 */
     __u64 kernel_stack; /* or 0 */
+    __u64 python_stack; /* or 0 */
     __u64 thread_pointer;
     __u64 first_pooled; /* the thread pointer of libomp's first worker with no team, or 0 */
     __u32 flags;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "abi/observation.h"
+#include "abi/python.h"
 
 #define MAX_CPUS 4096
 #define MAX_KERNEL_FRAMES 64
@@ -23,6 +24,7 @@ struct thread_entry {
     __u64 task; /* its address, which is also the key */
     __u64 claimed;
     __u64 wait_before_sleep_ns;
+    __u64 python_state; /* where it was last found, or 0 */
     struct thread_identity identity;
     struct observation last; /* as it left its CPU */
 };
@@ -33,6 +35,7 @@ struct image_entry {
     __u64 thread_pool; /* the address of libomp's list of workers with no team, or 0 */
     __u64 watched_mutexes[WATCHED_MUTEXES];
     __u64 next_watched;
+    struct python_target python;
 };
 
 struct page_key {
@@ -58,6 +61,7 @@ enum record_type {
     RECORD_EVENT,
     RECORD_STACK,
     RECORD_COPY,
+    RECORD_PYTHON_STACK, /* a stack_record with the words of abi/python.h */
 };
 
 /* Ends before observation.slot if the thread has none. */

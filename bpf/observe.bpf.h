@@ -50,6 +50,7 @@ static __always_inline bool observe_task(struct observation *observation, struct
     observation->time_ns = now;
     observation->flags = flags;
     observation->kernel_stack = 0;
+    observation->python_stack = 0;
     observation->walked = 0;
     observation->first_pooled = 0;
     observation->thread_pointer = thread_pointer_of(task);

@@ -6,6 +6,7 @@
  */
 #include "bpf/copy.bpf.h"
 #include "bpf/observe.bpf.h"
+#include "bpf/python.bpf.h"
 #include "bpf/wake_up.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
@@ -13,6 +14,7 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 struct scratch {
     struct walk walk;
     struct sample_record sample;
+    struct python_walk python;
 };
 
 /* One for each CPU, and another for the extra event, whose interrupt can arrive during a tick. */
@@ -97,6 +99,7 @@ sample_current(struct perf_context *context, struct thread_entry *entry, __u32 i
     struct observation *observation = &scratch->sample.observation;
     observe(observation, &entry->identity, &scratch->walk, now,
             OBSERVED_ON_CPU | OBSERVED_BY_TIMER | (in_kernel ? OBSERVED_IN_KERNEL : 0));
+    observe_python(observation, entry, &scratch->walk.stack, &scratch->python);
     if (in_kernel)
         observation->kernel_stack = walk_kernel_stack(&scratch->walk, context);
     if (observation->flags & OBSERVED_UNFINISHED)
@@ -168,6 +171,7 @@ static __always_inline void leave_cpu(struct thread_entry *entry, const struct t
     bool missed_timer = entry->claimed < tick;
     entry->wait_before_sleep_ns = counted_wait_ns(task);
     observe(&entry->last, &entry->identity, &scratch->walk, now, flags);
+    observe_python(&entry->last, entry, &scratch->walk.stack, &scratch->python);
     if (entry->last.flags & OBSERVED_UNFINISHED && (missed_timer || !hold_copy(entry)))
         send_stack_now(bpf_get_smp_processor_id(), entry, &entry->last);
     if (missed_timer) {

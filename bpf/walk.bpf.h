@@ -128,7 +128,7 @@ static __always_inline bool recall_from_caller(struct walk *walk)
 }
 
 /* Sends the stack unless the collector has it. Returns its id. */
-static __always_inline __u64 intern_stack(struct stack_record *stack)
+static __always_inline __u64 intern_stack(struct stack_record *stack, enum record_type type)
 {
     __u64 id = stack_hash_add(stack->id, stack->outcome) | 1;
     __u64 *sent = &sent_stacks[(id >> 1) % SENT_STACKS];
@@ -136,7 +136,7 @@ static __always_inline __u64 intern_stack(struct stack_record *stack)
 
     if (*sent == id || depth > MAX_FRAMES)
         return id;
-    stack->type = RECORD_STACK;
+    stack->type = type;
     stack->id = id;
     if (send(stack, offsetof(struct stack_record, frames) + depth * 8))
         *sent = id;
@@ -154,7 +154,7 @@ static __always_inline __u64 walk_user_stack(struct walk *walk, __u32 image, boo
     walk->stack.depth = 0;
     walk->stack.outcome = is_64_bit ? WALK_TOO_DEEP : WALK_32_BIT;
     if (!is_64_bit)
-        return intern_stack(&walk->stack);
+        return intern_stack(&walk->stack, RECORD_STACK);
 
     add_frame(walk);
     if (in_system_call ? !recall_callers(walk) && walk_to_caller(walk)
@@ -162,7 +162,7 @@ static __always_inline __u64 walk_user_stack(struct walk *walk, __u32 image, boo
         bpf_loop(MAX_FRAMES - 1, walk_iteration, &walk, 0);
         known_callers_learn(&walk->known, &walk->stack);
     }
-    return intern_stack(&walk->stack);
+    return intern_stack(&walk->stack, RECORD_STACK);
 }
 
 static __always_inline __u64 walk_kernel_stack(struct walk *walk, void *context)
@@ -178,5 +178,5 @@ static __always_inline __u64 walk_kernel_stack(struct walk *walk, void *context)
     stack->outcome = WALK_COMPLETE;
     for (int i = 0; i < MAX_KERNEL_FRAMES && i < size / 8; i++)
         stack->id = stack_hash_add(stack->id, stack->frames[i]);
-    return intern_stack(stack);
+    return intern_stack(stack, RECORD_STACK);
 }

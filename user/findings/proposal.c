@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "findings/model.h"
+#include "findings/script_advice.h"
 #include "profile/place.h"
 
 static void clear_setting(void *setting)
@@ -129,7 +130,7 @@ static void add_place(GArray *places, const struct profile *profile, uint32_t pl
 }
 
 /* A place with under a hundredth of the stake is within the sampling error of having none. */
-static GArray *list_places(const struct proposal *proposal, const struct profile *profile)
+GArray *proposal_places(const struct proposal *proposal, const struct profile *profile)
 {
     g_autoptr(GArray) shares = tally_sorted(proposal->places);
     GArray *places = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -148,7 +149,7 @@ static GArray *list_places(const struct proposal *proposal, const struct profile
 struct finding proposal_finding(const struct proposal *proposal, const struct profile *profile,
                                 double gain_ns, double program_ns, char *text)
 {
-    GArray *places = list_places(proposal, profile);
+    GArray *places = proposal_places(proposal, profile);
 
     return (struct finding){
         .cause = proposal->cause,
@@ -187,6 +188,7 @@ void proposal_submit(const struct proposal *proposal, struct finder *finder, con
         proposal_finding(proposal, finder->profile, gain_ns, finder->program_ns,
                          g_strdup_vprintf(format, arguments));
     va_end(arguments);
+    script_adapt_finding(&finding, proposal, finder);
     g_array_append_val(finder->found, finding);
 }
 

@@ -42,6 +42,9 @@ void proposal_set(struct proposal *proposal, const char *name, const char *value
 /* "Set A=1 and unset B", for the proposal's settings. Free with g_free. */
 char *proposal_settings_text(const struct proposal *proposal);
 
+/* A new array, as in struct finding. */
+GArray *proposal_places(const struct proposal *proposal, const struct profile *profile);
+
 /* For a gain that is known already. Takes the text. */
 struct finding proposal_finding(const struct proposal *proposal, const struct profile *profile,
                                 double gain_ns, double program_ns, char *text);

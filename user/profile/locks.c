@@ -44,7 +44,7 @@ const char *lock_kind_name(enum lock_kind kind)
 {
     static const char *const names[LOCK_KIND_COUNT] = {
         "critical", "ordered",  "atomic",  "omp_lock", "omp_nest_lock", "mutex",
-        "rwlock",   "spinlock", "condvar", "libc",     "spin",
+        "rwlock",   "spinlock", "condvar", "libc",     "spin",          "gil",
     };
 
     return names[kind];

@@ -22,6 +22,7 @@ enum lock_kind {
     LOCK_CONDVAR,
     LOCK_LIBC,      /* one that a system library takes for itself */
     LOCK_SPIN_LOOP, /* a lock word or a flag that the program's own code spins on */
+    LOCK_GIL,
     LOCK_KIND_COUNT,
 };
 

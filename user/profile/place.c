@@ -3,6 +3,64 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* What would take a walk from the leaf to the root, for each total of each finder. */
+struct ancestry {
+    uint32_t mpi_call;
+    uint8_t regions; /* up to 2 */
+    bool has_task;
+    bool is_in_mpi_call;
+    bool is_truncated;
+    bool has_script; /* a Python frame of the user's */
+};
+
+bool place_is_mpi_wait(const struct profile *profile, uint32_t frame)
+{
+    const char *name = place_function(profile, frame);
+
+    return profile_frame(profile, frame)->origin == ORIGIN_MPI && g_str_has_prefix(name, "MPI_") &&
+           !g_str_has_prefix(name, "MPI_Wti");
+}
+
+static struct ancestry extend_ancestry(const struct profile *profile, struct ancestry ancestry,
+                                       uint32_t frame_id)
+{
+    const struct frame *frame = profile_frame(profile, frame_id);
+
+    if (frame->origin == ORIGIN_MPI && !ancestry.mpi_call)
+        ancestry.mpi_call = frame_id;
+    if (!frame->hidden)
+        ancestry.is_in_mpi_call = place_is_mpi_wait(profile, frame_id);
+    ancestry.regions += frame->kind == FRAME_REGION && ancestry.regions < 2;
+    ancestry.has_script |= frame->is_python && !frame->is_installed;
+    ancestry.has_task |= frame->kind == FRAME_TASK;
+    ancestry.is_truncated |= frame->kind == FRAME_MARKER &&
+                             strcmp(place_function(profile, frame_id), MARKER_TRUNCATED) == 0;
+    return ancestry;
+}
+
+/* Parents have lower ids than their children, so one pass upwards finds them all. */
+static struct ancestry ancestry_of(const struct profile *profile, uint32_t stack)
+{
+    static const char key;
+    GArray *known = profile_attachment(profile, &key);
+
+    if (!known) {
+        known = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct ancestry)), 1);
+        profile_attach(profile, &key, known, (GDestroyNotify)g_array_unref);
+    }
+    if (stack >= known->len) {
+        uint32_t first = known->len;
+        struct ancestry *all = (void *)g_array_set_size(known, profile_stack_count(profile))->data;
+
+        for (uint32_t id = first; id < known->len; id++) {
+            const struct stack *node = profile_stack(profile, id);
+
+            all[id] = extend_ancestry(profile, all[node->parent], node->frame);
+        }
+    }
+    return g_array_index(known, struct ancestry, stack);
+}
+
 /* clang spells these paths like /usr/bin/../lib/gcc/TARGET/12/../../../../include/c++. */
 static bool is_system_header(const char *file)
 {
@@ -10,9 +68,23 @@ static bool is_system_header(const char *file)
                     strstr(file, "/lib/gcc/") || strstr(file, "/lib/clang/"));
 }
 
-static bool is_users(const struct profile *profile, const struct frame *frame)
+bool path_is_installed(const char *path)
 {
+    return strstr(path, "/site-packages/") || strstr(path, "/dist-packages/") ||
+           strstr(path, "/lib/python3") || strstr(path, "/lib64/python3") ||
+           g_str_has_prefix(path, "/usr/lib") || g_str_has_prefix(path, "/lib") ||
+           g_str_has_prefix(path, "<frozen ") || g_str_has_prefix(path, "<__array_function__");
+}
+
+static bool is_users(const struct profile *profile, uint32_t stack)
+{
+    const struct frame *frame = stack_leaf(profile, stack);
+
     if (frame->origin != ORIGIN_PROGRAM || frame->hidden || frame->kind == FRAME_MARKER)
+        return false;
+    /* A script's own native code has lines. A region that is named by a line is not that line. */
+    if (ancestry_of(profile, stack).has_script &&
+        (frame->is_installed || (frame->is_python ? frame->kind != FRAME_FUNCTION : !frame->line)))
         return false;
     return frame->kind != FRAME_FUNCTION ||
            (!is_system_header(profile_string(profile, frame->file)) &&
@@ -21,7 +93,7 @@ static bool is_users(const struct profile *profile, const struct frame *frame)
 
 uint32_t place_user_stack(const struct profile *profile, uint32_t stack)
 {
-    while (stack && !is_users(profile, stack_leaf(profile, stack)))
+    while (stack && !is_users(profile, stack))
         stack = profile_stack(profile, stack)->parent;
     return stack;
 }
@@ -61,62 +133,6 @@ uint32_t place_callee(const struct profile *profile, uint32_t stack)
     return callee;
 }
 
-/* What would take a walk from the leaf to the root, for each total of each finder. */
-struct ancestry {
-    uint32_t mpi_call;
-    uint8_t regions; /* up to 2 */
-    bool has_task;
-    bool is_in_mpi_call;
-    bool is_truncated;
-};
-
-bool place_is_mpi_wait(const struct profile *profile, uint32_t frame)
-{
-    const char *name = place_function(profile, frame);
-
-    return profile_frame(profile, frame)->origin == ORIGIN_MPI && g_str_has_prefix(name, "MPI_") &&
-           !g_str_has_prefix(name, "MPI_Wti");
-}
-
-static struct ancestry extend_ancestry(const struct profile *profile, struct ancestry ancestry,
-                                       uint32_t frame_id)
-{
-    const struct frame *frame = profile_frame(profile, frame_id);
-
-    if (frame->origin == ORIGIN_MPI && !ancestry.mpi_call)
-        ancestry.mpi_call = frame_id;
-    if (!frame->hidden)
-        ancestry.is_in_mpi_call = place_is_mpi_wait(profile, frame_id);
-    ancestry.regions += frame->kind == FRAME_REGION && ancestry.regions < 2;
-    ancestry.has_task |= frame->kind == FRAME_TASK;
-    ancestry.is_truncated |= frame->kind == FRAME_MARKER &&
-                             strcmp(place_function(profile, frame_id), MARKER_TRUNCATED) == 0;
-    return ancestry;
-}
-
-/* Parents have lower ids than their children, so one pass upwards finds them all. */
-static struct ancestry ancestry_of(const struct profile *profile, uint32_t stack)
-{
-    static const char key;
-    GArray *known = profile_attachment(profile, &key);
-
-    if (!known) {
-        known = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct ancestry)), 1);
-        profile_attach(profile, &key, known, (GDestroyNotify)g_array_unref);
-    }
-    if (stack >= known->len) {
-        uint32_t first = known->len;
-        struct ancestry *all = (void *)g_array_set_size(known, profile_stack_count(profile))->data;
-
-        for (uint32_t id = first; id < known->len; id++) {
-            const struct stack *node = profile_stack(profile, id);
-
-            all[id] = extend_ancestry(profile, all[node->parent], node->frame);
-        }
-    }
-    return g_array_index(known, struct ancestry, stack);
-}
-
 uint32_t place_mpi_call(const struct profile *profile, uint32_t stack)
 {
     return ancestry_of(profile, stack).mpi_call;
@@ -150,6 +166,28 @@ uint32_t place_region(struct profile *profile, uint32_t stack)
     while (stack && stack_leaf(profile, stack)->kind != FRAME_REGION)
         stack = profile_stack(profile, stack)->parent;
     return stack ? profile_region_of(profile, profile_stack(profile, stack)->frame) : 0;
+}
+
+bool place_is_under_python(const struct profile *profile, uint32_t stack)
+{
+    return ancestry_of(profile, stack).has_script;
+}
+
+bool place_has_python(const struct profile *profile)
+{
+    for (uint32_t id = 1; id < profile_frame_count(profile); id++) {
+        if (profile_frame(profile, id)->is_python)
+            return true;
+    }
+    return false;
+}
+
+bool place_is_nameless(const struct profile *profile, uint32_t frame)
+{
+    const char *module = profile_string(profile, profile_frame(profile, frame)->module);
+    const char *function = place_function(profile, frame);
+
+    return module && g_str_has_prefix(function, module) && function[strlen(module)] == '+';
 }
 
 bool place_is_nested(const struct profile *profile, uint32_t stack)
@@ -243,13 +281,11 @@ char *place_text(const struct profile *profile, uint32_t frame)
     const char *function = place_function(profile, frame);
     const struct frame *place = profile_frame(profile, frame);
     g_autofree char *location = place_location(profile, frame);
-    const char *module = profile_string(profile, place->module);
 
     if (!(place->file && place->line) && !place->address)
         return g_strdup(function);
     /* Of two addresses, the body's is the one that tells regions apart. */
-    if (!place->line && module && g_str_has_prefix(function, module) &&
-        function[strlen(module)] == '+')
+    if (!place->line && place_is_nameless(profile, frame))
         return g_steal_pointer(&location);
     return g_strdup_printf("%s %s", function, location);
 }

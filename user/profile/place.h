@@ -40,6 +40,16 @@ uint32_t place_culprit(struct profile *profile, uint32_t stack);
 /* The innermost region whose body is in a stack, as profile_region_of() gives it; or 0. */
 uint32_t place_region(struct profile *profile, uint32_t stack);
 
+/* Whether a stack has a Python frame of the user's own. */
+bool place_is_under_python(const struct profile *profile, uint32_t stack);
+bool place_has_python(const struct profile *profile);
+
+/* For the `is_installed` of a frame. */
+bool path_is_installed(const char *path);
+
+/* Whether a frame's function has no symbol, and goes by its address. */
+bool place_is_nameless(const struct profile *profile, uint32_t frame);
+
 /* Whether a stack has the bodies of two regions or more. */
 bool place_is_nested(const struct profile *profile, uint32_t stack);
 

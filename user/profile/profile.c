@@ -198,6 +198,7 @@ uint32_t profile_function_of(struct profile *profile, uint32_t frame)
     function.line = function.function_line;
     function.pragma_line = function.chunk = function.construct = function.schedule = 0;
     function.address = 0;
+    function.module = function.is_python ? 0 : function.module;
     function.inlined = false;
     function.hidden = false;
     return profile_intern_frame(profile, &function);

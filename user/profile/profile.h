@@ -73,6 +73,10 @@ struct frame {
     uint16_t origin;        /* enum frame_origin */
     uint16_t inlined;
     uint16_t hidden; /* inside the OpenMP or MPI runtime, or called by it: --runtime-frames */
+    uint16_t is_python;
+    uint16_t
+        is_installed; /* its module or Python file lies among a system's or Python's packages */
+    uint32_t unused;
 };
 
 /* Stacks form a tree. A parent's id is lower than its children's; 0 is the empty stack. */
@@ -125,7 +129,8 @@ struct context {
      * thread time, it is that of the critical section that the thread is in.
      */
     uint32_t lock_site;
-    uint32_t team_size; /* of the region; for an idle worker, of its pool with the primary */
+    uint32_t team_size;  /* of the region; for an idle worker, of its pool with the primary */
+    uint32_t is_resting; /* a worker with no team, while its primary uses another runtime */
     uint8_t measure;
     uint8_t state;
     uint8_t cause_state;

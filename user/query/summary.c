@@ -18,7 +18,7 @@ static void add_time(struct summary *summary, const struct total *total,
     thread->states.ns[context->state] += total->amount;
     process->states.ns[context->state] += total->amount;
     summary->states.ns[context->state] += total->amount;
-    if (selection_rates_thread(summary->selection, total->thread))
+    if (selection_rates_thread(summary->selection, total->thread) && !context->is_resting)
         process->openmp_states.ns[context->state] += total->amount;
     if (context->region)
         process->region_ns += total->amount;

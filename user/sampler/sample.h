@@ -3,13 +3,15 @@
 
 #include "abi/observation.h"
 #include "target/images.h"
+#include "target/python/python_names.h"
 
 /* Lives until it falls out of use or its image ends. Equal stacks are mostly the same object. */
 struct code_stack {
     void *data; /* the caller's, freed with g_free */
     struct code_stack *other_version;
     uint64_t resolved_for_ns;
-    uint64_t hash; /* of the frames: a key that outlives the object */
+    uint64_t hash;                     /* of the frames: a key that outlives the object */
+    const struct python_stack *python; /* or NULL */
     enum walk_outcome outcome;
     uint32_t depth;
     struct code_location frames[]; /* innermost first */

@@ -1,6 +1,7 @@
 #include "sampler/stacks.h"
 
 #include "base/clock.h"
+#include "target/python/python_walk.h"
 
 #define KEEP_FINISHED_NS (3000 * NS_PER_MS)
 /* About 5 MB. Sweeping fewer would save less than resolving them again costs. */
@@ -14,7 +15,9 @@ struct raw_stack {
     enum walk_outcome outcome;
     uint32_t steps_by_sampler;
     uint32_t depth;
-    bool is_used; /* since the last sweep */
+    bool is_used;                /* since the last sweep */
+    struct python_stack *python; /* or NULL. It is all that some stacks have */
+    uint64_t python_hash;
     uint64_t frames[];
 };
 
@@ -22,6 +25,7 @@ struct finished_walk {
     uint64_t id; /* the unfinished observation's */
     uint64_t raw_id;
     uint64_t needed_ns;
+    uint64_t python_id; /* or 0 */
 };
 
 /* Spares a sample the four cache misses on the way from its id to the current version. */
@@ -60,6 +64,7 @@ static void free_raw_stack(void *data)
         g_free(version->data);
         g_free(version);
     }
+    g_free(raw->python);
     g_free(raw);
 }
 
@@ -97,19 +102,28 @@ static struct raw_stack *use_raw(const struct stacks *stacks, uint64_t id)
     return raw;
 }
 
-static void add_raw(struct stacks *stacks, const struct walked_stack *stack,
-                    uint32_t steps_by_sampler)
+static size_t frames_in(const struct raw_stack *raw)
 {
-    if (use_raw(stacks, stack->id))
-        return;
+    return raw->depth + (raw->python ? raw->python->depth : 0);
+}
+
+/* python may be NULL. */
+static struct raw_stack *add_raw(struct stacks *stacks, const struct walked_stack *stack,
+                                 uint32_t steps_by_sampler, const struct python_stack *python)
+{
+    struct raw_stack *raw = use_raw(stacks, stack->id);
+
+    if (raw)
+        return raw;
 
     size_t frame_bytes = stack->depth * sizeof(*stack->frames);
-    struct raw_stack *raw = g_malloc(sizeof(*raw) + frame_bytes);
     GPtrArray *owned = g_hash_table_lookup(stacks->by_image, GUINT_TO_POINTER(stack->image));
 
-    *raw =
-        (struct raw_stack){stack->id, NULL, stack->outcome, steps_by_sampler, stack->depth, true};
-    stacks->frame_count += raw->depth;
+    raw = g_malloc(sizeof(*raw) + frame_bytes);
+    *raw = (struct raw_stack){stack->id,        NULL,         stack->outcome,
+                              steps_by_sampler, stack->depth, .is_used = true};
+    raw->python = python ? g_memdup2(python, python_stack_size(python)) : NULL;
+    stacks->frame_count += frames_in(raw);
     memcpy(raw->frames, stack->frames, frame_bytes);
     if (!owned) {
         owned = g_ptr_array_new_with_free_func(free_raw_stack);
@@ -117,11 +131,27 @@ static void add_raw(struct stacks *stacks, const struct walked_stack *stack,
     }
     g_ptr_array_add(owned, raw);
     g_hash_table_add(stacks->raw, raw);
+    return raw;
 }
 
 void stacks_define(struct stacks *stacks, const struct walked_stack *stack)
 {
-    add_raw(stacks, stack, stack->depth);
+    add_raw(stacks, stack, stack->depth, NULL);
+}
+
+uint64_t stacks_define_python(struct stacks *stacks, uint64_t id, const struct image *image,
+                              const struct python_stack *python)
+{
+    uint64_t hash = stack_hash_add(~(uint64_t)image->id, python->lacks_callers);
+
+    for (const struct python_frame *frame = python->frames; frame < python->frames + python->depth;
+         frame++)
+        hash = stack_hash_add(stack_hash_add(hash, (uintptr_t)frame->function),
+                              2ULL * frame->line + frame->is_entry);
+
+    struct walked_stack no_frames = {id ?: hash, image->id, .frames = (const __u64[]){0}};
+    add_raw(stacks, &no_frames, 0, python)->python_hash = hash;
+    return no_frames.id;
 }
 
 static struct recent_stack *recent_stack(struct stacks *stacks, uint64_t id)
@@ -133,7 +163,7 @@ static void unlist(struct stacks *stacks, const struct raw_stack *raw)
 {
     recent_stack(stacks, raw->id)->version = NULL;
     g_hash_table_remove(stacks->raw, raw);
-    stacks->frame_count -= raw->depth;
+    stacks->frame_count -= frames_in(raw);
 }
 
 static void sweep_image(void *image G_GNUC_UNUSED, void *value, void *stacks)
@@ -178,6 +208,20 @@ static uint64_t frame_code_address(uint64_t frame)
     return frame & FRAME_INTERRUPTED ? frame & ~FRAME_INTERRUPTED : frame - 1;
 }
 
+static uint64_t read_sleepers_python(struct stacks *stacks, struct image *image,
+                                     const struct unfinished_walk *walk)
+{
+    struct python_thread thread = {image->python->target, (pid_t)walk->identity.tid,
+                                   .stack_pointer = unwind_stack_pointer(&walk->registers)};
+    __u64 words[MAX_FRAMES];
+    bool lacks_callers;
+    uint32_t count = python_walk(&thread, words, &lacks_callers);
+    g_autofree struct python_stack *python =
+        python_name_frames(image->python, thread.tid, words, count, lacks_callers);
+
+    return stacks_define_python(stacks, 0, image, python);
+}
+
 static void finish(struct stacks *stacks, const struct unfinished_walk *walk,
                    const struct stack_bytes *copy, int memory_fd)
 {
@@ -201,11 +245,14 @@ static void finish(struct stacks *stacks, const struct unfinished_walk *walk,
     stack.id = stack_hash_add(stack_hash_add(stack.image, steps_by_sampler), stack.outcome);
     for (uint32_t i = 0; i < stack.depth; i++)
         stack.id = stack_hash_add(stack.id, frames[i]);
-    add_raw(stacks, &stack, steps_by_sampler);
+    add_raw(stacks, &stack, steps_by_sampler, NULL);
     for (uint32_t i = steps_by_sampler; i < stack.depth; i++)
         stacks->passed(stacks->data, image, frame_code_address(frames[i]));
 
-    struct finished_walk finished = {walk->stack, stack.id, monotonic_ns()};
+    struct finished_walk finished = {walk->stack, stack.id, monotonic_ns(), 0};
+    /* BPF has not seen a thread that fell asleep before the attach. */
+    if (!walk->walked && python_is_readable(image->python))
+        finished.python_id = read_sleepers_python(stacks, image, walk);
     g_hash_table_add(stacks->finished, g_memdup2(&finished, sizeof(finished)));
 }
 
@@ -266,6 +313,7 @@ static struct code_stack *new_version(const struct raw_stack *raw)
     struct code_stack *stack = g_malloc0(sizeof(*stack) + raw->depth * sizeof(*stack->frames));
 
     stack->outcome = raw->outcome;
+    stack->python = raw->python;
     return stack;
 }
 
@@ -333,16 +381,32 @@ static struct code_stack *version_at(struct raw_stack *raw, const struct image *
     return version;
 }
 
+static struct raw_stack *with_python(struct stacks *stacks, const struct image *image,
+                                     const struct raw_stack *native, const struct raw_stack *python)
+{
+    struct walked_stack both = {stack_hash_add(native->id, python->python_hash), image->id,
+                                native->outcome, native->depth, (const __u64 *)native->frames};
+
+    return add_raw(stacks, &both, native->steps_by_sampler, python->python);
+}
+
 struct code_stack *stacks_user(struct stacks *stacks, const struct image *image,
                                const struct observation *observation)
 {
     uint64_t id = observation->stack;
+    uint64_t python_id = observation->python_stack;
 
     if (observation->flags & OBSERVED_UNFINISHED) {
         const struct finished_walk *finished = g_hash_table_lookup(stacks->finished, &id);
 
         id = finished ? finished->raw_id : observation->walked;
+        python_id = python_id ?: finished ? finished->python_id : 0;
     }
+
+    const struct raw_stack *python = python_id ? use_raw(stacks, python_id) : NULL;
+    const struct raw_stack *native = python ? use_raw(stacks, id) : NULL;
+    if (native)
+        id = with_python(stacks, image, native, python)->id;
 
     struct recent_stack *recent = recent_stack(stacks, id);
     if (recent->id == id && recent->version &&

@@ -34,6 +34,10 @@ void stacks_free(struct stacks *stacks);
 
 void stacks_define(struct stacks *stacks, const struct walked_stack *stack);
 
+/* Copies the stack. Returns its id, which is made from its contents if 0 is given. */
+uint64_t stacks_define_python(struct stacks *stacks, uint64_t id, const struct image *image,
+                              const struct python_stack *python);
+
 /* Keeps a copy until stacks_finish_copies(), as its first frames and mappings may come later. */
 void stacks_add_copy(struct stacks *stacks, const struct unfinished_walk *walk,
                      const struct stack_bytes *copy);

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #define FORMAT_APPLICATION_ID 0x4f4d5042 /* "OMPB" */
-#define FORMAT_VERSION 2
+#define FORMAT_VERSION 3
 
 #define MAX_PROFILE_MEMORY (2ULL << 30)
 #define ROW_MEMORY 48   /* counted for each row beyond its own bytes: indexes and spare room */

@@ -104,7 +104,7 @@ struct code_location mapping_locate(const struct mapping *mapping, uint64_t addr
                                     bool interrupted)
 {
     if (!mapping || !mapping->module)
-        return (struct code_location){.interrupted = interrupted};
+        return (struct code_location){NULL, address, interrupted};
     return (struct code_location){mapping->module, address - mapping->bias, interrupted};
 }
 

@@ -15,7 +15,7 @@ struct mapping {
 
 struct code_location {
     struct module *module; /* NULL for the kernel, and for code that no file describes */
-    uint64_t address;      /* link-time; the kernel's as it is; else 0 */
+    uint64_t address;      /* link-time in a module; else as it is */
     bool interrupted;      /* the next instruction to run, and not a return address */
 };
 

@@ -49,6 +49,7 @@ static struct image *add_image(struct images *images, pid_t pid, uint64_t start_
         /* What was read after the fork may be that of the parent's next program. */
         if (parent->settings_read_ns < start_ns)
             image->settings = g_strdup(parent->settings);
+        image->python = python_copy(parent->python);
         image->has_locks_shim = parent->has_locks_shim;
         image->view = parent->view ? file_view_ref(parent->view) : NULL;
     }
@@ -80,6 +81,8 @@ static void free_image(struct images *images, struct image *image)
 {
     images->options.ending(images->options.data, image);
     address_space_clear(&image->space);
+    python_free(image->python);
+    perf_map_free(image->perf_map);
     shim_table_free(image->table);
     g_clear_error(&image->table_error);
     if (image->view)
@@ -186,6 +189,8 @@ static void add_mapping(struct images *images, struct image *image,
         return;
     if (images->options.mapped)
         images->options.mapped(images->options.data, image, added);
+    if (!image->python && (image->python = python_find(added)))
+        announce(images, image);
     if (g_str_has_prefix(added->module ? module_name(added->module) : "", "libompbpf"))
         image->table_searches = TABLE_SEARCHES;
 }
@@ -321,6 +326,9 @@ void images_visit(struct images *images, image_handler *visit, void *data)
 
 static void give_id(struct images *images, struct image *image, uint32_t id)
 {
+    time_t age_s = (time_t)((monotonic_ns() - image->start_ns) / NS_PER_SECOND) + 2;
+
+    image->perf_map = perf_map_new(image->pid, image->was_attached ? 0 : time(NULL) - age_s);
     image->id = id;
     g_hash_table_insert(images->by_id, GUINT_TO_POINTER(id), image);
     announce(images, image);
@@ -340,9 +348,14 @@ struct image *images_attach(struct images *images, pid_t pid, uint32_t id)
     return image;
 }
 
+struct image *images_with_id(const struct images *images, uint32_t id)
+{
+    return g_hash_table_lookup(images->by_id, GUINT_TO_POINTER(id));
+}
+
 struct image *images_find(struct images *images, const struct thread_identity *identity)
 {
-    struct image *image = g_hash_table_lookup(images->by_id, GUINT_TO_POINTER(identity->image));
+    struct image *image = images_with_id(images, identity->image);
 
     if (image)
         return image;

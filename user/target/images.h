@@ -8,7 +8,9 @@
 #include "profile/ending.h"
 #include "target/address_space.h"
 #include "target/conditions/cpu_quota.h"
+#include "target/perf_map.h"
 #include "target/process_events.h"
+#include "target/python/interpreter.h"
 #include "target/tables/shim_table.h"
 
 /* One program in one process, from fork or exec to exec or exit. */
@@ -22,6 +24,8 @@ struct image {
     bool was_attached;
     struct ending ending;
     struct address_space space;
+    struct python *python; /* or NULL */
+    struct perf_map *perf_map;
     struct shim_table *table; /* or NULL */
     GError *table_error;      /* why its table was refused, or NULL */
     bool has_locks_shim;
@@ -49,7 +53,7 @@ struct images;
 struct images_options {
     unsigned cpu_count; /* to watch; with none, all news comes through images_tell() */
     bool ignore_tables;
-    image_handler *changed; /* it has been given its id, or its table. May be NULL */
+    image_handler *changed; /* it has been given its id, table or Python. May be NULL */
     void (*mapped)(void *data, struct image *image, struct mapping *added); /* likewise */
     image_handler *ending; /* it is about to be freed */
     void *data;
@@ -78,6 +82,9 @@ struct image *images_followed(const struct images *images, pid_t pid);
 struct image *images_attach(struct images *images, pid_t pid, uint32_t id);
 
 void images_read_maps(struct images *images, const struct image *image);
+
+/* NULL if it has ended. */
+struct image *images_with_id(const struct images *images, uint32_t id);
 
 /* Call images_update() between receiving an identity and looking it up. */
 struct image *images_find(struct images *images, const struct thread_identity *identity);

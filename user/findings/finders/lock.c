@@ -81,6 +81,10 @@ static char *advise_on_ordered(const struct finder *finder, struct proposal *pro
 
 static const char *advice_for(const struct lock_summary *row, struct holding holding)
 {
+    if (row->lock.kind == LOCK_GIL)
+        return "Only one thread at a time can use Python's objects. Keep them and `with gil` out "
+               "of "
+               "parallel loops, move the work into code that releases the GIL, or use processes.";
     if (row->lock.kind == LOCK_LIBC)
         return "All threads share it. Call this less often, or give each thread its own: a "
                "generator (rand_r), a stream, or buffers that it keeps.";

@@ -91,7 +91,7 @@ static void find_teams_of_one(struct finder *finder)
 
 void find_serial(struct finder *finder)
 {
-    if (!finder->summary->openmp) {
+    if (!finder->summary->openmp && !place_has_python(finder->profile)) {
         find_no_regions(finder);
         return;
     }

@@ -24,6 +24,7 @@ struct evidence {
     double switching_ns; /* in the kernel, waking others or going to sleep */
     bool gives_memory_back;
     struct tally *threads;
+    struct tally *resting;       /* those of them that were another runtime's at times */
     struct tally *pool_spinning; /* by thread */
     struct tally *pool_modules;
     struct tally *work; /* of all, by thread */
@@ -39,6 +40,13 @@ static bool is_switching(const struct profile *profile, const struct context *co
            kernel_work_of(profile, context->stack) == KERNEL_SYSTEM_CALL;
 }
 
+static uint32_t runtime_module(const struct profile *profile, uint32_t stack)
+{
+    while (stack && stack_leaf(profile, stack)->origin != ORIGIN_RUNTIME)
+        stack = profile_stack(profile, stack)->parent;
+    return stack_leaf(profile, stack)->module;
+}
+
 static void add_other_thread(const struct profile *profile, struct capacity *capacity,
                              struct evidence *evidence, const struct charge *charge)
 {
@@ -50,7 +58,9 @@ static void add_other_thread(const struct profile *profile, struct capacity *cap
         return;
     tally_add(evidence->pool_spinning, charge->thread, (uint64_t)charge->ns);
     tally_add(evidence->pool_modules,
-              profile_frame(profile, place_of_stack(profile, context->stack))->module,
+              context->is_resting
+                  ? runtime_module(profile, context->stack)
+                  : profile_frame(profile, place_of_stack(profile, context->stack))->module,
               (uint64_t)charge->ns);
 }
 
@@ -92,7 +102,9 @@ static void gather(const struct profile *profile, struct charges process, struct
             evidence->gives_memory_back |= context->flags & CONTEXT_IN_KERNEL &&
                                            kernel_gives_memory_back(profile, context->stack);
         }
-        if (profile_thread(profile, charge->thread)->openmp)
+        if (context->is_resting)
+            tally_add(evidence->resting, charge->thread, 1);
+        if (profile_thread(profile, charge->thread)->openmp && !context->is_resting)
             add_openmp_thread(profile, capacity, evidence, charge);
         else
             add_other_thread(profile, capacity, evidence, charge);
@@ -228,11 +240,15 @@ struct capacity capacity_measure(const struct summary *summary, struct charges p
     const struct process *row = profile_process(profile, process.begin->process);
     const struct process_summary *sums = summary_process(summary, process.begin->process);
     g_autoptr(Tally) threads = tally_new();
+    g_autoptr(Tally) resting = tally_new();
     g_autoptr(Tally) spinning = tally_new();
     g_autoptr(Tally) modules = tally_new();
     g_autoptr(Tally) work = tally_new();
-    struct evidence evidence = {
-        .threads = threads, .pool_spinning = spinning, .pool_modules = modules, .work = work};
+    struct evidence evidence = {.threads = threads,
+                                .resting = resting,
+                                .pool_spinning = spinning,
+                                .pool_modules = modules,
+                                .work = work};
     struct capacity capacity = {.threads = MAX(sums->openmp_threads, 1)};
     g_autoptr(GTree) settings = process_settings(profile, row);
     g_autoptr(GPtrArray) sleepy =
@@ -272,7 +288,8 @@ struct capacity capacity_measure(const struct summary *summary, struct charges p
             1);
     capacity.is_passive = sleepy->len > 0;
     /* A pool that is kept never has more threads than its largest team, whatever their order. */
-    capacity.starts_threads = tally_count(threads) > 2 * MAX(capacity.threads, sums->team_size);
+    capacity.starts_threads =
+        tally_count(threads) > tally_count(resting) + 2 * MAX(capacity.threads, sums->team_size);
     capacity.load_share =
         evidence.switching_ns
             ? evidence.preempted_ns / (evidence.preempted_ns + evidence.switching_ns)

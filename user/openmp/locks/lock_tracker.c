@@ -60,6 +60,7 @@ struct lock_tracker {
     GArray *known;              /* struct known_lock, by its key's id */
     GArray *records;            /* struct known_record, by number */
     struct sought_lock sought;
+    uint32_t gil; /* its id, or 0 */
     struct table_record *records_at_attach;
     uint32_t count_at_attach;
     uint64_t lost_calls; /* those before the attach, and those that have been reported */
@@ -252,12 +253,22 @@ static void try_naming(struct lock_tracker *tracker, struct known_lock *known,
             profile_intern_string(tracker->profile, name);
 }
 
+static uint32_t identify_gil(struct lock_tracker *tracker)
+{
+    if (!tracker->gil)
+        tracker->gil = add_row(tracker, &(struct sighting){.kind = LOCK_GIL},
+                               profile_intern_string(tracker->profile, "GIL"));
+    return tracker->gil;
+}
+
 static uint32_t identify(void *data, const struct thread_view *waiter)
 {
     struct lock_tracker *tracker = data;
     uint64_t address = waiter->awaited.address;
     enum lock_kind kind = LOCK_MUTEX;
 
+    if (waiter->shape->awaits_gil)
+        return identify_gil(tracker);
     lock_kind_of_table(waiter->awaited.kind, &kind);
     uint32_t id = identify_by_record(tracker, &waiter->awaited, kind);
     if (id)
@@ -335,7 +346,7 @@ static uint32_t locate(void *data, const struct thread_view *thread,
     struct classified_stack *known = classified_stack_of(stack);
     uint32_t recorded = held ? recorded_site(tracker, thread, held) : 0;
 
-    if (recorded || !known)
+    if (recorded || !known || waiter->shape->awaits_gil)
         return recorded;
 
     const struct sought_lock *sought = sought_by(tracker, waiter);
@@ -363,6 +374,8 @@ static bool has_deadline(void *data, const struct thread_view *waiter)
 {
     const char *callee = sighting_of(data, waiter, LOCK_MUTEX).call.callee;
 
+    if (waiter->shape->awaits_gil)
+        return true;
     return callee && g_str_has_suffix(callee, "lock") &&
            (strstr(callee, "_timed") || strstr(callee, "_clock"));
 }

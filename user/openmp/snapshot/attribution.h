@@ -1,4 +1,4 @@
-/* What the files of attribute/ share. */
+/* What the files of this folder share. */
 #pragma once
 
 #include "openmp/snapshot/excess_work.h"
@@ -12,6 +12,7 @@ struct team {
     uint32_t region;
     uint32_t path; /* the stack that opened it */
     bool has_path;
+    bool is_renamed; /* its region is not the one that its stacks show */
     uint32_t members;
     uint32_t members_elsewhere; /* whose samples are from another moment */
     uint32_t busy_members;      /* also of the teams in it; counted only out of step */
@@ -36,8 +37,9 @@ struct attribution {
     GHashTable *last_region_of_site;
     GHashTable *last_constructs_of_region;
     GHashTable *last_holder_of_lock;
-    uint32_t last_primary;     /* a serial */
-    uint32_t recursion_marker; /* a frame, or 0 until it is needed */
+    struct caller_names *caller_names; /* NULL until Python has opened a region */
+    uint32_t last_primary;             /* a serial */
+    uint32_t recursion_marker;         /* a frame, or 0 until it is needed */
 
     /* If a tick's samples are up to a period apart, they can show different regions. */
     bool is_out_of_step;
@@ -97,6 +99,11 @@ void balance_pay(struct thread_view *worker, struct thread_view *opener, uint32_
 /* fork_names.c: for forks whose call does not say which body they run. */
 void defer_unnamed_fork(struct attribution *attribution);
 void name_region(struct attribution *attribution, struct team *team);
+
+/* caller_names.c: call these once the teams, and then the constructs, are known. */
+void name_regions_by_callers(struct attribution *attribution);
+void name_constructs_by_callers(struct attribution *attribution);
+void caller_names_free(struct caller_names *names);
 
 /* stitch.c */
 uint32_t team_path(struct attribution *attribution, struct team *team);

@@ -12,7 +12,7 @@ static struct table_lock awaited_lock(const struct thread_view *waiter)
     const struct table_thread *slot = waiter->slot;
     enum table_lock_kind kind = waiter->shape->lock_kind;
 
-    if (slot_shows_lock_wait(slot))
+    if (slot_shows_lock_wait(slot) && !waiter->shape->awaits_gil)
         return slot->awaited;
     /* Only a mutex has its futex at its own address. */
     return (struct table_lock){
@@ -40,6 +40,8 @@ bool holds_lock(const struct thread_view *thread, const struct thread_view *wait
     const struct table_thread *slot = thread->slot;
 
     *held = NULL;
+    if (waiter->shape->awaits_gil)
+        return thread->holds_gil && thread != waiter;
     if (!waiter->awaited.address)
         return false;
     for (uint32_t i = 0; slot && i < MIN(slot->status.held_count, TABLE_MAX_HELD); i++) {
@@ -78,7 +80,8 @@ static const struct thread_view *find_holder(const struct attribution *attributi
 {
     const struct thread_view *holder = NULL;
 
-    for (size_t i = 0; waiter->awaited.address && i < attribution->count; i++) {
+    for (size_t i = 0;
+         (waiter->awaited.address || waiter->shape->awaits_gil) && i < attribution->count; i++) {
         const struct thread_view *thread = &attribution->views[i];
         const struct table_lock *held;
 
@@ -104,7 +107,7 @@ void find_lock_holders(struct attribution *attribution)
         waiter->awaited = awaited_lock(waiter);
         waiter->lock = attribution->locks.identify(attribution->locks.data, waiter);
         if (previous && previous->holder && previous->holder != waiter &&
-            previous->awaited.address == waiter->awaited.address)
+            previous->lock == waiter->lock && previous->awaited.address == waiter->awaited.address)
             waiter->holder = previous->holder;
         else
             waiter->holder = find_holder(attribution, waiter);

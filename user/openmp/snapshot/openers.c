@@ -110,7 +110,12 @@ static uint32_t likely_level(const struct thread_view *worker, const struct thre
 
 bool can_join(const struct thread_view *worker, const struct team *team)
 {
+    const struct module *runtime = team->fork && !team->level ? team->opener->shape->runtime : NULL;
+
     if (team->fork && team->fork->team_size == 1)
+        return false;
+    if (runtime && !team->opener->shape->worker && worker->memory->runtime &&
+        runtime != worker->memory->runtime)
         return false;
     for (; team; team = team_parent(team)) {
         if (team->opener == worker)

@@ -26,6 +26,7 @@ void attribution_free(struct attribution *attribution)
     g_hash_table_unref(attribution->last_constructs_of_region);
     g_hash_table_unref(attribution->last_holder_of_lock);
     g_hash_table_unref(attribution->last_size_of_region);
+    caller_names_free(attribution->caller_names);
     excess_work_free(attribution->excess);
     g_ptr_array_unref(attribution->culprits);
     g_free(attribution->charges);
@@ -41,11 +42,13 @@ static void place_threads(struct attribution *attribution, uint64_t tick, struct
     attribution->views = views;
     attribution->count = count;
     form_teams(attribution);
+    name_regions_by_callers(attribution);
     for (size_t i = 0; i < count; i++) {
         views[i].state = thread_state(&views[i]);
         views[i].stack = stitched_stack(attribution, &views[i]);
     }
     find_constructs(attribution);
+    name_constructs_by_callers(attribution);
 }
 
 static struct context context_of(const struct thread_view *view, enum measure measure)
@@ -59,6 +62,7 @@ static struct context context_of(const struct thread_view *view, enum measure me
         .construct = view->construct,
         .lock = view->lock,
         .team_size = view->team ? view->team->size : pool_size,
+        .is_resting = view->is_resting,
         .measure = measure,
         .state = view->state,
         .flags = view->cpu_flags | (is_inferred ? CONTEXT_INFERRED : 0),
@@ -91,7 +95,7 @@ static void charge_serial_wall(struct attribution *attribution)
         int claim = memory->is_main + 2 * memory->is_primary +
                     4 * (memory->serial == attribution->last_primary);
 
-        openmp_threads += thread_is_openmp(memory);
+        openmp_threads += thread_is_openmp(memory) && !view->is_resting;
         if (claim > best_claim) {
             best_claim = claim;
             primary = view;

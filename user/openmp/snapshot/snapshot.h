@@ -34,6 +34,7 @@ struct thread_memory {
     uint32_t region;          /* the outermost that it was last in */
     uint64_t fork_site;       /* of the outermost region that it has open, or 0 */
     uint64_t fork_since_tick; /* the first tick with that value */
+    const struct module *runtime; /* a worker's own; else the one that it last forked in */
     uint32_t balance_count;
     struct region_balance balances[REGION_BALANCES];
 };
@@ -63,6 +64,7 @@ struct thread_view {
     uint32_t kernel_depth;
     uint8_t cpu_flags; /* of enum context_flag */
     bool was_woken;
+    bool holds_gil;
     enum system_call_kind call;
     enum spin_kind spin; /* the shape's, unless it was seen not to wait there */
     uint64_t observed_ns;
@@ -79,6 +81,7 @@ struct thread_view {
     struct thread_view *primary; /* whose pool it belongs to; itself if it is no worker */
     uint32_t pool_size;          /* on a primary */
     bool is_placed;
+    bool is_resting;         /* as in struct context */
     bool awaits_serial_code; /* whatever its opener's sample shows */
     enum state state;
     uint32_t stack;

@@ -22,6 +22,8 @@ static enum state state_in_runtime(const struct thread_view *view)
 {
     const struct table_thread *slot = ompt_slot(view);
 
+    if (view->is_resting && !(view->cpu_flags & (CONTEXT_ON_CPU | CONTEXT_RUNNABLE)))
+        return STATE_BLOCKED;
     if (view->memory->is_worker && !view->team)
         return STATE_IDLE;
     if (slot && !view->shape->wait_is_unreported) {
@@ -44,7 +46,8 @@ static enum state state_of_code(const struct thread_view *view)
     if (view->spin && view->spin != SPIN_LOCK && is_of_another_pool(view))
         return STATE_IDLE;
     /* A contended lock of libc's is held so briefly that handing it over is most of the wait. */
-    if (view->spin > SPIN_DELAY || (view->shape->libc_call && view->call == CALL_FUTEX_WAKE))
+    if (view->spin > SPIN_DELAY ||
+        ((view->shape->libc_call || view->shape->awaits_gil) && view->call == CALL_FUTEX_WAKE))
         return STATE_LOCK;
     if (leaf != LEAF_PROGRAM && view->slot && view->slot->status.awaits_lock)
         return STATE_LOCK;

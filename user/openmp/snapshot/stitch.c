@@ -36,14 +36,20 @@ static uint32_t prefix_of(struct attribution *attribution, const struct thread_v
                          : profile_intern_stack(attribution->profile, path, view->joined->region);
 }
 
-/* The region that an UNNAMED_REGION at this index stands for, or 0 if the thread is in none. */
-static uint32_t region_at(const struct thread_view *view, uint32_t index)
+/* The team knows the name of a region's frame if the stack does not. 0 if the thread is in none. */
+static uint32_t frame_at(const struct profile *profile, const struct thread_view *view,
+                         uint32_t index)
 {
-    for (uint32_t level = view->shape->opened_count; level-- > 0;) {
-        if (view->shape->opened[level].path_length <= index)
-            return view->opened[level].region;
-    }
-    return view->joined ? view->joined->region : 0;
+    uint32_t frame = view->shape->frames[index];
+    const struct team *team = view->joined;
+
+    if (frame != UNNAMED_REGION && profile_frame(profile, frame)->kind != FRAME_REGION)
+        return frame;
+    for (uint32_t level = 0;
+         level < view->shape->opened_count && view->shape->opened[level].path_length <= index;
+         level++)
+        team = &view->opened[level];
+    return team && (frame == UNNAMED_REGION || team->is_renamed) ? team->region : frame;
 }
 
 /* The processes of a profile share the count. */
@@ -104,7 +110,7 @@ static uint32_t hang_frames(struct attribution *attribution, const struct thread
     bool has_recursed = false;
 
     for (uint32_t i = 0; i < length; i++) {
-        uint32_t frame = frames[i] == UNNAMED_REGION ? region_at(view, i) : frames[i];
+        uint32_t frame = frame_at(profile, view, i);
         uint32_t nodes_before = profile_stack_count(profile);
 
         has_recursed = has_recursed || is_repeated(frames, i);

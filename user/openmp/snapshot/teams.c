@@ -37,6 +37,8 @@ static void learn_role(struct attribution *attribution, const struct thread_view
         attribution->last_primary = memory->serial;
     }
 
+    memory->runtime = shape->runtime ?: memory->runtime;
+
     uint64_t fork_site = shape->opened_count ? shape->opened[0].site : 0;
     if (!shape->hides_fork && fork_site != memory->fork_site) {
         memory->fork_site = fork_site;
@@ -75,10 +77,12 @@ static void finish_view(struct attribution *attribution, struct thread_view *vie
 
     view->team = opened_count ? &view->opened[opened_count - 1] : view->joined;
     view->primary = find_primary(attribution, view);
-    view->primary->pool_size++;
+    view->is_resting = !view->team && view->memory->runtime && view->primary->memory->runtime &&
+                       view->memory->runtime != view->primary->memory->runtime;
+    view->primary->pool_size += !view->is_resting;
     view->primary->memory->is_primary |= view->primary != view && !view->primary->memory->is_worker;
     if (!view->team) {
-        if (view->memory->is_worker)
+        if (view->memory->is_worker && !view->is_resting)
             count_arriving_worker(attribution, view);
         return;
     }

@@ -7,6 +7,7 @@
 #include "openmp/stack/classify.h"
 
 #include "openmp/stack/library_frames.h"
+#include "openmp/stack/python_frames.h"
 #include "openmp/stack/runtime_frames.h"
 #include "openmp/stack/spin_waits.h"
 
@@ -262,11 +263,28 @@ static void parse_program_point(struct parser *parser)
 {
     const struct code_point *point = parser->points[parser->next++];
 
+    if (!point->location.module) {
+        parser_push_generated(parser, point);
+        return;
+    }
+    if (python_frames_push(parser, point)) {
+        parser->result.shape.is_interpreting = parser->next == parser->count;
+        return;
+    }
     parser_push_point(parser, point);
     parser_push_called_body(parser, point);
 }
 
-static void parse(struct parser *parser, bool is_main_thread)
+static const struct module *outermost_runtime(const struct parser *parser)
+{
+    for (size_t i = 0; i < parser->count; i++) {
+        if (parser->points[i]->role == CODE_RUNTIME)
+            return parser->points[i]->location.module;
+    }
+    return NULL;
+}
+
+static void parse(struct parser *parser, const struct python_stack *python, bool is_main_thread)
 {
     struct shape *shape = &parser->result.shape;
 
@@ -276,6 +294,7 @@ static void parse(struct parser *parser, bool is_main_thread)
     } else if (!is_main_thread && (parser->next = find_worker_root(parser))) {
         parse_worker_root(parser);
     }
+    python_frames_begin(parser, python);
     while (parser->next < parser->count) {
         const struct code_point *point = parser->points[parser->next];
 
@@ -293,6 +312,8 @@ static void parse(struct parser *parser, bool is_main_thread)
     if (shape->leaf != LEAF_RUNTIME)
         library_describe_leaf(parser);
     parser->result.hides_kernel |= shape->leaf == LEAF_RUNTIME;
+    if (shape->is_complete && (shape->worker || parser->opened->len))
+        shape->runtime = outermost_runtime(parser);
     spin_describe_stack(parser, is_main_thread);
 }
 
@@ -340,7 +361,7 @@ struct classified_stack *classify_stack(struct code_points *points, const struct
 
     for (uint32_t i = 0; i < stack->depth; i++)
         root_first[i] = code_point_at(points, stack->frames[stack->depth - 1 - i]);
-    parse(&parser, is_main_thread);
+    parse(&parser, stack->python, is_main_thread);
     stack->data = pack(&parser.result, opened, (uint32_t *)frames->data, frames->len);
     return stack->data;
 }

@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "binary/code/bodies.h"
 #include "binary/constructs/constructs.h"
+#include "profile/place.h"
 
 #define MAX_INLINED 64
 #define MAX_JUMPS_TO_JOIN 4
@@ -92,6 +93,7 @@ static uint32_t intern_source_frame(struct code_points *points, struct module *m
         .origin = origin_of(role),
         .inlined = source->inlined,
         .hidden = origin_of(role) == ORIGIN_RUNTIME,
+        .is_installed = path_is_installed(module_path(module)),
     };
 
     if (body) {
@@ -126,6 +128,7 @@ static uint32_t construct_frame(struct code_points *points, struct module *modul
         .pragma_line = place->line,
         .function_line = place->function_line,
         .address = place->line ? 0 : construct->address,
+        .is_installed = path_is_installed(module_path(module)),
     };
 
     return profile_intern_frame(points->profile, &frame);
@@ -178,10 +181,11 @@ static bool is_gnu_join(struct module *module, uint64_t address)
     return false;
 }
 
-static struct code_point *unknown_point(struct code_points *points)
+static struct code_point *unknown_point(struct code_points *points, struct code_location location)
 {
     struct code_point *point = g_malloc0(sizeof(*point) + sizeof(*point->frames));
 
+    point->location = location;
     point->frames[point->frame_count++] = profile_intern_marker(points->profile, "[unknown]");
     return point;
 }
@@ -229,7 +233,7 @@ const struct code_point *code_point_at(struct code_points *points, struct code_l
         g_ptr_array_set_size(points->points, (gint)id + 1);
     if (!points->points->pdata[id])
         points->points->pdata[id] =
-            location.module ? look_up(points, location) : unknown_point(points);
+            location.module ? look_up(points, location) : unknown_point(points, location);
     return points->points->pdata[id];
 }
 

@@ -2,6 +2,7 @@
 
 #include "openmp/stack/libc_locks.h"
 #include "openmp/stack/mpi_calls.h"
+#include "openmp/stack/python_frames.h"
 #include "profile/place.h"
 
 /* One of the program's own files again, as for a reduction's operator; or a signal's handler. */
@@ -63,6 +64,11 @@ void library_describe_leaf(struct parser *parser)
     if (first == parser->count || shape->leaf == LEAF_MPI)
         return;
     shape->leaf = LEAF_SYSTEM;
+    if (python_frames_await_gil(parser, first)) {
+        shape->awaits_gil = true;
+        shape->wait = STATE_LOCK;
+        return;
+    }
     libc_describe_leaf(parser, first);
     if (first > 0)
         entry = runtime_call_from(parser->image, parser->points[first - 1], ENTRY_PTHREAD_LOCK);

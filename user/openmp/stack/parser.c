@@ -43,6 +43,8 @@ struct opened_region *parser_open_region(struct parser *parser, uint32_t region,
         .fallback = region ? region : region_at_last_frame(parser),
         .path_length = parser->frames->len,
         .team_size = team_size,
+        .python_caller = parser->python.last_frame,
+        .generated_caller = parser->python.generated_caller,
     };
 
     g_array_append_val(parser->opened, opened);
@@ -89,6 +91,21 @@ void parser_push_point(struct parser *parser, const struct code_point *point)
     }
     if (point->constructs)
         parser->result.shape.constructs = point->constructs;
+}
+
+void parser_push_generated(struct parser *parser, const struct code_point *point)
+{
+    const struct image *image = parser->image;
+    uint64_t address = point->location.address - !point->location.interrupted;
+    const char *name =
+        image->perf_map ? perf_map_name(image->perf_map, image->view, address) : NULL;
+    struct frame named = {.function = profile_intern_string(parser->profile, name)};
+
+    /* `python -X perf` adds a stub for each Python frame. */
+    named.hidden = name && parser->python.stack && g_str_has_prefix(name, "py::");
+    if (!named.hidden)
+        parser->python.generated_caller = address;
+    parser_push(parser, name ? profile_intern_frame(parser->profile, &named) : point->frames[0]);
 }
 
 void parser_push_called_body(struct parser *parser, const struct code_point *caller)

@@ -4,6 +4,17 @@
 #include "openmp/stack/classify.h"
 #include "openmp/stack/runtime_calls.h"
 
+/* How far the Python frames have been put in. */
+struct python_cursor {
+    const struct python_stack *stack; /* or NULL */
+    uint32_t next;
+    uint32_t calls_left;       /* of the interpreter's loop, on the native stack */
+    uint32_t last_calls;       /* only so many of them have their frames in `stack` */
+    uint32_t last_frame;       /* the innermost so far, or 0 */
+    uint32_t last_index;       /* where that is among the parser's frames */
+    uint64_t generated_caller; /* the innermost address of generated code since then, or 0 */
+};
+
 struct parser {
     struct code_points *code_points;
     struct profile *profile;
@@ -13,6 +24,7 @@ struct parser {
     size_t next;
     GArray *frames;
     GArray *opened;
+    struct python_cursor python;
     struct classified_stack result;
 };
 
@@ -21,6 +33,8 @@ void parser_push_hidden(struct parser *parser, size_t end);
 struct opened_region *parser_open_region(struct parser *parser, uint32_t region,
                                          uint32_t team_size);
 void parser_push_point(struct parser *parser, const struct code_point *point);
+/* For code that is in no file. */
+void parser_push_generated(struct parser *parser, const struct code_point *point);
 /* A body that the program calls itself may have left the stack by a tail call. */
 void parser_push_called_body(struct parser *parser, const struct code_point *caller);
 void parser_push_jumps(struct parser *parser, const struct runtime_call *entry);

@@ -50,11 +50,13 @@ struct construct_choice {
 };
 
 struct opened_region {
-    uint64_t site;        /* equal for the same fork call */
-    uint32_t region;      /* or UNNAMED_REGION */
-    uint32_t fallback;    /* a name made from the fork call, for when nothing else gives one */
-    uint32_t path_length; /* the frames that lead to the fork */
-    uint32_t team_size;   /* 0 unless the code fixes it */
+    uint64_t site;             /* equal for the same fork call */
+    uint32_t region;           /* or UNNAMED_REGION */
+    uint32_t fallback;         /* a name made from the fork call, for when nothing else gives one */
+    uint32_t path_length;      /* the frames that lead to the fork */
+    uint32_t team_size;        /* 0 unless the code fixes it */
+    uint32_t python_caller;    /* the innermost Python frame that leads to it, or 0 */
+    uint64_t generated_caller; /* an address of generated code between the two, or 0 */
     struct stack_cache paths;
 };
 
@@ -83,9 +85,12 @@ struct shape {
     bool wait_is_unreported; /* OMPT has no event for it */
     enum table_lock_kind lock_kind;
     const char *libc_call; /* that the leaf is in, if a lock in there would be the library's own */
+    bool awaits_gil;       /* if it waits at all */
+    bool is_interpreting;  /* the leaf is Python's own code */
     enum spin_kind spin;
     bool section_is_known;
     uint32_t section; /* a stack that ends where its critical section was entered, or 0 */
+    const struct module *runtime;  /* that started it, or else that it has forked in; or NULL */
     const struct module *spins_in; /* the file with that loop */
     const struct module *pool;     /* the file that runs the thread, if it may be of another pool */
 

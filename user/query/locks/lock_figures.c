@@ -71,6 +71,8 @@ char *lock_title(const struct profile *profile, const struct lock *lock)
     const char *name = profile_string(profile, lock->name);
     const char *noun = lock->kind <= LOCK_ATOMIC ? " section" : "";
 
+    if (lock->kind == LOCK_GIL)
+        return g_strdup("the GIL");
     if (lock->kind == LOCK_LIBC)
         return g_strdup_printf("the lock inside %s", name);
     if (lock->kind == LOCK_SPIN_LOOP)

@@ -164,13 +164,16 @@ const char *frame_label(struct profile *profile, uint32_t frame_id)
     const char *function =
         frame->function ? profile_string(profile, frame->function) : UNKNOWN_LABEL;
 
-    if (frame->kind == FRAME_FUNCTION || frame->kind == FRAME_MARKER)
+    if (frame->kind == FRAME_MARKER || (frame->kind == FRAME_FUNCTION && !frame->is_python))
         return function;
 
-    g_autofree char *place = body_place(profile, frame);
-    const char *kind = frame->kind == FRAME_REGION ? "parallel"
-                       : frame->kind == FRAME_TASK ? "task"
-                                                   : construct_kind_name(frame);
+    g_autofree char *place = frame->kind == FRAME_FUNCTION
+                                 ? g_path_get_basename(profile_string(profile, frame->file) ?: "?")
+                                 : body_place(profile, frame);
+    const char *kind = frame->kind == FRAME_FUNCTION ? "python"
+                       : frame->kind == FRAME_REGION ? "parallel"
+                       : frame->kind == FRAME_TASK   ? "task"
+                                                     : construct_kind_name(frame);
     g_autofree char *label = g_strdup_printf("%s [%s %s]", function, kind, place);
     return profile_string(profile, profile_intern_string(profile, label));
 }

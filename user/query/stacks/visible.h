@@ -29,7 +29,7 @@ uint32_t visible_stack(struct visible_stacks *visible, uint32_t context);
 /* The state that a marker added by visible_stack() stands for; STATE_WORK for any other frame. */
 enum state visible_leaf_state(const struct visible_stacks *visible, uint32_t frame);
 
-/* "FUNCTION", or "FUNCTION [parallel FILE:LINE]" and likewise for a task or a construct. */
+/* "FUNCTION", "FUNCTION [python FILE]", or "FUNCTION [parallel FILE:LINE]" and the like. */
 const char *frame_label(struct profile *profile, uint32_t frame);
 
 /* Where what the label names begins: a body's pragma, or a function's first line. 0 if unknown. */

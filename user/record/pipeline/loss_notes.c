@@ -30,6 +30,10 @@ static const struct {
     [LOSS_32_BIT] = {"runs", "run",
                      "32-bit code, which ompbpf cannot unwind: the time is counted, but has no "
                      "stacks and no OpenMP states."},
+    [LOSS_UNKNOWN_PYTHON] =
+        {"runs", "run",
+         "a Python whose frames ompbpf cannot read, so stacks show the "
+         "interpreter's C functions. It reads CPython 3.10 to 3.14, with the GIL."},
     [LOSS_GONE_FILE] = {"was", "were",
                         "gone, overwritten or unreadable when ompbpf came to read the code, which "
                         "shows as [unknown]."},

@@ -15,6 +15,7 @@ enum loss {
     LOSS_LOCKS,
     LOSS_STOPPED,
     LOSS_32_BIT,
+    LOSS_UNKNOWN_PYTHON,
     /* Of a file. */
     LOSS_GONE_FILE,
     LOSS_OVERWRITTEN_FILE,

@@ -168,6 +168,8 @@ void process_update(struct followed_process *process)
     if (process->gave_rows_away)
         return;
     note_unread_files(process);
+    if (image->python && !python_is_readable(image->python))
+        loss_notes_add_process(process->profile, LOSS_UNKNOWN_PYTHON, image->pid);
     if (process->was_stopped)
         loss_notes_add_process(process->profile, LOSS_STOPPED, image->pid);
     if (image->command)
@@ -273,6 +275,9 @@ static void fill_view(struct followed_process *process, struct thread_view *view
 
     recorded_thread_view(thread, tick, sample, view);
     view->shape = &stack->shape;
+    view->holds_gil = process->profile->recording.sampler == SAMPLER_PERF
+                          ? stack->shape.is_interpreting
+                          : sample->observation->flags & OBSERVED_HOLDS_GIL;
     view->spin = spin_of_sample(stack, sample, &thread->memory.last_try_failed);
     prefetch_bytes(stack, sizeof(*stack));
     if (sample->kernel_stack) {

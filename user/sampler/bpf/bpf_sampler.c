@@ -76,6 +76,18 @@ static void take_stack(struct bpf_sampler *sampler, const struct stack_record *r
     stacks_define(sampler->stacks, &stack);
 }
 
+static void take_python_stack(struct bpf_sampler *sampler, const struct stack_record *record)
+{
+    struct image *image = images_with_id(sampler->images, record->image);
+
+    if (!image)
+        return;
+
+    g_autofree struct python_stack *python = python_name_frames(
+        image->python, image->pid, record->frames, record->depth, record->outcome != WALK_COMPLETE);
+    stacks_define_python(sampler->stacks, record->id, image, python);
+}
+
 static void take_copy(struct bpf_sampler *sampler, const struct copy_record *record)
 {
     struct unfinished_walk walk = {record->id, record->walked, record->time_ns, record->registers,
@@ -97,6 +109,8 @@ static void on_record(void *data, const void *record)
         take_stack(sampler, record);
     else if (type == RECORD_COPY)
         take_copy(sampler, record);
+    else if (type == RECORD_PYTHON_STACK)
+        take_python_stack(sampler, record);
 }
 
 static void on_image_changed(void *sampler, struct image *image)

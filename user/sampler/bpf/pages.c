@@ -59,6 +59,8 @@ void pages_publish_image(struct pages *pages, const struct image *image)
         .thread_pool = loaded ? loaded->thread_pool : 0,
     };
 
+    if (image->python)
+        entry.python = image->python->target;
     if (image->id)
         programs_set_image(pages->programs, image->id, &entry);
 }

@@ -7,9 +7,11 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/side_thread.h"
+#include "sampler/perf/python_watch.h"
 #include "sampler/perf/sleep_watch.h"
 
-/* Waking takes a CPU from the target, so it happens at each tick only while threads sleep. */
+/* Waking takes a CPU from the target, so it happens at each tick only while threads sleep or run
+ * Python. */
 #define ATTENTIVE_FOR_NS NS_PER_SECOND
 #define SHORTEST_REST_NS NS_PER_MS
 #define LONGEST_REST_NS (10 * NS_PER_MS)
@@ -25,6 +27,7 @@ struct drain {
 
     GMutex lock; /* for the rest, and for reading the buffers */
     struct sleep_watch *sleepers;
+    struct python_watch *python;
     GArray *recent; /* an earlier record may be in a buffer that was read just before */
     GArray *backlog;
     size_t backlog_bytes;
@@ -66,6 +69,7 @@ static bool gather(struct drain *drain)
         if (record->time_ns > drain->complete_ns)
             break;
         sleep_watch_hear(drain->sleepers, record);
+        python_watch_hear(drain->python, record);
         drain->backlog_bytes += sizeof(*record) + (record->copy ? record->copy->size : 0);
         has_news |= record->change || record->news == TASK_EXITED;
     }
@@ -85,10 +89,12 @@ static uint64_t make_round(struct drain *drain)
         eventfd_write(drain->news_fd, 1);
     sleep_watch_look(drain->sleepers, drain->recent);
 
+    bool python_runs = python_watch_look(drain->python, drain->recent);
     uint64_t now = monotonic_ns();
-    uint64_t interval_ns = now - sleep_watch_last_needed_ns(drain->sleepers) < ATTENTIVE_FOR_NS
-                               ? SHORTEST_REST_NS
-                               : LONGEST_REST_NS;
+    uint64_t interval_ns =
+        python_runs || now - sleep_watch_last_needed_ns(drain->sleepers) < ATTENTIVE_FOR_NS
+            ? SHORTEST_REST_NS
+            : LONGEST_REST_NS;
     /* Just after a tick, most sleepers are those that the tick has met. */
     interval_ns = (interval_ns + drain->period_ns - 1) / drain->period_ns * drain->period_ns;
     return MIN(interval_ns - now % interval_ns, LONGEST_REST_NS);
@@ -109,6 +115,7 @@ static void release(struct drain *drain)
     close(drain->news_fd);
     close(drain->stop_fd);
     sleep_watch_free(drain->sleepers);
+    python_watch_free(drain->python);
     records_free(drain->recent);
     records_free(drain->backlog);
     g_mutex_clear(&drain->lock);
@@ -125,6 +132,7 @@ struct drain *drain_start(struct rings *rings, uint64_t period_ns, GError **erro
         .news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .stop_fd = eventfd(0, EFD_CLOEXEC),
         .sleepers = sleep_watch_new(period_ns),
+        .python = python_watch_new(),
         .recent = records_new(),
         .backlog = records_new(),
     };
@@ -152,6 +160,13 @@ void drain_insert(struct drain *drain, const struct task_record *record)
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&drain->lock);
 
     g_array_append_val(drain->recent, *record);
+}
+
+void drain_watch_python(struct drain *drain, pid_t pid, const struct python_thread *thread)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&drain->lock);
+
+    python_watch_add(drain->python, pid, thread);
 }
 
 int drain_fd(const struct drain *drain)

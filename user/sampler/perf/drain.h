@@ -5,6 +5,7 @@
 #pragma once
 
 #include "sampler/perf/rings.h"
+#include "target/python/python_walk.h"
 
 struct drain;
 
@@ -13,6 +14,9 @@ void drain_free(struct drain *drain);
 
 /* Puts a record of our own into the stream, and takes what it points to. */
 void drain_insert(struct drain *drain, const struct task_record *record);
+
+/* From now on, the thread's Python frames are read at each tick. */
+void drain_watch_python(struct drain *drain, pid_t pid, const struct python_thread *thread);
 
 /* Readable when a thread was born or has ended, or code was mapped. */
 int drain_fd(const struct drain *drain);

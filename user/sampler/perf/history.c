@@ -320,6 +320,16 @@ static struct observation observe(struct history *history, const struct span *sp
     return observation;
 }
 
+static uint64_t python_stack_at(const struct python_trail *trail, const struct span *span,
+                                const struct observation *observation, uint64_t tick_ns)
+{
+    if (span->state != TASK_RUNNING && span->state != TASK_QUEUED)
+        return python_trail_during(trail, span->start_ns, span->end_ns);
+    /* Time in the kernel borrows the stack of a sample that can be much older. */
+    return python_trail_at(trail, observation->flags & OBSERVED_IN_KERNEL ? tick_ns
+                                                                          : observation->time_ns);
+}
+
 /* Returns the ticks that are lost. */
 static uint64_t claim_span(struct history *history, const struct span *span,
                            const struct claim_order *order)
@@ -340,6 +350,9 @@ static uint64_t claim_span(struct history *history, const struct span *span,
                                    span->state == TASK_WOKEN ? first_tick - 1 : 0, order->identity,
                                    &observation};
 
+        if (order->python)
+            observation.python_stack =
+                python_stack_at(order->python, span, &observation, tick * history->period_ns);
         /* Those that were found asleep have all been so since before any was read. */
         if (!history->has_had_cpu && span->sleep)
             observation.time_ns = order->identity->image_start_ns;

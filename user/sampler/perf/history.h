@@ -5,6 +5,7 @@
 #pragma once
 
 #include "sampler/perf/cpu_time.h"
+#include "sampler/perf/python_trail.h"
 #include "sampler/ticks.h"
 
 enum task_state {
@@ -38,6 +39,7 @@ void history_mark_stopped(struct history *history);
 struct claim_order {
     struct ticks *ticks;
     const struct thread_identity *identity;
+    const struct python_trail *python; /* or NULL */
     uint32_t allowed_cpus;
     uint64_t known_ns; /* there are no more records up to this time */
     uint64_t last_tick;

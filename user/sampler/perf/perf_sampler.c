@@ -73,7 +73,7 @@ static void take_records(struct perf_sampler *perf)
     g_autoptr(GArray) records = drain_take(perf->drain, &perf->known_ns);
 
     for (guint i = 0; i < records->len; i++) {
-        tasks_hear(perf->tasks, &g_array_index(records, struct task_record, i));
+        tasks_hear(perf->tasks, perf->drain, &g_array_index(records, struct task_record, i));
         task_record_clear(&g_array_index(records, struct task_record, i));
     }
     perf->awaits_exec &= !records->len;

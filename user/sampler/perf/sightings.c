@@ -126,6 +126,17 @@ static const struct module *runtime_at_leaf(const struct walk_request *request,
     return NULL;
 }
 
+static bool is_in_python(const struct python *python, const struct walked_stack *stack)
+{
+    for (uint32_t i = 0; python_is_readable(python) && i < stack->depth; i++) {
+        uint64_t address = stack->frames[i] & ~FRAME_INTERRUPTED;
+
+        if (address >= python->target.code_start && address < python->target.code_end)
+            return true;
+    }
+    return false;
+}
+
 struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
                               const struct task_record *record)
 {
@@ -159,6 +170,7 @@ struct sighting *sighting_new(struct stack_reader *reader, const struct image *i
     describe_call(&sighting->observation, copy);
     sighting->runtime = runtime_at_leaf(&request, &stack);
     sighting->faults = copy->faults;
+    sighting->is_in_python = is_in_python(image->python, &stack);
     for (uint32_t i = copy->system_call == NO_SYSTEM_CALL; i < stack.depth; i++)
         sighting->callers = stack_hash_add(sighting->callers, frames[i]);
     return sighting;

@@ -11,6 +11,7 @@ struct sighting {
     const struct module *runtime;
     uint64_t callers; /* a hash of the return addresses */
     uint64_t faults;
+    bool is_in_python; /* of a version that can be read */
 };
 
 struct stack_reader;

@@ -4,11 +4,11 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "arch_perf.h"
 #include "base/clock.h"
+#include "target/memory.h"
 
 /* Reading one takes about 5 µs, so a look stays a small part of a tick. */
 #define SLEEPERS_PER_LOOK 16
@@ -163,14 +163,6 @@ void sleep_watch_hear(struct sleep_watch *watch, const struct task_record *recor
     }
 }
 
-static size_t read_memory(pid_t tid, uint64_t address, void *to, size_t size)
-{
-    ssize_t got = process_vm_readv(tid, &(struct iovec){to, size}, 1,
-                                   &(struct iovec){GSIZE_TO_POINTER(address), size}, 1, 0);
-
-    return MAX(got, 0);
-}
-
 /* Returns how many fields there are: none if it runs, and -1 with errno if it cannot be read. */
 static int read_fields(struct watched_thread *thread, uint64_t fields[MOST_FIELDS])
 {
@@ -204,9 +196,9 @@ static struct stack_copy *copy_sleeper(pid_t tid, const uint64_t *fields, int co
                                 .system_call = (int32_t)fields[0]};
     if (count == MOST_FIELDS)
         memcpy(copy->arguments, fields + 1, sizeof(copy->arguments));
-    copy->size = read_memory(tid, fields[count - 2], copy->bytes, COPY_BYTES);
+    copy->size = memory_read(tid, fields[count - 2], copy->bytes, COPY_BYTES);
     if (copy->system_call == SYS_futex &&
-        read_memory(tid, copy->arguments[0], &head, sizeof(head)) == sizeof(head) && head.lock)
+        memory_read(tid, copy->arguments[0], &head, sizeof(head)) == sizeof(head) && head.lock)
         copy->futex_owner = head.owner;
     return g_realloc(copy, sizeof(*copy) + copy->size);
 }
@@ -252,11 +244,11 @@ static uint64_t read_frozen_stack(const struct watched_thread *thread, enum task
     uint64_t began_ns = monotonic_ns();
     struct stack_copy *copy = g_malloc(sizeof(*copy) + 2 * COPY_BYTES);
     uint64_t start = thread->stack_pointer - COPY_BYTES;
-    size_t size = read_memory(thread->tid, start, copy->bytes, 2 * COPY_BYTES);
+    size_t size = memory_read(thread->tid, start, copy->bytes, 2 * COPY_BYTES);
 
     /* The stack may not reach that deep. */
     if (!size)
-        size = read_memory(thread->tid, start = thread->stack_pointer, copy->bytes, COPY_BYTES);
+        size = memory_read(thread->tid, start = thread->stack_pointer, copy->bytes, COPY_BYTES);
     *copy = (struct stack_copy){registers_of_sleeper(0, start), .system_call = UNKNOWN_SYSTEM_CALL,
                                 .began_ns = began_ns, .size = size};
 

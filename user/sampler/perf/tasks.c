@@ -3,9 +3,13 @@
 #include "base/clock.h"
 #include "base/procfs.h"
 
+/* An open tick can take a sample from a few time slices before it. */
+#define KEPT_READINGS_NS (50 * NS_PER_MS)
+
 struct task {
     struct thread_identity identity;
     struct history *history;
+    struct python_trail *python; /* NULL until it is seen in the interpreter */
     uint32_t allowed_cpus;
     bool knows_cpus;   /* they were asked for since the last claim */
     bool is_unwatched; /* it may run on a CPU that has no events */
@@ -13,6 +17,7 @@ struct task {
 
 struct tasks {
     struct images *images;
+    struct stacks *stacks;
     struct stack_reader *reader;
     uint64_t period_ns;
     const struct cpu_mask *watched_cpus;
@@ -27,6 +32,7 @@ struct tasks {
 static void free_task(void *task)
 {
     history_free(((struct task *)task)->history);
+    python_trail_free(((struct task *)task)->python);
     g_free(task);
 }
 
@@ -35,9 +41,13 @@ struct tasks *tasks_new(struct images *images, struct stacks *stacks, uint64_t p
 {
     struct tasks *tasks = g_new(struct tasks, 1);
 
-    *tasks = (struct tasks){
-        images,       stack_reader_new(stacks), period_ns,
-        watched_cpus, g_ptr_array_new(),        .alive = g_hash_table_new(NULL, NULL)};
+    *tasks = (struct tasks){images,
+                            stacks,
+                            stack_reader_new(stacks),
+                            period_ns,
+                            watched_cpus,
+                            g_ptr_array_new(),
+                            .alive = g_hash_table_new(NULL, NULL)};
     return tasks;
 }
 
@@ -167,7 +177,17 @@ static void hear_change(struct tasks *tasks, const struct task_record *record)
         memcpy(task->identity.name, change->name, sizeof(change->name));
 }
 
-void tasks_hear(struct tasks *tasks, const struct task_record *record)
+static void watch_python(struct task *task, struct drain *drain, const struct image *image,
+                         const struct task_record *record)
+{
+    struct python_thread thread = {image->python->target, record->tid,
+                                   .stack_pointer = unwind_stack_pointer(&record->copy->registers)};
+
+    task->python = python_trail_new();
+    drain_watch_python(drain, record->pid, &thread);
+}
+
+void tasks_hear(struct tasks *tasks, struct drain *drain, const struct task_record *record)
 {
     struct task *task = task_with(tasks, record->tid);
 
@@ -185,10 +205,16 @@ void tasks_hear(struct tasks *tasks, const struct task_record *record)
     if (!task)
         return;
 
-    struct sighting *sighting =
-        record->copy
-            ? sighting_new(tasks->reader, images_find(tasks->images, &task->identity), record)
-            : NULL;
+    struct image *image = record->copy ? images_find(tasks->images, &task->identity) : NULL;
+    if (record->news == TASK_FOUND_IN_PYTHON) {
+        if (task->python)
+            python_trail_add(task->python, tasks->stacks, image, record);
+        return;
+    }
+
+    struct sighting *sighting = image ? sighting_new(tasks->reader, image, record) : NULL;
+    if (sighting && sighting->is_in_python && !task->python)
+        watch_python(task, drain, image, record);
     history_add(task->history, record, sighting);
     g_clear_pointer(&sighting, g_rc_box_release);
     if (record->news == TASK_SAMPLED && !task->knows_cpus)
@@ -215,11 +241,15 @@ static void claim(struct tasks *tasks, struct task *task, struct claim_order ord
     }
     if (task->is_unwatched)
         history_skip_all(task->history, order.known_ns);
+    order.python = task->python;
     order.identity = &task->identity;
     order.allowed_cpus = task->allowed_cpus;
     *(task->is_unwatched ? &tasks->unwatched_ticks : &tasks->dropped_ticks) +=
         history_claim(task->history, &order);
     task->knows_cpus = false;
+    if (task->python)
+        python_trail_forget_before(task->python,
+                                   order.last_tick * tasks->period_ns - KEPT_READINGS_NS);
 }
 
 void tasks_claim(struct tasks *tasks, struct ticks *ticks, uint64_t known_ns, uint64_t last_tick)

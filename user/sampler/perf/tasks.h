@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cpu_mask.h"
+#include "sampler/perf/drain.h"
 #include "sampler/perf/history.h"
 
 struct tasks;
@@ -15,7 +16,7 @@ void tasks_free(struct tasks *tasks);
 struct image *tasks_attach(struct tasks *tasks, pid_t pid, bool from_exec);
 
 /* Give it every record, in order. */
-void tasks_hear(struct tasks *tasks, const struct task_record *record);
+void tasks_hear(struct tasks *tasks, struct drain *drain, const struct task_record *record);
 
 /* Claims all threads' ticks up to the last, given that every record up to known_ns was heard. */
 void tasks_claim(struct tasks *tasks, struct ticks *ticks, uint64_t known_ns, uint64_t last_tick);

@@ -23,6 +23,7 @@ static const struct stored_column context_columns[] = {
     UNSIGNED_COLUMN(struct context, team_size),
     ID_COLUMN(struct context, lock, locks_relation),
     ID_COLUMN(struct context, lock_site, stacks_relation),
+    BOOL_COLUMN(struct context, is_resting),
     {0},
 };
 

@@ -51,6 +51,8 @@ static const struct stored_column frame_columns[] = {
     ENUM_COLUMN(struct frame, origin, ORIGIN_KERNEL + 1),
     BOOL_COLUMN(struct frame, inlined),
     BOOL_COLUMN(struct frame, hidden),
+    BOOL_COLUMN(struct frame, is_python),
+    BOOL_COLUMN(struct frame, is_installed),
     {0},
 };
 
