@@ -291,6 +291,24 @@ static __always_inline void forget(struct thread_entry *entry, const struct task
         count_followed(task, -1);
 }
 
+/* A child has its Python frames from its first sample on, before the collector has heard of it. */
+static __always_inline __u32 fork_image(__u32 parent)
+{
+    const struct image_entry *inherited = bpf_map_lookup_elem(&images, &parent);
+    __u32 image = next_serial();
+
+    if (!inherited || !inherited->python.runtime)
+        return image;
+    bpf_map_update_elem(&images, &image, &(struct image_entry){.python = inherited->python},
+                        BPF_NOEXIST);
+    return image;
+}
+
+static __always_inline void forget_image(__u32 image)
+{
+    bpf_map_delete_elem(&images, &image);
+}
+
 SEC("tp_btf/sched_process_fork")
 int on_fork(struct task_struct **arguments)
 {
@@ -314,7 +332,8 @@ int on_fork(struct task_struct **arguments)
     entry->identity.creator = is_thread ? creator->identity.serial : 0;
     entry->identity.image_start_ns = is_thread ? creator->identity.image_start_ns : now;
     barrier();
-    entry->identity.image = is_thread ? creator->identity.image : next_serial();
+    entry->identity.image =
+        is_thread ? creator->identity.image : fork_image(creator->identity.image);
     return 0;
 }
 
@@ -329,6 +348,7 @@ int on_task_exec(struct task_struct **arguments)
         return 0;
     if (!entry->identity.image)
         entry->claimed = passed_tick(now);
+    forget_image(entry->identity.image);
     /* With no image, a tick that interrupts this leaves the entry alone. */
     entry->identity.image = 0;
     barrier();
@@ -357,8 +377,10 @@ int on_task_exit(struct task_struct **arguments)
 
     if (!entry)
         return 0;
-    if (task->signal->live.counter == 0)
+    if (task->signal->live.counter == 0) {
         store_ending(task, entry->identity.image);
+        forget_image(entry->identity.image);
+    }
     forget(entry, task);
     if (task->signal->live.counter == 0)
         wake_collector();

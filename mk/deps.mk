@@ -3,7 +3,8 @@
 OTHER_GOALS = $(filter-out deps,$(MAKECMDGOALS))
 BUILD_GOALS = all demo install uninstall clean dist portable
 TEST_DEPS = $(filter-out $(BUILD_GOALS),$(or $(OTHER_GOALS),test))
-RELEASE_DEPS = $(filter bench deb fuzz test-cluster test-packages test-systems test-vm,$(OTHER_GOALS))
+RELEASE_DEPS = $(filter bench deb fuzz test-cluster test-packages test-python test-systems test-vm, \
+	$(OTHER_GOALS))
 DRY_RUN = $(findstring n,$(firstword -$(MAKEFLAGS)))
 
 # libomp 19 cannot be installed beside 14.
@@ -29,6 +30,11 @@ deps/unpacked/qemu: | packages
 deps/unpacked/glibc-2.28:
 	$(call step,UNPACK)micromamba create -qy -p $(abspath $@) --override-channels -c conda-forge \
 		sysroot_linux-64=2.28 libgomp llvm-openmp && ln -sf libgomp.so $@/lib/libgomp.so.1
+
+# Debian 12 has only Python 3.11.
+deps/unpacked/python-%:
+	$(call step,UNPACK)micromamba create -qy -p $(abspath $@) --override-channels -c conda-forge \
+		python=$* python-gil
 
 .PHONY: deps packages
 deps:

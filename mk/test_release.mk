@@ -5,7 +5,8 @@ SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fr
 SANITIZER_OPTIONS = ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
 	G_SLICE=always-malloc
 
-.PHONY: test-sanitized test-vm test-glibc test-packages test-systems test-perf test-cluster
+.PHONY: test-sanitized test-vm test-glibc test-packages test-systems test-perf test-cluster \
+	test-python
 
 test-sanitized:
 	@$(SANITIZER_OPTIONS) $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized \
@@ -27,7 +28,13 @@ test-systems: all deps/unpacked/libomp-19 deps/unpacked/linux deps/unpacked/qemu
 test-perf: all
 	@$(PYTEST) --sampler=perf -m "not only_bpf" $(addprefix tests/e2e/,openmp/test_states.py \
 		openmp/test_stitching.py openmp/test_obscure_teams.py locks sampler/test_no_deadlock.py \
-		sampler/test_unwinding.py) $(PYTEST_FLAGS)
+		sampler/test_unwinding.py python) $(PYTEST_FLAGS)
 
 test-cluster: portable deps/unpacked/qemu
 	@$(PYTEST) tests/e2e/release/test_cluster.py $(PYTEST_FLAGS)
+
+OTHER_PYTHONS = 3.10 3.12 3.13 3.14
+test-python: all $(OTHER_PYTHONS:%=deps/unpacked/python-%)
+	@OMPBPF_PYTHONS="$(foreach version,$(OTHER_PYTHONS), \
+		$(CURDIR)/deps/unpacked/python-$(version)/bin/python$(version))" \
+		$(PYTEST) tests/e2e/python tests/e2e/release/test_python_libraries.py $(PYTEST_FLAGS)

@@ -120,6 +120,17 @@ UNWIND_INLINE __u64 unwind_frame_pointer(const struct unwind_registers *register
     return registers->value[UNWIND_RBP];
 }
 
+/* The lower of rbp and rbx, of those that point at most `reach` bytes up the stack; or 0. */
+UNWIND_INLINE __u64 unwind_frame_anchor(const struct unwind_registers *registers, __u64 reach)
+{
+    __u64 sp = registers->value[UNWIND_RSP];
+    __u64 to_rbp = registers->known & 1U << UNWIND_RBP ? registers->value[UNWIND_RBP] - sp : ~0ULL;
+    __u64 to_rbx = registers->known & 1U << UNWIND_RBX ? registers->value[UNWIND_RBX] - sp : ~0ULL;
+    __u64 nearer = to_rbp < to_rbx ? to_rbp : to_rbx;
+
+    return nearer <= reach ? sp + nearer : 0;
+}
+
 UNWIND_INLINE __u64 unwind_stack_pointer(const struct unwind_registers *registers)
 {
     return registers->value[UNWIND_RSP];

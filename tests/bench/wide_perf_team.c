@@ -9,9 +9,9 @@
 #define HISTORY 2048
 #define UNUSED_IDS (1 << 23) /* above every tid */
 
-void real_tasks_hear(struct tasks *tasks,
+void real_tasks_hear(struct tasks *tasks, struct drain *drain,
                      const struct task_record *record) __asm__("__real_tasks_hear");
-void widened_tasks_hear(struct tasks *tasks,
+void widened_tasks_hear(struct tasks *tasks, struct drain *drain,
                         const struct task_record *record) __asm__("__wrap_tasks_hear");
 
 static struct stack_copy *history[HISTORY];
@@ -30,9 +30,9 @@ static const struct stack_copy *draw(void)
     return history[(state >> 33) % MIN(remembered, HISTORY)];
 }
 
-void widened_tasks_hear(struct tasks *tasks, const struct task_record *record)
+void widened_tasks_hear(struct tasks *tasks, struct drain *drain, const struct task_record *record)
 {
-    real_tasks_hear(tasks, record);
+    real_tasks_hear(tasks, drain, record);
     if (record->tid == record->pid || record->news == TASK_MAPPED)
         return;
     if (record->news == TASK_SAMPLED) {
@@ -45,7 +45,7 @@ void widened_tasks_hear(struct tasks *tasks, const struct task_record *record)
         copy.tid = UNUSED_IDS + number;
         if (record->copy)
             copy.copy = duplicate(record->news == TASK_SAMPLED ? draw() : record->copy);
-        real_tasks_hear(tasks, &copy);
+        real_tasks_hear(tasks, drain, &copy);
         g_free(copy.copy);
     }
 }

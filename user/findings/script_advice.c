@@ -51,6 +51,13 @@ static bool is_public(const char *name)
            !strstr(last, "wrapper") && !strstr(last, "decorat");
 }
 
+static bool is_import(const struct profile *profile, uint32_t call)
+{
+    const char *file = profile_string(profile, profile_frame(profile, call)->file);
+
+    return file && g_str_has_prefix(file, "<frozen importlib");
+}
+
 /* The function that the script's line has called, or 0 if the line itself is running. */
 static uint32_t library_call(struct profile *profile, uint32_t stack)
 {
@@ -69,7 +76,9 @@ static uint32_t library_call(struct profile *profile, uint32_t stack)
             is_public(place_function(profile, id)))
             outermost_public = id;
     }
-    return outermost ? profile_function_of(profile, outermost_public ?: outermost) : 0;
+    if (outermost_public && !is_import(profile, outermost))
+        outermost = outermost_public;
+    return outermost ? profile_function_of(profile, outermost) : 0;
 }
 
 /* Such as "sklearn's KMeans.fit". */
@@ -88,7 +97,7 @@ static char *describe_call(const struct profile *profile, uint32_t call)
     if (frame->is_python || (module && !place_is_nameless(profile, call)))
         return g_strdup(place_function(profile, call));
     return module ? g_strdup_printf("native code in %.*s", (int)strcspn(module, "."), module)
-                  : g_strdup("generated code");
+                  : g_strdup("a compiled function");
 }
 
 /* Each follows the name of the call. NULL where the finder's own text suits any language. */
@@ -135,6 +144,9 @@ static char *advise(const struct finding *finding, const struct profile *profile
                                "array operations, compile them with numba or Cython, or split "
                                "them among processes.",
                                place_function(profile, finding->place));
+    if (is_import(profile, call))
+        return g_strdup("This time goes to importing. Import only what is needed, or do more work "
+                        "in each run.");
     if (advice)
         return g_strdup_printf("%s%s %s", call ? "The call of " : "", name, advice);
     return call ? g_strdup_printf("In %s: %s", name, finding->text) : g_strdup(finding->text);
@@ -147,9 +159,19 @@ static uint32_t script_line(const struct profile *profile, uint32_t stack)
     return profile_frame(profile, line)->is_python ? line : 0;
 }
 
-static bool is_own_native_code(const struct frame *place)
+static bool is_interpreter(const struct profile *profile, uint32_t place)
 {
-    return place->line && !place->is_python && !place->is_installed;
+    const char *module = profile_string(profile, profile_frame(profile, place)->module) ?: "";
+
+    return g_str_has_prefix(module, "python") || g_str_has_prefix(module, "libpython");
+}
+
+static bool is_own_native_code(const struct profile *profile, uint32_t place)
+{
+    const struct frame *frame = profile_frame(profile, place);
+
+    return frame->line && !frame->is_python && !frame->is_installed &&
+           !is_interpreter(profile, place);
 }
 
 void script_adapt_finding(struct finding *finding, const struct proposal *proposal,
@@ -158,7 +180,7 @@ void script_adapt_finding(struct finding *finding, const struct proposal *propos
     struct profile *profile = finder->profile;
 
     if (!place_has_python(profile) || finding->cause == CAUSE_DEADLOCK ||
-        is_own_native_code(profile_frame(profile, finding->place)))
+        is_own_native_code(profile, finding->place))
         return;
 
     g_autoptr(GArray) stacks = stacks_of(proposal, finder);
@@ -171,17 +193,21 @@ void script_adapt_finding(struct finding *finding, const struct proposal *propos
     for (guint i = 0; i < stacks->len; i++)
         tally_add(moved->places, script_line(profile, shares[i].id), shares[i].amount);
     moved->place = is_in_script ? finding->place : tally_largest(moved->places).id;
+    if (!moved->place && is_interpreter(profile, finding->place)) {
+        g_free(finding->text);
+        finding->text =
+            g_strdup("The interpreter takes this time to start and to end, when it frees "
+                     "every object. Import less, or do more work in each run.");
+    }
     if (!moved->place)
         return;
     for (guint i = 0; i < stacks->len; i++) {
         if (script_line(profile, shares[i].id) == moved->place)
             tally_add(calls, library_call(profile, shares[i].id), shares[i].amount);
     }
-    if (!is_in_script) {
-        finding->place = moved->place;
-        g_array_unref(finding->places);
-        finding->places = proposal_places(moved, profile);
-    }
+    finding->place = moved->place;
+    g_array_unref(finding->places);
+    finding->places = proposal_places(moved, profile);
 
     bool is_in_region = proposal->change->len && proposal_main_entry(proposal, finder)->key.region;
     g_autofree char *own_text = finding->text;

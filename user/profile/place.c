@@ -269,6 +269,9 @@ char *place_location(const struct profile *profile, uint32_t frame)
     if (place->file && place->line) {
         g_autofree char *file = g_path_get_basename(profile_string(profile, place->file));
 
+        /* One Python line can run several generated loops. */
+        if (place->is_python && !place->module && place->address > 1)
+            return g_strdup_printf("%s:%" PRIu32 "#%" PRIu64, file, place->line, place->address);
         return g_strdup_printf("%s:%" PRIu32, file, place->line);
     }
     if (place->address)

@@ -8,7 +8,8 @@
 /* These bound the search through code that has no rows. */
 #define MAX_FRAME_BYTES (64 << 10)
 #define MAX_GUESSES 32
-#define SAVED_WORDS 8
+#define SAVED_WORDS 12
+#define SAVED_AREA_BYTES 256
 #define STALE_FRAMES 8
 #define MAX_TAIL_CALLS 8
 /* A wrong guess soon meets a word that is no return address. */
@@ -211,6 +212,23 @@ static bool walk_from_slot(struct walker *walker, const struct unwind_registers 
     return false;
 }
 
+static bool search_for_caller(struct walker *walker, const struct unwind_registers *in_gap,
+                              struct module *gap, struct range slots)
+{
+    uint32_t depth = *walker->depth;
+    __u64 word;
+
+    for (__u64 slot = slots.start;
+         slot < slots.end && walker->guesses_left > 0 && walker->read(walker->memory, slot, &word);
+         slot += sizeof(word)) {
+        if (way_into_gap(walker, word, gap) && walk_from_slot(walker, in_gap, slot, word) &&
+            !are_stale(walker, depth, gap))
+            return true;
+        *walker->depth = depth;
+    }
+    return false;
+}
+
 /*
  * Generated code, and some assembly, has no rows. Its caller's return address is further up the
  * stack, among stale ones. So one is believed only if the walk from there reaches the root.
@@ -221,23 +239,22 @@ static enum walk_outcome cross_gap(struct walker *walker, const struct unwind_re
     uint64_t address = unwind_code_address(in_gap);
     const struct mapping *mapping = mapping_with_file(request->space, address, request->time_ns);
     struct module *gap = mapping ? mapping->module : NULL;
-    uint32_t depth = *walker->depth;
+    bool is_first_gap = walker->guesses_left == MAX_GUESSES;
     __u64 start = unwind_stack_pointer(in_gap);
-    __u64 word;
+    __u64 anchor = unwind_frame_anchor(in_gap, MAX_FRAME_BYTES);
 
     /* libc has gaps where the stack is being replaced, as on the way out of a signal's handler. */
     if (is_system_code(walker, address))
         return WALK_FAILED;
-    for (__u64 slot = start; slot < start + MAX_FRAME_BYTES && walker->guesses_left > 0;
-         slot += sizeof(word)) {
-        if (!walker->read(walker->memory, slot, &word))
-            break;
-        if (way_into_gap(walker, word, gap) && walk_from_slot(walker, in_gap, slot, word) &&
-            !are_stale(walker, depth, gap))
-            return WALK_COMPLETE;
-        *walker->depth = depth;
-    }
-    return WALK_FAILED;
+    if (search_for_caller(walker, in_gap, gap, (struct range){start, start + MAX_FRAME_BYTES}))
+        return WALK_COMPLETE;
+    /* A large frame is full of stale ones, but code that aligns it keeps its top in a register. */
+    if (!is_first_gap || anchor < start + UNWIND_PAGE_SIZE)
+        return WALK_FAILED;
+    walker->guesses_left = MAX_GUESSES - 1;
+    return search_for_caller(walker, in_gap, gap, (struct range){anchor, anchor + SAVED_AREA_BYTES})
+               ? WALK_COMPLETE
+               : WALK_FAILED;
 }
 
 /* /proc gives no frame pointer for a sleeper. It lies just below the frame's return address. */

@@ -142,7 +142,8 @@ void stacks_define(struct stacks *stacks, const struct walked_stack *stack)
 uint64_t stacks_define_python(struct stacks *stacks, uint64_t id, const struct image *image,
                               const struct python_stack *python)
 {
-    uint64_t hash = stack_hash_add(~(uint64_t)image->id, python->lacks_callers);
+    uint64_t hash =
+        stack_hash_add(~(uint64_t)image->id, 2 * python->lacks_callers + python->lacks_leaf);
 
     for (const struct python_frame *frame = python->frames; frame < python->frames + python->depth;
          frame++)

@@ -204,6 +204,9 @@ static bool blame_last_holder(struct attribution *attribution, const struct wait
                            wait->waiter->cpu_flags & CONTEXT_RUNNABLE ||
                            wait->waiter->shape->libc_call;
 
+    /* Out of step, only a holder of the GIL that interprets is ever seen. */
+    if (wait->waiter->shape->awaits_gil && attribution->is_out_of_step)
+        return false;
     if (!last || (attribution->tick - last->tick > MAX_HANDOVER_TICKS && !may_be_long_ago))
         return false;
     context.stack = last->context.stack;

@@ -12,7 +12,7 @@ struct generated_call {
 };
 
 struct caller_names {
-    GHashTable *last_name_of_body;
+    GHashTable *last_names; /* by the body's frame, and by the address of generated code */
     struct intern_table *calls;
     GArray *numbers; /* uint32_t, by a call's id */
 };
@@ -21,7 +21,7 @@ void caller_names_free(struct caller_names *names)
 {
     if (!names)
         return;
-    g_hash_table_unref(names->last_name_of_body);
+    g_hash_table_unref(names->last_names);
     intern_table_free(names->calls);
     g_array_unref(names->numbers);
     g_free(names);
@@ -84,15 +84,18 @@ void name_regions_by_callers(struct attribution *attribution)
     for (size_t i = 0; i < attribution->team_count; i++) {
         struct team *team = &attribution->teams[i];
         void *body = GUINT_TO_POINTER(team->region);
+        void *loop = team->fork && team->fork->generated_caller
+                         ? GSIZE_TO_POINTER(team->fork->generated_caller)
+                         : body;
         uint32_t name = 0;
 
         if (team->fork && team->fork->python_caller) {
             name = name_by_caller(attribution, team);
-            g_hash_table_insert(names_of(attribution)->last_name_of_body, body,
-                                GUINT_TO_POINTER(name));
+            g_hash_table_insert(names_of(attribution)->last_names, body, GUINT_TO_POINTER(name));
+            g_hash_table_insert(names_of(attribution)->last_names, loop, GUINT_TO_POINTER(name));
         } else if (attribution->caller_names) {
-            name = GPOINTER_TO_UINT(
-                g_hash_table_lookup(attribution->caller_names->last_name_of_body, body));
+            name =
+                GPOINTER_TO_UINT(g_hash_table_lookup(attribution->caller_names->last_names, loop));
         }
         team->is_renamed = name && name != team->region;
         team->region = name ?: team->region;

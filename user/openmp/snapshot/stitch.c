@@ -112,13 +112,16 @@ static uint32_t hang_frames(struct attribution *attribution, const struct thread
     for (uint32_t i = 0; i < length; i++) {
         uint32_t frame = frame_at(profile, view, i);
         uint32_t nodes_before = profile_stack_count(profile);
+        /* An interpreter calls itself for each of the script's calls, which need not recur. */
+        bool is_interpreters = profile_frame(profile, frame)->hidden &&
+                               profile_frame(profile, frame)->origin == ORIGIN_PROGRAM;
 
-        has_recursed = has_recursed || is_repeated(frames, i);
+        has_recursed = has_recursed || (!is_interpreters && is_repeated(frames, i));
         if (i < foldable && is_repeated(frames, i))
-            stack = fold_into(attribution, stack);
+            stack = is_interpreters ? stack : fold_into(attribution, stack);
         else if (frame)
             stack = profile_intern_stack(profile, stack, frame);
-        *recursive += has_recursed && stack >= nodes_before;
+        *recursive += has_recursed && !is_interpreters && stack >= nodes_before;
     }
     return stack;
 }

@@ -43,7 +43,9 @@ struct opened_region *parser_open_region(struct parser *parser, uint32_t region,
         .fallback = region ? region : region_at_last_frame(parser),
         .path_length = parser->frames->len,
         .team_size = team_size,
-        .python_caller = parser->python.last_frame,
+        .python_caller = parser->python.stack && !parser->python.stack->lacks_leaf
+                             ? parser->python.last_frame
+                             : 0,
         .generated_caller = parser->python.generated_caller,
     };
 
@@ -105,7 +107,12 @@ void parser_push_generated(struct parser *parser, const struct code_point *point
     named.hidden = name && parser->python.stack && g_str_has_prefix(name, "py::");
     if (!named.hidden)
         parser->python.generated_caller = address;
-    parser_push(parser, name ? profile_intern_frame(parser->profile, &named) : point->frames[0]);
+    if (name)
+        parser_push(parser, profile_intern_frame(parser->profile, &named));
+    else if (image->python && !image->lost_file && parser->result.shape.is_complete)
+        parser_push(parser, profile_intern_marker(parser->profile, "[generated code]"));
+    else
+        parser_push(parser, point->frames[0]);
 }
 
 void parser_push_called_body(struct parser *parser, const struct code_point *caller)

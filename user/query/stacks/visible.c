@@ -1,7 +1,5 @@
 #include "query/stacks/visible.h"
 
-#include <inttypes.h>
-
 #include "profile/locks.h"
 #include "profile/place.h"
 #include "query/constructs.h"
@@ -147,17 +145,6 @@ enum state visible_leaf_state(const struct visible_stacks *visible, uint32_t fra
     return GPOINTER_TO_UINT(g_hash_table_lookup(visible->leaf_states, GUINT_TO_POINTER(frame)));
 }
 
-static char *body_place(const struct profile *profile, const struct frame *body)
-{
-    const char *module = profile_string(profile, body->module);
-
-    if (!body->pragma_line || !body->file)
-        return g_strdup_printf("%s+0x%" PRIx64, module ? module : "", body->address);
-
-    g_autofree char *file = g_path_get_basename(profile_string(profile, body->file));
-    return g_strdup_printf("%s:%" PRIu32, file, body->pragma_line);
-}
-
 const char *frame_label(struct profile *profile, uint32_t frame_id)
 {
     const struct frame *frame = profile_frame(profile, frame_id);
@@ -169,7 +156,7 @@ const char *frame_label(struct profile *profile, uint32_t frame_id)
 
     g_autofree char *place = frame->kind == FRAME_FUNCTION
                                  ? g_path_get_basename(profile_string(profile, frame->file) ?: "?")
-                                 : body_place(profile, frame);
+                                 : place_location(profile, profile_region_of(profile, frame_id));
     const char *kind = frame->kind == FRAME_FUNCTION ? "python"
                        : frame->kind == FRAME_REGION ? "parallel"
                        : frame->kind == FRAME_TASK   ? "task"

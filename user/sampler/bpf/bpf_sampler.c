@@ -40,6 +40,7 @@ struct bpf_sampler {
     struct ticks *ticks;
     struct timers *timers;
     struct extra_event *extra_event;
+    GPtrArray *early_python_stacks; /* struct stack_record */
     uint64_t start_ns;
     uint64_t closed_ns;
     uint64_t next_closing_ns; /* at the latest */
@@ -76,16 +77,34 @@ static void take_stack(struct bpf_sampler *sampler, const struct stack_record *r
     stacks_define(sampler->stacks, &stack);
 }
 
-static void take_python_stack(struct bpf_sampler *sampler, const struct stack_record *record)
+/* False if no sample has mentioned its image yet. */
+static bool name_python_stack(struct bpf_sampler *sampler, const struct stack_record *record)
 {
     struct image *image = images_with_id(sampler->images, record->image);
 
-    if (!image)
-        return;
+    if (!image || !python_is_readable(image->python))
+        return false;
 
     g_autofree struct python_stack *python = python_name_frames(
         image->python, image->pid, record->frames, record->depth, record->outcome != WALK_COMPLETE);
     stacks_define_python(sampler->stacks, record->id, image, python);
+    return true;
+}
+
+static void take_python_stack(struct bpf_sampler *sampler, const struct stack_record *record)
+{
+    if (!name_python_stack(sampler, record))
+        g_ptr_array_add(sampler->early_python_stacks,
+                        g_memdup2(record, offsetof(struct stack_record, frames) +
+                                              record->depth * sizeof(*record->frames)));
+}
+
+static void name_early_python_stacks(struct bpf_sampler *sampler)
+{
+    for (guint i = sampler->early_python_stacks->len; i-- > 0;) {
+        if (name_python_stack(sampler, sampler->early_python_stacks->pdata[i]))
+            g_ptr_array_remove_index_fast(sampler->early_python_stacks, i);
+    }
 }
 
 static void take_copy(struct bpf_sampler *sampler, const struct copy_record *record)
@@ -183,6 +202,7 @@ static void free_sampler(struct sampler *base)
     stacks_free(sampler->stacks);
     pages_free(sampler->pages);
     programs_free(sampler->programs);
+    g_ptr_array_unref(sampler->early_python_stacks);
     cpu_mask_bind(&sampler->given_cpus);
     g_free(sampler);
 }
@@ -252,6 +272,7 @@ static void take_records(struct bpf_sampler *sampler)
     buffers_consume(sampler->buffers);
     images_update(sampler->images);
     stacks_finish_copies(sampler->stacks);
+    name_early_python_stacks(sampler);
     pages_await_reports(sampler->pages);
 }
 
@@ -364,6 +385,8 @@ static void close_ticks(struct bpf_sampler *sampler, bool is_last)
     sweep_stacks(sampler, now);
     for (uint32_t i = 0; i < threads.count; i++)
         images_keep(sampler->images, &threads.entries[i].identity);
+    name_early_python_stacks(sampler);
+    g_ptr_array_set_size(sampler->early_python_stacks, 0);
     images_visit(sampler->images, find_ending, sampler);
     images_retire(sampler->images);
     sampler->has_targets = threads.count > 0;
@@ -478,6 +501,7 @@ struct sampler *bpf_sampler_open(const struct sampler_options *options, GError *
 
     sampler->base.methods = &methods;
     sampler->options = *options;
+    sampler->early_python_stacks = g_ptr_array_new_with_free_func(g_free);
     sampler->period_ns = NS_PER_SECOND / options->frequency_hz;
     cpu_mask_of_thread(&sampler->given_cpus, 0);
     sampler->spare_cpus = sampler->given_cpus;

@@ -1,28 +1,24 @@
 #include "sampler/perf/python_trail.h"
 
 /*
- * Two readings agree by chance if a caller goes back and forth between brief calls. So a frame or
- * its line is believed only where it has lately changed in less than this share of the readings.
+ * A few readings agree by chance if a caller goes back and forth between brief calls. Of two that
+ * are equally long, one is seen this many times in a row in a hundredth of the time.
  */
-#define MOST_CHANGES 0.15F
-#define READINGS_IN_MEAN 16
+#define READINGS_TO_BELIEVE 10
 
+/* A stack has two steps for each frame: its function, and then its line. */
 struct reading {
     uint64_t began_ns;
     uint64_t ended_ns;
     uint64_t own;
-    uint64_t common; /* with the reading before */
-};
-
-struct changes {
-    float function;
-    float line;
+    uint64_t lasting; /* what held since the reading before */
+    uint32_t lasting_steps;
 };
 
 struct python_trail {
     GArray *readings;
     struct python_stack *last;
-    struct changes changes[MAX_FRAMES / 2]; /* running means, by depth */
+    uint8_t streaks[MAX_FRAMES]; /* by step: how many readings in a row had it */
 };
 
 struct python_trail *python_trail_new(void)
@@ -43,33 +39,36 @@ void python_trail_free(struct python_trail *trail)
     g_free(trail);
 }
 
-static bool is_steady(float *changes, bool has_changed)
+static bool share_step(const struct python_stack *one, const struct python_stack *other,
+                       uint32_t step)
 {
-    *changes += ((float)has_changed - *changes) / READINGS_IN_MEAN;
-    return !has_changed && *changes < MOST_CHANGES;
+    uint32_t i = step / 2;
+
+    return i < MIN(one->depth, other->depth) &&
+           (step % 2 ? one->frames[i].line == other->frames[i].line
+                     : one->frames[i].function == other->frames[i].function);
 }
 
-/* Cuts the last reading down to what the new one confirms. */
-static void keep_common(struct python_trail *trail, const struct python_stack *now)
+/* Returns how many of the steps are believed. */
+static uint32_t extend_streaks(struct python_trail *trail, const struct python_stack *now)
 {
-    struct python_stack *last = trail->last;
-    uint32_t depth = 0;
+    uint32_t step = 0;
+    uint32_t believed = 0;
 
-    while (depth < MAX(last->depth, now->depth)) {
-        struct changes *changes = &trail->changes[depth];
-        bool is_same = depth < MIN(last->depth, now->depth) &&
-                       last->frames[depth].function == now->frames[depth].function;
-
-        if (!is_steady(&changes->function, !is_same))
-            break;
-
-        struct python_frame *frame = &last->frames[depth];
-        if (!is_steady(&changes->line, frame->line != now->frames[depth++].line)) {
-            frame->line = 0;
-            break;
-        }
+    for (; share_step(trail->last, now, step); step++) {
+        trail->streaks[step] = MIN(trail->streaks[step] + 1, READINGS_TO_BELIEVE);
+        believed += trail->streaks[step] == READINGS_TO_BELIEVE;
     }
-    last->depth = depth;
+    memset(trail->streaks + step, 1, 2 * now->depth - step);
+    return believed;
+}
+
+static void cut_to(struct python_stack *stack, uint32_t steps)
+{
+    stack->lacks_leaf = steps < 2 * stack->depth;
+    stack->depth = (steps + 1) / 2;
+    if (steps % 2)
+        stack->frames[stack->depth - 1].line = 0;
 }
 
 void python_trail_add(struct python_trail *trail, struct stacks *stacks, struct image *image,
@@ -81,11 +80,24 @@ void python_trail_add(struct python_trail *trail, struct stacks *stacks, struct 
 
     struct python_stack *now = python_name_frames(image->python, record->tid, words,
                                                   record->copy->size / sizeof(*words), false);
-    keep_common(trail, now);
+    g_autofree struct python_stack *believed = g_memdup2(now, python_stack_size(now));
+    uint32_t steps = extend_streaks(trail, now);
+
+    cut_to(believed, steps);
 
     struct reading reading = {record->copy->began_ns, record->time_ns,
                               stacks_define_python(stacks, 0, image, now),
-                              stacks_define_python(stacks, 0, image, trail->last)};
+                              stacks_define_python(stacks, 0, image, believed), steps};
+    /* Now it is known to have held since the streak began. */
+    for (guint back = 1; back < READINGS_TO_BELIEVE - 1 && back <= trail->readings->len; back++) {
+        struct reading *earlier =
+            &g_array_index(trail->readings, struct reading, trail->readings->len - back);
+
+        if (earlier->lasting_steps < steps) {
+            earlier->lasting = reading.lasting;
+            earlier->lasting_steps = steps;
+        }
+    }
     g_array_append_val(trail->readings, reading);
     g_free(trail->last);
     trail->last = now;
@@ -114,7 +126,7 @@ uint64_t python_trail_at(const struct python_trail *trail, uint64_t time_ns)
 {
     const struct reading *after = reading_from(trail, time_ns);
 
-    return after ? after->common : 0;
+    return after ? after->lasting : 0;
 }
 
 uint64_t python_trail_during(const struct python_trail *trail, uint64_t from_ns, uint64_t until_ns)

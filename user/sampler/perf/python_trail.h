@@ -1,6 +1,6 @@
 /*
  * One thread's Python frames, as far as they can be known. They are read up to a tick before and
- * after a sample, so the sample gets only the frames that both readings have.
+ * after a sample, so the sample gets only the frames that last through many readings.
  */
 #pragma once
 

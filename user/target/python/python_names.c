@@ -193,7 +193,7 @@ struct python_stack *python_name_frames(struct python *python, pid_t pid, const 
     struct python_stack *stack = g_malloc(sizeof(*stack) + depth * sizeof(*stack->frames));
 
     python->names = python->names ?: names_new();
-    *stack = (struct python_stack){lacks_callers, depth};
+    *stack = (struct python_stack){lacks_callers, .depth = depth};
     for (size_t i = 0; i < depth; i++)
         stack->frames[depth - 1 - i] = frame_of(python, pid, words + 2 * i);
     return stack;

@@ -22,6 +22,7 @@ struct python_frame {
 
 struct python_stack {
     bool lacks_callers;
+    bool lacks_leaf;
     uint32_t depth;
     struct python_frame frames[]; /* outermost first */
 };
