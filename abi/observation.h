@@ -44,7 +44,7 @@ enum observation_flag {
     OBSERVED_UNFINISHED = 1 << 5, /* `stack` names a walk that has yet to be finished */
     OBSERVED_FUTEX_WAIT = 1 << 6,
     OBSERVED_FUTEX_WAKE = 1 << 7,
-    OBSERVED_OWNER_UNREAD = 1 << 8, /* found asleep at the attach, perhaps on a mutex */
+    OBSERVED_OWNER_UNREAD = 1 << 8, /* asleep, perhaps on a mutex, and its memory is unread */
     OBSERVED_STOPPED = 1 << 9,      /* by a signal or a debugger */
     OBSERVED_HOLDS_GIL = 1 << 10,
     OBSERVED_FROM_AFAR = 1 << 15, /* while it slept, so `cpu` is not its own */

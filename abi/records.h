@@ -24,6 +24,8 @@ struct thread_entry {
     __u64 task; /* its address, which is also the key */
     __u64 claimed;
     __u64 wait_before_sleep_ns;
+    __u32 brief_sleeps; /* in a row */
+    __u32 deferred_on;  /* one more than the CPU that has yet to read its stack; or 0 */
     __u64 python_state; /* where it was last found, or 0 */
     struct thread_identity identity;
     struct observation last; /* as it left its CPU */
@@ -49,10 +51,14 @@ struct page_rows {
     __u32 count;
 };
 
+#define MOST_DEFERRED 8
+
 struct cpu_state {
     __u64 last_tick;
-    __u32 wanted;     /* a followed thread has run here, or may */
-    __u32 hotplugged; /* it has taken a step towards online or offline */
+    __u64 deferred[MOST_DEFERRED]; /* tasks, or 0 */
+    __u32 deferred_image;          /* theirs; 0 if there are none */
+    __u32 wanted;                  /* a followed thread has run here, or may */
+    __u32 hotplugged;              /* it has taken a step towards online or offline */
 } __attribute__((aligned(64)));
 
 enum record_type {

@@ -40,15 +40,23 @@ static __always_inline bool describe_system_call(struct observation *observation
     return inherits_priority || value == MUTEX_CONTENDED || (value & FUTEX_WAITERS && value != ~0U);
 }
 
-/* Everything that can be had without reading the task's memory. Returns false for 32-bit code. */
-static __always_inline bool observe_task(struct observation *observation, struct task_struct *task,
-                                         __u64 now, __u32 flags, bool *may_await_mutex)
+static __always_inline __u64 unfinished_stack_id(const struct thread_identity *identity, __u64 now)
+{
+    return stack_hash_add(stack_hash_add(0, identity->serial), now) | 1;
+}
+
+/* Everything that can be had without reading the task's memory. It leaves the stack unfinished. */
+static __always_inline void observe_task(struct observation *observation,
+                                         struct thread_identity *identity, struct task_struct *task,
+                                         __u64 now, __u32 flags)
 {
     struct system_call call;
-    bool is_64_bit = read_user_registers(task, &observation->registers, &call);
 
+    if (!read_user_registers(task, &observation->registers, &call))
+        observation->registers.known = 0;
     observation->time_ns = now;
-    observation->flags = flags;
+    observation->flags = flags | OBSERVED_UNFINISHED;
+    observation->stack = unfinished_stack_id(identity, now);
     observation->kernel_stack = 0;
     observation->python_stack = 0;
     observation->walked = 0;
@@ -57,8 +65,9 @@ static __always_inline bool observe_task(struct observation *observation, struct
     observation->cpu = bpf_get_smp_processor_id();
     observation->allowed_cpus = task->nr_cpus_allowed;
     observation->migrations = task->se.nr_migrations;
-    *may_await_mutex = describe_system_call(observation, &call);
-    return is_64_bit;
+    if (describe_system_call(observation, &call))
+        observation->flags |= OBSERVED_OWNER_UNREAD;
+    __builtin_memcpy(identity->name, task->comm, sizeof(identity->name));
 }
 
 static __always_inline __u32 mutex_owner(__u64 address)
@@ -123,43 +132,37 @@ static __always_inline void observe_thread_pool(struct observation *observation,
                             (void *)(first + pthread_offset));
 }
 
-static __always_inline __u64 unfinished_stack_id(const struct thread_identity *identity, __u64 now)
+/* Completes what observe_task() began, from the current task's memory. Returns whether Python runs.
+ */
+__noinline int observe_memory(struct observation *observation,
+                              const struct thread_identity *identity, struct walk *walk)
 {
-    return stack_hash_add(stack_hash_add(0, identity->serial), now) | 1;
-}
-
-/* Observes the current task. */
-__noinline int observe(struct observation *observation, struct thread_identity *identity,
-                       struct walk *walk, __u64 now, __u32 flags)
-{
-    struct task_struct *task = bpf_get_current_task_btf();
-    bool may_await_mutex;
-
     if (!observation || !identity || !walk)
         return 0;
 
-    bool is_64_bit = observe_task(observation, task, now, flags, &may_await_mutex);
     __u32 image_id = identity->image;
     struct image_entry *image = bpf_map_lookup_elem(&images, &image_id);
 
-    __builtin_memcpy(identity->name, task->comm, sizeof(identity->name));
-    observe_mutexes(observation, image, identity->own_tid, may_await_mutex);
+    observe_mutexes(observation, image, identity->own_tid,
+                    observation->flags & OBSERVED_OWNER_UNREAD);
     if (image && image->table)
         observe_slot(observation, image->table, identity->own_tid);
     else if (image && image->thread_pool)
         observe_thread_pool(observation, image->thread_pool);
 
     /* The kernel's own helper threads in a process have no user stack. */
-    observation->stack = 0;
-    if (!observation->registers.ip)
-        return 0;
+    __u64 stack = 0;
     walk->registers = observation->registers;
-    observation->stack = walk_user_stack(walk, image_id, is_64_bit, observation->system_call >= 0);
-    if (walk->stack.outcome == WALK_UNFINISHED) {
-        observation->flags |= OBSERVED_UNFINISHED;
-        observation->walked = observation->stack;
-        observation->stack = unfinished_stack_id(identity, now);
+    if (observation->registers.ip)
+        stack = walk_user_stack(walk, image_id, observation->registers.known,
+                                observation->system_call >= 0);
+    observation->flags &= ~OBSERVED_OWNER_UNREAD;
+    if (stack && walk->stack.outcome == WALK_UNFINISHED) {
+        observation->walked = stack;
         observation->registers = walk->registers;
+    } else {
+        observation->flags &= ~OBSERVED_UNFINISHED;
+        observation->stack = stack;
     }
-    return 0;
+    return image && image->python.runtime;
 }

@@ -9,12 +9,15 @@
 #include "bpf/python.bpf.h"
 #include "bpf/wake_up.bpf.h"
 
+#define SLEEPS_TO_DEFER 8
+
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 struct scratch {
     struct walk walk;
     struct sample_record sample;
     struct python_walk python;
+    struct observation deferred;
 };
 
 /* One for each CPU, and another for the extra event, whose interrupt can arrive during a tick. */
@@ -78,6 +81,7 @@ static __always_inline void end_sleep(struct thread_entry *entry, struct scratch
 {
     bool slept_through_tick = entry->off_cpu && entry->claimed < tick;
 
+    entry->deferred_on = 0;
     release_copy(entry, slept_through_tick);
     if (slept_through_tick) {
         scratch->sample.observation = entry->last;
@@ -85,6 +89,67 @@ static __always_inline void end_sleep(struct thread_entry *entry, struct scratch
         claim(entry, &scratch->sample, tick);
     }
     entry->off_cpu = false;
+}
+
+static __always_inline void read_memory(struct observation *observation, struct thread_entry *entry,
+                                        struct scratch *scratch)
+{
+    if (observe_memory(observation, &entry->identity, &scratch->walk))
+        observe_python(observation, entry, &scratch->walk.stack, &scratch->python);
+}
+
+/*
+ * Most brief sleeps span no tick, and their stacks are never needed. So where such threads of one
+ * process take turns on a CPU, a stack is read only at the tick, or when their memory leaves it.
+ */
+static __always_inline bool defer_reading(struct thread_entry *entry,
+                                          const struct thread_entry *next, __u64 tick)
+{
+    struct cpu_state *cpu = this_cpu();
+    __u64 *slot = &cpu->deferred[entry->identity.serial % MOST_DEFERRED];
+
+    if (!next || next->identity.image != entry->identity.image || cpu->last_tick < tick ||
+        entry->brief_sleeps < SLEEPS_TO_DEFER || next->brief_sleeps < SLEEPS_TO_DEFER ||
+        (*slot && *slot != entry->task))
+        return false;
+    *slot = entry->task;
+    cpu->deferred_image = entry->identity.image;
+    entry->deferred_on = bpf_get_smp_processor_id() + 1;
+    return true;
+}
+
+/* One that has run since, as on another CPU, is no longer marked. */
+static __always_inline void read_deferred_thread(__u64 task, __u32 image, struct scratch *scratch)
+{
+    struct thread_entry *entry = bpf_map_lookup_elem(&threads, &task);
+    __u32 cpu = bpf_get_smp_processor_id();
+
+    if (!entry || entry->deferred_on != cpu + 1 || entry->identity.image != image)
+        return;
+    scratch->deferred = entry->last;
+    read_memory(&scratch->deferred, entry, scratch);
+    if (scratch->deferred.flags & OBSERVED_UNFINISHED)
+        send_stack_now(cpu, entry, &scratch->deferred);
+    if (__sync_val_compare_and_swap(&entry->deferred_on, cpu + 1, 0) == cpu + 1)
+        entry->last = scratch->deferred;
+}
+
+static __always_inline void read_deferred(const struct thread_entry *current,
+                                          struct scratch *scratch)
+{
+    struct cpu_state *cpu = this_cpu();
+
+    if (!cpu->deferred_image)
+        return;
+    cpu->deferred_image = 0;
+#pragma nounroll
+    for (int i = 0; i < MOST_DEFERRED; i++) {
+        __u64 task = cpu->deferred[i];
+
+        cpu->deferred[i] = 0;
+        if (task)
+            read_deferred_thread(task, current->identity.image, scratch);
+    }
 }
 
 static __always_inline struct sample_record *
@@ -97,9 +162,9 @@ sample_current(struct perf_context *context, struct thread_entry *entry, __u32 i
         return NULL;
 
     struct observation *observation = &scratch->sample.observation;
-    observe(observation, &entry->identity, &scratch->walk, now,
-            OBSERVED_ON_CPU | OBSERVED_BY_TIMER | (in_kernel ? OBSERVED_IN_KERNEL : 0));
-    observe_python(observation, entry, &scratch->walk.stack, &scratch->python);
+    observe_task(observation, &entry->identity, bpf_get_current_task_btf(), now,
+                 OBSERVED_ON_CPU | OBSERVED_BY_TIMER | (in_kernel ? OBSERVED_IN_KERNEL : 0));
+    read_memory(observation, entry, scratch);
     if (in_kernel)
         observation->kernel_stack = walk_kernel_stack(&scratch->walk, context);
     if (observation->flags & OBSERVED_UNFINISHED)
@@ -120,10 +185,13 @@ int on_tick(struct perf_context *context)
         return 0;
 
     __u32 cpu = bpf_get_smp_processor_id();
+    struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+    if (!scratch)
+        return 0;
     /* Now and then a switch is not traced; and the attach can take a waking thread for asleep. */
-    struct scratch *scratch = entry->off_cpu ? bpf_map_lookup_elem(&scratches, &cpu) : NULL;
-    if (scratch)
+    if (entry->off_cpu)
         end_sleep(entry, scratch, now, tick - 1);
+    read_deferred(entry, scratch);
 
     struct sample_record *sample = sample_current(context, entry, cpu, now);
     if (sample)
@@ -159,21 +227,24 @@ static __always_inline __u32 flags_of_state(__u32 state)
     return state & (TASK_STOPPED_BIT | TASK_TRACED_BIT) ? OBSERVED_STOPPED : 0;
 }
 
-/* The stack has to be read now: when the thread returns, user memory is still another's. */
-static __always_inline void leave_cpu(struct thread_entry *entry, const struct task_struct *task,
-                                      struct scratch *scratch, __u64 now, __u32 flags)
+/* The stack has to be read now: when the thread returns, user memory may still be another's. */
+static __always_inline void leave_cpu(struct thread_entry *entry, const struct thread_entry *next,
+                                      struct scratch *scratch, __u64 now, __u64 tick, __u32 flags)
 {
-    __u64 tick = passed_tick(now);
+    struct task_struct *task = bpf_get_current_task_btf();
 
     if (entry->off_cpu)
         end_sleep(entry, scratch, now, tick);
 
     bool missed_timer = entry->claimed < tick;
     entry->wait_before_sleep_ns = counted_wait_ns(task);
-    observe(&entry->last, &entry->identity, &scratch->walk, now, flags);
-    observe_python(&entry->last, entry, &scratch->walk.stack, &scratch->python);
-    if (entry->last.flags & OBSERVED_UNFINISHED && (missed_timer || !hold_copy(entry)))
-        send_stack_now(bpf_get_smp_processor_id(), entry, &entry->last);
+    observe_task(&entry->last, &entry->identity, task, now, flags);
+    if (missed_timer || !defer_reading(entry, next, tick)) {
+        read_deferred(entry, scratch);
+        read_memory(&entry->last, entry, scratch);
+        if (entry->last.flags & OBSERVED_UNFINISHED && (missed_timer || !hold_copy(entry)))
+            send_stack_now(bpf_get_smp_processor_id(), entry, &entry->last);
+    }
     if (missed_timer) {
         scratch->sample.observation = entry->last;
         scratch->sample.observation.flags |= OBSERVED_ON_CPU;
@@ -184,11 +255,12 @@ static __always_inline void leave_cpu(struct thread_entry *entry, const struct t
 }
 
 static __always_inline void enter_cpu(struct thread_entry *entry, struct scratch *scratch,
-                                      __u64 now)
+                                      __u64 now, __u64 tick)
 {
     struct cpu_state *cpu = this_cpu();
 
-    end_sleep(entry, scratch, now, passed_tick(now));
+    entry->brief_sleeps = now - entry->last.time_ns < period_ns / 2 ? entry->brief_sleeps + 1 : 0;
+    end_sleep(entry, scratch, now, tick);
     if (!cpu->wanted) {
         cpu->wanted = true;
         wake_collector();
@@ -209,12 +281,14 @@ int on_switch(struct switch_arguments *arguments)
     if (!scratch)
         return 0;
 
-    struct thread_entry *entry = entry_of(arguments->previous);
-    if (entry && entry->identity.image)
-        leave_cpu(entry, arguments->previous, scratch, now, flags_of_state(state));
-    entry = entry_of(arguments->next);
-    if (entry && entry->identity.image)
-        enter_cpu(entry, scratch, now);
+    struct thread_entry *previous = entry_of(arguments->previous);
+    struct thread_entry *next = entry_of(arguments->next);
+    __u64 tick = passed_tick(now);
+
+    if (previous && previous->identity.image)
+        leave_cpu(previous, next, scratch, now, tick, flags_of_state(state));
+    if (next && next->identity.image)
+        enter_cpu(next, scratch, now, tick);
     return 0;
 }
 
@@ -398,14 +472,8 @@ int on_hotplug_step(const __u64 *arguments)
 static __always_inline void observe_sleeper(struct thread_entry *entry, struct task_struct *task,
                                             __u64 now)
 {
-    bool may_await_mutex;
-    __u32 flags = OBSERVED_UNFINISHED | OBSERVED_FROM_AFAR | flags_of_state(task->__state);
-
-    if (!observe_task(&entry->last, task, now, flags, &may_await_mutex))
-        entry->last.registers.known = 0;
-    if (may_await_mutex)
-        entry->last.flags |= OBSERVED_OWNER_UNREAD;
-    entry->last.stack = unfinished_stack_id(&entry->identity, now);
+    observe_task(&entry->last, &entry->identity, task, now,
+                 OBSERVED_FROM_AFAR | flags_of_state(task->__state));
     entry->wait_before_sleep_ns = counted_wait_ns(task);
     barrier();
     entry->off_cpu = true;

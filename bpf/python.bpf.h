@@ -141,7 +141,7 @@ static long python_iteration(__u32 index __attribute__((unused)), struct python_
     return !goes_on;
 }
 
-/* Call it after observe(), which has left the native frames in `native`. */
+/* Call it after observe_memory(), which has left the native frames in `native`. */
 __noinline int observe_python(struct observation *observation, struct thread_entry *entry,
                               const struct stack_record *native, struct python_walk *walk)
 {

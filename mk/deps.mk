@@ -36,13 +36,17 @@ deps/unpacked/python-%:
 	$(call step,UNPACK)micromamba create -qy -p $(abspath $@) --override-channels -c conda-forge \
 		python=$* python-gil
 
+deps/unpacked/lightgbm:
+	$(call step,UNPACK)micromamba create -qy -p $(abspath $@) --override-channels -c conda-forge \
+		lightgbm python=3.13
+
 .PHONY: deps packages
 deps:
 	@:
 
 packages:
 	@deps/install deps/build.txt $(if $(TEST_DEPS),deps/test.txt) \
-		$(if $(RELEASE_DEPS),deps/release.txt)
+		$(if $(RELEASE_DEPS),deps/release.txt) $(if $(filter bench,$(OTHER_GOALS)),deps/bench.txt)
 
 # make starts again after it remakes an included file, and so sees the new tools and libraries.
 ifeq ($(filter deps,$(MAKECMDGOALS))$(MAKE_RESTARTS)$(DRY_RUN),deps)

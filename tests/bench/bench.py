@@ -7,8 +7,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
-import bystanders  # noqa: E402 (these need the path above)
+import applications  # noqa: E402 (these need the path above)
+import bystanders  # noqa: E402
 import footprint  # noqa: E402
+import growth  # noqa: E402
 import merge  # noqa: E402
 import overhead  # noqa: E402
 import shims  # noqa: E402
@@ -22,6 +24,10 @@ ROWS = {
     "real": overhead.real_programs,
     "workloads": overhead.own_workloads,
     "ping-pong": overhead.ping_pong,
+    "crowded": overhead.oversubscription,
+    "apps": applications.simulations,
+    "python": applications.python_frames,
+    "look-ups": applications.first_look_ups,
     "unrelated": bystanders.context_switches,
     "no-root": without_root.perf_sampler,
     "shim": shims.empty_constructs,
@@ -32,6 +38,8 @@ ROWS = {
     "libllvm": footprint.large_library,
     "merge": merge.many_files,
     "job": merge.large_job,
+    "many": growth.collector,
+    "tenfold": growth.tenfold,
 }
 
 

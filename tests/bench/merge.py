@@ -7,24 +7,28 @@ from figures import TARGETS, Table, figure, interleave, judged
 from harness import BUILD, OMPBPF, run, scratch_folder
 
 
-def _make_ranks(ranks, stacks):
+def make_ranks(ranks, stacks):
     folder = scratch_folder()
     run([BUILD / "tests/tools/rank_profiles", folder, ranks, stacks], timeout=600)
     return sorted(folder.iterdir())
 
 
-def _merge(files):
+def _measure(*arguments):
     """Returns seconds and peak megabytes. GNU time forks from a smaller process than Python."""
     start = time.monotonic()
-    result = run(["time", "-f", "%M", OMPBPF, "merge", "-o", scratch_folder() / "merged", *files])
+    result = run(["time", "-f", "%M", OMPBPF, *arguments], timeout=600)
     return time.monotonic() - start, int(result.stderr.split()[-1]) / 1000
+
+
+def _merge(files):
+    return _measure("merge", "-o", scratch_folder() / "merged", *files)
 
 
 def many_files(repeats=3):
     """Merging made-up profiles of many ranks."""
-    few_stacks = _make_ranks(1000, 1000)
+    few_stacks = make_ranks(1000, 1000)
     cases = {(100, 1000): few_stacks[:100], (1000, 1000): few_stacks,
-             (10, 100000): _make_ranks(10, 100000)}
+             (10, 100000): make_ranks(10, 100000)}
     rounds = interleave({case: functools.partial(_merge, files) for case, files in cases.items()},
                         repeats)
     growth = [each[1000, 1000][0] / each[100, 1000][0] for each in rounds]
@@ -38,15 +42,17 @@ def many_files(repeats=3):
     ]
 
 
-def _report_seconds(folder):
-    start = time.monotonic()
-    run([OMPBPF, "report", folder], timeout=600)
-    return time.monotonic() - start
-
-
 def large_job(repeats=3):
-    """`report` on a folder of made-up ranks, with 8 threads and 100 stacks each."""
-    folders = {ranks: _make_ranks(ranks, 100)[0].parent for ranks in (4000, 10000)}
+    """`report` on made-up ranks, with 8 threads and 100 stacks each: merged, and as their files."""
+    files = make_ranks(10000, 100)
+    merged = {ranks: scratch_folder() / "merged" for ranks in (1000, 10000)}
+    for ranks, path in merged.items():
+        _measure("merge", "-o", path, *files[:ranks])
+    rounds = interleave({ranks: functools.partial(_measure, "report", path)
+                         for ranks, path in merged.items()}, repeats)
     return [Table(TARGETS, [
-        judged(f"`report` on {ranks:,} ranks", [_report_seconds(folder) for _ in range(repeats)],
-               ranks // 400, 1, " s") for ranks, folder in folders.items()])]
+        judged("10,000 merged ranks: time", [each[10000][0] for each in rounds], 5, 1, " s"),
+        judged("the same, against 1,000", [each[10000][0] / each[1000][0] for each in rounds], 12, 1),
+        judged("the same: memory", [each[10000][1] for each in rounds], 1000, 0, " MB"),
+        judged("4,000 ranks' own files", [_measure("report", *files[:4000])[0]], 10, 1, " s"),
+    ])]

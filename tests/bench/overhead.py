@@ -67,20 +67,18 @@ def barrier(repeats=15):
     return [Table(TARGETS, [
         judged(f"{name}: against {rival}", added_against(rounds, rival), target)
         for name, rounds in results.items()
-        for rival, target in (("perf DWARF", 0.7), ("perf -g", 1))
+        for rival, target in (("perf DWARF", 0.4), ("perf -g", 1))
     ]), *details]
 
 
 def own_workloads(repeats=3):
     """The project's other workloads, at 4999 Hz, so that their slowdown can be told from noise."""
-    cpus = len(os.sched_getaffinity(0))
     return _compare_all({
         "tiny regions": own_workload("regions", 0.5, env=BOUND),
         "tasks": own_workload("tasks", 0.5, "clang", env=BOUND),
         "a contended lock": own_workload("locks", 0.5, "clang", env=BOUND),
         "stacks of 60 frames": own_workload("deep", 0.5, env=BOUND),
         "passive waiting": own_workload("barriers", 0.5, env=BOUND, policy="passive"),
-        "oversubscription": own_workload("barriers", 0.5, "clang", threads=2 * cpus),
     }, repeats, HIGH_HZ)[1]
 
 
@@ -95,7 +93,7 @@ def debian_programs():
     }
 
 
-def _shares_taken(workload):
+def shares_taken(workload):
     """The parts of its threads' time that one recording takes from a workload, by cause."""
     interrupt_s = interrupt_seconds(DEFAULT_HZ)
     result = measure_with_bpf_statistics(workload)
@@ -112,7 +110,7 @@ def real_programs(repeats=3):
     """Slowdown and memory on Debian's programs, at the default rate."""
     programs = debian_programs()
     results = {name: compare(workload, repeats) for name, workload in programs.items()}
-    shares = {name: [_shares_taken(workload) for _ in range(repeats)]
+    shares = {name: [shares_taken(workload) for _ in range(repeats)]
               for name, workload in programs.items()}
     causes = list(next(iter(shares.values()))[0])
 
@@ -140,8 +138,21 @@ def _ping_pongs():
     }
 
 
+def _judged_beside_perf(name, rounds):
+    """The target is perf's slowdown in the same rounds."""
+    return judged(f"{name}: slowdown", slowdowns(rounds),
+                  round(statistics.median(slowdowns(rounds, "perf -g")), 2))
+
+
 def ping_pong(repeats=9):
     """Two threads that hand a futex back and forth, at the default rate."""
     results, details = _compare_all(_ping_pongs(), repeats, DEFAULT_HZ)
-    return [Table(TARGETS, [judged(f"slowdown {name}", slowdowns(rounds), 1.5)
-                            for name, rounds in results.items()]), *details]
+    return [Table(TARGETS, [_judged_beside_perf(name, rounds) for name, rounds in results.items()]),
+            *details]
+
+
+def oversubscription(repeats=9):
+    """Twice as many spinning threads as CPUs, at 4999 Hz."""
+    workload = own_workload("barriers", 0.5, "clang", threads=2 * len(os.sched_getaffinity(0)))
+    rounds = compare(workload, repeats, (None, "ompbpf", "perf -g"), hz=HIGH_HZ)
+    return [Table(TARGETS, [_judged_beside_perf("spinning threads", rounds)])]

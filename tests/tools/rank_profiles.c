@@ -33,7 +33,7 @@ static bool write_rank(const char *folder, unsigned rank, unsigned stacks, GErro
 
     made_up_process(profile, 1000 + rank * THREADS, THREADS);
     profile_process(profile, 0)->rank = rank;
-    profile->recording.started_unix_ns = 1800000000 * NS_PER_SECOND + rank * MS;
+    profile->recording.started_unix_ns = 1800000000 * NS_PER_SECOND + rank * NS_PER_US;
     for (unsigned i = 0; i < stacks; i++)
         contexts[i] = context_of(profile, (i + rank) % stacks);
     uint32_t wall = made_up_context(

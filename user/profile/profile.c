@@ -224,6 +224,17 @@ void profile_charge(struct profile *profile, uint64_t tick, uint32_t thread, uin
     profile_charge_all(profile, tick, &(struct total){thread, context, amount}, 1);
 }
 
+void profile_charge_ahead(struct profile *profile, uint64_t tick, uint32_t ticks,
+                          struct total charge)
+{
+    struct charge_run run = {0, ticks, charge.thread, charge.context, charge.amount};
+    struct latest_run *note;
+
+    charge.amount *= ticks;
+    totals_add_batch(profile, &charge, 1, &note);
+    timeline_charge(profile, tick, &run, note);
+}
+
 void profile_charge_all(struct profile *profile, uint64_t tick, const struct total *charges,
                         size_t count)
 {

@@ -304,6 +304,13 @@ uint32_t profile_region_of(struct profile *profile, uint32_t frame);
 /* Adds to a total, and leaves the timeline alone. */
 void profile_add(struct profile *profile, uint32_t thread, uint32_t context, uint64_t amount);
 
+/* The same for a total that is not there yet. For millions, the search would be most of the cost.
+ */
+static inline void profile_add_new(struct profile *profile, struct total total)
+{
+    g_array_append_val(profile->totals, total);
+}
+
 /* Adds to a total and to the timeline. Ticks count from the recording's start, and never go back.
  */
 void profile_charge(struct profile *profile, uint64_t tick, uint32_t thread, uint32_t context,
@@ -312,6 +319,10 @@ void profile_charge(struct profile *profile, uint64_t tick, uint32_t thread, uin
 /* The same for several, and faster: a large team's totals lie far beyond the CPU's caches. */
 void profile_charge_all(struct profile *profile, uint64_t tick, const struct total *charges,
                         size_t count);
+
+/* The same amount at each of a few ticks from this one on. */
+void profile_charge_ahead(struct profile *profile, uint64_t tick, uint32_t ticks,
+                          struct total charge);
 
 void profile_set_region_calls(struct profile *profile, uint32_t process, uint32_t region,
                               uint64_t calls);

@@ -54,13 +54,13 @@ void timeline_seal(struct profile *profile)
     timeline->tick_limit = 0;
 }
 
-static void begin_chunk(struct profile *profile, uint64_t tick)
+static void begin_chunk(struct profile *profile, uint64_t tick, uint32_t fewest_ticks)
 {
     struct timeline *timeline = profile->timeline;
 
     timeline_seal(profile);
     timeline->first_tick = tick;
-    timeline->tick_limit = MIN(profile->recording.frequency_hz, MAX_CHUNK_TICKS);
+    timeline->tick_limit = CLAMP(profile->recording.frequency_hz, fewest_ticks, MAX_CHUNK_TICKS);
     timeline->open.period_ns = recording_period_ns(&profile->recording);
     timeline->open.start_ns = tick * timeline->open.period_ns;
 }
@@ -70,8 +70,8 @@ static bool extend(struct charge_run *run, uint32_t tick, const struct charge_ru
     if (run->thread != charge->thread || run->context != charge->context)
         return false;
     if (run->first_tick + run->ticks == tick && run->amount == charge->amount)
-        run->ticks++;
-    else if (run->first_tick == tick && run->ticks == 1)
+        run->ticks += charge->ticks;
+    else if (run->first_tick == tick && run->ticks == charge->ticks)
         run->amount += charge->amount;
     else
         return false;
@@ -84,22 +84,22 @@ void timeline_charge(struct profile *profile, uint64_t tick, const struct charge
     struct timeline *timeline = profile->timeline;
     GArray *runs = timeline->runs;
 
-    if (tick - timeline->first_tick >= timeline->tick_limit || runs->len == OPEN_RUNS ||
-        tick - timeline->first_tick + 1 < timeline->open.ticks)
-        begin_chunk(profile, tick);
+    if (tick + run->ticks - timeline->first_tick > timeline->tick_limit || runs->len == OPEN_RUNS ||
+        tick < timeline->first_tick + timeline->latest_tick)
+        begin_chunk(profile, tick, run->ticks);
 
-    uint32_t offset = tick - timeline->first_tick;
-    timeline->open.ticks = offset + 1;
+    uint32_t offset = timeline->latest_tick = tick - timeline->first_tick;
+    timeline->open.ticks = MAX(timeline->open.ticks, offset + run->ticks);
 
     /* The note may be from an earlier chunk, which extend() finds out. */
     bool is_recent = (uint16_t)(tick - latest->tick) <= 1 && latest->index < runs->len;
-    latest->tick = tick;
+    latest->tick = tick + run->ticks - 1;
     if (is_recent && extend(&g_array_index(runs, struct charge_run, latest->index), offset, run))
         return;
     latest->index = runs->len;
     g_array_set_size(runs, runs->len + 1);
     g_array_index(runs, struct charge_run, latest->index) =
-        (struct charge_run){offset, 1, run->thread, run->context, run->amount};
+        (struct charge_run){offset, run->ticks, run->thread, run->context, run->amount};
 }
 
 void timeline_forget_before(struct profile *profile, uint64_t time_ns)

@@ -17,6 +17,7 @@ struct timeline {
     uint64_t first_tick;
     struct chunk open;
     uint32_t tick_limit;
+    uint32_t latest_tick; /* in the open chunk, at which a run was charged */
 };
 
 struct timeline *timeline_new(void);
@@ -28,7 +29,7 @@ struct latest_run {
     uint16_t tick; /* the low bits of its last */
 };
 
-/* Adds a run of one tick, or extends the latest run of the same total. */
+/* Adds a run from a tick on, or extends the latest run of the same total. */
 void timeline_charge(struct profile *profile, uint64_t tick, const struct charge_run *run,
                      struct latest_run *latest);
 

@@ -18,6 +18,7 @@ struct total_slot {
 struct totals_index {
     struct total_slot *slots; /* open addressing */
     unsigned slot_bits;
+    guint known_rows; /* later ones were appended, and have no slot yet */
 };
 
 struct totals_index *totals_index_new(void)
@@ -73,6 +74,21 @@ static void make_room(struct totals_index *index, size_t total_count)
     }
 }
 
+static void prepare_for(struct profile *profile, size_t count)
+{
+    struct totals_index *index = profile->totals_index;
+
+    for (; index->known_rows < profile->totals->len; index->known_rows++) {
+        const struct total *total =
+            &g_array_index(profile->totals, struct total, index->known_rows);
+
+        make_room(index, index->known_rows);
+        *slot_of(index, total->thread, total->context) =
+            (struct total_slot){total->thread + 1, total->context, .row = index->known_rows};
+    }
+    make_room(index, profile->totals->len + count);
+}
+
 static struct total_slot *claim_slot(struct profile *profile, uint32_t thread, uint32_t context)
 {
     struct total_slot *slot = slot_of(profile->totals_index, thread, context);
@@ -80,6 +96,7 @@ static struct total_slot *claim_slot(struct profile *profile, uint32_t thread, u
     if (!slot->thread_plus_one) {
         *slot = (struct total_slot){thread + 1, context, .row = profile->totals->len};
         g_array_append_vals(profile->totals, &(struct total){thread, context, 0}, 1);
+        profile->totals_index->known_rows++;
     }
     return slot;
 }
@@ -91,7 +108,7 @@ static struct total *total_of(const struct profile *profile, const struct total_
 
 void totals_add(struct profile *profile, uint32_t thread, uint32_t context, uint64_t amount)
 {
-    make_room(profile->totals_index, profile->totals->len);
+    prepare_for(profile, 0);
 
     const struct total_slot *slot = claim_slot(profile, thread, context);
     total_of(profile, slot)->amount += amount;
@@ -104,7 +121,7 @@ void totals_add_batch(struct profile *profile, const struct total *additions, si
     struct totals_index *index = profile->totals_index;
     struct total_slot *slots[TOTALS_BATCH];
 
-    make_room(index, profile->totals->len + count);
+    prepare_for(profile, count);
     for (size_t i = 0; i < count; i++)
         __builtin_prefetch(
             &index->slots[first_probe(index, additions[i].thread, additions[i].context)]);

@@ -22,7 +22,8 @@
 #include "target/tables/handover.h"
 
 /* With the time that a tick takes to close, a crash loses less than a second. */
-#define COMMIT_INTERVAL_US 750000
+#define COMMIT_INTERVAL_US 600000
+#define SHORTEST_COMMIT_INTERVAL_US 100000
 #define US_PER_MS 1000
 /* A command that ends this soon after the recording, as from Ctrl-C, needs no comment. */
 #define DYING_TIME_MS 200
@@ -186,20 +187,33 @@ static enum stop_cause reason_to_stop(struct recorder *recorder, bool time_is_up
     return time_is_up ? STOP_DURATION : STOP_UNKNOWN;
 }
 
+/* The writer remembers a failure, for the next commit that can report it. */
+static void commit_meanwhile(void *data)
+{
+    struct recorder *recorder = data;
+
+    if (profile_writer_commit(recorder->writer, NULL))
+        recorder->saved_ns = recorder->profile->recording.wall_ns;
+}
+
 static bool collect(struct recorder *recorder, struct status_line *line, GError **error)
 {
     double seconds = recorder->request->seconds;
     gint64 now = g_get_monotonic_time();
     gint64 end = seconds > 0 ? now + (gint64)(seconds * G_USEC_PER_SEC) : G_MAXINT64;
+    gint64 start = now;
     gint64 next_commit = now + COMMIT_INTERVAL_US;
 
+    collector_on_overdue(recorder->collector, commit_meanwhile, recorder);
     status_line_draw(line, recorder->profile);
     while (!(recorder->profile->recording.stop_cause = reason_to_stop(recorder, now >= end))) {
         if (now >= next_commit) {
-            next_commit = now + COMMIT_INTERVAL_US;
             if (!profile_writer_commit(recorder->writer, error))
                 return false;
             recorder->saved_ns = recorder->profile->recording.wall_ns;
+            /* After slow look-ups, what has been saved is old already. */
+            next_commit = MAX(start + (gint64)(recorder->saved_ns / NS_PER_US) + COMMIT_INTERVAL_US,
+                              now + SHORTEST_COMMIT_INTERVAL_US);
             status_line_draw(line, recorder->profile);
         }
         gint64 wait_us = MAX(MIN(end, next_commit) - g_get_monotonic_time(), 0);

@@ -21,6 +21,8 @@ struct followed_thread {
     struct thread_identity identity;
     struct image *image;
     void *data; /* the sink's */
+    /* The sink sets this to say that it has taken all of a sample's `still_ticks` at once. */
+    bool is_settled;
 };
 
 /* One thread at one tick. The pointers are valid during the call that is given it. */
@@ -31,7 +33,10 @@ struct sample {
     struct code_stack *kernel_stack; /* or NULL */
     bool is_new;                     /* no earlier tick had this observation */
     bool was_woken;                  /* its sleep is over, and it is waiting for a CPU */
-    uint64_t events;                 /* how many of the extra event it stands for */
+    /* It sleeps on for this many more ticks, up to one that is the same for all. The pointers last
+     * as long. */
+    uint32_t still_ticks;
+    uint64_t events; /* how many of the extra event it stands for */
 };
 
 struct sample_sink {

@@ -1,6 +1,7 @@
 #include "sampler/stacks.h"
 
 #include "base/clock.h"
+#include "sampler/outer_frames.h"
 #include "target/python/python_walk.h"
 
 #define KEEP_FINISHED_NS (3000 * NS_PER_MS)
@@ -49,6 +50,7 @@ struct stacks {
     GHashTable *by_image; /* owns the raw stacks, in a GPtrArray for each image id */
     GHashTable *finished; /* by id */
     GPtrArray *copies;
+    struct outer_frames *outer;
     size_t frame_count;
     struct recent_stack recent[RECENT_STACKS]; /* by id */
 };
@@ -79,6 +81,7 @@ struct stacks *stacks_new(struct images *images, code_handler *passed, void *dat
     stacks->by_image = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     stacks->finished = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     stacks->copies = g_ptr_array_new_with_free_func(g_free);
+    stacks->outer = outer_frames_new();
     return stacks;
 }
 
@@ -90,6 +93,7 @@ void stacks_free(struct stacks *stacks)
     g_hash_table_unref(stacks->by_image);
     g_hash_table_unref(stacks->finished);
     g_ptr_array_unref(stacks->copies);
+    outer_frames_free(stacks->outer);
     g_free(stacks);
 }
 
@@ -242,7 +246,11 @@ static void finish(struct stacks *stacks, const struct unfinished_walk *walk,
     }
 
     uint32_t steps_by_sampler = stack.depth;
-    stack.outcome = finish_walk(&request, frames, &stack.depth);
+    uint64_t cut;
+
+    stack.outcome = copy ? walk_beyond_copy(stacks->outer, &request, image->id,
+                                            (pid_t)walk->identity.tid, frames, &stack.depth, &cut)
+                         : finish_walk(&request, frames, &stack.depth);
     stack.id = stack_hash_add(stack_hash_add(stack.image, steps_by_sampler), stack.outcome);
     for (uint32_t i = 0; i < stack.depth; i++)
         stack.id = stack_hash_add(stack.id, frames[i]);

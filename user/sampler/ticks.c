@@ -40,6 +40,7 @@ struct ticks {
     uint64_t max_stall_ticks;
     uint64_t first_tick;
     uint64_t closed_tick;
+    uint64_t window_end; /* the last tick that a sleeper can be settled for */
     GPtrArray *queues;
     GHashTable *queue_of_serial;
     struct thread_queue *recent_queues[RECENT_QUEUES]; /* by serial: faster than the hash table */
@@ -228,10 +229,35 @@ static const struct stored_run *run_at(struct thread_queue *queue, uint64_t tick
     return run && run->first_tick <= tick ? run->stored : NULL;
 }
 
-static void close_tick(struct ticks *ticks, const GPtrArray *busy_queues, uint64_t tick)
+static uint32_t still_ticks(const struct ticks *ticks, struct thread_queue *queue, uint64_t tick)
+{
+    const struct tick_run *run = run_queue_advance(&queue->runs, tick);
+
+    return run->last_tick >= ticks->window_end && !run->stored->woken ? ticks->window_end - tick
+                                                                      : 0;
+}
+
+static void drop_settled(struct ticks *ticks, GPtrArray *busy_queues)
+{
+    guint kept = 0;
+
+    for (guint i = 0; i < busy_queues->len; i++) {
+        struct thread_queue *queue = busy_queues->pdata[i];
+
+        if (queue->thread.is_settled)
+            queue->given_tick = ticks->window_end;
+        else
+            busy_queues->pdata[kept++] = queue;
+        queue->thread.is_settled = false;
+    }
+    g_ptr_array_set_size(busy_queues, (gint)kept);
+}
+
+static void close_tick(struct ticks *ticks, GPtrArray *busy_queues, uint64_t tick)
 {
     struct sample *samples = (struct sample *)ticks->snapshot->data;
     size_t count = 0;
+    bool may_settle = false;
 
     /* A pass of its own, so that the cache misses overlap. */
     for (guint i = 0; i < busy_queues->len; i++) {
@@ -246,11 +272,16 @@ static void close_tick(struct ticks *ticks, const GPtrArray *busy_queues, uint64
         struct thread_queue *queue = busy_queues->pdata[i];
         const struct stored_run *run = run_at(queue, tick);
 
-        if (run)
-            samples[count++] = sample_of_run(ticks, queue, run, tick);
+        if (!run)
+            continue;
+        samples[count] = sample_of_run(ticks, queue, run, tick);
+        samples[count].still_ticks = still_ticks(ticks, queue, tick);
+        may_settle |= samples[count++].still_ticks > 0;
     }
     if (count > 0)
         ticks->sink.snapshot(ticks->sink.data, tick - ticks->first_tick, samples, count);
+    if (may_settle)
+        drop_settled(ticks, busy_queues);
     ticks->given += count;
 }
 
@@ -320,7 +351,7 @@ static GPtrArray *find_busy_queues(struct ticks *ticks, uint64_t tick)
         run_queue_sort(&queue->runs);
 
         const struct tick_run *run = run_queue_advance(&queue->runs, ticks->closed_tick + 1);
-        if (run && run->first_tick <= tick)
+        if (run && run->first_tick <= tick && queue->given_tick < tick)
             g_ptr_array_add(busy_queues, queue);
     }
     return busy_queues;
@@ -328,7 +359,10 @@ static GPtrArray *find_busy_queues(struct ticks *ticks, uint64_t tick)
 
 bool ticks_close(struct ticks *ticks, uint64_t last_tick)
 {
-    uint64_t pause_tick = MIN(last_tick, ticks->closed_tick + TICKS_PER_CALL);
+    if (ticks->closed_tick >= ticks->window_end)
+        ticks->window_end = MIN(last_tick, ticks->closed_tick + TICKS_PER_CALL);
+
+    uint64_t pause_tick = ticks->window_end;
     uint64_t pause_given = ticks->given + SAMPLES_PER_CALL;
     bool is_overloaded = ticks->given >= SAMPLES_PER_CLOSING;
     g_autoptr(GPtrArray) busy_queues =

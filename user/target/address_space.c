@@ -1,11 +1,18 @@
 #include "target/address_space.h"
 
-#include "binary/symbols/symbols.h"
-
 #include "base/clock.h"
+#include "binary/ranges.h"
+#include "binary/symbols/symbols.h"
 
 /* No sample waits this long to be resolved. */
 #define HISTORY_NS (10000 * NS_PER_MS)
+
+/* Mappings that overlap are one stretch, so stretches do not. */
+struct stretch {
+    struct range range;
+    guint oldest;
+    guint newest;
+};
 
 static struct mapping *mapping_at(const struct address_space *space, guint index)
 {
@@ -27,12 +34,33 @@ void address_space_init(struct address_space *space, const struct address_space 
     *space = (struct address_space){
         .mappings = parent ? g_array_ref(parent->mappings)
                            : g_array_new(FALSE, FALSE, sizeof(struct mapping)),
+        .stretches = parent ? g_array_ref(parent->stretches)
+                            : g_array_new(FALSE, FALSE, sizeof(struct stretch)),
     };
 }
 
 void address_space_clear(struct address_space *space)
 {
     g_array_unref(space->mappings);
+    g_array_unref(space->stretches);
+}
+
+static void add_stretch(struct address_space *space, guint index)
+{
+    GArray *stretches = space->stretches;
+    const struct mapping *mapping = mapping_at(space, index);
+    struct stretch added = {{mapping->start, mapping->end}, index, index};
+    struct stretch *last = ranges_floor(stretches, mapping->end - 1);
+    guint at = last ? last + 1 - (struct stretch *)stretches->data : 0;
+
+    while (at &&
+           (last = &g_array_index(stretches, struct stretch, at - 1))->range.end > mapping->start) {
+        added.range = (struct range){MIN(added.range.start, last->range.start),
+                                     MAX(added.range.end, last->range.end)};
+        added.oldest = MIN(added.oldest, last->oldest);
+        g_array_remove_index(stretches, --at);
+    }
+    g_array_insert_val(stretches, at, added);
 }
 
 /* Drops what the newest mapping of that age over the same place has hidden ever since. */
@@ -70,12 +98,20 @@ struct mapping *address_space_add(struct address_space *space, const struct mapp
         return NULL;
 
     g_autoptr(GArray) shared = space->mappings;
+    g_autoptr(GArray) shared_stretches = space->stretches;
     space->mappings = g_array_copy(shared);
+    space->stretches = g_array_copy(shared_stretches);
     if (added.replaces) {
         space->settled_ns = MAX(space->settled_ns, added.mapped_ns);
         forget_history(space, &added);
     }
     g_array_append_val(space->mappings, added);
+
+    bool has_forgotten = space->mappings->len <= shared->len;
+    if (has_forgotten)
+        g_array_set_size(space->stretches, 0);
+    for (guint i = has_forgotten ? 0 : shared->len; i < space->mappings->len; i++)
+        add_stretch(space, i);
     return mapping_at(space, space->mappings->len - 1);
 }
 
@@ -91,7 +127,9 @@ bool address_space_has(const struct address_space *space, const struct module *m
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
                                          uint64_t time_ns)
 {
-    for (guint i = space->mappings->len; i-- > 0;) {
+    const struct stretch *stretch = ranges_find(space->stretches, address);
+
+    for (guint i = stretch ? stretch->newest + 1 : 0; i-- > 0 && i >= stretch->oldest;) {
         const struct mapping *mapping = mapping_at(space, i);
 
         if (address >= mapping->start && address < mapping->end && mapping->mapped_ns <= time_ns)

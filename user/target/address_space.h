@@ -22,6 +22,7 @@ struct code_location {
 struct address_space {
     /* Oldest first; a later one hides what it overlaps. Forks share it until one adds to it. */
     GArray *mappings;
+    GArray *stretches; /* the same by address, for look-ups */
     /* The same address means the same code at all times from this one on. */
     uint64_t settled_ns;
 };

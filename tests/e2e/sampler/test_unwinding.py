@@ -22,6 +22,24 @@ def test_awkward_frames_are_unwound(compiler, shape, flags):
     assert inside.share("main", REGION, shape) >= 0.995, inside
 
 
+@pytest.mark.only_bpf("a frame that is larger than its copy is tested above")
+def test_new_pages_under_a_frame_that_is_larger_than_the_copy_are_whole():
+    recording = record_shares([build("hard_frames.c"), "scattered", 0.05])
+    pages = recording.folded("work").through(re.compile("_page$"))
+
+    assert pages.seconds > 0.1
+    assert pages.share("main", REGION, "scattered") == 1, pages
+
+
+@pytest.mark.only_bpf("the top of such a frame lies beyond its copy")
+def test_assembly_without_tables_is_unwound_among_stale_frames():
+    kernel = record([build("hard_frames.c"), "aligned by hand", 0.3]).folded("work").through(
+        "aligned_by_hand")
+
+    assert kernel.share("main", REGION, "among_stale_frames", "aligned_by_hand") >= 0.99, kernel
+    assert kernel.share("descend") == 0
+
+
 def test_hundreds_of_frames_are_whole():
     depth = 480  # with the program's other frames and the runtime's, just under the limit
     recording = record([build("hard_frames.c"), depth, 0.3])

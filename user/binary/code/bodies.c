@@ -19,7 +19,14 @@
 
 #define MAX_NESTED_BODIES 16
 
+/* A body that may call or jump to an address. */
+struct exit {
+    uint64_t target; /* it comes first, so that these sort like ranges */
+    const struct fork_site *site;
+};
+
 struct bodies {
+    GArray *exits;       /* NULL until it is needed */
     GHashTable *found;   /* entry -> struct body */
     GHashTable *answers; /* any function's entry -> one of those, or NULL */
     GHashTable *assumed; /* entry -> struct body */
@@ -28,7 +35,7 @@ struct bodies {
 
 static void *new_bodies(struct module *module G_GNUC_UNUSED)
 {
-    struct bodies *bodies = g_new(struct bodies, 1);
+    struct bodies *bodies = g_new0(struct bodies, 1);
 
     bodies->found = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     bodies->answers = g_hash_table_new(NULL, NULL);
@@ -41,6 +48,7 @@ static void free_bodies(void *data)
 {
     struct bodies *bodies = data;
 
+    g_clear_pointer(&bodies->exits, g_array_unref);
     g_hash_table_unref(bodies->found);
     g_hash_table_unref(bodies->answers);
     g_hash_table_unref(bodies->assumed);
@@ -79,17 +87,8 @@ static bool is_body(struct module *module, uint64_t entry)
 
 static bool transfers_to(struct module *module, uint64_t from, uint64_t to, bool by_call)
 {
-    g_autoptr(GArray) targets = g_array_new(false, false, sizeof(uint64_t));
-    g_autoptr(GArray) references = g_array_new(false, false, sizeof(uint64_t));
-    struct range range;
+    const struct code *code = code_of_function(module, from);
 
-    if (!module_function(module, from, &range.start, &range.end))
-        return false;
-    /* A call of an exported function goes through its stub, which no search for `to` finds. */
-    const struct symbol *symbol = module_function_symbol(module, to);
-    references_find(module, range, g_array_append_val(targets, to), references);
-    const struct code *code =
-        references->len || (symbol && symbol->exported) ? code_of_function(module, from) : NULL;
     for (uint32_t i = 0; code && i < code->instructions->len; i++) {
         if (leaves_function(code, i) && (by_call || code_instruction(code, i)->flow != FLOW_CALL) &&
             callee_of(module, code, i).address == to)
@@ -98,18 +97,55 @@ static bool transfers_to(struct module *module, uint64_t from, uint64_t to, bool
     return false;
 }
 
+static GArray *find_exits(struct module *module)
+{
+    GArray *sites = fork_sites_all(module);
+    GArray *exits = g_array_new(false, false, sizeof(struct exit));
+    g_autoptr(GArray) targets = g_array_new(false, false, sizeof(uint64_t));
+
+    for (guint i = 0; i < sites->len; i++) {
+        const struct fork_site *site = &g_array_index(sites, struct fork_site, i);
+        struct range range;
+
+        if ((i && site[-1].body == site->body) ||
+            !module_function(module, site->body, &range.start, &range.end) ||
+            range.end - range.start > MAX_FUNCTION_SIZE)
+            continue;
+        references_find_exits(module, range, g_array_set_size(targets, 0));
+        for (guint at = 0; at < targets->len; at++)
+            g_array_append_vals(exits, &(struct exit){g_array_index(targets, uint64_t, at), site},
+                                1);
+    }
+    ranges_sort(exits);
+    return exits;
+}
+
+/* Sets *count. Those of one body lie together. */
+static const struct exit *exits_to(struct module *module, uint64_t target, size_t *count)
+{
+    struct bodies *bodies = bodies_of(module);
+
+    bodies->exits = bodies->exits ?: find_exits(module);
+
+    const struct exit *last = ranges_floor(bodies->exits, target);
+    const struct exit *before = ranges_floor(bodies->exits, target - 1);
+    const struct exit *first = before ? before + 1 : (const struct exit *)bodies->exits->data;
+
+    *count = last && last >= first ? last + 1 - first : 0;
+    return first;
+}
+
 /* With -g clang makes two functions of a body. The inner one is left apart if it is not inlined. */
 static uint64_t outer_part(struct module *module, uint64_t entry)
 {
     if (name_outlining(symbol_at(module, entry)) != OUTLINED_INNER)
         return entry;
 
-    GArray *sites = fork_sites_all(module);
-    for (size_t i = 0; i < sites->len; i++) {
-        uint64_t body = g_array_index(sites, struct fork_site, i).body;
-
-        if (transfers_to(module, body, entry, true))
-            return body;
+    size_t count;
+    const struct exit *exits = exits_to(module, entry, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (transfers_to(module, exits[i].site->body, entry, true))
+            return exits[i].site->body;
     }
     return entry;
 }
@@ -323,12 +359,13 @@ const struct body *body_of_inlined_call(struct module *module, Dwarf_Die *call,
 static uint64_t body_jumping_to(struct module *module, uint64_t function, enum body_kind kind,
                                 size_t *count)
 {
-    GArray *sites = fork_sites_all(module);
+    size_t exit_count;
+    const struct exit *exits = exits_to(module, function, &exit_count);
     uint64_t last = 0;
 
     *count = 0;
-    for (size_t i = 0; i < sites->len && *count < 2; i++) {
-        const struct fork_site *site = &g_array_index(sites, struct fork_site, i);
+    for (size_t i = 0; i < exit_count && *count < 2; i++) {
+        const struct fork_site *site = exits[i].site;
 
         if (site->kind == kind && site->body != last &&
             transfers_to(module, site->body, function, false)) {

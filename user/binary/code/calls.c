@@ -148,7 +148,10 @@ static bool is_tail_call(struct module *module, const struct code *code, uint32_
     struct callee callee = callee_of(module, code, index);
     if (!callee.address)
         return !callee.indirect || code_instruction(code, index)->through_slot;
-    return source_function_entry(module, callee.address) == callee.address;
+
+    const struct symbol *symbol = module_function_symbol(module, callee.address);
+    return !(symbol && strstr(symbol->name, ".cold")) &&
+           source_function_entry(module, callee.address) == callee.address;
 }
 
 size_t calls_tail_jumps(struct module *module, uint64_t function, struct call *jumps, size_t max)

@@ -209,14 +209,6 @@ static struct fork_index *index_of(struct module *module)
     return module_cache(module, CACHE_FORK_SITES, new_index, free_index);
 }
 
-static int compare_bodies(const void *left, const void *right)
-{
-    const struct fork_site *a = left;
-    const struct fork_site *b = right;
-
-    return (a->body > b->body) - (a->body < b->body);
-}
-
 GArray *fork_sites_all(struct module *module)
 {
     struct fork_index *index = index_of(module);
@@ -229,7 +221,7 @@ GArray *fork_sites_all(struct module *module)
 
         g_array_append_vals(index->all, sites->data, sites->len);
     }
-    g_array_sort(index->all, compare_bodies);
+    ranges_sort(index->all);
     return index->all;
 }
 
@@ -246,7 +238,11 @@ static GArray *find_sites_of(struct module *module, const struct fork_index *ind
     GArray *found = g_array_new(false, false, sizeof(struct fork_site));
 
     if (!index->loads) {
-        add_sites_of(body, fork_sites_all(module), found);
+        GArray *all = fork_sites_all(module);
+        const struct fork_site *site = ranges_floor(all, body);
+
+        for (; site && site >= (struct fork_site *)all->data && site->body == body; site--)
+            g_array_prepend_val(found, *site);
         return found;
     }
 

@@ -5,7 +5,7 @@
 #include "binary/symbols/symbols.h"
 
 struct fork_site {
-    uint64_t body; /* its entry */
+    uint64_t body; /* its entry. It comes first, so that sites sort like ranges */
     uint64_t call;
     uint64_t body_loaded_at;
     uint64_t location; /* of libomp's ident_t, or 0 */

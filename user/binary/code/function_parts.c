@@ -11,17 +11,25 @@ bool function_bounds(struct module *module, uint64_t address, struct range *part
                            &part->end);
 }
 
+/* By its jumps, as a search by name would read all the names of a large library. */
 bool function_cold_part(struct module *module, uint64_t entry, struct range *part)
 {
     const struct symbol *symbol = module_function_symbol(module, entry);
-    g_autofree char *name = symbol ? g_strconcat(symbol->name, ".cold", NULL) : NULL;
-    const struct symbol *cold =
-        name ? elf_symbols_function(module_symbols(module), name, symbol) : NULL;
+    const struct code *code = symbol ? code_of_function(module, entry) : NULL;
 
-    if (!cold || source_function_entry(module, cold->range.start) != entry)
-        return false;
-    *part = cold->range;
-    return true;
+    for (uint32_t i = 0; code && i < code->instructions->len; i++) {
+        const struct instruction *jump = code_instruction(code, i);
+        const struct symbol *cold = jump->flow != FLOW_CALL && leaves_function(code, i)
+                                        ? module_function_symbol(module, jump->target)
+                                        : NULL;
+
+        if (cold && g_str_has_suffix(cold->name, ".cold") &&
+            g_str_has_prefix(cold->name, symbol->name)) {
+            *part = cold->range;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool function_starts_row(struct module *module, uint64_t address)

@@ -16,5 +16,8 @@ void references_find(struct module *module, struct range range, GArray *targets,
  */
 void references_find_loaded(struct module *module, struct range range, GArray *addresses);
 
+/* Appends where the code in `range` may call or jump to, outside itself. It too finds too much. */
+void references_find_exits(struct module *module, struct range range, GArray *addresses);
+
 /* For targets that references_find() has sorted. */
 bool references_has_target(const GArray *targets, uint64_t address);

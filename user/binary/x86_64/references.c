@@ -14,6 +14,11 @@
 #define BLOCK_SIZE (1 << 16)
 #define STRIDE 32
 #define DISTANCE_SIZE 4
+#define CALL 0xe8
+#define JUMP 0xe9
+#define TWO_BYTES 0x0f
+#define BRANCHES 0x80
+#define THROUGH_MEMORY 0xff
 #define SHORT_JUMP 0xeb
 #define SHORT_BRANCHES 0x70
 #define SHORT_REACH 130
@@ -162,5 +167,41 @@ void references_find_loaded(struct module *module, struct range range, GArray *a
             g_array_append_vals(addresses, &import->definition, 1);
         else if (bytes[at - 2] == LEA)
             g_array_append_val(addresses, address);
+    }
+}
+
+/* Where the instruction leads whose distance starts at bytes[0]; or 0. */
+static uint64_t exit_at(struct module *module, const uint8_t *bytes, uint64_t address)
+{
+    int32_t distance;
+
+    if (bytes[-1] == SHORT_JUMP || (bytes[-1] & 0xf0) == SHORT_BRANCHES)
+        return address + 1 + (int8_t)bytes[0];
+    memcpy(&distance, bytes, sizeof(distance));
+
+    uint64_t target = address + DISTANCE_SIZE + distance;
+    const struct import *import = NULL;
+    if (bytes[-2] == THROUGH_MEMORY && (bytes[-1] & MODRM_MEMORY_MASK) == MODRM_FROM_IP)
+        import = import_in_slot(module, target);
+    else if (bytes[-1] == CALL || bytes[-1] == JUMP ||
+             (bytes[-2] == TWO_BYTES && (bytes[-1] & 0xf0) == BRANCHES))
+        import = import_of_stub(module, target);
+    else
+        return 0;
+    return import ? import->definition : target;
+}
+
+void references_find_exits(struct module *module, struct range range, GArray *addresses)
+{
+    size_t size = range.end - range.start;
+    g_autofree uint8_t *padded = g_malloc0(1 + size + DISTANCE_SIZE);
+
+    if (!elf_file_read_uncached(module_file(module), range.start, padded + 1, size))
+        return;
+    for (size_t at = 1; at < size; at++) {
+        uint64_t target = exit_at(module, padded + 1 + at, range.start + at);
+
+        if (target && !range_holds(&range, target))
+            g_array_append_val(addresses, target);
     }
 }

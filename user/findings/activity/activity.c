@@ -12,6 +12,7 @@ struct activities {
     const struct lock_groups *locks;
     struct shared_work *sharing;
     GHashTable *wrappers; /* the names of the system's functions that make system calls */
+    GHashTable *known;    /* struct context -> struct activity, as ranks share their contexts */
     /* By the line that makes the call. */
     struct tally *asleep;
     struct tally *in_kernel;
@@ -43,9 +44,13 @@ struct activities *activities_new(const struct selection *selection,
 {
     struct activities *activities = g_new(struct activities, 1);
 
-    *activities = (struct activities){
-        selection->profile,           locks,       shared_work_new(selection->profile),
-        g_hash_table_new(NULL, NULL), tally_new(), tally_new()};
+    *activities = (struct activities){selection->profile,
+                                      locks,
+                                      shared_work_new(selection->profile),
+                                      g_hash_table_new(NULL, NULL),
+                                      g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                      tally_new(),
+                                      tally_new()};
     for (guint i = 0; i < selection->totals->len; i++)
         note_call(activities,
                   profile_context(selection->profile, selection_total(selection, i)->context),
@@ -57,6 +62,7 @@ void activities_free(struct activities *activities)
 {
     shared_work_free(activities->sharing);
     g_hash_table_unref(activities->wrappers);
+    g_hash_table_unref(activities->known);
     tally_free(activities->asleep);
     tally_free(activities->in_kernel);
     g_free(activities);
@@ -165,7 +171,8 @@ static bool is_handing_out(const struct profile *profile, const struct context *
            place_handles_tasks(profile, context->stack);
 }
 
-struct activity activity_of(const struct activities *activities, const struct context *context)
+static struct activity find_activity(const struct activities *activities,
+                                     const struct context *context)
 {
     const struct profile *profile = activities->profile;
     enum state state = context->measure == MEASURE_BLAME ? context->cause_state : context->state;
@@ -194,4 +201,16 @@ struct activity activity_of(const struct activities *activities, const struct co
     if (!context->region)
         return lost_to(CAUSE_FORKS);
     return lost_to(is_handing_out(profile, context) ? CAUSE_DISPATCH : CAUSE_BARRIERS);
+}
+
+struct activity activity_of(const struct activities *activities, const struct context *context)
+{
+    struct activity *activity = g_hash_table_lookup(activities->known, context);
+
+    if (!activity) {
+        activity = g_new(struct activity, 1);
+        *activity = find_activity(activities, context);
+        g_hash_table_insert(activities->known, (void *)context, activity);
+    }
+    return *activity;
 }

@@ -18,7 +18,7 @@ struct activities *activities_new(const struct selection *selection,
                                   const struct lock_groups *locks);
 void activities_free(struct activities *activities);
 
-/* Of the thread itself or, for blame, of the culprit. */
+/* Of the thread itself or, for blame, of the culprit. The context must be the profile's own. */
 struct activity activity_of(const struct activities *activities, const struct context *context);
 
 /* Whether a stack is inside the allocator's functions for giving memory back. */

@@ -263,7 +263,7 @@ void book_team_account(struct account *account)
     team.absent_ns = MAX(account->wall_ns * account->threads - team.all_ns, 0);
     account_weigh(account, team.demands_ns);
 
-    double stopped_ns = MIN(absent_while_stopped_ns(account), team.absent_ns);
+    double stopped_ns = team.absent_ns ? MIN(absent_while_stopped_ns(account), team.absent_ns) : 0;
     book_waiting(account, (struct ledger_key){.cause = CAUSE_STOPPED}, stopped_ns);
     team.absent_ns -= stopped_ns;
 

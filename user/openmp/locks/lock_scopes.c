@@ -214,14 +214,18 @@ static uint32_t site_in_frame(const struct inquiry *outer, struct code_location 
 {
     struct code_points *points = outer->scopes->points;
     struct inquiry inquiry = {outer->scopes, outer->question, frame.module, NULL};
+    struct inquiry of_any_lock = inquiry;
     uint64_t address = frame.address - !frame.interrupted;
     uint64_t start;
     uint64_t end;
     uint64_t taken;
 
+    /* So a function with many locks is read once, and not once for each. */
+    of_any_lock.question.lock_module = NULL;
+    of_any_lock.question.lock_object = 0;
     if (!frame.module || module_role(frame.module, address) != CODE_PROGRAM ||
         !module_function(frame.module, address, &start, &end) ||
-        !(effects_within(&inquiry, start, 0) & TAKES) ||
+        !(effects_within(&of_any_lock, start, 0) & TAKES) ||
         !calls_on_every_path(frame.module, address, judge_call, &inquiry, &taken))
         return 0;
     return deduced_site(points,

@@ -175,6 +175,23 @@ static uint32_t section_of(const struct attribution *attribution, const struct t
     return shape->section;
 }
 
+/* The first view is never charged ahead, as the wall time needs one at every tick. */
+static void charge_time(struct attribution *attribution, struct thread_view *view)
+{
+    const struct thread_memory *memory = view->memory;
+
+    if (view->is_charged_ahead)
+        return;
+    view->is_charged_ahead = view->still_ticks && view->state == STATE_BLOCKED && !view->team &&
+                             view != attribution->views && !memory->is_main && !memory->is_helper &&
+                             !thread_is_openmp(memory);
+    if (view->is_charged_ahead)
+        profile_charge_ahead(attribution->profile, attribution->tick, 1 + view->still_ticks,
+                             (struct total){view->thread, view->context, attribution->period_ns});
+    else
+        add_charge(attribution, view->thread, view->context, attribution->period_ns);
+}
+
 void attribute_snapshot(struct attribution *attribution, uint64_t tick, struct thread_view *views,
                         size_t count)
 {
@@ -185,7 +202,7 @@ void attribute_snapshot(struct attribution *attribution, uint64_t tick, struct t
 
         context.lock_site = section_of(attribution, &views[i]);
         views[i].context = intern_context(attribution, &context, &views[i].shape->time);
-        add_charge(attribution, views[i].thread, views[i].context, attribution->period_ns);
+        charge_time(attribution, &views[i]);
     }
     charge_blame(attribution);
     charge_wall(attribution);

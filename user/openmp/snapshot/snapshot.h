@@ -28,6 +28,7 @@ struct thread_memory {
     bool is_worker;
     bool is_helper;
     bool is_primary;
+    bool knows_primary;       /* it has been attributed as a worker */
     bool last_try_failed;     /* for a lock, in a spin loop */
     uint32_t opener;          /* a worker's: the serial of the thread whose team it was last in */
     uint32_t level;           /* which of the opener's regions that was */
@@ -65,6 +66,9 @@ struct thread_view {
     uint8_t cpu_flags; /* of enum context_flag */
     bool was_woken;
     bool holds_gil;
+    uint32_t still_ticks; /* as in struct sample */
+    /* For those too. Attribution sets it for a sleeper that is of no concern to any team. */
+    bool is_charged_ahead;
     enum system_call_kind call;
     enum spin_kind spin; /* the shape's, unless it was seen not to wait there */
     uint64_t observed_ns;
@@ -119,6 +123,10 @@ void attribution_free(struct attribution *attribution);
  */
 void attribute_snapshot(struct attribution *attribution, uint64_t tick, struct thread_view *views,
                         size_t count);
+
+/* Before attribution: whether a thread that was charged ahead can be its lock's holder or its
+ * opener. */
+bool thread_may_involve_bystanders(const struct thread_view *view);
 
 /* Charges occurrences of the extra event, stitched as the recent snapshots suggest. */
 void attribute_event(struct attribution *attribution, uint64_t tick, struct thread_view *view,

@@ -70,3 +70,13 @@ enum state thread_state(const struct thread_view *view)
     /* The runtime's own locks are its overhead, whether it spins or sleeps on them. */
     return state == STATE_RUNTIME && view->team ? STATE_RUNTIME : STATE_BLOCKED;
 }
+
+bool thread_may_involve_bystanders(const struct thread_view *view)
+{
+    const struct shape *shape = view->shape;
+
+    return shape->wait == STATE_LOCK || view->spin > SPIN_DELAY ||
+           (shape->libc_call && view->call == CALL_FUTEX_WAKE) ||
+           (view->slot && view->slot->status.awaits_lock) ||
+           (shape->worker && !view->memory->is_helper && !view->memory->knows_primary);
+}

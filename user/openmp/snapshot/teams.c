@@ -80,6 +80,7 @@ static void finish_view(struct attribution *attribution, struct thread_view *vie
     view->is_resting = !view->team && view->memory->runtime && view->primary->memory->runtime &&
                        view->memory->runtime != view->primary->memory->runtime;
     view->primary->pool_size += !view->is_resting;
+    view->memory->knows_primary = view->memory->is_worker;
     view->primary->memory->is_primary |= view->primary != view && !view->primary->memory->is_worker;
     if (!view->team) {
         if (view->memory->is_worker && !view->is_resting)

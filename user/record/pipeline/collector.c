@@ -19,16 +19,21 @@
 /* Above the largest buffer for encoding a chunk of the timeline. */
 #define LARGEST_REUSED_BYTES (2 << 20)
 
+#define OVERDUE_NS (100 * NS_PER_MS)
+
 struct collector {
     struct profile *profile;
     struct sampler *sampler;
     struct code_points *points;
     struct code_keeper *code;
     struct sharing_watch *sharing;
-    struct cpu_use *cpu_use; /* from the start on */
-    GPtrArray *attached;     /* struct image, until the start */
-    GPtrArray *processes;    /* those that have not ended */
-    GPtrArray *sampled;      /* those in the snapshot being made */
+    struct cpu_use *cpu_use;  /* from the start on */
+    GPtrArray *attached;      /* struct image, until the start */
+    GPtrArray *processes;     /* those that have not ended */
+    overdue_handler *overdue; /* or NULL */
+    void *overdue_data;
+    uint64_t overdue_ns;
+    GPtrArray *sampled; /* those in the snapshot being made */
 };
 
 static struct followed_process *process_of(struct collector *collector, struct image *image)
@@ -39,6 +44,8 @@ static struct followed_process *process_of(struct collector *collector, struct i
     }
     return image->data;
 }
+
+static void update_profile(struct collector *collector);
 
 static void on_snapshot(void *data, uint64_t tick, const struct sample *samples, size_t count)
 {
@@ -59,6 +66,11 @@ static void on_snapshot(void *data, uint64_t tick, const struct sample *samples,
                                collector->sharing);
     g_ptr_array_set_size(collector->sampled, 0);
     recording->wall_ns = (tick + 1) * recording_period_ns(recording);
+    if (collector->overdue && monotonic_ns() > collector->overdue_ns) {
+        update_profile(collector);
+        collector->overdue(collector->overdue_data);
+        collector->overdue_ns = monotonic_ns() + OVERDUE_NS;
+    }
 }
 
 static void on_event(void *data, uint64_t tick, const struct sample *sample)
@@ -289,8 +301,16 @@ static void update_profile(struct collector *collector)
     loss_notes_write(collector->profile);
 }
 
+void collector_on_overdue(struct collector *collector, overdue_handler *handle, void *data)
+{
+    collector->overdue = handle;
+    collector->overdue_data = data;
+}
+
 bool collector_run(struct collector *collector, int wake_fd, int timeout_ms, GError **error)
 {
+    collector->overdue_ns = monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS + OVERDUE_NS;
+
     bool has_run = sampler_run(collector->sampler, wake_fd, timeout_ms, error);
 
     code_keeper_update(collector->code, false);

@@ -40,6 +40,10 @@ bool collector_start(struct collector *collector, GError **error);
 bool collector_run(struct collector *collector, int wake_fd, int timeout_ms, GError **error);
 
 /* False once every followed process has exited. */
+/* Look-ups in large files can make a run outlast its timeout. It then calls this between ticks. */
+typedef void overdue_handler(void *data);
+void collector_on_overdue(struct collector *collector, overdue_handler *handle, void *data);
+
 bool collector_has_targets(const struct collector *collector);
 
 /* Stops sampling, takes in the last ticks, and marks the recording complete. */

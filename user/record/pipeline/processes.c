@@ -33,6 +33,9 @@ struct followed_process {
     struct thread_view *views; /* each one's data is its struct sample */
     guint view_count;
     guint view_capacity;
+    GArray *settled; /* struct sample: of the sleepers that snapshots leave out for now */
+    uint64_t settled_until;
+    bool has_settled_primary;
     bool has_runtime[RUNTIME_LLVM + 1];
     bool ran_unknown_code; /* while one of its files was lost */
     bool was_stopped;
@@ -89,6 +92,7 @@ struct followed_process *process_new(struct code_points *points, const struct im
     process->profile = profile;
     process->image = image;
     take_row(process, &row);
+    process->settled = g_array_new(FALSE, FALSE, sizeof(struct sample));
     process->locks = lock_tracker_new(points, image, process->index);
     process->regions = region_counter_new(points, image, process->index);
     if (image->was_attached)
@@ -206,6 +210,7 @@ void process_free(struct followed_process *process)
     g_free(process->lost_stack);
     g_free(process->unborn_stack);
     g_free(process->exec_stack);
+    g_array_unref(process->settled);
     g_free(process->views);
     g_free(process);
 }
@@ -287,14 +292,21 @@ static void fill_view(struct followed_process *process, struct thread_view *view
     }
 }
 
-bool process_add_sample(struct followed_process *process, uint64_t tick,
-                        const struct sample *sample)
+static struct thread_view *add_view(struct followed_process *process, uint64_t tick,
+                                    const struct sample *sample)
 {
     if (process->view_count == process->view_capacity) {
         process->view_capacity = 2 * process->view_capacity + 1;
         process->views = g_renew(struct thread_view, process->views, process->view_capacity);
     }
-    fill_view(process, &process->views[process->view_count++], tick, sample);
+    fill_view(process, &process->views[process->view_count], tick, sample);
+    return &process->views[process->view_count++];
+}
+
+bool process_add_sample(struct followed_process *process, uint64_t tick,
+                        const struct sample *sample)
+{
+    add_view(process, tick, sample);
     count_stack(process, sample);
     process->was_stopped |= (sample->observation->flags & OBSERVED_STOPPED) != 0;
     return process->view_count == 1;
@@ -313,16 +325,52 @@ static void count_cpus(struct followed_process *process)
     profile_process(process->profile, process->index)->cpu_count = cpu_mask_count(&allowed);
 }
 
+static void recall_sleepers_if_needed(struct followed_process *process, uint64_t tick)
+{
+    if (tick > process->settled_until) {
+        g_array_set_size(process->settled, 0);
+        process->has_settled_primary = false;
+    }
+
+    bool are_needed = process->has_settled_primary;
+    for (guint i = 0; process->settled->len && i < process->view_count; i++)
+        are_needed |= thread_may_involve_bystanders(&process->views[i]);
+    for (guint i = 0; are_needed && i < process->settled->len; i++)
+        add_view(process, tick, &g_array_index(process->settled, struct sample, i))
+            ->is_charged_ahead = true;
+}
+
+/* The views from `count` on are of those that were recalled. */
+static void settle_sleepers(struct followed_process *process, uint64_t tick, guint count)
+{
+    for (guint i = 0; i < process->view_count; i++) {
+        const struct thread_view *view = &process->views[i];
+
+        process->has_settled_primary |= i >= count && view->memory->is_primary;
+        if (i >= count || !view->is_charged_ahead)
+            continue;
+
+        struct sample sample = *(const struct sample *)view->data;
+        sample.is_new = false;
+        sample.thread->is_settled = true;
+        g_array_append_val(process->settled, sample);
+        process->settled_until = tick + sample.still_ticks;
+    }
+}
+
 void process_close_snapshot(struct followed_process *process, uint64_t tick,
                             struct code_keeper *code, struct sharing_watch *sharing)
 {
-    struct thread_view *views = process->views;
     struct process *row = profile_process(process->profile, process->index);
+    guint count = process->view_count;
     bool affinity_changed = false;
 
+    recall_sleepers_if_needed(process, tick);
+
+    struct thread_view *views = process->views;
     attribute_snapshot(process->attribution, tick, views, process->view_count);
     deadlock_watch_look(process->deadlocks, tick, views, process->view_count);
-    for (guint i = 0; i < process->view_count; i++) {
+    for (guint i = 0; i < count; i++) {
         const struct sample *sample = views[i].data;
 
         affinity_changed |=
@@ -338,6 +386,7 @@ void process_close_snapshot(struct followed_process *process, uint64_t tick,
         count_cpus(process);
     if (!row->command)
         row->command = profile_thread(process->profile, views[0].thread)->name;
+    settle_sleepers(process, tick, count);
     process->was_sampled = true;
     process->view_count = 0;
 }

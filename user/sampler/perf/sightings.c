@@ -4,8 +4,8 @@
 #include <sys/syscall.h>
 
 #include "binary/symbols/kernel_symbols.h"
+#include "sampler/outer_frames.h"
 #include "sampler/perf/frozen_stack.h"
-#include "sampler/perf/outer_frames.h"
 
 #define MUTEX_CONTENDED 2
 /* The runtime reaches the kernel through a function or two of libc's. */

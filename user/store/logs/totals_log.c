@@ -128,7 +128,11 @@ bool totals_add_block(struct profile *profile, const void *row, uint64_t sums[ME
         if (reader.failed || count == BLOCK_ENTRIES)
             return false;
         *sum += amount;
-        profile_add(profile, thread, context, amount);
+        /* A finished file has each total once. */
+        if (profile->recording.complete)
+            profile_add_new(profile, (struct total){thread, context, amount});
+        else
+            profile_add(profile, thread, context, amount);
     }
     return true;
 }

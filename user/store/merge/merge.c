@@ -156,8 +156,8 @@ static bool merge_totals(struct merger *merger, const struct profile *part,
         if (!g_uint64_checked_add(sum, *sum, total->amount))
             return fail(error, "the inputs hold more than 584 years of thread time, which is the "
                                "limit\nmerge fewer files");
-        profile_add(merger->merged, threads[total->thread], contexts[total->context],
-                    total->amount);
+        profile_add_new(merger->merged, (struct total){threads[total->thread],
+                                                       contexts[total->context], total->amount});
     }
     merger->total_count += part->totals->len;
     return true;

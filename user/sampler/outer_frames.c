@@ -3,7 +3,7 @@
  * lead to the function at which the copy ended, and on to the root. If it has left that function,
  * the callers that were last found for it, at the same depth of the same stack, stand in.
  */
-#include "sampler/perf/outer_frames.h"
+#include "sampler/outer_frames.h"
 
 #include <fcntl.h>
 #include <unistd.h>
