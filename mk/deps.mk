@@ -6,6 +6,7 @@ TEST_DEPS = $(filter-out $(BUILD_GOALS),$(or $(OTHER_GOALS),test))
 RELEASE_DEPS = $(filter bench deb fuzz test-cluster test-packages test-python test-systems test-vm, \
 	$(OTHER_GOALS))
 DRY_RUN = $(findstring n,$(firstword -$(MAKEFLAGS)))
+UNPACKED_FOR_TESTS = $(addprefix deps/unpacked/,geckodriver libomp-19 speedscope)
 
 # libomp 19 cannot be installed beside 14.
 deps/unpacked/libomp-19: | packages
@@ -36,6 +37,11 @@ deps/unpacked/python-%:
 	$(call step,UNPACK)micromamba create -qy -p $(abspath $@) --override-channels -c conda-forge \
 		python=$* python-gil
 
+# Debian 12 has Firefox, but not its WebDriver.
+deps/unpacked/geckodriver:
+	$(call step,UNPACK)micromamba create -qy -p $(abspath $@) --override-channels -c conda-forge \
+		--no-deps geckodriver
+
 deps/unpacked/lightgbm:
 	$(call step,UNPACK)micromamba create -qy -p $(abspath $@) --override-channels -c conda-forge \
 		lightgbm python=3.13
@@ -51,6 +57,6 @@ packages:
 # make starts again after it remakes an included file, and so sees the new tools and libraries.
 ifeq ($(filter deps,$(MAKECMDGOALS))$(MAKE_RESTARTS)$(DRY_RUN),deps)
 include $(BUILD)/restart.mk
-$(BUILD)/restart.mk: packages $(if $(TEST_DEPS),deps/unpacked/libomp-19 deps/unpacked/speedscope)
+$(BUILD)/restart.mk: packages $(if $(TEST_DEPS),$(UNPACKED_FOR_TESTS))
 	@mkdir -p $(@D) && touch $@
 endif

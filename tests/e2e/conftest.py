@@ -53,7 +53,13 @@ def user():
 @pytest.fixture(scope="module")
 def browser():
     """It ends with the module, so that it takes no CPU time from other tests' recordings."""
-    with contextlib.closing(harness.Browser()) as opened:
+    with contextlib.closing(harness.Chromium()) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module", params=["Chromium", "Firefox"])
+def any_browser(request):
+    with contextlib.closing(getattr(harness, request.param)()) as opened:
         yield opened
 
 

@@ -1,12 +1,10 @@
 #include "annotate/annotation.h"
 
-#include <string.h>
-
 #include "base/error.h"
 #include "binary/architecture.h"
 #include "profile/hot_code.h"
 #include "profile/place.h"
-#include "query/selection.h"
+#include "query/filters/spelling.h"
 #include "query/stacks/visible.h"
 #include "query/tally.h"
 
@@ -17,76 +15,51 @@ static const struct code_mark *mark_at(const struct profile *profile, guint inde
     return &g_array_index(profile_code_marks(profile), struct code_mark, index);
 }
 
-/* "solve" and "solve(int)" also name "ns::Grid::solve<double>". */
-static bool is_short_for(const char *wanted, const char *name)
+/* A body, if the name leaves out the rest of its function; else the function. */
+static uint32_t subject_of(struct profile *profile, GHashTable *named, uint32_t frame)
 {
-    const char *parameters = g_str_has_suffix(wanted, ")") ? strchr(wanted, '(') : NULL;
-    size_t length = parameters && !g_str_has_suffix(wanted, "operator()")
-                        ? (size_t)(parameters - wanted)
-                        : strlen(wanted);
-    g_autofree char *bare = g_strndup(wanted, length);
-
-    for (const char *at = strstr(name, bare); at && length; at = strstr(at + 1, bare)) {
-        char next = at[length];
-
-        if ((at == name || at[-1] == ':') && !memchr(name, '<', at - name) &&
-            (!next || next == '<'))
-            return true;
-    }
-    return false;
-}
-
-/* Without lines, the report tells a body by its address. */
-static bool names_body(struct profile *profile, const char *wanted, uint32_t body)
-{
-    g_autofree char *location = place_location(profile, body);
-
-    return selection_names_place(profile, wanted, body) ||
-           g_str_equal(wanted, frame_label(profile, body)) ||
-           (profile_frame(profile, body)->address && g_str_equal(wanted, location));
-}
-
-/* The function or the body of a frame, whichever `wanted` names; or 0. */
-static uint32_t subject_named(struct profile *profile, uint32_t frame, const char *wanted,
-                              bool loosely)
-{
-    const char *name = place_function(profile, frame);
     uint32_t function = profile_function_of(profile, frame);
 
-    if (loosely)
-        return is_short_for(wanted, name) ? function : 0;
-    if (g_str_equal(wanted, name))
-        return function;
-    if (profile_frame(profile, frame)->kind != FRAME_FUNCTION &&
-        names_body(profile, wanted, profile_region_of(profile, frame)))
-        return profile_region_of(profile, frame);
-    return selection_names_place(profile, wanted, function) ? function : 0;
+    return profile_frame(profile, frame)->kind == FRAME_FUNCTION || frames_have(named, function)
+               ? function
+               : profile_region_of(profile, frame);
 }
 
-static uint32_t hottest_named(struct profile *profile, const char *wanted, bool loosely)
+static GHashTable *frames_with_work(struct profile *profile)
 {
+    GHashTable *frames = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 0; i < profile_code_marks(profile)->len; i++) {
+        const struct code_mark *mark = mark_at(profile, i);
+
+        for (uint32_t at = mark->stack; mark->work_ns && at;
+             at = profile_stack(profile, at)->parent) {
+            uint32_t frame = profile_stack(profile, at)->frame;
+
+            g_hash_table_add(frames, GUINT_TO_POINTER(frame));
+            g_hash_table_add(frames, GUINT_TO_POINTER(profile_function_of(profile, frame)));
+        }
+    }
+    return frames;
+}
+
+static uint32_t hottest_named(struct profile *profile, const char *wanted)
+{
+    g_autoptr(GHashTable) sampled = frames_with_work(profile);
+    g_autoptr(GHashTable) named = spelling_find(profile, wanted, frame_is_among, sampled);
     g_autoptr(Tally) subjects = tally_new();
 
     for (guint i = 0; i < profile_code_marks(profile)->len; i++) {
         const struct code_mark *mark = mark_at(profile, i);
-        uint32_t subject = 0;
+        uint32_t at = mark->work_ns ? mark->stack : 0;
 
-        for (uint32_t at = mark->stack; mark->work_ns && at && !subject;
-             at = profile_stack(profile, at)->parent)
-            subject = subject_named(profile, profile_stack(profile, at)->frame, wanted, loosely);
-        if (subject)
-            tally_add(subjects, subject, mark->work_ns);
+        while (at && !frames_have(named, profile_stack(profile, at)->frame))
+            at = profile_stack(profile, at)->parent;
+        if (at)
+            tally_add(subjects, subject_of(profile, named, profile_stack(profile, at)->frame),
+                      mark->work_ns);
     }
     return tally_largest(subjects).id;
-}
-
-/* Fortran's names are in lower case in the program, however its source spells them. */
-static uint32_t best_match(struct profile *profile, const char *wanted)
-{
-    g_autofree char *lower = g_ascii_strdown(wanted, -1);
-
-    return hottest_named(profile, wanted, false)
-               ?: hottest_named(profile, wanted, true) ?: hottest_named(profile, lower, true);
 }
 
 /* What a system header inlines counts for the user's function around it. */
@@ -121,10 +94,12 @@ static uint32_t stack_of_subject(const struct annotation *annotation, uint32_t s
     return stack;
 }
 
-static void add_to_line(struct annotation *annotation, const struct listed_instruction *listed)
+/* Whether the time is the subject's own goes by the sample, as it does in the report. */
+static void add_to_line(struct annotation *annotation, const struct listed_instruction *listed,
+                        const struct listed_instruction *cause)
 {
     const struct profile *profile = annotation->profile;
-    uint32_t number = profile_frame(profile, listed->place)->line;
+    uint32_t number = profile_frame(profile, cause->place)->line;
     struct annotated_line *line = NULL;
 
     for (guint i = 0; i < annotation->lines->len && !line; i++) {
@@ -133,7 +108,7 @@ static void add_to_line(struct annotation *annotation, const struct listed_instr
         line = profile_frame(profile, known->place)->line == number ? known : NULL;
     }
     if (!line) {
-        g_array_append_vals(annotation->lines, &(struct annotated_line){.place = listed->place}, 1);
+        g_array_append_vals(annotation->lines, &(struct annotated_line){.place = cause->place}, 1);
         line = &g_array_index(annotation->lines, struct annotated_line, annotation->lines->len - 1);
     }
     *(listed->inlined ? &line->inlined_ns : &line->self_ns) += listed->work_ns;
@@ -152,8 +127,13 @@ static void add_listing(struct annotation *annotation, uint32_t entry_part)
         listed->place = profile_stack(profile, own)->frame;
         if (own && own != listed->stack)
             listed->inlined = profile_stack(profile, listed->stack)->frame;
-        if (own && listed->work_ns)
-            add_to_line(annotation, listed);
+        if (!own || !listed->work_ns)
+            continue;
+
+        struct listed_instruction *cause =
+            listed->follows_cause && listed[-1].place ? listed - 1 : listed;
+        cause->caused_ns += listed->work_ns;
+        add_to_line(annotation, listed, cause);
     }
     g_ptr_array_add(annotation->listings, listing);
 }
@@ -211,7 +191,7 @@ static int hottest_path_first(const void *left, const void *right)
 
 static uint32_t choose_subject(struct profile *profile, const char *wanted, GError **error)
 {
-    uint32_t subject = wanted ? best_match(profile, wanted) : hottest(profile);
+    uint32_t subject = wanted ? hottest_named(profile, wanted) : hottest(profile);
 
     if (!subject && wanted)
         fail(error,

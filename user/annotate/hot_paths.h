@@ -1,7 +1,7 @@
 /* The way through a loop, or through a function outside its loops, that the samples trace. */
 #pragma once
 
-#include "annotate/code_listing.h"
+#include "query/source/code_listing.h"
 
 struct path_block {
     struct range range;

@@ -12,6 +12,7 @@ enum {
     OPTION_THREAD,
     OPTION_REGION,
     OPTION_TIME,
+    OPTION_UNDER,
 };
 
 static const struct argp_option options[] = {
@@ -19,6 +20,8 @@ static const struct argp_option options[] = {
     {"rank", OPTION_RANK, "LIST", 0, "Only these MPI ranks, such as 0,4-7", 0},
     {"thread", OPTION_THREAD, "LIST", 0, "Only these threads: ids, OpenMP numbers or names", 0},
     {"region", OPTION_REGION, "REGION", 0, "Only this region: FUNCTION or FILE:LINE", 0},
+    {"under", OPTION_UNDER, "FUNCTION", 0,
+     "Only the phase in which FUNCTION runs, with all threads", 0},
     {"time", OPTION_TIME, "FROM:TO", 0, "Only these seconds, such as 2:4.5, 10: or :3", 0},
     {0},
 };
@@ -80,6 +83,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         if (filter->region && !g_str_equal(filter->region, g_strstrip(argument)))
             argp_error(state, "give --region once: it takes one region");
         filter->region = g_strstrip(argument);
+        return 0;
+    case OPTION_UNDER:
+        if (filter->under && !g_str_equal(filter->under, g_strstrip(argument)))
+            argp_error(state, "give --under once: it takes one function");
+        filter->under = g_strstrip(argument);
         return 0;
     case OPTION_TIME:
         if (!parse_time_range(g_strstrip(argument), filter))

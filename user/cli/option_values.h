@@ -4,7 +4,7 @@
 #include <argp.h>
 #include <stdint.h>
 
-#include "query/list.h"
+#include "query/filters/list.h"
 
 /* A whole number from 1 to max. */
 uint32_t option_count(struct argp_state *state, const char *option, const char *text, uint32_t max);

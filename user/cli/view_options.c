@@ -67,7 +67,12 @@ static bool write_file(const struct view_options *options, exporter *write, cons
 
     g_autoptr(VisibleStacks) visible = visible_stacks_new(profile, options->runtime_frames);
     g_autoptr(OutputFile) file = output_file_open(path, options->inputs, error);
-    struct view view = {selection, visible, options->metric, options->direction};
+    struct view view = {selection,
+                        visible,
+                        options->metric,
+                        options->direction,
+                        options->embeds_source,
+                        options->source_folder};
     return file && write(&view, output_file_stream(file), error) && output_file_commit(file, error);
 }
 

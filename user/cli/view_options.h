@@ -11,6 +11,8 @@ struct view_options {
     enum metric metric;
     enum call_direction direction;
     bool runtime_frames;
+    bool embeds_source;
+    const char *source_folder;
     struct filter filter;
 };
 

@@ -53,7 +53,7 @@ static struct sheet *change_table(const char *subject)
     for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
         sheet_column(sheet, COLUMN_NUMBER, titles[i]);
     sheet_column(sheet, COLUMN_NUMBER, "verdict");
-    sheet_column(sheet, COLUMN_TEXT, subject);
+    sheet_column(sheet, COLUMN_NAME, subject);
     return sheet;
 }
 

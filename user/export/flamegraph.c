@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/cxx_name.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "export/export.h"
@@ -14,23 +15,25 @@
 #include "query/tally.h"
 
 #define ROW_HEIGHT 18
-#define HEADER_HEIGHT 84
+#define HEADER_HEIGHT 112
 #define FOOTER_HEIGHT 30
 #define MIN_ROWS 3
 #define LEGEND_CHARACTER_WIDTH 7
 #define LEGEND_ENTRY_PADDING 28
 /* Narrower frames show no label until they are zoomed into. */
 #define MIN_LABELLED_SHARE 0.02
+/* Where no script runs, labels are chosen for a window of this many characters. */
+#define USUAL_COLUMNS 180
 /* Browsers slow down beyond this many, so the narrowest are left out. */
 #define MAX_FRAMES 20000
 
 static const char style[] =
 #include "assets/flamegraph.css.inc"
     ;
-static const char search_script[] =
-#include "assets/search.js.inc"
-    ;
 static const char script[] =
+#include "assets/frame_keys.js.inc"
+#include "assets/labels.js.inc"
+
 #include "assets/flamegraph.js.inc"
     ;
 
@@ -115,7 +118,7 @@ static void write_legend(const struct drawing *drawing)
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
     size_t x = 0;
 
-    fputs("<svg id=\"legend\" x=\"1%\" y=\"58\">\n", drawing->out);
+    fputs("<svg id=\"legend\" x=\"1%\" y=\"90\">\n", drawing->out);
     for (const struct call_node *node = first_drawn(drawing); node;
          node = next_drawn(drawing, node)) {
         struct swatch swatch = swatch_of(drawing->graph, node);
@@ -146,21 +149,41 @@ static char *tooltip_of(const struct drawing *drawing, const struct call_node *n
     return escaped(tooltip);
 }
 
+/* The script picks among the forms as the graph is zoomed. */
+static void write_label(FILE *out, const char *name, double share)
+{
+    g_auto(GStrv) forms = name_forms(name);
+    char **fitting = forms;
+
+    while (fitting[1] && (double)strlen(*fitting) > share * USUAL_COLUMNS)
+        fitting++;
+
+    g_autofree char *label = escaped(*fitting);
+    fputs("<text x=\"4\" y=\"13\"", out);
+    for (char **form = forms; forms[1] && *form; form++) {
+        g_autofree char *text = escaped(*form);
+
+        fprintf(out, "%s%s%s", form == forms ? " data-forms=\"" : "&#10;", text,
+                form[1] ? "" : "\"");
+    }
+    fprintf(out, ">%s</text>", label);
+}
+
 static void write_frame(const struct drawing *drawing, const struct call_node *node, uint64_t start)
 {
     double share = (double)node->total / (double)drawing->total;
     uint32_t row = drawing->graph->hanging ? node->depth : drawing->rows - 1 - node->depth;
     g_autofree char *tooltip = tooltip_of(drawing, node);
-    g_autofree char *label = escaped(node->label);
 
     fprintf(drawing->out,
             "<svg class=\"frame%s\" x=\"%.7f%%\" y=\"%" PRIu32 "\" width=\"%.7f%%\" height=\"%d\" "
             "data-depth=\"%" PRIu32 "\"><title>%s</title>"
-            "<rect width=\"100%%\" height=\"100%%\" fill=\"#%06" PRIx32 "\"/>"
-            "<text x=\"4\" y=\"13\">%s</text></svg>\n",
+            "<rect width=\"100%%\" height=\"100%%\" fill=\"#%06" PRIx32 "\"/>",
             share < MIN_LABELLED_SHARE ? " narrow" : "",
             100.0 * (double)start / (double)drawing->total, row * ROW_HEIGHT, 100.0 * share,
-            ROW_HEIGHT, node->depth, tooltip, swatch_of(drawing->graph, node).colour, label);
+            ROW_HEIGHT, node->depth, tooltip, swatch_of(drawing->graph, node).colour);
+    write_label(drawing->out, node->label, share);
+    fputs("</svg>\n", drawing->out);
 }
 
 static void write_frames(const struct drawing *drawing)
@@ -196,10 +219,7 @@ void flamegraph_write(const struct flamegraph *graph, FILE *out)
     write_heading(&drawing);
     write_legend(&drawing);
     write_frames(&drawing);
-    fprintf(out,
-            "<text id=\"details\" x=\"1%%\" y=\"100%%\" dy=\"-10\"/>\n"
-            "<script><![CDATA[\n%s%s]]></script>\n</svg>\n",
-            search_script, script);
+    fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
 }
 
 bool export_flamegraph(const struct view *view, FILE *out, G_GNUC_UNUSED GError **error)

@@ -31,3 +31,11 @@ const struct swatch *frame_swatch(const struct frame *frame, enum state leaf_sta
         return &other;
     return frame->kind == FRAME_FUNCTION ? &origins[frame->origin] : &body;
 }
+
+uint32_t phase_colour(guint index)
+{
+    static const uint32_t colours[] = {0xa6c8f0, 0xf7c59f, 0xc9b6e8, 0xb5dfa8,
+                                       0xf2a9b8, 0xe8df94, 0x9fdcd8};
+
+    return colours[index % G_N_ELEMENTS(colours)];
+}

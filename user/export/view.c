@@ -38,9 +38,9 @@ char *view_summary(const struct view *view)
     bool is_filtered = selection->some_processes || selection->some_threads ||
                        selection->some_regions || selection->some_time;
 
-    return g_strdup_printf("%u thread%s, %s at %" PRIu32 " Hz%s%s", threads,
-                           threads == 1 ? "" : "s",
-                           format_duration(selection_wall_ns(selection)).text,
-                           recording->frequency_hz, is_filtered ? "; filtered" : "",
-                           recording->complete ? "" : "; the recording was cut short");
+    return g_strdup_printf(
+        "%u thread%s, %s%s%s at %" PRIu32 " Hz%s%s", threads, threads == 1 ? "" : "s",
+        format_duration(selection_wall_ns(selection)).text, selection->phase ? " under " : "",
+        selection->phase_title ?: "", recording->frequency_hz, is_filtered ? "; filtered" : "",
+        recording->complete ? "" : "; the recording was cut short");
 }

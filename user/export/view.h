@@ -10,6 +10,8 @@ struct view {
     struct visible_stacks *visible;
     enum metric metric; /* the one to show first, in a format that holds them all */
     enum call_direction direction;
+    bool embeds_source;
+    const char *source_folder; /* for files that have moved, or NULL */
 };
 
 /* Whether the view's metric includes the context. */

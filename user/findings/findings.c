@@ -45,6 +45,7 @@ static void clear_finding(void *data)
 
     g_array_unref(finding->places);
     g_array_unref(finding->settings);
+    g_array_unref(finding->change);
     g_free(finding->text);
 }
 

@@ -31,6 +31,7 @@ struct finding {
     uint32_t place;    /* a frame, or 0 */
     GArray *places;    /* uint32_t: every place that the fix has to touch, that one first */
     GArray *settings;  /* struct advised_setting; empty unless they are the fix */
+    GArray *change;    /* guint: the entries of the ledger that the fix removes */
     uint64_t gain_ns;  /* wall time */
     uint64_t error_ns; /* from sampling alone: two standard deviations */
     char *text;        /* what happens there, and what to try */

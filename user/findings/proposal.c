@@ -157,6 +157,7 @@ struct finding proposal_finding(const struct proposal *proposal, const struct pr
         .place = places->len ? g_array_index(places, uint32_t, 0) : 0,
         .places = places,
         .settings = g_array_ref(proposal->settings),
+        .change = g_array_ref(proposal->change),
         .gain_ns = (uint64_t)gain_ns,
         .error_ns = sampling_error_ns(profile, gain_ns, program_ns),
         .text = text,

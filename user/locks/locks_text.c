@@ -114,10 +114,13 @@ static void add_places(struct sheet *sheet, const struct profile *profile,
     for (guint i = 0; i < shares->len && i < max_places; i++) {
         const struct share *share = &g_array_index(shares, struct share, i);
         g_autofree char *place = place_text(profile, share->id);
+        g_autofree char *lead =
+            g_strdup_printf("%-16s %6s  ", i ? "" : label,
+                            format_percent((double)share->amount, (double)lock_wait_ns(row)).text);
+        g_autofree char *fitted =
+            name_fit(place, TERMINAL_COLUMNS - SHEET_REMARK_INDENT - text_width(lead));
 
-        sheet_remark(sheet, "%-16s %6s  %s", i ? "" : label,
-                     format_percent((double)share->amount, (double)lock_wait_ns(row)).text,
-                     shares == row->running ? place_function(profile, share->id) : place);
+        sheet_remark(sheet, "%s%s", lead, fitted);
     }
 }
 

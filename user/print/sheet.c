@@ -4,6 +4,7 @@
 
 #define GAP 2
 #define NARROWEST_TEXT 4
+#define MODEST_TEXT 16
 
 struct cell {
     char *text;
@@ -104,9 +105,14 @@ void sheet_remark(struct sheet *sheet, const char *format, ...)
     va_end(arguments);
 }
 
+static enum column_kind kind_of(const struct sheet *sheet, guint column)
+{
+    return g_array_index(sheet->kinds, enum column_kind, column);
+}
+
 static bool is_text(const struct sheet *sheet, guint column)
 {
-    return g_array_index(sheet->kinds, enum column_kind, column) == COLUMN_TEXT;
+    return kind_of(sheet, column) != COLUMN_NUMBER;
 }
 
 static int natural_width(const struct sheet *sheet, guint column)
@@ -121,9 +127,41 @@ static int natural_width(const struct sheet *sheet, guint column)
     return width;
 }
 
+/* What a column keeps for as long as others can give way. */
+static int modest_width(const struct sheet *sheet, guint column)
+{
+    int width = 0;
+
+    if (kind_of(sheet, column) != COLUMN_NAME)
+        return MODEST_TEXT;
+    for (guint row = 0; row < row_count(sheet); row++)
+        width = MAX(width, name_least_width(cell_at(sheet, row, column)->text));
+    return width;
+}
+
+/* Takes from the widest text columns, down to their floors. Returns the excess that is left. */
+static int narrow_columns(const struct sheet *sheet, int *widths, const int *floors, int excess)
+{
+    for (; excess > 0; excess--) {
+        int *widest = NULL;
+
+        for (guint column = 0; column < sheet->kinds->len; column++) {
+            if (is_text(sheet, column) && widths[column] > MAX(floors[column], NARROWEST_TEXT) &&
+                (!widest || widths[column] > *widest))
+                widest = &widths[column];
+        }
+        if (!widest)
+            break;
+        --*widest;
+    }
+    return excess;
+}
+
 static int *fit_widths(const struct sheet *sheet, int available)
 {
     int *widths = g_new0(int, sheet->kinds->len + 1);
+    g_autofree int *modest = g_new0(int, sheet->kinds->len + 1);
+    g_autofree int *none = g_new0(int, sheet->kinds->len + 1);
     int excess = -available;
 
     for (guint column = 0; column < sheet->kinds->len; column++) {
@@ -132,17 +170,9 @@ static int *fit_widths(const struct sheet *sheet, int available)
         widths[column] = MIN(natural, available);
         excess += widths[column] ? GAP + widths[column] : 0;
     }
-    for (; excess > 0; excess--) {
-        int *widest = NULL;
-
-        for (guint column = 0; column < sheet->kinds->len; column++) {
-            if (is_text(sheet, column) && widths[column] > (widest ? *widest : NARROWEST_TEXT))
-                widest = &widths[column];
-        }
-        if (!widest)
-            break;
-        --*widest;
-    }
+    for (guint column = 0; excess > 0 && column < sheet->kinds->len; column++)
+        modest[column] = modest_width(sheet, column);
+    narrow_columns(sheet, widths, none, narrow_columns(sheet, widths, modest, excess));
     return widths;
 }
 
@@ -157,7 +187,9 @@ static void print_row(const struct sheet *sheet, guint row, const int *widths,
         if (!widths[column])
             continue;
         const struct cell *cell = cell_at(sheet, row, column);
-        g_autofree char *text = text_elide(cell->text, widths[column]);
+        g_autofree char *text = kind_of(sheet, column) == COLUMN_NAME
+                                    ? name_fit(cell->text, widths[column])
+                                    : text_elide(cell->text, widths[column]);
         int padding = widths[column] - text_width(text);
 
         blanks += GAP + (is_text(sheet, column) ? 0 : padding);

@@ -8,6 +8,7 @@
 enum column_kind {
     COLUMN_NUMBER, /* aligned right, never cut */
     COLUMN_TEXT,   /* aligned left; the widest are elided until the sheet fits */
+    COLUMN_NAME,   /* text that is shortened as a function's name */
 };
 
 struct sheet;

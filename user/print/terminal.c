@@ -3,6 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/cxx_name.h"
+
 #define ELLIPSIS ".."
 
 struct terminal terminal_for(FILE *out)
@@ -100,6 +102,36 @@ char *text_elide(const char *text, int width)
     for (excess += (int)strlen(ELLIPSIS); *tail && excess > 0; tail = g_utf8_next_char(tail))
         excess -= width_at(tail);
     return g_strdup_printf("%.*s" ELLIPSIS "%s", (int)(head_end - text), text, tail);
+}
+
+char *name_fit(const char *name, int width)
+{
+    g_auto(GStrv) forms = name_forms(name);
+    char **form = forms;
+
+    while (form[1] && text_width(*form) > width)
+        form++;
+
+    int excess = text_width(*form) - width;
+    const char *space = strrchr(*form, ' ');
+    const char *line = space ? strrchr(space, ':') : NULL;
+    if (excess <= 0 || !line)
+        return text_elide(*form, width);
+
+    g_autofree char *file = g_strndup(space + 1, line - space - 1);
+    g_autofree char *short_file = text_elide(file, MAX(text_width(file) - excess, 0));
+    g_autofree char *shortest =
+        strstr(short_file, ELLIPSIS)
+            ? g_strdup_printf("%.*s %s%s", (int)(space - *form), *form, short_file, line)
+            : g_strdup_printf("%.*s%s", (int)(space - *form), *form, line);
+    return text_elide(shortest, width);
+}
+
+int name_least_width(const char *name)
+{
+    g_auto(GStrv) forms = name_forms(name);
+
+    return text_width(forms[g_strv_length(forms) - 1]);
 }
 
 static const char *line_end(const char *text, int width)

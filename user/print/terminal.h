@@ -45,3 +45,12 @@ int text_width(const char *text);
 
 /* A copy that fits width, with ".." in place of its middle if need be. Free with g_free. */
 char *text_elide(const char *text, int width);
+
+/*
+ * The same for a function's name, which a location may follow. Template arguments go first, then
+ * scopes, and then the file's name. The function's own name and the line go last.
+ */
+char *name_fit(const char *name, int width);
+
+/* The width of the shortest form that name_fit() need not elide. */
+int name_least_width(const char *name);

@@ -154,11 +154,9 @@ bool place_lacks_callers(const struct profile *profile, uint32_t stack)
 
 uint32_t place_culprit(struct profile *profile, uint32_t stack)
 {
-    uint32_t frame = place_is_in_mpi_call(profile, stack) ? place_mpi_call(profile, stack)
-                                                          : place_of_stack(profile, stack);
-
-    return frame ? profile_function_of(profile, frame)
-                 : profile_intern_marker(profile, "[unknown]");
+    if (place_is_in_mpi_call(profile, stack))
+        return profile_function_of(profile, place_mpi_call(profile, stack));
+    return place_of_stack(profile, stack) ?: profile_intern_marker(profile, "[unknown]");
 }
 
 uint32_t place_region(struct profile *profile, uint32_t stack)

@@ -34,7 +34,7 @@ bool place_is_mpi_wait(const struct profile *profile, uint32_t frame);
 /* Whether a stack ends inside such a call, and not in a function that the call has called back. */
 bool place_is_in_mpi_call(const struct profile *profile, uint32_t stack);
 
-/* The function to name when others wait for a stack: its MPI call, or else its place's. Never 0. */
+/* The frame to name when others wait for a stack: its MPI call, or else its place. Never 0. */
 uint32_t place_culprit(struct profile *profile, uint32_t stack);
 
 /* The innermost region whose body is in a stack, as profile_region_of() gives it; or 0. */

@@ -1,7 +1,7 @@
 #include "query/functions.h"
 
-#include "base/error.h"
 #include "profile/place.h"
+#include "query/filters/spelling.h"
 
 /* Rows of functions, found from any of their frames. */
 struct function_rows {
@@ -105,25 +105,44 @@ GArray *functions_summarize(const struct selection *selection, struct visible_st
     return functions.rows;
 }
 
-static bool ends_in(const struct profile *profile, uint32_t stack, const char *name)
+/* A set of every frame of the functions that `wanted` names in these stacks. */
+static GHashTable *frames_of_functions(struct profile *profile, const GArray *stacks,
+                                       const char *wanted)
 {
-    uint32_t frame = profile_stack(profile, stack)->frame;
+    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+    GHashTable *frames = g_hash_table_new(NULL, NULL);
 
-    return stack && g_str_equal(place_function(profile, frame), name);
+    for (guint i = 0; i < stacks->len; i++) {
+        for (uint32_t at = g_array_index(stacks, struct share, i).id; at;
+             at = profile_stack(profile, at)->parent)
+            g_hash_table_add(frames, GUINT_TO_POINTER(profile_stack(profile, at)->frame));
+    }
+
+    g_autoptr(GHashTable) named = spelling_find(profile, wanted, frame_is_among, frames);
+    for (uint32_t frame = 1; frame < profile_frame_count(profile); frame++) {
+        if (frames_have(named, frame))
+            g_hash_table_add(functions, GUINT_TO_POINTER(profile_frame(profile, frame)->function));
+    }
+    for (uint32_t frame = 1; frame < profile_frame_count(profile); frame++) {
+        if (!g_hash_table_contains(functions,
+                                   GUINT_TO_POINTER(profile_frame(profile, frame)->function)))
+            g_hash_table_remove(frames, GUINT_TO_POINTER(frame));
+    }
+    return frames;
 }
 
 /*
  * A recursive function's caller is that of its outermost call, and its callee that of its
  * innermost, so that each list adds up to the total.
  */
-static void add_neighbours(struct profile *profile, const struct share *share, const char *name,
+static void add_neighbours(struct profile *profile, const struct share *share, GHashTable *frames,
                            struct tally *callers, struct tally *callees)
 {
     uint32_t outermost = 0;
     uint32_t callee = 0;
 
     for (uint32_t at = share->id; at; at = profile_stack(profile, at)->parent) {
-        if (ends_in(profile, at, name))
+        if (frames_have(frames, profile_stack(profile, at)->frame))
             outermost = at;
         else if (!outermost)
             callee = profile_stack(profile, at)->frame;
@@ -134,25 +153,6 @@ static void add_neighbours(struct profile *profile, const struct share *share, c
     tally_add(callers, caller ? caller : profile_intern_marker(profile, "[root]"), share->amount);
     if (callee)
         tally_add(callees, profile_function_of(profile, callee), share->amount);
-}
-
-/* libc's memcpy is named for a CPU, and C++ names have scopes, so a part is often what is typed. */
-static bool fail_with_similar(const struct profile *profile, const GArray *shares, const char *name,
-                              GError **error)
-{
-    for (guint i = 0; i < shares->len; i++) {
-        uint32_t at = g_array_index(shares, struct share, i).id;
-
-        for (; at; at = profile_stack(profile, at)->parent) {
-            const char *similar = place_function(profile, profile_stack(profile, at)->frame);
-
-            if (strstr(similar, name))
-                return fail(error, "no samples in a function named '%s'\ndid you mean '%s'?", name,
-                            similar);
-        }
-    }
-    return fail(error, "no samples in a function named '%s'\n`ompbpf report --all` lists them",
-                name);
 }
 
 bool functions_neighbours(const struct selection *selection, struct visible_stacks *visible,
@@ -169,12 +169,14 @@ bool functions_neighbours(const struct selection *selection, struct visible_stac
             tally_add(stacks, visible_stack(visible, total->context), total->amount);
     }
     g_autoptr(GArray) shares = tally_sorted(stacks);
+    g_autoptr(GHashTable) frames = frames_of_functions(selection->profile, shares, name);
     for (guint i = 0; i < shares->len; i++)
-        add_neighbours(selection->profile, &g_array_index(shares, struct share, i), name, callers,
+        add_neighbours(selection->profile, &g_array_index(shares, struct share, i), frames, callers,
                        callees);
     if (!tally_total(callers))
-        return fail_with_similar(selection->profile, shares, name, error);
+        return spelling_refuse(selection->profile, name, error);
     *neighbours = (struct function_neighbours){
+        .name = spelling_title(selection->profile, frames),
         .total_ns = tally_total(callers),
         .self_ns = tally_total(callers) - tally_total(callees),
         .callers = tally_sorted(callers),
@@ -185,6 +187,7 @@ bool functions_neighbours(const struct selection *selection, struct visible_stac
 
 void function_neighbours_clear(struct function_neighbours *neighbours)
 {
+    g_clear_pointer(&neighbours->name, g_free);
     g_clear_pointer(&neighbours->callers, g_array_unref);
     g_clear_pointer(&neighbours->callees, g_array_unref);
 }

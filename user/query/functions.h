@@ -17,6 +17,7 @@ GArray *functions_summarize(const struct selection *selection, struct visible_st
 
 /* Thread time through the functions of one name. The arrays hold struct share, largest first. */
 struct function_neighbours {
+    char *name; /* in full */
     uint64_t total_ns;
     uint64_t self_ns; /* in the state work, as the leaf */
     GArray *callers;  /* by the frame that makes the call, so one for each line */

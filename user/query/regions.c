@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "profile/place.h"
+#include "query/source/culprit_lines.h"
 
 struct region_sums {
     struct region_summary row;
@@ -10,6 +11,7 @@ struct region_sums {
     struct tally *blame;
     struct tally *work_by_thread; /* has each thread that took part, even with no work */
     struct tally *processes;
+    guint counted_processes; /* those whose calls are known */
     struct construct_sums *constructs;
     bool is_of_job; /* and not of bystanders alone */
 };
@@ -66,22 +68,19 @@ static void add_total(struct profile *profile, struct region_sums *sums, const s
     }
 }
 
-static int64_t count_calls(const struct selection *selection, const struct region_sums *sums)
+static void count_calls(const struct selection *selection, GHashTable *regions)
 {
     const GArray *rows = selection->profile->region_calls;
-    guint counted = 0;
-    uint64_t calls = 0;
 
-    for (guint i = 0; i < rows->len; i++) {
+    for (guint i = 0; !selection->some_time && i < rows->len; i++) {
         const struct region_calls *row = &g_array_index(rows, struct region_calls, i);
+        struct region_sums *sums = g_hash_table_lookup(regions, GUINT_TO_POINTER(row->region));
 
-        if (row->region == sums->row.region && tally_get(sums->processes, row->process)) {
-            calls += row->calls;
-            counted++;
+        if (sums && tally_get(sums->processes, row->process)) {
+            sums->row.calls += (int64_t)row->calls;
+            sums->counted_processes++;
         }
     }
-    return selection->some_time || counted < tally_count(sums->processes) ? UNKNOWN
-                                                                          : (int64_t)calls;
 }
 
 /* Compares threads within each process: differences between ranks are not a team's imbalance. */
@@ -133,7 +132,8 @@ static struct region_summary finish_row(const struct selection *selection,
     uint64_t lost_ns = states_waiting(&row.states) + row.states.ns[STATE_RUNTIME];
 
     row.team_size = usual_team_size(sums->wall_by_team_size);
-    row.calls = count_calls(selection, sums);
+    if (selection->some_time || sums->counted_processes < tally_count(sums->processes))
+        row.calls = UNKNOWN;
     row.call_ns = row.calls > 0 ? row.wall_ns / row.calls : 0;
     /* Every wall time of a job is the mean over all its ranks, so that they add up to the run. */
     row.concurrency =
@@ -141,7 +141,7 @@ static struct region_summary finish_row(const struct selection *selection,
     row.wall_ns /= row.concurrency;
     row.potential_gain_ns = lost_ns / row.team_size / row.concurrency;
     row.imbalance = measure_imbalance(selection, sums);
-    row.blame = tally_sorted(sums->blame);
+    row.blame = culprit_lines(selection->profile, sums->blame);
     row.constructs = construct_sums_finish(sums->constructs, row.wall_ns);
     return row;
 }
@@ -188,6 +188,7 @@ GArray *regions_summarize(const struct selection *selection, uint32_t concurrenc
 
     add_totals(selection, bystanders, false, regions);
     add_totals(selection, bystanders, true, regions);
+    count_calls(selection, regions);
     g_array_set_clear_func(rows, clear_row);
     g_hash_table_iter_init(&iterator, regions);
     while (g_hash_table_iter_next(&iterator, NULL, &sums)) {

@@ -4,192 +4,82 @@
 
 #include "base/error.h"
 #include "base/intern.h"
-#include "profile/place.h"
-#include "query/list.h"
+#include "query/filters/members.h"
+#include "query/filters/phase.h"
+#include "query/filters/spelling.h"
 #include "query/mpi/rank_blame.h"
 
-static bool is_number(const char *text, int64_t number)
+static bool is_region(const struct profile *profile, uint32_t frame, G_GNUC_UNUSED const void *data)
 {
-    gint64 value;
-
-    return g_ascii_string_to_signed(text, 10, 0, G_MAXINT32, &value, NULL) && value == number;
-}
-
-/* One of the filter's lists: what its entries name, and how. */
-struct list_kind {
-    const char *refusal;
-    const char *rows;
-    bool (*names)(const struct list_entry *entry, const struct profile *profile, guint row);
-    bool of_threads;
-};
-
-static bool names_pid(const struct list_entry *entry, const struct profile *profile, guint row)
-{
-    return list_entry_has(entry, profile_process(profile, row)->pid);
-}
-
-static bool names_rank(const struct list_entry *entry, const struct profile *profile, guint row)
-{
-    return list_entry_has(entry, profile_process(profile, row)->rank);
-}
-
-static bool names_thread(const struct list_entry *entry, const struct profile *profile, guint row)
-{
-    const struct thread *thread = profile_thread(profile, row);
-
-    return list_entry_has(entry, thread->tid) || list_entry_has(entry, thread->thread_num) ||
-           g_strcmp0(profile_string(profile, thread->name), entry->text) == 0;
-}
-
-static const struct list_kind pid_list = {"no process has the pid", "processes", names_pid, false};
-static const struct list_kind rank_list = {"no process has the rank", "processes", names_rank,
-                                           false};
-static const struct list_kind thread_list = {"no thread matches", "threads", names_thread, true};
-
-static guint row_count(const struct list_kind *kind, const struct profile *profile)
-{
-    return kind->of_threads ? profile->threads->len : profile->processes->len;
-}
-
-/* Marks the rows that an entry names, unless named is NULL. Returns whether there are any. */
-static bool mark_rows(const struct list_kind *kind, const struct list_entry *entry,
-                      const struct profile *profile, bool *named)
-{
-    bool found = false;
-
-    for (guint row = 0; profile && row < row_count(kind, profile); row++) {
-        if (!kind->names(entry, profile, row))
-            continue;
-        found = true;
-        if (named)
-            named[row] = true;
-    }
-    return found;
-}
-
-/* libgomp does not tell them, and nor does libomp without the shim. */
-static bool lacks_thread_numbers(const struct profile *profile)
-{
-    for (guint row = 0; row < profile->threads->len; row++) {
-        if (profile_thread(profile, row)->thread_num != UNKNOWN)
-            return false;
-    }
-    return true;
-}
-
-/* Which rows a list names; all, if it is NULL. Returns NULL if an entry names nothing. */
-static bool *named_rows(const struct list_kind *kind, const char *text,
-                        const struct profile *profile, const struct profile *partner,
-                        GError **error)
-{
-    g_autoptr(GArray) list = list_parse(text);
-    g_autofree bool *named = g_new(bool, row_count(kind, profile) + 1);
-
-    memset(named, !list, row_count(kind, profile) + 1);
-    for (guint i = 0; list && i < list->len; i++) {
-        const struct list_entry *entry = list_entry(list, i);
-
-        if (!mark_rows(kind, entry, profile, named) && !mark_rows(kind, entry, partner, NULL)) {
-            const char *quote = entry->is_numbers ? "" : "'";
-            bool needs_ids = kind->of_threads && entry->is_numbers && lacks_thread_numbers(profile);
-
-            fail(error, "%s %s%s%s\n%s`ompbpf report` lists the %s", kind->refusal, quote,
-                 entry->text, quote,
-                 needs_ids ? "this profile has no OpenMP thread numbers, so give thread ids; " : "",
-                 kind->rows);
-            return NULL;
-        }
-    }
-    return g_steal_pointer(&named);
-}
-
-static bool select_processes(struct selection *selection, const struct filter *filter,
-                             GError **error)
-{
-    const struct profile *profile = selection->profile;
-    g_autofree bool *by_pid = named_rows(&pid_list, filter->pids, profile, filter->partner, error);
-    bool found = false;
-
-    if (by_pid)
-        selection->process_passes =
-            named_rows(&rank_list, filter->ranks, profile, filter->partner, error);
-    if (!selection->process_passes)
-        return false;
-    for (guint i = 0; i < profile->processes->len; i++) {
-        selection->process_passes[i] &= by_pid[i];
-        found |= selection->process_passes[i];
-    }
-    return found || fail(error, "no process has %s %s\n`ompbpf report` lists the processes",
-                         filter->pids && filter->ranks ? "that rank and the pid"
-                         : filter->pids                ? "the pid"
-                                                       : "the rank",
-                         filter->pids ?: filter->ranks);
-}
-
-/* Also narrows the processes to those that have one of the threads. */
-static bool select_threads(struct selection *selection, const struct filter *filter, GError **error)
-{
-    const struct profile *profile = selection->profile;
-    g_autofree bool *allowed = g_steal_pointer(&selection->process_passes);
-    bool found = false;
-
-    selection->process_passes = g_new0(bool, profile->processes->len + 1);
-    selection->thread_passes =
-        named_rows(&thread_list, filter->threads, profile, filter->partner, error);
-    if (!selection->thread_passes)
-        return false;
-    for (guint i = 0; i < profile->threads->len; i++) {
-        uint32_t process = profile_thread(profile, i)->process;
-
-        selection->thread_passes[i] &= !allowed || allowed[process];
-        if (selection->thread_passes[i])
-            found = selection->process_passes[process] = true;
-    }
-    return found || fail(error, "no thread matches '%s'\n`ompbpf report` lists the threads",
-                         filter->threads);
-}
-
-static bool is_path_suffix(const char *path, const char *suffix)
-{
-    if (!path || !g_str_has_suffix(path, suffix))
-        return false;
-    size_t start = strlen(path) - strlen(suffix);
-    return start == 0 || path[start - 1] == '/';
-}
-
-bool selection_names_place(const struct profile *profile, const char *wanted, uint32_t frame)
-{
-    const struct frame *place = profile_frame(profile, frame);
-    const char *function = profile_string(profile, place->function);
-    const char *colon = strrchr(wanted, ':');
-    g_autofree char *location = place_location(profile, frame);
-
-    if (g_strcmp0(function, wanted) == 0 || g_str_equal(location, wanted))
-        return true;
-    if (!colon || !is_number(colon + 1, place->line))
-        return false;
-    g_autofree char *name = g_strndup(wanted, colon - wanted);
-    return g_strcmp0(function, name) == 0 ||
-           is_path_suffix(profile_string(profile, place->file), name);
+    return profile_frame(profile, frame)->kind == FRAME_REGION;
 }
 
 static bool select_regions(struct selection *selection, const char *wanted, GError **error)
 {
-    const struct profile *profile = selection->profile;
+    struct profile *profile = selection->profile;
+    g_autoptr(GHashTable) frames = spelling_find(profile, wanted, is_region, NULL);
 
     selection->regions = g_hash_table_new(NULL, NULL);
-    for (uint32_t id = 1; id < profile_context_count(profile); id++) {
-        uint32_t region = profile_context(profile, id)->region;
-
-        if (region && selection_names_place(profile, wanted, region))
-            g_hash_table_add(selection->regions, GUINT_TO_POINTER(region));
+    for (uint32_t frame = 1; frame < profile_frame_count(profile); frame++) {
+        if (frames_have(frames, frame))
+            g_hash_table_add(selection->regions,
+                             GUINT_TO_POINTER(profile_region_of(profile, frame)));
     }
-    return g_hash_table_size(selection->regions) > 0 ||
-           fail(error, "no region matches '%s'\ngive a FUNCTION or FILE:LINE from `ompbpf report`",
-                wanted);
+    for (uint32_t id = 1; id < profile_context_count(profile); id++) {
+        if (frames_have(selection->regions, profile_context(profile, id)->region))
+            return true;
+    }
+
+    g_autoptr(GHashTable) functions = spelling_find(profile, wanted, NULL, NULL);
+    return fail(error, "no region matches '%s'\n%s", wanted,
+                g_hash_table_size(functions)
+                    ? "it holds no pragma itself; --under takes the regions that it calls"
+                    : "give a FUNCTION or FILE:LINE from `ompbpf report`");
 }
 
-/* Every filter but the time range. */
+/* Ranks that never ran the function are left out, as by --rank. */
+static bool narrow_to_phase(struct selection *selection)
+{
+    guint count = selection->profile->processes->len;
+    bool *passes = selection->process_passes ?: memset(g_new(bool, count + 1), true, count + 1);
+    bool found = false;
+
+    for (guint i = 0; i < count; i++) {
+        bool is_in_phase = phase_has_process(selection->phase, i);
+
+        selection->some_processes |= !is_in_phase && mpi_job_has(selection->job, i);
+        passes[i] &= is_in_phase;
+        found |= passes[i];
+    }
+    selection->process_passes = passes;
+    return found;
+}
+
+static bool select_phase(struct selection *selection, const char *wanted, GError **error)
+{
+    struct profile *profile = selection->profile;
+    g_autoptr(GHashTable) frames = spelling_find(profile, wanted, NULL, NULL);
+
+    if (!g_hash_table_size(frames))
+        return spelling_refuse(profile, wanted, error);
+    selection->phase = phase_find(profile, frames, selection->from_ns, selection->limit_ns, error);
+    if (!selection->phase)
+        return false;
+    selection->phase_title = spelling_title(profile, frames);
+    selection->job = mpi_job_find(profile, profile->totals);
+    if (!narrow_to_phase(selection))
+        return fail(error,
+                    "no sample has %s on a primary thread's stack%s\n"
+                    "`ompbpf report --callers` shows where it runs",
+                    selection->phase_title,
+                    selection->some_time || selection->some_processes ? " and passes the filters"
+                                                                      : "");
+    selection->wall_ns = phase_wall_ns(selection->phase, selection->process_passes);
+    selection->some_time = true;
+    return true;
+}
+
+/* Every filter but those of time. */
 static bool passes(const void *data, uint32_t thread, uint32_t context)
 {
     const struct selection *selection = data;
@@ -214,8 +104,8 @@ static bool visit_rank_blame(const struct selection *selection, span_visitor *vi
                              GError **error)
 {
     struct rank_blame_request request = {
-        selection->profile,  selection->job, selection->from_ns,
-        selection->limit_ns, passes,         selection,
+        selection->profile, selection->job,   selection->from_ns, selection->limit_ns, passes,
+        selection,          selection->phase,
     };
 
     return !selection->job || !selection->mpi_waits->len ||
@@ -228,13 +118,23 @@ struct selected_visit {
     void *data;
 };
 
+static void visit_in_phase(const struct span *span, void *data)
+{
+    const struct selected_visit *selected = data;
+
+    if (selected->selection->phase)
+        phase_clip(selected->selection->phase, span, selected->visit, selected->data);
+    else
+        selected->visit(span, selected->data);
+}
+
 static void visit_if_selected(const struct span *span, void *data)
 {
     const struct selected_visit *selected = data;
 
     if (passes(selected->selection, span->thread, span->context) &&
         !is_replaced_blame(profile_context(selected->selection->profile, span->context)))
-        selected->visit(span, selected->data);
+        visit_in_phase(span, data);
 }
 
 bool selection_visit(const struct selection *selection, span_visitor *visit, void *data,
@@ -269,8 +169,8 @@ static void add_span(const struct span *span, void *data)
     g_array_index(sum->totals, struct total, row).amount += span->amount;
 }
 
-static bool sum_time_range(struct selection *selection, const struct filter *filter, GArray *totals,
-                           GError **error)
+static bool select_time_range(struct selection *selection, const struct filter *filter,
+                              GError **error)
 {
     uint64_t wall_ns = selection->profile->recording.wall_ns;
     uint64_t to_ns = selection->limit_ns;
@@ -286,9 +186,17 @@ static bool sum_time_range(struct selection *selection, const struct filter *fil
     if (selection->from_ns >= selection->to_ns)
         return fail(error, "the time range is empty\nthe recording runs from 0 to %.3f s",
                     (double)wall_ns / NS_PER_SECOND);
+    selection->wall_ns = selection->to_ns - selection->from_ns;
+    return true;
+}
 
+static bool sum_selected_time(const struct selection *selection, GArray *totals, GError **error)
+{
     struct span_sum sum = span_sum_onto(totals);
-    bool ok = timeline_visit(selection->profile, filter->from_ns, to_ns, add_span, &sum, error);
+    bool ok =
+        timeline_visit(selection->profile, selection->from_ns, selection->limit_ns, visit_in_phase,
+                       &(struct selected_visit){selection, add_span, &sum}, error);
+
     intern_table_free(sum.rows);
     return ok;
 }
@@ -306,7 +214,8 @@ static bool select_totals(struct selection *selection, const GArray *totals, GEr
         if (!is_replaced_blame(context))
             g_array_append_vals(selection->totals, total, 1);
     }
-    selection->job = mpi_job_find(selection->profile, totals);
+    if (!selection->phase)
+        selection->job = mpi_job_find(selection->profile, totals);
 
     struct span_sum sum = span_sum_onto(selection->totals);
     bool ok = visit_rank_blame(selection, add_span, &sum, error);
@@ -325,7 +234,7 @@ struct selection *selection_new(struct profile *profile, const struct filter *fi
     selection->profile = profile;
     selection->totals = g_array_new(FALSE, FALSE, sizeof(struct total));
     selection->mpi_waits = g_array_new(FALSE, FALSE, sizeof(struct total));
-    selection->to_ns = profile->recording.wall_ns;
+    selection->wall_ns = selection->to_ns = profile->recording.wall_ns;
     selection->limit_ns = filter->to_ns ? filter->to_ns : UINT64_MAX;
     selection->some_processes = filter->pids || filter->ranks;
     selection->some_threads = filter->threads;
@@ -334,11 +243,13 @@ struct selection *selection_new(struct profile *profile, const struct filter *fi
 
     if ((selection->some_processes && !select_processes(selection, filter, error)) ||
         (selection->some_threads && !select_threads(selection, filter, error)) ||
-        (selection->some_regions && !select_regions(selection, filter->region, error)))
+        (selection->some_regions && !select_regions(selection, filter->region, error)) ||
+        (selection->some_time && !select_time_range(selection, filter, error)) ||
+        (filter->under && !select_phase(selection, filter->under, error)))
         return NULL;
 
     g_autoptr(GArray) in_range = g_array_new(FALSE, FALSE, sizeof(struct total));
-    if ((selection->some_time && !sum_time_range(selection, filter, in_range, error)) ||
+    if ((selection->some_time && !sum_selected_time(selection, in_range, error)) ||
         !select_totals(selection, selection->some_time ? in_range : profile->totals, error))
         return NULL;
     return g_steal_pointer(&selection);
@@ -351,6 +262,8 @@ void selection_free(struct selection *selection)
     g_array_unref(selection->totals);
     g_array_unref(selection->mpi_waits);
     g_free(selection->job);
+    phase_free(selection->phase);
+    g_free(selection->phase_title);
     g_free(selection->thread_passes);
     g_free(selection->process_passes);
     g_clear_pointer(&selection->regions, g_hash_table_unref);

@@ -4,12 +4,14 @@
 #include "profile/mpi_job.h"
 #include "profile/timeline.h"
 
-/* All zeros selects everything. Lists are those of query/list.h. The pointers are borrowed. */
+/* All zeros selects everything. Lists are those of query/filters/list.h. The pointers are borrowed.
+ */
 struct filter {
     const char *pids;
     const char *ranks;
     const char *threads; /* each a thread id, an OpenMP thread number or a thread's name */
-    const char *region;  /* FUNCTION, FILE:LINE or FUNCTION:LINE; FILE may lack its folders */
+    const char *region;  /* these two are spelled as in filters/spelling.h */
+    const char *under;
     uint64_t from_ns;
     uint64_t to_ns;                /* 0 for the recording's end */
     const struct profile *partner; /* in a comparison: an entry of a list may match there instead */
@@ -32,10 +34,13 @@ struct selection {
     bool some_processes; /* which filters applied */
     bool some_threads;
     bool some_regions;
-    bool some_time;
+    bool some_time;      /* a range, or a phase */
     bool *thread_passes; /* by index; NULL if all do */
     bool *process_passes;
     GHashTable *regions;
+    struct phase *phase; /* of filter.under, or NULL */
+    char *phase_title;
+    uint64_t wall_ns;
 };
 
 /*
@@ -52,12 +57,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 bool selection_visit(const struct selection *selection, span_visitor *visit, void *data,
                      GError **error);
 
-/* Whether wanted is the frame's FUNCTION, FILE:LINE or FUNCTION:LINE. */
-bool selection_names_place(const struct profile *profile, const char *wanted, uint32_t frame);
-
 static inline uint64_t selection_wall_ns(const struct selection *selection)
 {
-    return selection->to_ns - selection->from_ns;
+    return selection->wall_ns;
 }
 
 static inline const struct total *selection_total(const struct selection *selection, guint index)

@@ -33,6 +33,7 @@ struct recorder {
     struct collector_options sampling;
     struct profile *profile;
     struct launch *launch; /* NULL when attaching */
+    bool is_released;      /* the command, ahead of the recording */
     char *path;
     char *folder; /* that it shares with the job's other ranks, or NULL */
     int32_t rank;
@@ -90,20 +91,6 @@ static bool check_processes(const GArray *pids, GError **error)
     return true;
 }
 
-static bool attach(struct recorder *recorder, GError **error)
-{
-    const GArray *pids = recorder->request->pids;
-
-    if (recorder->launch)
-        return collector_attach_at_exec(recorder->collector, launch_pid(recorder->launch), error);
-    for (guint i = 0; i < pids->len; i++) {
-        if (!collector_attach(recorder->collector, g_array_index(pids, pid_t, i), error))
-            return false;
-        collector_attach_descendants(recorder->collector, g_array_index(pids, pid_t, i));
-    }
-    return true;
-}
-
 /* A name with %p or %r in it is this rank's own. */
 static bool join_job(struct recorder *recorder, GError **error)
 {
@@ -146,8 +133,7 @@ static bool prepare(struct recorder *recorder, GError **error)
     if (!recorder->collector)
         return false;
     recorder->writer = profile_writer_open(recorder->path, recorder->profile, error);
-    return recorder->writer && attach(recorder, error) &&
-           collector_start(recorder->collector, error);
+    return recorder->writer;
 }
 
 static struct ending command_ending(struct recorder *recorder)
@@ -169,6 +155,64 @@ static bool await_command(struct recorder *recorder, int timeout_ms)
         signals_take(recorder->signals);
     while (is_command_running(recorder) && poll(&news, 1, timeout_ms) != 0);
     return !is_command_running(recorder);
+}
+
+static bool attach_all(struct recorder *recorder, const pid_t *pids, guint count, GError **error)
+{
+    for (guint i = 0; i < count; i++) {
+        if (!collector_attach(recorder->collector, pids[i], error))
+            return false;
+        collector_attach_descendants(recorder->collector, pids[i]);
+    }
+    return true;
+}
+
+/* Returns false if the command ends first, or a signal asks to stop. */
+static bool sit_out_delay(struct recorder *recorder)
+{
+    struct pollfd news = {.fd = signals_fd(recorder->signals), .events = POLLIN};
+    gint64 end = g_get_monotonic_time() + (gint64)(recorder->request->delay_s * G_USEC_PER_SEC);
+
+    for (gint64 left_us; (left_us = end - g_get_monotonic_time()) > 0;) {
+        poll(&news, 1, (int)MIN((left_us + US_PER_MS - 1) / US_PER_MS, G_MAXINT));
+        if (signals_take(recorder->signals) || command_ending(recorder).kind)
+            return false;
+    }
+    return true;
+}
+
+/* Nothing is followed meanwhile, so the delay costs the target nothing. */
+static bool attach_after_delay(struct recorder *recorder, GError **error)
+{
+    const struct record_request *request = recorder->request;
+    pid_t pid = recorder->launch ? launch_pid(recorder->launch) : 0;
+
+    if (!sit_out_delay(recorder)) {
+        profile_add_note(
+            recorder->profile,
+            "The run was over before the --delay of %g s was, so nothing was recorded.",
+            request->delay_s);
+        return true;
+    }
+    if (request->delay_s > 0)
+        profile_add_note(recorder->profile, "The recording began after a --delay of %g s.",
+                         request->delay_s);
+    handover_discard_earlier();
+    return pid ? attach_all(recorder, &pid, 1, error)
+               : attach_all(recorder, (const pid_t *)request->pids->data, request->pids->len,
+                            error);
+}
+
+static bool begin(struct recorder *recorder, GError **error)
+{
+    struct launch *launch = recorder->launch;
+
+    if (launch && recorder->request->delay_s <= 0)
+        return collector_attach_at_exec(recorder->collector, launch_pid(launch), error) &&
+               collector_start(recorder->collector, error) && launch_release(launch, error);
+    recorder->is_released = launch && launch_release(launch, error);
+    return (!launch || recorder->is_released) && attach_after_delay(recorder, error) &&
+           collector_start(recorder->collector, error);
 }
 
 static bool is_target_running(struct recorder *recorder)
@@ -298,13 +342,14 @@ static bool run(struct recorder *recorder)
 {
     g_autoptr(GError) error = NULL;
 
-    if (!prepare(recorder, &error) ||
-        (recorder->launch && !launch_release(recorder->launch, &error))) {
+    if (!prepare(recorder, &error) || !begin(recorder, &error)) {
         struct ending ending = command_ending(recorder);
 
         /* An early Ctrl-C ends the command while it is held, and is no failure of ours. */
         if (ending.kind != ENDING_SIGNAL)
             print_failure(error);
+        if (recorder->is_released)
+            wait_for_command(recorder);
         return ending.kind;
     }
     bool recorded = record_and_close(recorder, &error);

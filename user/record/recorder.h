@@ -9,6 +9,7 @@ struct record_request {
     const char *output; /* "-", or a pattern as in output_name.h */
     struct collector_options collector;
     double seconds; /* 0 for no limit */
+    double delay_s;
     enum shim shim;
     char **command; /* NULL to attach */
     GArray *pids;   /* pid_t */

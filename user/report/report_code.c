@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "print/sheet.h"
 #include "profile/place.h"
+#include "query/source/culprit_lines.h"
 #include "report/report_sections.h"
 
 #define REGION_ROWS 8
@@ -47,8 +48,8 @@ static void describe_blame(GString *remark, const struct report_page *page,
         return;
     for (guint i = 0; i < MIN(region->blame->len, CULPRITS_NAMED); i++) {
         const struct share *share = &g_array_index(region->blame, struct share, i);
-        g_autofree char *name =
-            text_elide(place_function(page->summary->profile, share->id), CULPRIT_COLUMNS);
+        g_autofree char *line = culprit_line_text(page->summary->profile, share->id);
+        g_autofree char *name = name_fit(line, CULPRIT_COLUMNS);
         g_autofree char *part = g_strdup_printf("%s %s %.0f%%", i ? "," : "; blame:", name,
                                                 100 * (double)share->amount / total);
 
@@ -93,7 +94,7 @@ void report_print_regions(const struct report_page *page)
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
         sheet_column(sheet, COLUMN_NUMBER, titles[i]);
-    sheet_column(sheet, COLUMN_TEXT, "region");
+    sheet_column(sheet, COLUMN_NAME, "region");
     for (guint i = 0; i < shown; i++)
         add_region(sheet, page, &g_array_index(regions, struct region_summary, i));
     terminal_heading(page->terminal, "Regions");
@@ -125,7 +126,7 @@ void report_print_constructs(const struct report_page *page)
     for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
         sheet_column(sheet, COLUMN_NUMBER, titles[i]);
     sheet_column(sheet, COLUMN_TEXT, "construct");
-    sheet_column(sheet, COLUMN_TEXT, "");
+    sheet_column(sheet, COLUMN_NAME, "");
     for (guint i = 0; i < shown; i++) {
         const struct construct_summary *row = construct_row(summary->constructs, i);
         uint64_t wait_ns = states_waiting(&row->states);
@@ -194,7 +195,7 @@ void report_print_functions(const struct report_page *page)
     sheet_column(sheet, COLUMN_NUMBER, "of work");
     sheet_column(sheet, COLUMN_NUMBER, "total");
     sheet_column(sheet, COLUMN_NUMBER, "blame");
-    sheet_column(sheet, COLUMN_TEXT, "function");
+    sheet_column(sheet, COLUMN_NAME, "function");
     sheet_column(sheet, COLUMN_TEXT, "");
     for (guint i = 0; i < shown; i++) {
         const struct function_summary *row = &g_array_index(functions, struct function_summary, i);
@@ -223,7 +224,7 @@ static struct sheet *new_share_table(const char *amount_title)
 
     sheet_column(sheet, COLUMN_NUMBER, amount_title);
     sheet_column(sheet, COLUMN_NUMBER, "share");
-    sheet_column(sheet, COLUMN_TEXT, "function");
+    sheet_column(sheet, COLUMN_NAME, "function");
     sheet_column(sheet, COLUMN_TEXT, "");
     return sheet;
 }
@@ -273,11 +274,12 @@ static void print_neighbour_list(const struct terminal *terminal, const struct p
 }
 
 void report_print_neighbours(const struct terminal *terminal, const struct profile *profile,
-                             const char *function, const struct function_neighbours *neighbours)
+                             const struct function_neighbours *neighbours)
 {
-    terminal_paragraph(
-        terminal, STYLE_PLAIN, "", "%s: %s of thread time, of which %s is its own work", function,
-        format_duration(neighbours->total_ns).text, format_duration(neighbours->self_ns).text);
+    terminal_paragraph(terminal, STYLE_PLAIN, "",
+                       "%s: %s of thread time, of which %s is its own work", neighbours->name,
+                       format_duration(neighbours->total_ns).text,
+                       format_duration(neighbours->self_ns).text);
     print_neighbour_list(terminal, profile, "Callers", neighbours->callers, neighbours->total_ns);
     print_neighbour_list(terminal, profile, "Callees", neighbours->callees, neighbours->total_ns);
 }

@@ -1,6 +1,7 @@
 #include "report/report_findings.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/format.h"
 #include "findings/model.h"
@@ -8,9 +9,12 @@
 #include "print/sheet.h"
 #include "profile/locks.h"
 #include "profile/place.h"
+#include "query/source/sources.h"
 
 #define FINDING_ROWS 5
 #define PLACE_ROWS 4
+#define OTHER_PLACE_COLUMNS 44
+#define SOURCE_ROWS 3
 #define BAR_COLUMNS 50
 
 static void add_ledger_row(struct sheet *sheet, const char *name, double ns, double wall_ns)
@@ -58,13 +62,41 @@ static void print_other_places(const struct report_page *page, const GArray *pla
     for (guint i = 1; i < shown; i++) {
         g_autofree char *place =
             place_text(page->summary->profile, g_array_index(places, uint32_t, i));
+        g_autofree char *fitted =
+            name_fit(place, MAX(OTHER_PLACE_COLUMNS, name_least_width(place)));
 
-        g_string_append_printf(text, "%s%s", i > 1 ? ", " : "", place);
+        g_string_append_printf(text, "%s%s", i > 1 ? ", " : "", fitted);
     }
     if (shown < places->len)
         g_string_append_printf(text, " and %u more, which --all lists", places->len - shown);
     if (text->len)
         terminal_paragraph(page->terminal, STYLE_DIM, "     ", "Also at %s.", text->str);
+}
+
+/* A pragma is followed by what it is about. Any other line is shown between its neighbours. */
+static void print_source(const struct report_page *page, uint32_t place)
+{
+    const struct frame *frame = profile_frame(page->summary->profile, place);
+    struct source_text source = source_text_read(page->summary->profile, frame->file, NULL);
+    uint32_t first = frame->line == frame->pragma_line ? frame->line : MAX(frame->line, 2) - 1;
+    uint32_t last = MIN(first + SOURCE_ROWS - 1, source.line_count);
+    size_t indent = SIZE_MAX;
+
+    for (uint32_t line = first; line && line <= last; line++) {
+        if (*source_text_line(&source, line))
+            indent = MIN(indent, strspn(source.lines[line - 1], " "));
+    }
+    for (uint32_t line = first; frame->line && source.status == SOURCE_SHOWN && line <= last;
+         line++) {
+        const char *text = source.lines[line - 1];
+        g_autofree char *row = g_strdup_printf("     %c %5u  %s", line == frame->line ? '>' : ' ',
+                                               line, *text ? text + indent : "");
+        g_autofree char *fitted = text_elide(g_strchomp(row), page->terminal->columns);
+
+        terminal_print(page->terminal, line == frame->line ? STYLE_CYAN : STYLE_DIM, "%s", fitted);
+        fputc('\n', page->terminal->out);
+    }
+    source_text_clear(&source);
 }
 
 static void print_finding(const struct report_page *page, const struct findings *findings,
@@ -82,7 +114,7 @@ static void print_finding(const struct report_page *page, const struct findings 
                                        ? place_text(page->summary->profile, finding->place)
                                        : g_strdup("the whole run");
     g_autofree char *place =
-        text_elide(whole_place, terminal->columns - text_width(lead) - text_width(gain) - 2);
+        name_fit(whole_place, terminal->columns - text_width(lead) - text_width(gain) - 2);
 
     terminal_print(terminal, STYLE_PLAIN, "%s", lead);
     terminal_print(terminal, STYLE_BOLD, "%s", place);
@@ -90,6 +122,7 @@ static void print_finding(const struct report_page *page, const struct findings 
                    gain);
     fputc('\n', terminal->out);
     terminal_paragraph(terminal, STYLE_PLAIN, "     ", "%s", finding->text);
+    print_source(page, finding->place);
     print_other_places(page, finding->places);
 }
 
@@ -132,15 +165,18 @@ static void print_fix_first(const struct report_page *page, const struct finding
     report_print_finding_list(page, findings);
 }
 
+bool report_can_project(const struct summary *summary)
+{
+    return !summary->selection->some_regions && !profile_deadlock_steps(summary->profile)->len;
+}
+
 static void print_projection(const struct report_page *page, const struct findings *findings)
 {
     g_autoptr(GArray) list = model_project(findings->ledger, findings->threads);
     const struct projected_run *runs = (const void *)list->data;
     g_autoptr(Sheet) sheet = sheet_new();
 
-    /* A run that is stuck, or a part of one, has no wall time to project. */
-    if (!list->len || page->summary->selection->some_regions ||
-        profile_deadlock_steps(page->summary->profile)->len)
+    if (!list->len || !report_can_project(page->summary))
         return;
     sheet_column(sheet, COLUMN_TEXT, "threads");
     for (guint i = 0; i < list->len; i++)

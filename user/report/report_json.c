@@ -223,9 +223,9 @@ static json_t *event_json(const struct summary *summary)
                      "places", list);
 }
 
-json_t *report_json(const struct summary *summary, struct visible_stacks *visible, uint32_t threads)
+json_t *report_json(const struct summary *summary, struct visible_stacks *visible,
+                    const struct findings *findings)
 {
-    g_autoptr(Findings) findings = findings_new(summary, threads);
     json_t *report = json_pack("{si}", "schema", SCHEMA_VERSION);
 
     add_recording(report, summary);
@@ -247,11 +247,11 @@ json_t *report_json(const struct summary *summary, struct visible_stacks *visibl
     return report;
 }
 
-json_t *report_json_neighbours(const struct profile *profile, const char *function,
+json_t *report_json_neighbours(const struct profile *profile,
                                const struct function_neighbours *neighbours)
 {
     json_t *object =
-        json_pack("{si ss so so}", "schema", SCHEMA_VERSION, "function", function, "self_s",
+        json_pack("{si ss so so}", "schema", SCHEMA_VERSION, "function", neighbours->name, "self_s",
                   json_seconds(neighbours->self_ns), "total_s", json_seconds(neighbours->total_ns));
 
     if (neighbours->callers)

@@ -31,7 +31,9 @@ static void print_title(const struct report_page *page, const struct process *pr
     g_autofree char *title = text_elide(command ? command : "", page->terminal->columns);
     g_autoptr(GString) line = g_string_new(format_duration(selection_wall_ns(selection)).text);
 
-    if (selection->some_time)
+    if (selection->phase)
+        g_string_append_printf(line, " under %s", selection->phase_title);
+    if (selection->from_ns || selection->limit_ns != UINT64_MAX)
         g_string_append_printf(line, " from %.3f s on", (double)selection->from_ns / NS_PER_SECOND);
     g_string_append_printf(line, ", %s thread%s", format_count(summary->threads->len).text,
                            summary->threads->len == 1 ? "" : "s");
@@ -175,7 +177,7 @@ static void print_efficiency(const struct report_page *page)
 }
 
 void report_print(const struct terminal *terminal, const struct summary *summary,
-                  struct visible_stacks *visible, bool all_rows, uint32_t threads)
+                  struct visible_stacks *visible, bool all_rows, const struct findings *findings)
 {
     const struct report_page page = {terminal, summary, visible, all_rows};
     const struct process *process = summary_leading_process(summary);
@@ -191,7 +193,6 @@ void report_print(const struct terminal *terminal, const struct summary *summary
     }
 
     g_autoptr(LocksSummary) locks = locks_summarize(summary->selection, LOCKS_GROUPED);
-    g_autoptr(Findings) findings = findings_new(summary, threads);
     struct locks_layout layout = {.max_rows = all_rows ? G_MAXUINT : LOCK_ROWS, .max_places = 1};
     locks_print_deadlocks(terminal, locks, layout);
     print_states(&page);

@@ -7,8 +7,8 @@ import shutil
 
 import pytest
 
-from harness import (CLANG_SHIM, GCC, PROGRAMS, build, line_of, ompbpf, record, record_unstolen,
-                     require_tool, run, scratch_folder, source_path)
+from harness import (CLANG_SHIM, GCC, PROGRAMS, build, check_schema, line_of, ompbpf, record,
+                     record_unstolen, require_tool, run, scratch_folder, source_path)
 
 SOURCE = "hot_code.c"
 BOTH_COMPILERS = pytest.mark.parametrize("setup", [GCC, CLANG_SHIM], ids=str)
@@ -165,10 +165,18 @@ def test_the_assembly_assembles():
     run(["as", output, "-o", output.with_suffix(".o")])
 
 
-def test_skid_is_explained():
-    text = " ".join(recorded("recurrence").text("annotate").split())
+@BOTH_COMPILERS
+def test_a_slow_instructions_time_is_on_it_and_on_its_line(setup):
+    recording = record_unstolen([setup.build("slow_load.c")], setup, policy="active")
+    annotation = check_schema(recording.json("annotate", "-s", "chase"), "annotate")
+    line = line_of("slow_load.c", "the slow load")
+    cause = max(annotation["instructions"], key=lambda row: row["caused_s"])
 
-    assert re.search(r"Skid: .* belongs to `divsd", text)
+    assert annotation["lines"][0]["line"] == cause["line"] == line
+    assert annotation["lines"][0]["seconds"] >= 0.8 * annotation["self_s"]
+    assert re.search(r"\d% \| +\w+  " + re.escape(cause["text"]),
+                     recording.text("annotate", "-s", "chase"))
+    assert recording.report["regions"][0]["blame"][0]["line"] == line
 
 
 def build_from_a_copy(folder):

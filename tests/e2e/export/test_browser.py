@@ -1,15 +1,14 @@
-"""The SVG and the HTML report, driven with a mouse and a keyboard in Chromium."""
+"""The SVG and the HTML report, driven with a mouse and a keyboard."""
 import re
 
 import pytest
 
 from harness import ROOT, Job, Recording, attach, build
+from harness.page import flame_seconds, frame, matched_share, selected_range, widths
 from harness.samples import large_profile, three_phases, written
 
 pytestmark = pytest.mark.any_load
 
-FRAME_BOXES = "[each.lastChild.textContent, (each.querySelector('rect') || each)" \
-              ".getBoundingClientRect().width]"
 LEFT_ARROW = "\ue012"  # WebDriver's code for the key
 MICROSECOND = 1e-6
 
@@ -22,33 +21,6 @@ def recording():
 @pytest.fixture(scope="module")
 def report_page():
     return written(three_phases(), "report.html", "export", "-f", "html")
-
-
-def widths(page):
-    """The share of the graph's width that each label takes on the screen."""
-    boxes = page.each(".frame:not(.outside)", FRAME_BOXES)
-    shares = {}
-    for label, width in boxes:
-        shares[label] = shares.get(label, 0) + width / boxes[0][1]
-    return shares
-
-
-def frame(page, label):
-    """The widest that has this label."""
-    found = page.each(".frame:not(.outside)", f"[{FRAME_BOXES}, each]")
-    return max((each for each in found if each[0][0] == label), key=lambda each: each[0][1])[1]
-
-
-def matched_share(page):
-    return float(re.fullmatch(r"Matched: (.*)%", page.text("#matched"))[1]) / 100
-
-
-def flame_seconds(page):
-    return int(page.each("#flame .frame", "each.dataset.total")[0]) / 1e9
-
-
-def selected_range(page):
-    return [float(value) for value in page.each("#range-from, #range-to", "each.value")]
 
 
 def lane_colours(page, place):
@@ -67,10 +39,10 @@ def legend_colours(page):
 
 
 @pytest.fixture(params=["svg", "html"])
-def flame_page(request, browser, recording):
+def flame_page(request, any_browser, recording):
     path = request.getfixturevalue("report_page") if request.param == "html" \
         else written(recording, "app.svg", "flamegraph")
-    with browser.visit(path) as page:
+    with any_browser.visit(path) as page:
         yield page
 
 
@@ -93,7 +65,8 @@ def test_a_click_zooms_and_reset_undoes_it(flame_page, recording):
 @pytest.mark.parametrize("query, pattern", [
     ("SOLVE", "solve"), ("[barrier]", r"\[barrier\]"), ("/^relax_(rows|b)/", "^relax_")])
 def test_search_marks_frames_and_counts_their_time_once(flame_page, recording, query, pattern):
-    flame_page.actions().click(flame_page.find("#search")).send_keys(query).perform()
+    flame_page.click("#search")
+    flame_page.press(query)
 
     marked = flame_page.each(".frame.match", "each.lastChild.textContent")
     assert marked and all(re.search(pattern, label) for label in marked)
@@ -102,7 +75,8 @@ def test_search_marks_frames_and_counts_their_time_once(flame_page, recording, q
 
 
 def test_pointing_at_a_frame_shows_its_share(flame_page, recording):
-    flame_page.actions().move_to_element(frame(flame_page, "read_input")).perform()
+    flame_page.actions().move_to_element(
+        flame_page.in_sight(frame(flame_page, "read_input"))).perform()
 
     details = flame_page.each("#details, #tooltip", "each.innerText || each.textContent")[0]
     assert details.startswith("read_input")

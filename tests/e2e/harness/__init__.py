@@ -1,6 +1,6 @@
 """What the end-to-end tests share. docs/development.md has an example."""
 from . import lopsided, sampler
-from .browser import Browser
+from .browser import Chromium, Firefox
 from .commands import ON_TWO_CPUS, Job, environment, ompbpf, parse_truth, run, wait_until
 from .disturbance import on_a_quiet_machine
 from .mpi import MPI_ENV, MPICH, OPEN_MPI

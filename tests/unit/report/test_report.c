@@ -51,7 +51,9 @@ static json_t *json_of(struct profile *profile, struct filter filter)
     g_autoptr(Summary) summary = summary_new(selection);
     g_autoptr(VisibleStacks) visible = visible_stacks_new(profile, false);
 
-    return report_json(summary, visible, 0);
+    g_autoptr(Findings) findings = findings_new(summary, 0);
+
+    return report_json(summary, visible, findings);
 }
 
 static char *text_of(struct profile *profile, bool colour)
@@ -63,7 +65,8 @@ static char *text_of(struct profile *profile, bool colour)
     size_t size = 0;
     struct terminal terminal = {open_memstream(&text, &size), colour, TERMINAL_COLUMNS};
 
-    report_print(&terminal, summary, visible, false, 0);
+    g_autoptr(Findings) findings = findings_new(summary, 0);
+    report_print(&terminal, summary, visible, false, findings);
     fclose(terminal.out);
     return text;
 }

@@ -59,7 +59,7 @@ static void each_kind_of_bad_content_is_named(void **state G_GNUC_UNUSED)
 {
     static const char *const cases[][2] = {
         {"PRAGMA application_id = 7", "not an ompbpf profile"},
-        {"PRAGMA user_version = 3", "format 3, and this ompbpf reads formats up to 2"},
+        {"PRAGMA user_version = 4", "format 4, and this ompbpf reads formats up to 3"},
         {"PRAGMA journal_mode = WAL", "its header is not valid"},
         {"UPDATE stacks SET parent = id WHERE id = 2", "row 2 of the table stacks"},
         {"UPDATE stacks SET frame = 0", "row 1 of the table stacks"},

@@ -4,8 +4,8 @@
 #include <jansson.h>
 
 #include "annotate/annotation.h"
-#include "annotate/sources.h"
 #include "print/terminal.h"
+#include "query/source/sources.h"
 
 struct annotation_page {
     struct terminal terminal;

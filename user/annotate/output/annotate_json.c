@@ -54,10 +54,11 @@ static int hottest_instruction_first(const void *left, const void *right)
 static json_t *json_instruction(const struct profile *profile,
                                 const struct listed_instruction *listed)
 {
-    return json_pack("{so ss so so so so so sb sb}", "address",
+    return json_pack("{so ss so so so so so so sb sb}", "address",
                      json_address(listed->code.range.start), "text", listed->disassembly.text,
                      "seconds", json_seconds(self_ns_of(listed)), "inlined_s",
-                     json_seconds(listed->work_ns - self_ns_of(listed)), "inlined",
+                     json_seconds(listed->work_ns - self_ns_of(listed)), "caused_s",
+                     json_seconds(listed->caused_ns), "inlined",
                      listed->inlined ? json_place(profile, listed->inlined) : json_null(), "line",
                      json_line_number(profile, listed->place), "reference",
                      json_profile_string(profile, listed->reference), "hot_path",

@@ -10,13 +10,10 @@
 #define CONTEXT_INSTRUCTIONS 2
 #define WARM_SHARE 0.005
 #define HOT_SHARE 0.05
-#define SKID_SHARE 0.2
 
 static double share_of(const struct annotation_page *page, const struct listed_instruction *listed)
 {
-    return listed->place
-               ? (double)listed->work_ns / (double)MAX(annotation_work_ns(page->annotation), 1)
-               : 0;
+    return (double)listed->caused_ns / (double)MAX(annotation_work_ns(page->annotation), 1);
 }
 
 static void print_fitted(const struct annotation_page *page, enum style style, const char *text)
@@ -83,34 +80,6 @@ static void print_gap(const struct annotation_page *page, guint skipped)
                        skipped == 1 ? "" : "s");
 }
 
-/* The worst case only: once a reader has seen one, they know how to read the rest. */
-static void explain_skid(const struct annotation_page *page, const struct code_listing *listing)
-{
-    const struct listed_instruction *worst = NULL;
-
-    for (guint i = 1; i < listing->instructions->len; i++) {
-        const struct listed_instruction *listed = listing_at(listing, i);
-
-        if (share_of(page, listed) >= SKID_SHARE && listed[-1].disassembly.can_stall &&
-            listed[-1].code.flow == FLOW_NEXT && (!worst || listed->work_ns > worst->work_ns))
-            worst = listed;
-    }
-    if (!worst)
-        return;
-    const struct profile *profile = page->annotation->profile;
-    uint32_t line = profile_frame(profile, worst[-1].place)->line;
-    g_autofree char *where = line && line != profile_frame(profile, worst->place)->line
-                                 ? g_strdup_printf(", which is on line %" PRIu32, line)
-                                 : g_strdup("");
-    terminal_print(&page->terminal, STYLE_PLAIN, "\n");
-    terminal_paragraph(
-        &page->terminal, STYLE_YELLOW, "  ",
-        "Skid: the timer's interrupt waits for a slow instruction to finish, and the "
-        "sample lands on the next. The %s at %" PRIx64 " most likely belongs to `%s`%s.",
-        format_percent(share_of(page, worst), 1).text, worst->code.range.start,
-        worst[-1].disassembly.text, where);
-}
-
 static void print_heading(const struct annotation_page *page, const struct code_listing *listing)
 {
     struct profile *profile = page->annotation->profile;
@@ -153,5 +122,4 @@ void annotate_print_listing(const struct annotation_page *page, const struct cod
         skipped = 0;
     }
     print_gap(page, skipped);
-    explain_skid(page, listing);
 }

@@ -35,9 +35,9 @@ static void print_uses(const struct annotation_page *page, const struct shared_l
     sheet_column(sheet, COLUMN_NUMBER, "bytes");
     sheet_column(sheet, COLUMN_TEXT, "access");
     sheet_column(sheet, COLUMN_NUMBER, "time");
-    sheet_column(sheet, COLUMN_TEXT, "name");
+    sheet_column(sheet, COLUMN_NAME, "name");
     sheet_column(sheet, COLUMN_TEXT, "threads");
-    sheet_column(sheet, COLUMN_TEXT, "place");
+    sheet_column(sheet, COLUMN_NAME, "place");
     for (guint i = 0; i < count; i++) {
         const struct line_use *use = &g_array_index(line->uses, struct line_use, i);
         g_autofree char *place = place_text(profile, use->place);

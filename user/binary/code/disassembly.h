@@ -16,7 +16,7 @@ struct disassembly {
     char text[128]; /* a branch's target is the last word, as an address */
     enum arithmetic arithmetic;
     unsigned vector_bits; /* of a vector operation or move */
-    bool can_stall;       /* it uses memory, divides or takes a root */
+    bool repeats;         /* as a copy of a whole string does */
     bool uses_data;       /* in memory that is neither the stack nor a constant address */
     bool does_nothing;
 };

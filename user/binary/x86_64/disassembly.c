@@ -110,12 +110,12 @@ struct disassembly disassemble(const uint8_t *bytes, size_t size, uint64_t addre
     if (!zydis_decode(bytes, size, address, &decoded))
         return result;
     const ZydisDecodedOperand *memory = zydis_memory_operand(&decoded);
-    const char *mnemonic = ZydisMnemonicGetString(decoded.instruction.mnemonic);
     format(&decoded, result.text, sizeof(result.text));
     result.arithmetic = arithmetic_of(&decoded, memory ? memory->size : 0);
     if (result.arithmetic >= ARITHMETIC_VECTOR)
         result.vector_bits = widest_vector(&decoded);
-    result.can_stall = memory || strstr(mnemonic, "div") || strstr(mnemonic, "sqrt");
+    result.repeats = decoded.instruction.attributes &
+                     (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
     result.uses_data =
         memory && memory->mem.base != ZYDIS_REGISTER_RSP &&
         memory->mem.base != ZYDIS_REGISTER_RIP &&

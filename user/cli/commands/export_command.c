@@ -7,6 +7,11 @@
 
 #define FORMAT_NAMES "folded, pprof, speedscope, trace or html"
 
+enum {
+    OPTION_SOURCE = 256,
+    OPTION_SOURCE_DIR,
+};
+
 struct format {
     const char *name;
     exporter *write;
@@ -41,6 +46,8 @@ static void check_options(const struct export_options *options, const struct arg
 
     if (!options->format)
         argp_error(state, "choose a format with -f: " FORMAT_NAMES);
+    else if (options->view.embeds_source && options->format->write != export_html)
+        argp_error(state, "only -f html can hold source");
     else if (options->format->write == export_trace &&
              (metric == METRIC_BLAME || metric == METRIC_EVENT))
         argp_error(state, "a trace shows thread time: use -m time, cpu, work or wait");
@@ -62,6 +69,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         if (!options->format)
             argp_error(state, "unknown format '%s': use " FORMAT_NAMES, text_printable(argument));
         return 0;
+    case OPTION_SOURCE_DIR:
+    case OPTION_SOURCE:
+        options->view.embeds_source = true;
+        options->view.source_folder = argument ?: options->view.source_folder;
+        return 0;
     case ARGP_KEY_END:
         check_options(options, state);
         return 0;
@@ -71,7 +83,15 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 }
 
 static const struct argp argp = {
-    .options = (const struct argp_option[]){{"format", 'f', "FORMAT", 0, FORMAT_NAMES, 0}, {0}},
+    .options =
+        (const struct argp_option[]){
+            {"format", 'f', "FORMAT", 0, FORMAT_NAMES, 0},
+            {"source", OPTION_SOURCE, NULL, 0,
+             "Put the source around the lines that ran into the HTML", 0},
+            {"source-dir", OPTION_SOURCE_DIR, "DIR", 0,
+             "The same, and look in DIR for files that have moved", 0},
+            {0},
+        },
     .parser = parse_option,
     .args_doc = "-f FORMAT [FILE...]",
     .doc = "Converts a profile for a browser or for another tool.\v"

@@ -9,7 +9,8 @@
 
 enum {
     OPTION_LOCKS = 256,
-    OPTION_NO_SHIM
+    OPTION_NO_SHIM,
+    OPTION_DELAY,
 };
 
 static const struct argp_option options[] = {
@@ -20,6 +21,7 @@ static const struct argp_option options[] = {
     {"frequency", 'F', "HZ", 0,
      "Sample HZ times a second (default " G_STRINGIFY(DEFAULT_FREQUENCY_HZ) ")", 0},
     {"duration", 'd', "SECONDS", 0, "Stop recording after SECONDS; the target runs on", 0},
+    {"delay", OPTION_DELAY, "SECONDS", 0, "Begin to record after SECONDS", 0},
     {"pid", 'p', "PID[,PID...]", 0, "Attach to running processes, and their children", 0},
     {"locks", OPTION_LOCKS, NULL, 0, "Also count every lock operation of CMD", 0},
     {"no-shim", OPTION_NO_SHIM, NULL, 0, "Infer OpenMP's state from stacks alone", 0},
@@ -83,6 +85,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case 'd':
         request->seconds = option_seconds(state, "-d", value);
+        return 0;
+    case OPTION_DELAY:
+        request->delay_s = g_str_equal(value, "0") ? 0 : option_seconds(state, "--delay", value);
         return 0;
     case 'p':
         parse_pids(value, request->pids, state);

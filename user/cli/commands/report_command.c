@@ -71,6 +71,7 @@ static const struct argp argp = {
            "\n"
            "Examples:\n"
            "  ompbpf report --time 10:             leave out the first ten seconds\n"
+           "  ompbpf report --under solve          only the time in which solve runs\n"
            "  ompbpf report --region solve.c:120   one region, and its functions\n"
            "  ompbpf report --threads 64           what to fix before running on 64 cores\n"
            "  ompbpf report --callers solve        the lines that call solve",
@@ -91,9 +92,9 @@ static bool show_neighbours(const struct report_options *options, const struct s
     if (!options->callees)
         g_clear_pointer(&neighbours.callees, g_array_unref);
     if (options->listing.json)
-        json_print(report_json_neighbours(selection->profile, options->function, &neighbours), out);
+        json_print(report_json_neighbours(selection->profile, &neighbours), out);
     else
-        report_print_neighbours(&terminal, selection->profile, options->function, &neighbours);
+        report_print_neighbours(&terminal, selection->profile, &neighbours);
     function_neighbours_clear(&neighbours);
     return true;
 }
@@ -102,12 +103,13 @@ static void show_report(const struct report_options *options, const struct selec
                         struct visible_stacks *visible, FILE *out)
 {
     g_autoptr(Summary) summary = summary_new(selection);
+    g_autoptr(Findings) findings = findings_new(summary, options->threads);
     struct terminal terminal = terminal_for(out);
 
     if (options->listing.json)
-        json_print(report_json(summary, visible, options->threads), out);
+        json_print(report_json(summary, visible, findings), out);
     else
-        report_print(&terminal, summary, visible, options->listing.all_rows, options->threads);
+        report_print(&terminal, summary, visible, options->listing.all_rows, findings);
 }
 
 static bool report(const struct report_options *options, GError **error)

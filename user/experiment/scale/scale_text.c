@@ -142,7 +142,7 @@ static void print_parts(const struct terminal *terminal, const struct scaling *s
     add_team_columns(sheet, scaling);
     sheet_column(sheet, COLUMN_NUMBER, "efficiency");
     sheet_column(sheet, COLUMN_NUMBER, "inflation");
-    sheet_column(sheet, COLUMN_TEXT, kind == PART_REGION ? "region" : "construct");
+    sheet_column(sheet, COLUMN_NAME, kind == PART_REGION ? "region" : "construct");
     for (; row < MIN(keys->len, PART_ROWS); row++) {
         const char *key = keys->pdata[row];
         double speedup = scaling_part_speedup(scaling, last, kind, key);

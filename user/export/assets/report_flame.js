@@ -1,5 +1,6 @@
 // The report's flame graph. It hangs from its root, which so stays next to the controls.
-/* global NS_PER_SECOND, byId, duration, element, labelMatcher, percent, swatch, tooltipOn */
+/* global NS_PER_SECOND, UNATTRIBUTED, byId, duration, element, fittedLabel, frameAfterKey,
+   labelMatcher, percent, swatch, tooltipOn */
 /* exported FlameGraph */
 "use strict";
 
@@ -9,65 +10,87 @@ const MIN_LABEL_PIXELS = 24;
 const MAX_DRAWN_FRAMES = 6000;
 
 class FlameGraph {
-  constructor(stacks, metrics, metricName) {
+  constructor(data, stacks, focuses, rangeFields, address) {
     this.stacks = stacks;
-    this.metrics = metrics;
-    this.metric = metrics.find((metric) => metric.name === metricName);
-    this.isBottomUp = false;
-    this.range = null;
-    this.zoomLabels = []; // From the root down. They outlast a change of metric or range.
+    this.metrics = data.metrics;
+    this.address = address;
     this.nodeOfElement = new Map();
     this.container = byId("flame");
     this.addControls();
-    this.rebuild();
+    address.follow(["metric", "up", "range", "focus"], (view) => {
+      const named = (name) => this.metrics.find((metric) => metric.name === name);
+
+      this.metric = named(view.metric) || named(data.metric);
+      this.focus = focuses.named(view.focus);
+      this.root = stacks.tree(this.metric, rangeFields.range, Boolean(view.up), this.focus);
+      this.drawStatus(rangeFields.range);
+    });
+    address.follow(["metric", "up", "range", "focus", "zoom"], () => {
+      this.cursor = this.zoomed = this.zoomedNode();
+      this.draw();
+    });
+    address.follow(["search"], ({ search }) => {
+      if (byId("search").value !== search) byId("search").value = search;
+      this.highlight();
+    });
   }
 
   addControls() {
     const nodeAt = (event) => this.nodeOfElement.get(event.target);
-    const zoomAt = (event) => nodeAt(event) && this.zoom(nodeAt(event));
+    const go = (change) => () => this.address.go(change);
 
-    for (const metric of this.metrics) {
-      byId("metrics").append(element("button", {
-        id: `metric-${metric.name}`,
-        title: metric.description,
-        onclick: () => this.change({ metric }),
-      }, metric.name));
+    for (const { name, description } of this.metrics) {
+      // A finding's stacks are in one measure only.
+      const onclick = () => this.address.go({
+        metric: name,
+        ...this.address.view.focus.startsWith("finding") && { focus: "" },
+      });
+      byId("metrics").append(
+        element("button", { id: `metric-${name}`, title: description, onclick }, name));
     }
-    byId("top-down").onclick = () => this.change({ isBottomUp: false, zoomLabels: [] });
-    byId("bottom-up").onclick = () => this.change({ isBottomUp: true, zoomLabels: [] });
-    byId("reset").onclick = () => this.zoom(this.root);
-    byId("search").oninput = () => this.highlight();
-    this.container.onclick = zoomAt;
-    this.container.onkeydown = (event) => event.key === "Enter" && zoomAt(event);
+    byId("top-down").onclick = go({ up: "", zoom: "" });
+    byId("bottom-up").onclick = go({ up: "1", zoom: "" });
+    byId("reset").onclick = go({ zoom: "", focus: "" });
+    byId("search").oninput = () => this.address.adjust({ search: byId("search").value });
+    this.container.onclick = (event) => nodeAt(event) && this.zoom(nodeAt(event));
+    this.container.addEventListener("keydown", (event) => this.pressKey(event));
     tooltipOn(this.container, (event) => nodeAt(event) && this.describe(nodeAt(event)));
     window.addEventListener("resize", () => this.draw());
+    window.addEventListener("keydown", (event) => {
+      if (event.key === "Escape" && !event.target.closest("#timeline-section")) {
+        this.address.go({ zoom: "", focus: "", search: "" });
+      }
+    });
   }
 
-  change(settings) {
-    Object.assign(this, settings);
-    this.rebuild();
+  pressKey(event) {
+    const next = frameAfterKey(event, this.cursor, this.zoomed, true);
+
+    if (next) this.cursor = next;
+    else if (event.key === "Enter") this.zoom(this.cursor);
+    else return;
+    event.preventDefault();
+    this.drawCursor();
+    for (const frame of this.container.querySelectorAll(".cursor")) {
+      frame.scrollIntoView({ block: "nearest" });
+    }
   }
 
-  // For the links in findings and tables.
-  show(metricName, query) {
-    byId("search").value = query;
-    this.change({ metric: this.metrics.find(({ name }) => name === metricName), zoomLabels: [] });
-    byId("flame-section").scrollIntoView({ block: "nearest" });
-  }
+  drawStatus(range) {
+    const seconds = (ns) => (ns / NS_PER_SECOND).toFixed(3);
+    const when = range ? `, from ${seconds(range.from)} to ${seconds(range.to)} s` : "";
+    const { total, whole } = this.root;
 
-  rebuild() {
-    this.root = this.stacks.tree(this.metric, this.range, this.isBottomUp);
     for (const metric of this.metrics) {
       byId(`metric-${metric.name}`).setAttribute("aria-pressed", metric === this.metric);
     }
-    byId("top-down").setAttribute("aria-pressed", !this.isBottomUp);
-    byId("bottom-up").setAttribute("aria-pressed", this.isBottomUp);
-    const seconds = (ns) => (ns / NS_PER_SECOND).toFixed(3);
-    const { range } = this;
-    const when = range ? `, from ${seconds(range.from)} to ${seconds(range.to)} s` : "";
+    byId("top-down").setAttribute("aria-pressed", !this.address.view.up);
+    byId("bottom-up").setAttribute("aria-pressed", Boolean(this.address.view.up));
     byId("flame-status").textContent =
-      `${this.amountText(this.root.total)}: ${this.metric.description}${when}`;
-    this.draw();
+      `${this.amountText(whole)}: ${this.metric.description}${when}`;
+    byId("flame-focus").textContent = this.focus
+      ? `Only ${this.focus.title}: ${this.amountText(total)}, ${percent(total, whole)}.`
+      : "";
   }
 
   amountText(amount) {
@@ -77,21 +100,22 @@ class FlameGraph {
   describe({ label, total }) {
     const lines = [element("b", {}, label.text)];
     if (label.file) lines.push(label.line ? `${label.file}:${label.line}` : label.file);
-    lines.push(`${this.amountText(total)}, ${percent(total, this.root.total)}`);
+    lines.push(`${this.amountText(total)}, ${percent(total, this.root.whole)}`);
     return lines;
   }
 
+  // Labels outlast a change of metric or range, so they name the zoomed path, from the root down.
   zoom(target) {
-    this.zoomLabels = [];
-    for (let node = target; node.parent; node = node.parent) this.zoomLabels.unshift(node.label);
-    this.draw();
+    const labels = [];
+    for (let node = target; node.parent; node = node.parent) labels.unshift(node.label.index);
+    this.address.go({ zoom: labels.join(".") });
   }
 
   // The deepest node of the zoomed path that this tree has.
   zoomedNode() {
     let node = this.root;
-    for (const label of this.zoomLabels) {
-      const child = node.children.find((each) => each.label === label);
+    for (const index of this.address.view.zoom.split(".").map(Number)) {
+      const child = node.children.find((each) => each.label.index === index);
       if (!child) break;
       node = child;
     }
@@ -132,10 +156,10 @@ class FlameGraph {
   frameElement(box, pixels) {
     const { label, depth, total } = box.node;
     const style = { ...this.boxStyle(depth, box), background: label.colour };
-    const frame = element("div", { className: "frame", style }, label.text);
+    const frame = element("div", { className: "frame", style },
+      fittedLabel(label, box.width * pixels));
 
     if (box.width * pixels < MIN_LABEL_PIXELS) frame.classList.add("narrow");
-    else frame.tabIndex = 0;
     if (box.isAncestor) frame.classList.add("ancestor");
     frame.dataset.total = total;
     return frame;
@@ -151,7 +175,7 @@ class FlameGraph {
 
   draw() {
     const pixels = this.container.clientWidth;
-    const zoomed = this.zoomedNode();
+    const { zoomed } = this;
     const { boxes, crowds } = this.layOut(zoomed, pixels);
     const depth = Math.max(boxes[boxes.length - 1].node.depth, ...crowds.map((each) => each.depth));
 
@@ -160,9 +184,22 @@ class FlameGraph {
       ...this.nodeOfElement.keys(), ...crowds.map((crowd) => this.crowdElement(crowd)));
     if (!this.root.total) this.container.replaceChildren("Nothing was recorded for this metric.");
     this.container.style.height = `${(depth + 1) * FRAME_ROW_PIXELS}px`;
-    byId("reset").disabled = zoomed === this.root;
+    byId("reset").disabled = zoomed === this.root && !this.focus;
+    byId("flame-note").textContent =
+      boxes.some(({ node }) => node.label.text === "[unattributed]") ? UNATTRIBUTED : "";
+    this.drawCursor();
     this.drawLegend(boxes.slice(1).map(({ node }) => node.label));
     this.highlight();
+  }
+
+  // A frame that is too narrow to draw still has its details.
+  drawCursor() {
+    const [name, ...facts] = this.describe(this.cursor);
+
+    for (const [frame, node] of this.nodeOfElement) {
+      frame.classList.toggle("cursor", node === this.cursor);
+    }
+    byId("flame-details").replaceChildren(name, ...facts.map((fact) => ` · ${fact}`));
   }
 
   drawLegend(labels) {
@@ -172,16 +209,16 @@ class FlameGraph {
   }
 
   highlight() {
-    const matches = labelMatcher(byId("search").value);
-    const matched = new Set(
-      matches ? this.stacks.labels.slice(1).filter(({ text }) => matches(text)) : []);
+    const { matches, hint = "" } = labelMatcher(this.address.view.search);
+    const isMarked = matches ? ({ text }) => matches(text) : this.focus && this.focus.marks;
+    const marked = new Set(isMarked ? this.stacks.labels.slice(1).filter(isMarked) : []);
 
     for (const [frame, node] of this.nodeOfElement) {
-      frame.classList.toggle("match", matched.has(node.label));
+      frame.classList.toggle("match", marked.has(node.label));
     }
     this.container.classList.toggle("searching", matches !== null);
     byId("matched").textContent = matches
-      ? `Matched: ${percent(this.stacks.amountWith(this.root, matched), this.root.total)}`
-      : "";
+      ? `Matched: ${percent(this.stacks.amountWith(this.root, marked), this.root.whole)}`
+      : hint;
   }
 }

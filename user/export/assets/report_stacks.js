@@ -36,7 +36,7 @@ class CallNode {
 
 class Stacks {
   constructor(data, sliceEntries) {
-    this.labels = data.labels;
+    this.labels = data.labels.map((label, index) => ({ ...label, index }));
     this.nodes = data.nodes;
     this.paths = data.paths;
     this.axis = data.slices.axis;
@@ -73,16 +73,19 @@ class Stacks {
     return amounts;
   }
 
-  // Returns the root.
-  tree(metric, range, isBottomUp) {
+  // Returns the root. `whole` is the amount of the metric, in and out of the focus.
+  tree(metric, range, isBottomUp, focus) {
     const amounts = this.amountsIn(range);
     const labelAt = (path, depth) => {
       const labels = this.labelsOf(path);
       return labels[isBottomUp ? depth : labels.length - 1 - depth];
     };
     const root = new CallNode({ amounts, labelAt }, null, this.labels[0]);
+    root.whole = 0;
     this.paths.metrics.forEach((metrics, path) => {
-      if (metrics & metric.bit && amounts[path] > 0) root.add(path);
+      if (!(metrics & metric.bit && amounts[path] > 0)) return;
+      root.whole += amounts[path];
+      if (!focus || focus.has(path)) root.add(path);
     });
     return root;
   }

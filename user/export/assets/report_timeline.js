@@ -1,5 +1,5 @@
 // The timeline's ruler, zoom and selection. A view and a range are {from, to}, in nanoseconds.
-/* global NS_PER_SECOND, byId, clamp, duration, element, swatch, tooltipOn */
+/* global NS_PER_SECOND, byId, clamp, decimalsFor, duration, element, swatch, tooltipOn */
 /* exported Timeline */
 "use strict";
 
@@ -12,17 +12,15 @@ const MIN_VIEW_BINS = 8;
 const WHEEL_TO_DOUBLE = 200;
 
 class Timeline {
-  // A selection is moved to the edges of sliceAxis, and passed to onSelect; null clears it.
-  constructor(timeline, lanes, sliceAxis, onSelect) {
+  constructor(timeline, lanes, phases, rangeFields, address) {
     const { start, step, count } = timeline.axis;
 
     this.timeline = timeline;
     this.lanes = lanes;
-    this.sliceAxis = sliceAxis;
-    this.onSelect = onSelect;
+    this.phases = phases;
+    this.rangeFields = rangeFields;
+    this.address = address;
     this.whole = { from: start, to: start + step * count };
-    this.view = this.whole;
-    this.range = null;
     this.pickedState = null;
     this.surface = byId("lanes");
     this.lanePixels = clamp(Math.floor(LANES_PIXELS / lanes.count), 1, MAX_LANE_PIXELS);
@@ -31,8 +29,18 @@ class Timeline {
     this.addZooming();
     this.addSelecting();
     tooltipOn(this.surface, (event) => this.describe(event));
+    tooltipOn(byId("phases"), (event) =>
+      phases.describe(this.timeAt(event), this.timeAt(event) + this.columnNs));
     window.addEventListener("resize", () => this.draw());
-    this.draw();
+    address.follow(["shown"], ({ shown }) => {
+      const [from, length] = shown.split("-").map(Number);
+      this.view = from >= 0 && length > 0 ? this.fitted(from, length) : this.whole;
+      this.draw();
+    });
+    address.follow(["range"], () => {
+      byId("range-clear").disabled = byId("zoom-range").disabled = !this.range;
+      this.drawRange(this.range);
+    });
   }
 
   // Thin lanes leave room for only some of the names.
@@ -44,7 +52,7 @@ class Timeline {
     };
     byId("thread-names").append(...this.timeline.threads
       .filter((name, lane) => lane % every === 0)
-      .map((name) => element("div", { title: name, style }, name)));
+      .map((name) => element("div", { title: name, style }, element("bdi", {}, name))));
   }
 
   addLegend() {
@@ -67,14 +75,16 @@ class Timeline {
       "-": () => this.zoomBy(0.5),
       ArrowLeft: () => this.panBy(-0.2),
       ArrowRight: () => this.panBy(0.2),
-      Escape: () => this.select(null),
+      Escape: () => this.rangeFields.select(null),
     };
 
     byId("zoom-in").onclick = keys["+"];
     byId("zoom-out").onclick = keys["-"];
     byId("zoom-range").onclick = () => this.show(this.range.from, this.range.to - this.range.from);
     byId("zoom-all").onclick = () => this.show(this.whole.from, Infinity);
-    this.surface.onkeydown = (event) => keys[event.key] && keys[event.key]();
+    this.surface.addEventListener("keydown", (event) => {
+      if (keys[event.key] && !event.altKey) keys[event.key]();
+    });
     this.surface.addEventListener("wheel", (event) => this.turnWheel(event), { passive: false });
   }
 
@@ -96,11 +106,7 @@ class Timeline {
     let press = null;
     const draggedRange = (event) => Math.abs(event.clientX - press.x) < MIN_DRAG_PIXELS
       ? null
-      : this.snapped(press.time, this.timeAt(event));
-    const typedTime = (id, fallback) =>
-      byId(id).value === "" ? fallback : byId(id).valueAsNumber * NS_PER_SECOND;
-    const selectTyped = () => this.select(
-      this.snapped(typedTime("range-from", this.whole.from), typedTime("range-to", this.whole.to)));
+      : this.rangeFields.snapped(press.time, this.timeAt(event));
 
     this.surface.onpointerdown = (event) => {
       if (event.button !== 0) return;
@@ -108,14 +114,19 @@ class Timeline {
       this.surface.setPointerCapture(event.pointerId);
     };
     this.surface.onpointermove = (event) => press && this.drawRange(draggedRange(event));
-    this.surface.onpointerup = (event) => press && this.select(draggedRange(event));
+    this.surface.onpointerup = (event) => press && this.rangeFields.select(draggedRange(event));
     this.surface.onlostpointercapture = () => {
       press = null;
       this.drawRange(this.range);
     };
-    byId("range-from").onchange = selectTyped;
-    byId("range-to").onchange = selectTyped;
-    byId("range-clear").onclick = () => this.select(null);
+  }
+
+  get range() {
+    return this.rangeFields.range;
+  }
+
+  get columnNs() {
+    return this.viewNs / this.surface.clientWidth;
   }
 
   get viewNs() {
@@ -131,34 +142,21 @@ class Timeline {
     return (100 * (time - this.view.from)) / this.viewNs;
   }
 
-  // To the nearest edges, so that a time that was rounded for display comes back to its edge.
-  snapped(one, other) {
-    const { start, step, count } = this.sliceAxis;
-    const edge = (time) => Math.round((time - start) / step);
-    const first = clamp(edge(Math.min(one, other)), 0, count - 1);
-    const end = clamp(edge(Math.max(one, other)), first + 1, count);
-    return { from: start + first * step, to: start + end * step };
-  }
-
-  select(range) {
-    const decimals = Math.max(3, this.decimals(this.sliceAxis.step / 2));
-    const seconds = (ns) => Number((ns / NS_PER_SECOND).toFixed(decimals));
-
-    this.range = range;
-    byId("range-from").value = range ? seconds(range.from) : "";
-    byId("range-to").value = range ? seconds(range.to) : "";
-    byId("range-clear").disabled = byId("zoom-range").disabled = !range;
-    this.drawRange(range);
-    this.onSelect(range);
-  }
-
-  show(from, length) {
+  fitted(from, length) {
     const wholeNs = this.whole.to - this.whole.from;
     const shownNs = Math.min(Math.max(length, MIN_VIEW_BINS * this.timeline.axis.step), wholeNs);
     const start = clamp(from, this.whole.from, this.whole.to - shownNs);
 
-    this.view = { from: start, to: start + shownNs };
-    this.draw();
+    return { from: start, to: start + shownNs };
+  }
+
+  show(from, length) {
+    const view = this.fitted(from, length);
+    const isWhole = view.to - view.from >= this.whole.to - this.whole.from;
+
+    this.address.adjust({
+      shown: isWhole ? "" : `${Math.round(view.from)}-${Math.round(view.to - view.from)}`,
+    });
   }
 
   zoomBy(factor, fixedTime = this.view.from + this.viewNs / 2) {
@@ -170,17 +168,12 @@ class Timeline {
     this.show(this.view.from + share * this.viewNs, this.viewNs);
   }
 
-  // How many decimals of a second tell times this far apart.
-  decimals(stepNs) {
-    return clamp(Math.ceil(-Math.log10(stepNs / NS_PER_SECOND) - 1e-9), 0, 9);
-  }
-
   describe(event) {
-    const { top, width } = this.surface.getBoundingClientRect();
+    const { top } = this.surface.getBoundingClientRect();
     const lane = Math.floor((event.clientY - top) / this.lanePixels);
     if (lane < 0 || lane >= this.lanes.count) return null;
     const time = this.timeAt(event);
-    const columnNs = this.viewNs / width;
+    const { columnNs } = this;
     const bins = this.lanes.binsOf(time, time + columnNs);
     const shares = this.lanes.states
       .map((state, index) => [state, this.lanes.share(lane, bins, index)])
@@ -189,7 +182,7 @@ class Timeline {
 
     return [
       element("b", {}, this.timeline.threads[lane]),
-      `at ${(time / NS_PER_SECOND).toFixed(this.decimals(columnNs))} s`,
+      `at ${(time / NS_PER_SECOND).toFixed(decimalsFor(columnNs))} s`,
       ...shares,
     ];
   }
@@ -201,7 +194,7 @@ class Timeline {
     const marks = [];
 
     for (let time = Math.ceil(this.view.from / step) * step; time < this.view.to; time += step) {
-      const text = `${(time / NS_PER_SECOND).toFixed(this.decimals(step))} s`;
+      const text = `${(time / NS_PER_SECOND).toFixed(decimalsFor(step))} s`;
       if (time + least / 2 > this.view.to) break;
       marks.push(element("span", { style: { left: `${this.percentAt(time)}%` } }, text));
     }
@@ -226,6 +219,7 @@ class Timeline {
     canvas.width = this.surface.clientWidth * density;
     canvas.height = this.lanes.count * this.lanePixels * density;
     this.lanes.draw(canvas, this.view, this.lanePixels * density, this.pickedState);
+    this.phases.draw(this.view, this.surface.clientWidth, density);
     this.drawRuler();
     this.drawRange(this.range);
     byId("timeline-status").textContent =

@@ -1,13 +1,18 @@
 // Formatting, and the small pieces that every part of the report is made of. Text from the profile
 // enters the page only as text nodes and attribute values, never as markup.
-/* exported NS_PER_SECOND, byId, clamp, duration, element, percent, swatch, tooltipOn, unpack */
+/* exported NS_PER_SECOND, UNATTRIBUTED, byId, clamp, decimalsFor, duration, element, percent,
+   placeText, secondsText, shortNames, stateBar, sumOf, swatch, tooltipOn, unpack, withCode */
 "use strict";
 
 const NS_PER_SECOND = 1e9;
+const UNATTRIBUTED = "[unattributed] is waiting for which no thread was seen to be the cause: " +
+  "the whole team was waiting at once, as between very short regions or while threads wake up.";
 
 const byId = (id) => document.getElementById(id);
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+const sumOf = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
 
 function element(tag, properties = {}, ...children) {
   const { style, ...others } = properties;
@@ -31,6 +36,38 @@ function duration(ns) {
 
 function percent(part, whole) {
   return whole > 0 ? `${((100 * part) / whole).toFixed(1)}%` : "–";
+}
+
+const secondsText = (seconds) => duration(seconds * NS_PER_SECOND);
+
+// How many decimals of a second tell times this far apart.
+function decimalsFor(stepNs) {
+  return clamp(Math.ceil(-Math.log10(stepNs / NS_PER_SECOND) - 1e-9), 0, 9);
+}
+
+// From long names of functions to their forms without template arguments.
+const shortNames = new Map();
+
+function placeText(place) {
+  if (!place || place.function === null) return null;
+  const name = shortNames.get(place.function) || place.function;
+  if (!place.file) return name;
+  const file = place.file.slice(place.file.lastIndexOf("/") + 1);
+  return `${name} ${file}${place.line ? `:${place.line}` : ""}`;
+}
+
+// Sets what is between `backquotes` as code.
+function withCode(text) {
+  return text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part));
+}
+
+function stateBar(seconds, states) {
+  const total = sumOf(Object.values(seconds));
+  return states.filter(({ name }) => seconds[name] > 0).map(({ name, colour }) =>
+    element("span", {
+      title: `${name} ${percent(seconds[name], total)}`,
+      style: { width: `${(100 * seconds[name]) / total}%`, background: colour },
+    }));
 }
 
 // describe(event) returns the tooltip's lines, or null for none.

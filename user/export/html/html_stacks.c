@@ -2,10 +2,14 @@
 
 #include <inttypes.h>
 
+#include "base/cxx_name.h"
 #include "base/intern.h"
 #include "export/names.h"
 #include "export/palette.h"
 #include "print/gzip.h"
+#include "print/json.h"
+#include "profile/locks.h"
+#include "query/time/phase_lane.h"
 #include "query/time/state_grid.h"
 #include "query/time/time_slices.h"
 
@@ -13,13 +17,18 @@
 
 struct path {
     uint32_t node;
-    uint32_t metrics;
+    uint32_t metrics;  /* a bit for each that it is in */
+    uint32_t findings; /* likewise */
+    uint32_t region;
+    uint32_t construct;
+    uint32_t lock; /* its name */
 };
 
 struct gathering {
     uint32_t *path_of_context; /* 0 for a context that no metric includes */
     struct state_grid *grid;
     struct time_slices *slices;
+    struct phase_lane *phases;
 };
 
 static json_t *colour_json(const struct swatch *swatch)
@@ -67,13 +76,25 @@ static json_t *states_json(void)
     return states;
 }
 
+static json_t *forms_json(const char *name)
+{
+    g_auto(GStrv) forms = name_forms(name);
+    json_t *list = json_array();
+
+    for (char **form = forms; forms[1] && *form; form++)
+        json_array_append_new(list, json_string(*form));
+    return list;
+}
+
 static json_t *label_json(const struct profile *profile, const struct call_node *node)
 {
     const struct swatch *swatch = frame_swatch(node->frame, node->state);
     const struct frame *frame = node->frame ? node->frame : profile_frame(profile, 0);
 
-    return json_pack("{ss ss so ss? sI}", "text", node->label, "kind", swatch->name, "colour",
-                     colour_json(swatch), "file", profile_string(profile, frame->file), "line",
+    return json_pack("{ss so ss? ss so ss? sI}", "text", node->label, "forms",
+                     forms_json(node->label), "function", profile_string(profile, frame->function),
+                     "kind", swatch->name, "colour", colour_json(swatch), "file",
+                     profile_string(profile, frame->file), "line",
                      (json_int_t)frame_first_line(frame));
 }
 
@@ -103,24 +124,38 @@ static void add_tree(json_t *data, const struct profile *profile, const struct c
                         json_pack("{so so}", "parent", parents, "label", node_labels));
 }
 
-static json_t *paths_json(const struct intern_table *paths, const uint64_t *amounts)
+static json_t *column_json(const struct intern_table *paths, size_t offset)
 {
-    json_t *nodes = json_array();
-    json_t *metrics = json_array();
+    json_t *column = json_array();
+
+    for (uint32_t id = 0; id < intern_count(paths); id++)
+        json_array_append_new(
+            column, json_integer(G_STRUCT_MEMBER(uint32_t, intern_get(paths, id), offset)));
+    return column;
+}
+
+#define PATH_COLUMN(field) #field, column_json(paths, offsetof(struct path, field))
+
+static json_t *paths_json(const struct profile *profile, const struct intern_table *paths,
+                          const uint64_t *amounts)
+{
+    json_t *locks = json_array();
     json_t *totals = json_array();
 
     for (uint32_t id = 0; id < intern_count(paths); id++) {
         const struct path *path = intern_get(paths, id);
 
-        json_array_append_new(nodes, json_integer(path->node));
-        json_array_append_new(metrics, json_integer(path->metrics));
+        json_array_append_new(locks, json_profile_string(profile, path->lock));
         json_array_append_new(totals, json_integer((json_int_t)amounts[id]));
     }
-    return json_pack("{so so so}", "node", nodes, "metrics", metrics, "total", totals);
+    return json_pack("{so so so so so so so}", PATH_COLUMN(node), PATH_COLUMN(metrics),
+                     PATH_COLUMN(findings), PATH_COLUMN(region), PATH_COLUMN(construct), "lock",
+                     locks, "total", totals);
 }
 
 /* Returns each context's path. */
-static uint32_t *add_paths(json_t *data, const struct view *view)
+static uint32_t *add_paths(json_t *data, const struct view *view,
+                           const uint32_t *findings_of_context)
 {
     const struct profile *profile = view->selection->profile;
     uint32_t *path_of_context = g_new0(uint32_t, profile_context_count(profile));
@@ -130,7 +165,14 @@ static uint32_t *add_paths(json_t *data, const struct view *view)
 
     for (guint i = 0; i < view->selection->totals->len; i++) {
         const struct total *total = selection_total(view->selection, i);
-        struct path path = {.metrics = metrics_of(profile_context(profile, total->context))};
+        const struct context *context = profile_context(profile, total->context);
+        struct path path = {
+            .metrics = metrics_of(context),
+            .findings = findings_of_context[total->context],
+            .region = context->region,
+            .construct = context->construct,
+            .lock = context->lock ? profile_lock(profile, context->lock)->name : 0,
+        };
 
         if (!path.metrics)
             continue;
@@ -143,7 +185,7 @@ static uint32_t *add_paths(json_t *data, const struct view *view)
         amounts[path_of_context[total->context]] += total->amount;
     }
     add_tree(data, profile, tree);
-    json_object_set_new(data, "paths", paths_json(paths, amounts));
+    json_object_set_new(data, "paths", paths_json(profile, paths, amounts));
     intern_table_free(paths);
     return path_of_context;
 }
@@ -154,6 +196,7 @@ static void gather_span(const struct span *span, void *data)
     uint32_t path = gathering->path_of_context[span->context];
 
     state_grid_add(gathering->grid, span);
+    phase_lane_add(gathering->phases, span);
     if (path)
         time_slices_add(gathering->slices, span, path);
 }
@@ -174,6 +217,28 @@ static json_t *timeline_json(const struct state_grid *grid)
                      packed_json(shares->data, shares->len));
 }
 
+static json_t *phases_json(struct profile *profile, const struct phase_lane *lane)
+{
+    g_autoptr(GByteArray) shares =
+        shares_of_bins(lane->ns, lane->axis.bin_count, lane->phases->len, lane->axis.bin_ns);
+    g_autofree char *process =
+        profile->processes->len > 1 ? process_title(profile, lane->process) : NULL;
+    json_t *list = json_array();
+
+    for (guint i = 0; i < lane->phases->len; i++) {
+        const struct share *phase = &g_array_index(lane->phases, struct share, i);
+        const char *name = phase->id ? frame_label(profile, phase->id) : "other";
+        struct swatch swatch = {name, phase->id ? phase_colour(i)
+                                                : frame_swatch(NULL, STATE_WORK)->colour};
+
+        json_array_append_new(list, json_pack("{ss so so sI}", "text", name, "forms",
+                                              forms_json(name), "colour", colour_json(&swatch),
+                                              "ns", (json_int_t)phase->amount));
+    }
+    return json_pack("{ss? so so}", "process", process, "list", list, "shares",
+                     packed_json(shares->data, shares->len));
+}
+
 static json_t *slices_json(const struct time_slices *slices)
 {
     return json_pack(
@@ -181,23 +246,28 @@ static json_t *slices_json(const struct time_slices *slices)
         packed_json(slices->entries->data, slices->entries->len * sizeof(struct slice_entry)));
 }
 
-bool html_add_stacks(json_t *data, const struct view *view, GError **error)
+bool html_add_stacks(json_t *data, const struct view *view, const struct summary *summary,
+                     const uint32_t *findings_of_context, GError **error)
 {
+    const struct process *leader = summary_leading_process(summary);
     uint64_t end_ns = 0;
 
     if (!view_end_ns(view, &end_ns, error))
         return false;
 
-    g_autofree uint32_t *path_of_context = add_paths(data, view);
+    g_autofree uint32_t *path_of_context = add_paths(data, view, findings_of_context);
     g_autoptr(StateGrid) grid = state_grid_new(view->selection, end_ns);
     g_autoptr(TimeSlices) slices = time_slices_new(grid->axis, MAX_SLICE_ENTRIES);
+    g_autoptr(PhaseLane) phases = phase_lane_new(
+        view->selection, leader ? leader - profile_process(summary->profile, 0) : 0, grid->axis);
 
     if (!selection_visit(view->selection, gather_span,
-                         &(struct gathering){path_of_context, grid, slices}, error))
+                         &(struct gathering){path_of_context, grid, slices, phases}, error))
         return false;
     json_object_set_new(data, "metrics", metrics_json(view->selection->profile));
     json_object_set_new(data, "states", states_json());
     json_object_set_new(data, "timeline", timeline_json(grid));
+    json_object_set_new(data, "phases", phases_json(summary->profile, phases));
     json_object_set_new(data, "slices", slices_json(slices));
     return true;
 }

@@ -3,6 +3,7 @@
 #include "findings/finders/schedules.h"
 #include "findings/finders/small_parts.h"
 #include "profile/place.h"
+#include "query/source/culprit_lines.h"
 
 static char *advise_on_loop(const struct finder *finder, struct proposal *proposal, uint32_t loop)
 {
@@ -65,18 +66,20 @@ static char *describe(const struct finder *finder, struct proposal *proposal)
             place_is_in_task(finder->profile, entry->key.stack) ? (uint64_t)entry->lost_ns : 0;
     }
 
-    struct share straggler = tally_largest(stragglers);
+    g_autoptr(GArray) lines = culprit_lines(finder->profile, stragglers);
     g_autofree char *advice = advise(finder, proposal, tally_largest(proposal->places).id,
                                      in_tasks_ns > tally_total(stragglers) / 2);
-    if (!straggler.amount)
+    if (!tally_total(stragglers))
         return g_strdup_printf(
             "Threads get unequal work here, and wait for it %s. %s",
             finder->profile->recording.sampler == SAMPLER_PERF ? "in turn" : "at a later barrier",
             advice);
+
+    struct share straggler = g_array_index(lines, struct share, 0);
+    g_autofree char *place = place_text(finder->profile, straggler.id);
     return g_strdup_printf(
         "Threads wait for a teammate that is still working, %.0f%% of that time in %s. %s",
-        100 * (double)straggler.amount / (double)tally_total(stragglers),
-        place_function(finder->profile, straggler.id), advice);
+        100 * (double)straggler.amount / (double)tally_total(stragglers), place, advice);
 }
 
 /* A task runs at whichever barrier comes next, so a region's tasks are one matter. */

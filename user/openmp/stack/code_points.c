@@ -53,6 +53,11 @@ struct profile *code_points_profile(const struct code_points *points)
     return points->profile;
 }
 
+const GPtrArray *code_points_all(const struct code_points *points)
+{
+    return points->points;
+}
+
 static enum frame_origin origin_of(enum code_role role)
 {
     switch (role) {

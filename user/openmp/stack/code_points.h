@@ -31,6 +31,9 @@ void code_points_free(struct code_points *points);
 
 const struct code_point *code_point_at(struct code_points *points, struct code_location location);
 
+/* Of struct code_point, or NULL: all that were looked up. */
+const GPtrArray *code_points_all(const struct code_points *points);
+
 /* The frame that stands for a body, as profile_region_of() gives it. */
 uint32_t code_points_body_frame(struct code_points *points, struct module *module,
                                 const struct body *body);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "profile/place.h"
+#include "query/source/culprit_lines.h"
 
 /* What is gathered for a lock that threads were seen to wait for. */
 struct sampled {
@@ -212,13 +213,13 @@ static void add_totals(struct builder *builder, enum measure measure, total_adde
     }
 }
 
-static void finish_row(void *key, void *value, void *unused G_GNUC_UNUSED)
+static void finish_row(void *key, void *value, void *profile)
 {
     struct lock_summary *row = key;
     const struct sampled *sampled = value;
 
     row->holders = tally_sorted(sampled->holders);
-    row->running = tally_sorted(sampled->running);
+    row->running = culprit_lines(profile, sampled->running);
     row->waiters = tally_sorted(sampled->waiters);
     for (int evidence = 0; evidence < HOLDER_EVIDENCES; evidence++) {
         if (sampled->evidence_ns[evidence] > sampled->evidence_ns[row->evidence])
@@ -287,7 +288,7 @@ struct locks_summary *locks_summarize(const struct selection *selection,
     make_rows(&builder, grouping);
     add_totals(&builder, MEASURE_TIME, add_wait);
     add_totals(&builder, MEASURE_BLAME, add_blame);
-    g_hash_table_foreach(sampled, finish_row, NULL);
+    g_hash_table_foreach(sampled, finish_row, selection->profile);
 
     struct locks_summary *summary = g_new(struct locks_summary, 1);
     *summary = (struct locks_summary){profile, take_rows(rows, false), take_rows(rows, true),

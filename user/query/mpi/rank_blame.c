@@ -91,6 +91,15 @@ static size_t tick_at(const struct blamer *blamer, const struct chunk *chunk, ui
     return (time_ns - blamer->from_ns + blamer->period_ns / 2) / blamer->period_ns;
 }
 
+static bool is_in_phase(const struct blamer *blamer, const struct chunk *chunk, uint32_t thread,
+                        uint32_t own_tick)
+{
+    return !blamer->request->phase ||
+           phase_has_instant(blamer->request->phase,
+                             profile_thread(blamer->profile, thread)->process,
+                             chunk->start_ns + own_tick * chunk->period_ns);
+}
+
 static struct cell *cells_of(const struct blamer *blamer, uint32_t thread)
 {
     uint32_t process = profile_thread(blamer->profile, thread)->process;
@@ -150,7 +159,7 @@ static void count_run(struct blamer *blamer, const struct chunk *chunk,
     for (uint32_t i = 0; (kind || cells) && i < run->ticks; i++) {
         size_t tick = tick_at(blamer, chunk, run->first_tick + i);
 
-        if (kind)
+        if (kind && is_in_phase(blamer, chunk, run->thread, run->first_tick + i))
             add_to_pool(blamer, &blamer->ticks[tick], kind, run->amount);
         if (stops_rank)
             cells[tick].in_mpi = true;
@@ -249,7 +258,7 @@ static void blame_run(struct blamer *blamer, const struct chunk *chunk,
         struct span span = {chunk->start_ns + own * chunk->period_ns, chunk->period_ns, run->amount,
                             run->thread, run->context};
 
-        if (role == ROLE_WAITER && !tick->weight)
+        if (role == ROLE_WAITER && !tick->weight && is_in_phase(blamer, chunk, run->thread, own))
             charge(blamer, 0, span);
         for (struct pool *pool = pool_at(blamer, tick->first_pool); weight && pool;
              pool = pool_at(blamer, pool->next)) {

@@ -7,6 +7,7 @@
 
 #include "profile/mpi_job.h"
 #include "profile/timeline.h"
+#include "query/filters/phase.h"
 
 /*
  * Whether a stored context is time that MPI holds up: in a call, or waiting for a teammate who is
@@ -28,6 +29,7 @@ struct rank_blame_request {
     /* Which waits to blame. Their culprits are looked for in all ranks. */
     bool (*includes)(const void *filter, uint32_t thread, uint32_t context);
     const void *filter;
+    const struct phase *phase; /* of the waits too, or NULL */
 };
 
 /*

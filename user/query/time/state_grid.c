@@ -84,24 +84,25 @@ void state_grid_add(struct state_grid *grid, const struct span *span)
 }
 
 /* Rounds the running sum, so that the shares of a full bin add up to a whole. */
-static void share_out(const float *ns, uint64_t bin_ns, guint8 *shares)
+GByteArray *shares_of_bins(const float *ns, size_t bins, size_t parts, uint64_t bin_ns)
 {
-    double sum_ns = 0;
-    long given = 0;
+    GByteArray *shares = g_byte_array_set_size(g_byte_array_new(), bins * parts);
 
-    for (enum state state = 0; state < STATE_COUNT; state++) {
-        sum_ns += ns[state];
-        long due = lround(STATE_GRID_FULL_SHARE * MIN(sum_ns / (double)bin_ns, 1));
-        shares[state] = due - given;
-        given = due;
+    for (size_t first = 0; first < shares->len; first += parts) {
+        double sum_ns = 0;
+        long given = 0;
+
+        for (size_t at = first; at < first + parts; at++) {
+            sum_ns += ns[at];
+            long due = lround(STATE_GRID_FULL_SHARE * MIN(sum_ns / (double)bin_ns, 1));
+            shares->data[at] = due - given;
+            given = due;
+        }
     }
+    return shares;
 }
 
 GByteArray *state_grid_shares(const struct state_grid *grid)
 {
-    GByteArray *shares = g_byte_array_set_size(g_byte_array_new(), cell_count(grid) * STATE_COUNT);
-
-    for (size_t at = 0; at < shares->len; at += STATE_COUNT)
-        share_out(grid->ns + at, grid->axis.bin_ns, shares->data + at);
-    return shares;
+    return shares_of_bins(grid->ns, cell_count(grid), STATE_COUNT, grid->axis.bin_ns);
 }

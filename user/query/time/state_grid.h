@@ -28,3 +28,6 @@ void state_grid_add(struct state_grid *grid, const struct span *span);
 
 /* Each state's share of each bin, out of STATE_GRID_FULL_SHARE: by row, then bin, then state. */
 GByteArray *state_grid_shares(const struct state_grid *grid);
+
+/* The same for any bins that are each split into so many parts. */
+GByteArray *shares_of_bins(const float *ns, size_t bins, size_t parts, uint64_t bin_ns);

@@ -1,9 +1,9 @@
 #include "record/pipeline/code_keeper.h"
 
 #include "binary/code/function_parts.h"
-#include "binary/source_file.h"
 #include "openmp/stack/classify.h"
 #include "profile/hot_code.h"
+#include "record/pipeline/source_sums.h"
 
 /* Describing code takes time, which a running target may miss: only the clearly hot is kept early.
  */
@@ -158,21 +158,6 @@ void code_keeper_add(struct code_keeper *keeper, const struct thread_view *view,
     keeper->samples++;
 }
 
-static void note_source_file(struct code_keeper *keeper, struct module *module, uint32_t file)
-{
-    struct code_source source = {.file = file};
-
-    if (!file || !g_hash_table_add(keeper->seen_files, GUINT_TO_POINTER(file)))
-        return;
-    g_autoptr(GBytes) text = source_file_read(
-        module_open_source(module, profile_string(keeper->profile, file), &source.is_newer));
-    if (!text)
-        return;
-    g_autofree char *checksum = source_file_checksum(text);
-    source.checksum = profile_intern_string(keeper->profile, checksum);
-    g_array_append_val(profile_code_sources(keeper->profile), source);
-}
-
 static void mark_part(struct code_keeper *keeper, struct module *module, const struct code *code,
                       uint32_t part)
 {
@@ -270,9 +255,7 @@ static bool store_samples(struct code_keeper *keeper, struct sampled_point *samp
             .work_ns = sampled->unstored_samples * recording_period_ns(&profile->recording),
         });
     sampled->unstored_samples = 0;
-    for (uint32_t i = 0; i < sampled->point->frame_count; i++)
-        note_source_file(keeper, function->module,
-                         profile_frame(profile, sampled->point->frames[i])->file);
+    source_sums_add_point(profile, keeper->seen_files, sampled->point);
     return true;
 }
 
@@ -290,4 +273,6 @@ void code_keeper_update(struct code_keeper *keeper, bool is_last)
         if (store_samples(keeper, keeper->unstored->pdata[i]))
             g_ptr_array_remove_index_fast(keeper->unstored, i);
     }
+    if (is_last)
+        source_sums_add_all(keeper->points, keeper->seen_files);
 }

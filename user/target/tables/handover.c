@@ -157,3 +157,9 @@ void handover_discard_unclaimed(handover_loss *lost, void *data)
     remove_segments(handover.last_discard, lost, data);
     handover.last_discard = now;
 }
+
+void handover_discard_earlier(void)
+{
+    if (handover.beacon >= 0)
+        remove_segments(ANY_TIME, NULL, NULL);
+}

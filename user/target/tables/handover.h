@@ -21,5 +21,8 @@ typedef void handover_loss(void *data, pid_t creator);
 /* Removes the segments that were already there at the last call. Cheap enough to call often. */
 void handover_discard_unclaimed(handover_loss *lost, void *data);
 
+/* Removes those that were made before the recording began, and have not been taken. */
+void handover_discard_earlier(void);
+
 /* Removes all that are left; later processes make none. lost may be NULL. */
 void handover_end(handover_loss *lost, void *data);

@@ -41,7 +41,7 @@ static uint32_t first_stack(const struct window *window, enum tab tab, uint32_t 
     case TAB_CONSTRUCTS:
         return context->construct == key ? users_part(profile, stack) : NO_MATCH;
     case TAB_BLAME:
-        if (place_culprit(profile, context->stack) != key)
+        if (profile_function_of(profile, place_culprit(profile, context->stack)) != key)
             return NO_MATCH;
         return stack_above(profile, stack, key, profile_function_of);
     case TAB_LOCKS:
@@ -69,7 +69,7 @@ struct listing *callers_listing(const struct window *window, enum tab tab, const
     static const struct listing_column columns[] = {
         {"time", CELL_DURATION},
         {"share", CELL_SHARE},
-        {"function", CELL_TEXT},
+        {"function", CELL_NAME},
         {"where", CELL_TEXT},
         {0},
     };

@@ -110,7 +110,7 @@ static void add_cells(struct sheet *sheet, const struct listing *listing, const 
     for (int i = 0; i < row->cells; i++) {
         enum cell_kind kind = listing->columns[i].kind;
 
-        if (kind == CELL_TEXT)
+        if (kind >= CELL_TEXT)
             sheet_cell(sheet, "%s", row->texts[i]);
         else if (isnan(row->numbers[i]))
             sheet_cell(sheet, "-");
@@ -130,7 +130,11 @@ static void add_titles(struct sheet *sheet, const struct listing *listing, struc
         const char *mark = i != order.column ? "" : order.upwards ? " ^" : " v";
         g_autofree char *title = g_strconcat(column->title, mark, NULL);
 
-        sheet_column(sheet, column->kind == CELL_TEXT ? COLUMN_TEXT : COLUMN_NUMBER, title);
+        sheet_column(sheet,
+                     column->kind == CELL_NAME   ? COLUMN_NAME
+                     : column->kind == CELL_TEXT ? COLUMN_TEXT
+                                                 : COLUMN_NUMBER,
+                     title);
         if (*mark)
             sheet_style(sheet, STYLE_BOLD);
     }

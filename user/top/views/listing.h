@@ -9,6 +9,7 @@ enum cell_kind {
     CELL_COUNT,
     CELL_ID, /* a number that sorts upwards, as text does */
     CELL_TEXT,
+    CELL_NAME, /* a function's */
 };
 
 struct listing_column {

@@ -5,6 +5,7 @@
 #include "profile/place.h"
 #include "query/functions.h"
 #include "query/locks/lock_figures.h"
+#include "query/source/culprit_lines.h"
 #include "top/views/threads.h"
 
 static double share_of(uint64_t part, uint64_t whole)
@@ -31,8 +32,8 @@ static struct listing *list_regions(const struct window *window)
         {"work", CELL_SHARE},
         {"wait", CELL_SHARE},
         {"gain", CELL_SHARE},
-        {"region", CELL_TEXT},
-        {"waits for", CELL_TEXT},
+        {"region", CELL_NAME},
+        {"waits for", CELL_NAME},
         {0},
     };
     struct listing *listing = listing_new(columns);
@@ -58,7 +59,7 @@ static struct listing *list_constructs(const struct window *window)
 {
     static const struct listing_column columns[] = {
         {"wall", CELL_SHARE}, {"work", CELL_SHARE},     {"wait", CELL_SHARE},
-        {"kind", CELL_TEXT},  {"construct", CELL_TEXT}, {0},
+        {"kind", CELL_TEXT},  {"construct", CELL_NAME}, {0},
     };
     struct listing *listing = listing_new(columns);
     const GArray *constructs = window->summary->constructs;
@@ -82,7 +83,7 @@ static struct listing *list_functions(const struct window *window)
 {
     static const struct listing_column columns[] = {
         {"self", CELL_SHARE},    {"total", CELL_SHARE}, {"self time", CELL_DURATION},
-        {"function", CELL_TEXT}, {"where", CELL_TEXT},  {0},
+        {"function", CELL_NAME}, {"where", CELL_TEXT},  {0},
     };
     struct listing *listing = listing_new(columns);
     g_autoptr(GArray) functions = functions_summarize(window->selection, window->visible);
@@ -119,7 +120,7 @@ static struct listing *list_blame(const struct window *window)
 {
     static const struct listing_column columns[] = {
         {"waiting", CELL_DURATION}, {"share", CELL_SHARE}, {"mostly", CELL_TEXT},
-        {"caused by", CELL_TEXT},   {"where", CELL_TEXT},  {0},
+        {"caused by", CELL_NAME},   {"where", CELL_TEXT},  {0},
     };
     struct listing *listing = listing_new(columns);
     g_autoptr(Tally) culprits = tally_new();
@@ -135,18 +136,20 @@ static struct listing *list_blame(const struct window *window)
             continue;
         uint32_t culprit = place_culprit(window->profile, context->stack);
         tally_add(culprits, culprit, total->amount);
-        tally_add(by_state[context->state], culprit, total->amount);
+        tally_add(by_state[context->state], profile_function_of(window->profile, culprit),
+                  total->amount);
     }
 
-    g_autoptr(GArray) shares = tally_sorted(culprits);
+    g_autoptr(GArray) shares = culprit_lines(window->profile, culprits);
     for (guint i = 0; i < shares->len; i++) {
         const struct share *share = &g_array_index(shares, struct share, i);
         g_autofree char *location = place_location(window->profile, share->id);
+        uint32_t function = profile_function_of(window->profile, share->id);
 
-        listing_row(listing, share->id);
+        listing_row(listing, function);
         listing_number(listing, (double)share->amount);
         listing_number(listing, share_of(share->amount, tally_total(culprits)));
-        listing_text(listing, state_name(commonest_wait(by_state, share->id)));
+        listing_text(listing, state_name(commonest_wait(by_state, function)));
         listing_text(listing, place_function(window->profile, share->id));
         listing_text(listing, location);
     }
@@ -159,7 +162,7 @@ static struct listing *list_locks(const struct window *window)
 {
     static const struct listing_column columns[] = {
         {"waiting", CELL_DURATION}, {"share", CELL_SHARE},       {"lock", CELL_TEXT},
-        {"taken at", CELL_TEXT},    {"holder is in", CELL_TEXT}, {0},
+        {"taken at", CELL_NAME},    {"holder is in", CELL_NAME}, {0},
     };
     struct listing *listing = listing_new(columns);
     g_autoptr(LocksSummary) locks = locks_summarize(window->selection, LOCKS_APART);
@@ -190,7 +193,7 @@ static struct listing *list_threads(const struct window *window)
         {"cpu", CELL_ID},      {"par.id", CELL_ID},
         {"work", CELL_SHARE},  {"wait", CELL_SHARE},
         {"now", CELL_TEXT},    {"name", CELL_TEXT},
-        {"region", CELL_TEXT}, {0},
+        {"region", CELL_NAME}, {0},
     };
     struct listing *listing = listing_new(columns);
     g_autoptr(GArray) threads = threads_to_show(window);

@@ -113,7 +113,7 @@ static void print_line(const struct terminal *terminal, const struct profile *pr
     const struct thread *thread = profile_thread(profile, row->thread);
     const struct context *now = profile_context(profile, thread->latest.context);
     g_autofree char *place = now->region ? place_text(profile, now->region) : g_strdup("-");
-    g_autofree char *region = text_elide(place, layout.region_width);
+    g_autofree char *region = name_fit(place, layout.region_width);
 
     terminal_print(terminal, STYLE_PLAIN, "%4s %7d %3u %*s [",
                    format_known(thread->thread_num, thread->thread_num != UNKNOWN).text,

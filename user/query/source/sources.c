@@ -1,4 +1,4 @@
-#include "annotate/sources.h"
+#include "query/source/sources.h"
 
 #include <string.h>
 
@@ -32,8 +32,10 @@ static void split_lines(GBytes *bytes, struct source_text *text)
     text->lines = g_strsplit(whole, "\n", -1);
     for (char **line = text->lines; *line; line++) {
         g_autofree char *raw = *line;
+        g_auto(GStrv) parts = g_strsplit(g_strchomp(raw), "\t", -1);
+        g_autofree char *spaced = g_strjoinv("    ", parts);
 
-        *line = text_printable(g_strstrip(g_strdelimit(raw, "\t", ' ')));
+        *line = text_printable(spaced);
         text->line_count++;
     }
 }
@@ -83,5 +85,7 @@ void source_text_clear(struct source_text *text)
 
 const char *source_text_line(const struct source_text *text, uint32_t line)
 {
-    return line && line <= text->line_count ? text->lines[line - 1] : "";
+    const char *indented = line && line <= text->line_count ? text->lines[line - 1] : "";
+
+    return indented + strspn(indented, " ");
 }

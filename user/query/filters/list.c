@@ -1,4 +1,4 @@
-#include "query/list.h"
+#include "query/filters/list.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* The source files that an annotation quotes, if they are still as they were when recorded. */
+/* A profile's source files, if they are still as they were when recorded. */
 #pragma once
 
 #include "profile/profile.h"

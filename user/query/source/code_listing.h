@@ -11,11 +11,13 @@ struct listed_instruction {
     uint32_t reference; /* a string: the function or variable that it names, or 0 */
     uint32_t stack;     /* the compiled function, and the calls inlined here */
     uint64_t work_ns;
-    bool is_cold; /* in the part that the compiler set aside */
+    bool is_cold;       /* in the part that the compiler set aside */
+    bool follows_cause; /* its samples are the time of the instruction before it */
 
     /* For the annotation to fill in. */
-    uint32_t place;   /* the annotated function's frame in the stack; 0 if this is not its code */
-    uint32_t inlined; /* the innermost frame, if that is a call inlined into it */
+    uint32_t place;     /* the annotated function's frame in the stack; 0 if this is not its code */
+    uint32_t inlined;   /* the innermost frame, if that is a call inlined into it */
+    uint64_t caused_ns; /* the work_ns that this instruction is the cause of */
     bool on_hot_path;
 };
 

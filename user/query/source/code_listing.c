@@ -1,4 +1,4 @@
-#include "annotate/code_listing.h"
+#include "query/source/code_listing.h"
 
 #include "profile/hot_code.h"
 
@@ -44,6 +44,28 @@ static void add_part(struct code_listing *listing, const struct profile *profile
     code_free(code);
 }
 
+/*
+ * An interrupt lets the running instruction finish, so a sample has the address of the next. Where
+ * a jump leads, the one before is not known. Samples on a call are its hidden callee's, and a
+ * string instruction is interrupted as it repeats.
+ */
+static void find_causes(struct code_listing *listing)
+{
+    g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 0; i < listing->instructions->len; i++)
+        g_hash_table_add(targets, GSIZE_TO_POINTER(listing_at(listing, i)->code.target));
+    for (guint i = 1; i < listing->instructions->len; i++) {
+        struct listed_instruction *listed = listing_at(listing, i);
+
+        listed->follows_cause =
+            listed[-1].code.flow == FLOW_NEXT && !listed[-1].code.padding &&
+            listed[-1].code.range.end == listed->code.range.start &&
+            listed->code.flow != FLOW_CALL && !listed->disassembly.repeats &&
+            !g_hash_table_contains(targets, GSIZE_TO_POINTER(listed->code.range.start));
+    }
+}
+
 struct code_listing *code_listing_new(const struct profile *profile, uint32_t entry_part)
 {
     struct code_listing *listing = g_new(struct code_listing, 1);
@@ -57,6 +79,7 @@ struct code_listing *code_listing_new(const struct profile *profile, uint32_t en
             break;
         }
     }
+    find_causes(listing);
     return listing;
 }
 
