@@ -52,7 +52,8 @@ def large_job(repeats=3):
                          for ranks, path in merged.items()}, repeats)
     return [Table(TARGETS, [
         judged("10,000 merged ranks: time", [each[10000][0] for each in rounds], 5, 1, " s"),
-        judged("the same, against 1,000", [each[10000][0] / each[1000][0] for each in rounds], 12, 1),
+        judged("the same, against 1,000",
+               [each[10000][0] / each[1000][0] for each in rounds], 12, 1),
         judged("the same: memory", [each[10000][1] for each in rounds], 1000, 0, " MB"),
         judged("4,000 ranks' own files", [_measure("report", *files[:4000])[0]], 10, 1, " s"),
     ])]

@@ -4,7 +4,7 @@
 #include "binary/architecture.h"
 #include "profile/hot_code.h"
 #include "profile/place.h"
-#include "query/filters/spelling.h"
+#include "query/names/spelling.h"
 #include "query/stacks/visible.h"
 #include "query/tally.h"
 

@@ -14,7 +14,13 @@ static bool is_printable(gunichar character)
 
 char *text_printable(const char *text)
 {
-    GString *printable = g_string_new(NULL);
+    const char *plain_end = text;
+
+    while (g_ascii_isprint(*plain_end))
+        plain_end++;
+
+    GString *printable = g_string_new_len(text, plain_end - text);
+    text = plain_end;
 
     while (*text) {
         if (is_printable(g_utf8_get_char_validated(text, -1))) {

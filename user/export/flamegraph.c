@@ -7,11 +7,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/cxx_name.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "export/export.h"
 #include "export/names.h"
+#include "query/names/cxx_name.h"
 #include "query/tally.h"
 
 #define ROW_HEIGHT 18

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "findings/model.h"
-#include "findings/script_advice.h"
 #include "profile/place.h"
 
 static void clear_setting(void *setting)
@@ -162,35 +161,6 @@ struct finding proposal_finding(const struct proposal *proposal, const struct pr
         .error_ns = sampling_error_ns(profile, gain_ns, program_ns),
         .text = text,
     };
-}
-
-void proposal_submit(const struct proposal *proposal, struct finder *finder, const char *format,
-                     ...)
-{
-    if (proposal->stake_ns < finder->threshold_ns && !proposal->is_urgent)
-        return;
-
-    double gain_ns =
-        MAX(finder->wall_ns - model_predict_ns(finder->ledger, proposal->change, finder->threads) -
-                proposal->cost_ns,
-            0);
-    if (gain_ns < finder->threshold_ns && !proposal->is_urgent)
-        return;
-
-    /* A lower bound has to hold for a run whose ticks fell unluckily. A deadlock has all of them.
-     */
-    if (proposal->bound == BOUND_AT_LEAST && proposal->cause != CAUSE_DEADLOCK)
-        gain_ns -=
-            MIN((double)sampling_error_ns(finder->profile, gain_ns, finder->program_ns), gain_ns);
-
-    va_list arguments;
-    va_start(arguments, format);
-    struct finding finding =
-        proposal_finding(proposal, finder->profile, gain_ns, finder->program_ns,
-                         g_strdup_vprintf(format, arguments));
-    va_end(arguments);
-    script_adapt_finding(&finding, proposal, finder);
-    g_array_append_val(finder->found, finding);
 }
 
 uint32_t entry_construct(G_GNUC_UNUSED const struct finder *finder, const struct ledger_key *key)

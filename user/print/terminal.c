@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/cxx_name.h"
+#include "query/names/cxx_name.h"
 
 #define ELLIPSIS ".."
 

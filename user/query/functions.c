@@ -1,7 +1,7 @@
 #include "query/functions.h"
 
 #include "profile/place.h"
-#include "query/filters/spelling.h"
+#include "query/names/spelling.h"
 
 /* Rows of functions, found from any of their frames. */
 struct function_rows {

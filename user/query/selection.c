@@ -6,8 +6,8 @@
 #include "base/intern.h"
 #include "query/filters/members.h"
 #include "query/filters/phase.h"
-#include "query/filters/spelling.h"
 #include "query/mpi/rank_blame.h"
+#include "query/names/spelling.h"
 
 static bool is_region(const struct profile *profile, uint32_t frame, G_GNUC_UNUSED const void *data)
 {

@@ -10,7 +10,7 @@ struct filter {
     const char *pids;
     const char *ranks;
     const char *threads; /* each a thread id, an OpenMP thread number or a thread's name */
-    const char *region;  /* these two are spelled as in filters/spelling.h */
+    const char *region;  /* these two are spelled as in names/spelling.h */
     const char *under;
     uint64_t from_ns;
     uint64_t to_ns;                /* 0 for the recording's end */

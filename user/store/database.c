@@ -99,6 +99,7 @@ static void clear_database(void *data)
 {
     struct database *database = data;
 
+    sqlite3_finalize(database->find_in_contents);
     sqlite3_close_v2(database->connection);
     g_free(database->name);
 }

@@ -9,6 +9,7 @@ struct database {
     sqlite3 *connection;
     char *name; /* as the user gave it */
     bool writable;
+    sqlite3_stmt *find_in_contents; /* the readers'; NULL until it is needed */
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)

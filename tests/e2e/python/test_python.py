@@ -121,7 +121,8 @@ def test_the_gil_is_a_lock_with_a_holder(python):
     top, *others = programs_findings(recording.report)
 
     assert (lock["name"], lock["kind"]) == ("GIL", "gil")
-    assert lock["wait_s"] == approx(recording.truth["waited"], abs=POINTS * recording.thread_seconds)
+    assert lock["wait_s"] == approx(recording.truth["waited"],
+                                    abs=POINTS * recording.thread_seconds)
     assert recording.folded("blame").through("use_objects").seconds >= 0.85 * lock["wait_s"]
     assert top["kind"] == "lock" and "the GIL" in top["text"]
     assert "lock" not in [finding["kind"] for finding in others]

@@ -78,8 +78,9 @@ def test_every_option_takes_the_same_spellings(recording):
     first_line = recording.row("functions", function=whole)["line"]
     phase = recording.json("report", "--under", whole)["wall_s"]
 
-    for name in ("relax", " RELAX ", "CartesianGrid::relax", "relax(double)", whole.replace(" ", ""),
-                 f"relax {PROGRAM}:{first_line}", f"{PROGRAM}:{first_line}", f"relax:{first_line}"):
+    for name in ("relax", " RELAX ", "CartesianGrid::relax", "relax(double)",
+                 whole.replace(" ", ""), f"relax {PROGRAM}:{first_line}",
+                 f"{PROGRAM}:{first_line}", f"relax:{first_line}"):
         assert recording.json("report", "--under", name)["wall_s"] == phase, name
         assert recording.json("report", "--callers", name)["function"] == whole, name
         assert recording.json("annotate", "-s", name)["function"] == whole, name

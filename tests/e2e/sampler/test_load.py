@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import (CLANG_SHIM, GCC, OMPBPF, Job, Recording, attach, build, record,
-                     scratch_folder)
+                     record_unstolen, scratch_folder)
 
 MAX_THREADS = 8192
 
@@ -105,3 +105,14 @@ def test_two_recorders_and_a_top_agree(bpf):
         assert recording.thread_seconds == pytest.approx(2 * recording.report["wall_s"], rel=0.01)
     assert recordings[0].state_share("work") == \
         pytest.approx(recordings[1].state_share("work"), abs=0.1)
+
+
+def test_threads_that_take_turns_on_one_cpu_sleep_in_the_right_functions():
+    """Their stacks are not read as they leave the CPU, but only when a tick needs them."""
+    recording = record_unstolen(["taskset", "-c", "0", build("turns.c", openmp=False)])
+    stacks = recording.folded()
+    names = ("await_brief", "await_long", "await_nap")
+
+    assert {name: stacks.through("main", name).seconds for name in names} == pytest.approx(
+        {name: recording.truth[name] for name in names}, abs=0.03 * recording.thread_seconds)
+    assert recording.complete_share >= 0.99

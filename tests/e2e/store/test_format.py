@@ -114,3 +114,22 @@ def test_format_2_keeps_its_constructs_conditions_and_deadlock(rewritten):
     assert [(step["tid"], step["holder_tid"]) for step in report["deadlocks"][0]["cycle"]] == \
         [(4237, None), (4236, None)]
     assert "Effective threads  0.45 of 2\n" in kept.text("report")
+
+
+@pytest.mark.parametrize("rewritten", [False, True])
+def test_format_3_keeps_pythons_frames_and_its_lock(rewritten):
+    """A recording of `timed_script.py gil_in_a_loop`."""
+    path = KEPT.with_name("format-3.data")
+    if rewritten:
+        original, path = path, scratch_folder() / "merged.data"
+        ompbpf("merge", "-o", path, original)
+    kept = Recording(path)
+    report = check_schema(kept.report, "report")
+
+    assert ticks(report["states"]) == {"work": 273, "lock": 256, "idle": 5, "blocked": 1,
+                                       "preempted": 1}
+    assert kept.row("locks", name="GIL", kind="gil")["wait_s"] == pytest.approx(256 * PERIOD_S)
+    assert kept.folded().through("gil_in_a_loop [python timed_script.py]").seconds == \
+        pytest.approx(508 * PERIOD_S, abs=1e-4)
+    assert (report["findings"][0]["file"], report["findings"][0]["line"]) == \
+        ("/opt/demo/kernels.c", 35)

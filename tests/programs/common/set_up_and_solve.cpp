@@ -1,9 +1,10 @@
-/* set_up_and_solve [SECONDS]: a serial set-up, and a lopsided solver, in turns and with long names. */
+/* set_up_and_solve [SECONDS]: a serial set-up and a lopsided solver, with long names. */
 #include <omp.h>
 
 #include "truth.h"
 
-namespace numerics::structured {
+namespace numerics::structured
+{
 
 template <typename Value, typename Index, int Dimensions, bool IsPeriodic, typename Allocator>
 struct CartesianGrid {
@@ -21,7 +22,8 @@ struct CartesianGrid {
 
 } // namespace numerics::structured
 
-using Grid = numerics::structured::CartesianGrid<long double, unsigned long, 3, true, unsigned char>;
+using Grid =
+    numerics::structured::CartesianGrid<long double, unsigned long, 3, true, unsigned char>;
 
 NOINLINE void start(double seconds)
 {

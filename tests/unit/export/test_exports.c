@@ -18,8 +18,9 @@ static char *exported(struct profile *profile, exporter *write, enum metric metr
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
+    struct view view = {.selection = selection, .visible = visible, .metric = metric};
 
-    assert_true(write(&(struct view){selection, visible, metric, CALLS_TOP_DOWN}, out, NULL));
+    assert_true(write(&view, out, NULL));
     fclose(out);
     assert_int_not_equal(size, 0);
     return text;

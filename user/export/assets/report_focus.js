@@ -66,7 +66,7 @@ class Focuses {
     const marks = (label) => label.function === culprit.function;
 
     return culprit && {
-      title: `${placeText({ function: culprit.function })}, as the cause of waiting in ${inRegion.title}`,
+      title: `${placeText({ function: culprit.function })}, as blamed in ${inRegion.title}`,
       metric: "blame",
       has: (path) => inRegion.has(path) && this.stacks.labelsOf(path).some(marks),
       marks,

@@ -4,7 +4,6 @@
  */
 #include <string.h>
 
-#include "base/cxx_name.h"
 #include "export/export.h"
 #include "export/html/html_source.h"
 #include "export/html/html_stacks.h"
@@ -12,6 +11,7 @@
 #include "findings/evidence.h"
 #include "print/json.h"
 #include "profile/place.h"
+#include "query/names/cxx_name.h"
 #include "report/report_conditions.h"
 #include "report/report_findings.h"
 

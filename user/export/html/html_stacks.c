@@ -2,13 +2,13 @@
 
 #include <inttypes.h>
 
-#include "base/cxx_name.h"
 #include "base/intern.h"
 #include "export/names.h"
 #include "export/palette.h"
 #include "print/gzip.h"
 #include "print/json.h"
 #include "profile/locks.h"
+#include "query/names/cxx_name.h"
 #include "query/time/phase_lane.h"
 #include "query/time/state_grid.h"
 #include "query/time/time_slices.h"

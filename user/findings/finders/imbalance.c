@@ -76,10 +76,12 @@ static char *describe(const struct finder *finder, struct proposal *proposal)
             advice);
 
     struct share straggler = g_array_index(lines, struct share, 0);
-    g_autofree char *place = place_text(finder->profile, straggler.id);
+    uint32_t line = profile_frame(finder->profile, straggler.id)->line;
+    g_autofree char *where = line ? g_strdup_printf(", above all on line %u", line) : g_strdup("");
     return g_strdup_printf(
-        "Threads wait for a teammate that is still working, %.0f%% of that time in %s. %s",
-        100 * (double)straggler.amount / (double)tally_total(stragglers), place, advice);
+        "Threads wait for a teammate that is still working, %.0f%% of that time in %s%s. %s",
+        100 * (double)straggler.amount / (double)tally_total(stragglers),
+        place_function(finder->profile, straggler.id), where, advice);
 }
 
 /* A task runs at whichever barrier comes next, so a region's tasks are one matter. */

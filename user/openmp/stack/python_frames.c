@@ -17,14 +17,19 @@ static struct frame frame_of(struct profile *profile, const struct python_frame 
 {
     const struct python_function *function = python->function;
 
-    return (struct frame){
-        .function = profile_intern_string(profile, function->name),
-        .file = profile_intern_string(profile, function->file),
-        .line = python->line,
-        .function_line = function->first_line,
-        .is_python = true,
-        .is_installed = path_is_installed(function->file),
-    };
+    if (!*function->frame)
+        *function->frame = profile_intern_frame(
+            profile, &(struct frame){
+                         .function = profile_intern_string(profile, function->name),
+                         .file = profile_intern_string(profile, function->file),
+                         .function_line = function->first_line,
+                         .is_python = true,
+                         .is_installed = path_is_installed(function->file),
+                     });
+
+    struct frame frame = *profile_frame(profile, *function->frame);
+    frame.line = python->line;
+    return frame;
 }
 
 static void push_frame(struct parser *parser, const struct python_frame *python)

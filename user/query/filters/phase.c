@@ -5,7 +5,7 @@
 #include "query/filters/phase.h"
 
 #include "profile/place.h"
-#include "query/filters/spelling.h"
+#include "query/names/spelling.h"
 #include "query/tally.h"
 
 struct stretch {

@@ -14,7 +14,7 @@ struct relation_reader {
     uint32_t rows;
     uint64_t names_hash;
     uint64_t checksum;
-    sqlite3_stmt *select; /* of a range of ids; NULL if the file lacks the relation */
+    sqlite3_stmt *select; /* of a range of ids; NULL if the file has no rows of it */
     int column_count;
     /* For each that it returns; NULL for those of later versions. */
     const struct stored_column **columns;
@@ -100,30 +100,39 @@ static bool prepare_select(struct relation_reader *reader, GError **error)
     return true;
 }
 
+/* In a job's many small files, preparing statements is most of the work. */
+static bool find_in_contents(struct relation_reader *reader, GError **error)
+{
+    struct database *database = reader->database;
+    sqlite3_stmt *entry = database->find_in_contents =
+        database->find_in_contents
+            ?: database_prepare(database, error,
+                                "SELECT row_count, checksum FROM contents WHERE name = ?");
+
+    if (!entry)
+        return false;
+    sqlite3_bind_text(entry, 1, reader->relation->name, -1, SQLITE_STATIC);
+
+    int result = sqlite3_step(entry);
+    bool is_read = result == SQLITE_ROW || result == SQLITE_DONE || database_fail(database, error);
+    if (result == SQLITE_ROW) {
+        reader->rows = MIN((uint64_t)sqlite3_column_int64(entry, 0), INT32_MAX);
+        reader->checksum = sqlite3_column_int64(entry, 1);
+    }
+    sqlite3_reset(entry);
+    return is_read;
+}
+
 struct relation_reader *relation_reader_new(struct database *database,
                                             const struct relation *relation, GError **error)
 {
     g_autoptr(RelationReader) reader = g_new0(struct relation_reader, 1);
-    g_autoptr(sqlite3_stmt) entry = database_prepare(
-        database, error, "SELECT row_count, checksum FROM contents WHERE name = %Q",
-        relation->name);
 
     reader->database = database_ref(database);
     reader->relation = relation;
-    if (!entry)
-        return NULL;
-
-    int result = sqlite3_step(entry);
-    if (result == SQLITE_ROW) {
-        reader->rows = MIN((uint64_t)sqlite3_column_int64(entry, 0), INT32_MAX);
-        reader->checksum = sqlite3_column_int64(entry, 1);
-        if (!prepare_select(reader, error))
-            return NULL;
-    } else if (result != SQLITE_DONE) {
-        database_fail(database, error);
-        return NULL;
-    }
-    return g_steal_pointer(&reader);
+    return find_in_contents(reader, error) && (!reader->rows || prepare_select(reader, error))
+               ? g_steal_pointer(&reader)
+               : NULL;
 }
 
 void relation_reader_free(struct relation_reader *reader)

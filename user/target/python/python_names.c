@@ -23,6 +23,7 @@ struct sized_object {
 
 struct known_code {
     struct python_function function;
+    uint32_t frame;
     struct line_table lines;
 };
 
@@ -131,6 +132,7 @@ static struct known_code *read_code(const struct python_layout *layout, pid_t pi
         read_text(pid, layout->minor, python_field(&object, layout->code_name)),
         read_text(pid, layout->minor, python_field(&object, layout->code_file)),
         python_field(&object, layout->code_first_line),
+        &code->frame,
     };
     code->lines = (struct line_table){layout->minor, .first_line = code->function.first_line};
     code->lines.bytes =

@@ -12,6 +12,7 @@ struct python_function {
     char *name; /* NULL if its code object was gone before it could be read */
     char *file;
     uint32_t first_line; /* 0 for code that the interpreter has made up */
+    uint32_t *frame;     /* where the profile's frame for it is kept once it has been made */
 };
 
 struct python_frame {

@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
-#include "base/cxx_name.h"
 #include "print/terminal.h"
+#include "query/names/cxx_name.h"
 
 static void templates_go_first_and_then_scopes(void **state G_GNUC_UNUSED)
 {

@@ -1,10 +1,10 @@
-#include "query/filters/spelling.h"
+#include "query/names/spelling.h"
 
 #include <string.h>
 
-#include "base/cxx_name.h"
 #include "base/error.h"
 #include "profile/place.h"
+#include "query/names/cxx_name.h"
 
 #define MOST_TITLES 3
 

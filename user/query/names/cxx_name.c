@@ -1,4 +1,4 @@
-#include "base/cxx_name.h"
+#include "query/names/cxx_name.h"
 
 #include <stdbool.h>
 #include <string.h>
