@@ -149,6 +149,11 @@ const struct elf_symbols *module_symbols(struct module *module)
     return module->symbols;
 }
 
+void module_forgo_debug_info(struct module *module)
+{
+    module->debug_info_sought = true;
+}
+
 struct debug_info *module_debug_info(struct module *module)
 {
     struct dwarf_files *files =

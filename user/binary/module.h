@@ -75,3 +75,6 @@ uint64_t module_find_export(struct module *module, const char *name);
 
 /* The file's bytes at address, or NULL. *size is lowered to what is there. */
 const uint8_t *module_bytes(struct module *module, uint64_t address, size_t *size);
+
+/* Its functions are then named by their symbols, unless its DWARF has been read already. */
+void module_forgo_debug_info(struct module *module);

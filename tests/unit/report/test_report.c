@@ -140,7 +140,7 @@ static void callers_and_callees_add_up(G_GNUC_UNUSED void **state)
     GError *error = NULL;
 
     assert_true(functions_neighbours(selection, visible, "solve", &neighbours, NULL));
-    json_auto_t *view = report_json_neighbours(profile, "solve", &neighbours);
+    json_auto_t *view = report_json_neighbours(profile, &neighbours);
     function_neighbours_clear(&neighbours);
     assert_number(view, "total_s", 1.2);
     assert_number(view, "callers.0.line", 9);

@@ -14,8 +14,8 @@
 #define TAKING_INTERVAL_NS (20 * NS_PER_MS)
 #define CLOSING_INTERVAL_NS (200 * NS_PER_MS)
 #define SWEEP_INTERVAL_NS NS_PER_SECOND
-/* A tick stays open for the sample after it, and for the look at a sleeper. */
-#define OPEN_PERIODS 6
+/* A tick stays open for the sample after it, the look at a sleeper, and Python's readings. */
+#define OPEN_PERIODS 18
 #define SHORTEST_OPEN_NS (20 * NS_PER_MS)
 #define LONGEST_OPEN_NS (200 * NS_PER_MS)
 
@@ -189,7 +189,11 @@ static bool run(struct sampler *sampler, int wake_fd, int timeout_ms, G_GNUC_UNU
 
     for (bool is_over = false; !is_over;) {
         struct pollfd fds[] = {{wake_fd, POLLIN, 0}, {drain_fd(perf->drain), POLLIN, 0}};
-        uint64_t rest_ns = MIN(deadline_ns - MIN(monotonic_ns(), deadline_ns), TAKING_INTERVAL_NS);
+        /* A new thread's Python frames are read only once its first sample has been taken in. */
+        bool awaits_sample =
+            perf->known_ns < tasks_python_birth_ns(perf->tasks) + TAKING_INTERVAL_NS;
+        uint64_t rest_ns = MIN(deadline_ns - MIN(monotonic_ns(), deadline_ns),
+                               awaits_sample ? NS_PER_MS : TAKING_INTERVAL_NS);
         int ready = ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){0, (long)rest_ns}, NULL);
 
         take_records(perf);

@@ -2,9 +2,9 @@
 
 /*
  * A few readings agree by chance if a caller goes back and forth between brief calls. Of two that
- * are equally long, one is seen this many times in a row in a hundredth of the time.
+ * are equally long, one is seen this many times in a row in under a thousandth of the time.
  */
-#define READINGS_TO_BELIEVE 10
+#define READINGS_TO_BELIEVE 16
 
 /* A stack has two steps for each frame: its function, and then its line. */
 struct reading {

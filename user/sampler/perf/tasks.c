@@ -25,6 +25,7 @@ struct tasks {
     GHashTable *alive; /* by tid */
     uint32_t last_serial;
     uint64_t maps_read_ns;
+    uint64_t python_birth_ns;
     uint64_t dropped_ticks;
     uint64_t unwatched_ticks;
 };
@@ -167,6 +168,9 @@ static void hear_change(struct tasks *tasks, const struct task_record *record)
         skip_all(tasks, record);
     if (record->news == TASK_BORN)
         add_task(tasks, record, change->creator ? TASK_QUEUED : TASK_UNKNOWN);
+    if (record->news == TASK_BORN && task_with(tasks, change->creator) &&
+        task_with(tasks, change->creator)->python)
+        tasks->python_birth_ns = record->time_ns;
     if (record->news != TASK_RENAMED)
         return;
     if (change->has_event) {
@@ -290,4 +294,9 @@ uint64_t tasks_dropped_ticks(const struct tasks *tasks)
 uint64_t tasks_unwatched_ticks(const struct tasks *tasks)
 {
     return tasks->unwatched_ticks;
+}
+
+uint64_t tasks_python_birth_ns(const struct tasks *tasks)
+{
+    return tasks->python_birth_ns;
 }

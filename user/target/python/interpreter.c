@@ -102,6 +102,9 @@ struct python *python_find(const struct mapping *mapping)
         python->target =
             (struct python_target){mapping->bias + runtime, mapping->start, mapping->end, layout};
         find_loop_parts(python, loop);
+        /* Its frames are hidden, and reading their DWARF would keep Python's own names waiting. */
+        if (strstr(module_name(module), "python"))
+            module_forgo_debug_info(module);
     }
     return python;
 }
