@@ -3,10 +3,9 @@
 OTHER_GOALS = $(filter-out deps,$(MAKECMDGOALS))
 BUILD_GOALS = all demo install uninstall clean dist portable
 TEST_DEPS = $(filter-out $(BUILD_GOALS),$(or $(OTHER_GOALS),test))
-RELEASE_DEPS = $(filter bench deb fuzz test-cluster test-packages test-python test-systems test-vm, \
-	$(OTHER_GOALS))
+RELEASE_DEPS = $(filter bench deb fuzz test-cluster test-firefox test-packages test-python \
+	test-systems test-vm,$(OTHER_GOALS))
 DRY_RUN = $(findstring n,$(firstword -$(MAKEFLAGS)))
-UNPACKED_FOR_TESTS = $(addprefix deps/unpacked/,geckodriver libomp-19 speedscope)
 
 # libomp 19 cannot be installed beside 14.
 deps/unpacked/libomp-19: | packages
@@ -57,6 +56,6 @@ packages:
 # make starts again after it remakes an included file, and so sees the new tools and libraries.
 ifeq ($(filter deps,$(MAKECMDGOALS))$(MAKE_RESTARTS)$(DRY_RUN),deps)
 include $(BUILD)/restart.mk
-$(BUILD)/restart.mk: packages $(if $(TEST_DEPS),$(UNPACKED_FOR_TESTS))
+$(BUILD)/restart.mk: packages $(if $(TEST_DEPS),deps/unpacked/libomp-19 deps/unpacked/speedscope)
 	@mkdir -p $(@D) && touch $@
 endif

@@ -36,5 +36,9 @@ test-cluster: portable deps/unpacked/qemu
 OTHER_PYTHONS = 3.10 3.12 3.13 3.14
 test-python: all $(OTHER_PYTHONS:%=deps/unpacked/python-%)
 	@OMPBPF_PYTHONS="$(foreach version,$(OTHER_PYTHONS), \
-		$(CURDIR)/deps/unpacked/python-$(version)/bin/python$(version))" \
+		$(CURDIR)/deps/unpacked/python-$(version)/bin/python$(version)) libpython" \
 		$(PYTEST) tests/e2e/python tests/e2e/release/test_python_libraries.py $(PYTEST_FLAGS)
+
+.PHONY: test-firefox
+test-firefox: all $(TEST_TOOLS) deps/unpacked/geckodriver
+	@OMPBPF_BROWSER=Firefox $(PYTEST) tests/e2e/export -k Firefox $(PYTEST_FLAGS)

@@ -57,8 +57,9 @@ def browser():
         yield opened
 
 
-@pytest.fixture(scope="module", params=["Chromium", "Firefox"])
+@pytest.fixture(scope="module", params=[os.environ.get("OMPBPF_BROWSER", "Chromium")])
 def any_browser(request):
+    """`make test-firefox` repeats the tests that use this."""
     with contextlib.closing(getattr(harness, request.param)()) as opened:
         yield opened
 

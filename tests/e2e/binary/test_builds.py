@@ -153,7 +153,7 @@ def record_python(libraries, setup=None, **options):
 def test_a_runtime_loaded_late_through_ctypes(setup):
     recording = record_python([setup.build("lopsided.c", LIBRARY, name="libsolver.so")], setup)
 
-    lopsided.check(recording, "Py_BytesMain", "ffi_call", "run_lopsided")
+    lopsided.check(recording, "<module> [python <string>]", "ffi_call", "run_lopsided")
     recording.row("processes", source=setup.source)
 
 

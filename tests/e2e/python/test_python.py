@@ -15,7 +15,7 @@ SCRIPT = source_path("timed_script.py")
 SHARED = ["-shared", "-fPIC"]
 REGION = re.compile(r"\[parallel ")
 POINTS = 0.03
-PYTHONS = os.environ.get("OMPBPF_PYTHONS", "/usr/bin/python3 libpython").split()
+PYTHONS = os.environ.get("OMPBPF_PYTHONS", "/usr/bin/python3").split()
 PACKAGE = """
 class Model:
     def fit(self, kernels, length):

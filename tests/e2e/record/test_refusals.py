@@ -145,7 +145,7 @@ def edited(path, statement):
     (lambda path: os.truncate(path, path.stat().st_size // 2), "its end is missing"),
     (lambda path: edited(path, "UPDATE frames SET line = line + 1"), "checksum"),
     (lambda path: edited(path, "PRAGMA application_id = 7"), "not an ompbpf profile"),
-    (lambda path: edited(path, "PRAGMA user_version = 3"), "reads formats up to 2"),
+    (lambda path: edited(path, "PRAGMA user_version = 4"), "reads formats up to 3"),
     (lambda path: edited(path, "UPDATE contents SET row_count = 1e9"), "2 GiB"),
     (lambda path: os.truncate(path, 0) or os.truncate(path, 2**40), "not an ompbpf profile"),
 ], ids=["truncated", "corrupt", "foreign", "newer", "too many rows", "a terabyte of zeros"])

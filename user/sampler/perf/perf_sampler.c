@@ -189,11 +189,7 @@ static bool run(struct sampler *sampler, int wake_fd, int timeout_ms, G_GNUC_UNU
 
     for (bool is_over = false; !is_over;) {
         struct pollfd fds[] = {{wake_fd, POLLIN, 0}, {drain_fd(perf->drain), POLLIN, 0}};
-        /* A new thread's Python frames are read only once its first sample has been taken in. */
-        bool awaits_sample =
-            perf->known_ns < tasks_python_birth_ns(perf->tasks) + TAKING_INTERVAL_NS;
-        uint64_t rest_ns = MIN(deadline_ns - MIN(monotonic_ns(), deadline_ns),
-                               awaits_sample ? NS_PER_MS : TAKING_INTERVAL_NS);
+        uint64_t rest_ns = MIN(deadline_ns - MIN(monotonic_ns(), deadline_ns), TAKING_INTERVAL_NS);
         int ready = ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){0, (long)rest_ns}, NULL);
 
         take_records(perf);

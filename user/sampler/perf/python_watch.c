@@ -2,9 +2,14 @@
 
 #include "base/clock.h"
 
+/* A new thread is still near the top of its stack, where its pthread_t lies. */
+#define NEW_STACK_BYTES (128 << 10)
+#define TRIALS 8
+
 struct watched_thread {
     struct python_thread python;
     pid_t pid;
+    int trials_left; /* while it is not known to be Python's; then 0 */
     bool is_running;
     bool has_run; /* since it was read */
 };
@@ -35,14 +40,49 @@ void python_watch_add(struct python_watch *watch, pid_t pid, const struct python
                         g_memdup2(&watched, sizeof(watched)));
 }
 
+/* The collector would name a new thread too, but it can be busy for longer than that lives. */
+static void inherit(struct python_watch *watch, const struct task_record *birth)
+{
+    const struct watched_thread *creator =
+        g_hash_table_lookup(watch->threads, GINT_TO_POINTER(birth->change->creator));
+
+    if (!creator || creator->trials_left)
+        return;
+
+    struct watched_thread heir = {creator->python, birth->pid,
+                                  .trials_left = birth->pid == creator->pid ? TRIALS : 0};
+    heir.python.tid = birth->tid;
+    g_hash_table_insert(watch->threads, GINT_TO_POINTER(birth->tid),
+                        g_memdup2(&heir, sizeof(heir)));
+}
+
+/* Returns false once it is given up, as for one of OpenMP's workers. */
+static bool try_heir(struct watched_thread *thread, const struct stack_copy *copy)
+{
+    __u64 words[MAX_FRAMES];
+    bool lacks_callers;
+
+    thread->python.stack_pointer = unwind_stack_pointer(&copy->registers);
+    thread->python.state = 0;
+    python_walk(&thread->python, words, &lacks_callers);
+
+    bool is_pythons =
+        thread->python.state && thread->python.id - thread->python.stack_pointer < NEW_STACK_BYTES;
+    thread->trials_left = is_pythons ? 0 : thread->trials_left - 1;
+    return is_pythons || thread->trials_left;
+}
+
 void python_watch_hear(struct python_watch *watch, const struct task_record *record)
 {
     void *tid = GINT_TO_POINTER(record->tid);
     struct watched_thread *thread = g_hash_table_lookup(watch->threads, tid);
 
+    if (!thread && record->news == TASK_BORN)
+        inherit(watch, record);
     if (!thread)
         return;
-    if (record->news == TASK_EXITED || (record->news == TASK_RENAMED && record->change->has_event))
+    if ((thread->trials_left && record->copy && !try_heir(thread, record->copy)) ||
+        record->news == TASK_EXITED || (record->news == TASK_RENAMED && record->change->has_event))
         g_hash_table_remove(watch->threads, tid);
     else if (record->news == TASK_GOT_CPU || record->news == TASK_SAMPLED)
         thread->is_running = thread->has_run = true;
@@ -56,7 +96,7 @@ static void look_at(G_GNUC_UNUSED void *tid, void *data, void *records)
     __u64 words[MAX_FRAMES];
     bool lacks_callers;
 
-    if (!thread->has_run)
+    if (!thread->has_run || thread->trials_left)
         return;
     thread->has_run = thread->is_running;
 

@@ -11,7 +11,8 @@ struct task {
     struct history *history;
     struct python_trail *python; /* NULL until it is seen in the interpreter */
     uint32_t allowed_cpus;
-    bool knows_cpus;   /* they were asked for since the last claim */
+    bool knows_cpus; /* they were asked for since the last claim */
+    bool runs_python;
     bool is_unwatched; /* it may run on a CPU that has no events */
 };
 
@@ -25,7 +26,6 @@ struct tasks {
     GHashTable *alive; /* by tid */
     uint32_t last_serial;
     uint64_t maps_read_ns;
-    uint64_t python_birth_ns;
     uint64_t dropped_ticks;
     uint64_t unwatched_ticks;
 };
@@ -168,9 +168,6 @@ static void hear_change(struct tasks *tasks, const struct task_record *record)
         skip_all(tasks, record);
     if (record->news == TASK_BORN)
         add_task(tasks, record, change->creator ? TASK_QUEUED : TASK_UNKNOWN);
-    if (record->news == TASK_BORN && task_with(tasks, change->creator) &&
-        task_with(tasks, change->creator)->python)
-        tasks->python_birth_ns = record->time_ns;
     if (record->news != TASK_RENAMED)
         return;
     if (change->has_event) {
@@ -187,7 +184,7 @@ static void watch_python(struct task *task, struct drain *drain, const struct im
     struct python_thread thread = {image->python->target, record->tid,
                                    .stack_pointer = unwind_stack_pointer(&record->copy->registers)};
 
-    task->python = python_trail_new();
+    task->runs_python = true;
     drain_watch_python(drain, record->pid, &thread);
 }
 
@@ -211,13 +208,15 @@ void tasks_hear(struct tasks *tasks, struct drain *drain, const struct task_reco
 
     struct image *image = record->copy ? images_find(tasks->images, &task->identity) : NULL;
     if (record->news == TASK_FOUND_IN_PYTHON) {
-        if (task->python)
-            python_trail_add(task->python, tasks->stacks, image, record);
+        if (!python_is_readable(image->python))
+            return;
+        task->python = task->python ?: python_trail_new();
+        python_trail_add(task->python, tasks->stacks, image, record);
         return;
     }
 
     struct sighting *sighting = image ? sighting_new(tasks->reader, image, record) : NULL;
-    if (sighting && sighting->is_in_python && !task->python)
+    if (sighting && sighting->is_in_python && !task->runs_python)
         watch_python(task, drain, image, record);
     history_add(task->history, record, sighting);
     g_clear_pointer(&sighting, g_rc_box_release);
@@ -294,9 +293,4 @@ uint64_t tasks_dropped_ticks(const struct tasks *tasks)
 uint64_t tasks_unwatched_ticks(const struct tasks *tasks)
 {
     return tasks->unwatched_ticks;
-}
-
-uint64_t tasks_python_birth_ns(const struct tasks *tasks)
-{
-    return tasks->python_birth_ns;
 }

@@ -27,6 +27,3 @@ bool tasks_any_alive(const struct tasks *tasks);
 /* Thread-ticks that were lost to full buffers, and those on CPUs that are not watched. */
 uint64_t tasks_dropped_ticks(const struct tasks *tasks);
 uint64_t tasks_unwatched_ticks(const struct tasks *tasks);
-
-/* When a thread that runs Python last started a thread or a process, or 0. */
-uint64_t tasks_python_birth_ns(const struct tasks *tasks);
