@@ -3,7 +3,7 @@
 
 #include "truth.h"
 
-namespace numerics::structured
+namespace numerics
 {
 
 template <typename Value, typename Index, int Dimensions, bool IsPeriodic, typename Allocator>
@@ -20,10 +20,9 @@ struct CartesianGrid {
     }
 };
 
-} // namespace numerics::structured
+} // namespace numerics
 
-using Grid =
-    numerics::structured::CartesianGrid<long double, unsigned long, 3, true, unsigned char>;
+using Grid = numerics::CartesianGrid<long double, unsigned long, 3, true, unsigned char>;
 
 NOINLINE void start(double seconds)
 {

@@ -42,8 +42,12 @@ static void add_access(struct shared_work *work, const struct shared_access *acc
     line->shared_ns += access->work_ns;
 }
 
-/* A store is buffered, and the thread goes on while the line is fetched. */
-static void add_loads(struct shared_work *work, GArray *lines)
+/*
+ * A store is buffered, and the thread goes on while the line is fetched. But the store of an update
+ * waits for the line that its load has just lost. Both are then made by one line of source.
+ */
+static void add_plain_accesses(struct shared_work *work, GArray *lines, GHashTable *loading,
+                               bool are_stores)
 {
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL); /* of each cause's worst line */
 
@@ -56,26 +60,14 @@ static void add_loads(struct shared_work *work, GArray *lines)
         for (guint j = 0; j < line->accesses->len; j++) {
             const struct shared_access *access =
                 &g_array_index(line->accesses, struct shared_access, j);
+            void *source = leaf_key(work->profile, access->source);
 
-            if (!access->only_stores && !access->is_atomic)
+            if (access->is_atomic || access->only_stores != are_stores)
+                continue;
+            if (!are_stores)
+                g_hash_table_add(loading, source);
+            if (g_hash_table_contains(loading, source))
                 add_access(work, access, GPOINTER_TO_UINT(g_hash_table_lookup(places, cause)));
-        }
-    }
-}
-
-/* The store of an update waits for the line that its load has just lost. */
-static void add_stores_of_updates(struct shared_work *work, GArray *lines)
-{
-    for (guint i = 0; i < lines->len; i++) {
-        const GArray *accesses = shared_line_at(lines, i)->accesses;
-
-        for (guint j = 0; j < accesses->len; j++) {
-            const struct shared_access *access = &g_array_index(accesses, struct shared_access, j);
-            uint32_t stack = profile_context(work->profile, access->context)->stack;
-
-            if (access->only_stores && !access->is_atomic &&
-                g_hash_table_contains(work->contended, leaf_key(work->profile, stack)))
-                add_access(work, access, 0);
         }
     }
 }
@@ -155,11 +147,12 @@ struct shared_work *shared_work_new(struct profile *profile)
 {
     struct shared_work *work = g_new(struct shared_work, 1);
     g_autoptr(GArray) lines = sharing_lines(profile);
+    g_autoptr(GHashTable) loading = g_hash_table_new(NULL, NULL);
 
     *work = (struct shared_work){profile, g_hash_table_new_full(NULL, NULL, NULL, g_free),
                                  g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    add_loads(work, lines);
-    add_stores_of_updates(work, lines);
+    add_plain_accesses(work, lines, loading, false);
+    add_plain_accesses(work, lines, loading, true);
     add_atomics(work);
     if (g_hash_table_size(work->contended)) {
         add_all_work(work, add_to_line);

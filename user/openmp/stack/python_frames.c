@@ -77,7 +77,7 @@ void python_frames_begin(struct parser *parser, const struct python_stack *stack
 
     for (size_t i = 0; stack && python && i < parser->count; i++)
         cursor->calls_left += python_evaluates_at(python, parser->points[i]->location);
-    if (!cursor->calls_left || !stack->depth)
+    if (!stack || !cursor->calls_left || !stack->depth)
         return;
     cursor->stack = stack;
     for (uint32_t i = 0; i < stack->depth; i++)

@@ -99,9 +99,10 @@ bool select_processes(struct selection *selection, const struct filter *filter, 
     g_autofree bool *by_pid = named_rows(&pid_list, filter->pids, profile, filter->partner, error);
     bool found = false;
 
-    if (by_pid)
-        selection->process_passes =
-            named_rows(&rank_list, filter->ranks, profile, filter->partner, error);
+    if (!by_pid)
+        return false;
+    selection->process_passes =
+        named_rows(&rank_list, filter->ranks, profile, filter->partner, error);
     if (!selection->process_passes)
         return false;
     for (guint i = 0; i < profile->processes->len; i++) {

@@ -13,7 +13,7 @@ struct python_trail *python_trail_new(void);
 void python_trail_free(struct python_trail *trail);
 
 void python_trail_add(struct python_trail *trail, struct stacks *stacks, struct image *image,
-                      const struct task_record *reading);
+                      const struct task_record *record);
 
 /* These return the id of a Python stack, or 0. */
 uint64_t python_trail_at(const struct python_trail *trail, uint64_t time_ns);

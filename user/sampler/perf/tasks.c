@@ -208,7 +208,7 @@ void tasks_hear(struct tasks *tasks, struct drain *drain, const struct task_reco
 
     struct image *image = record->copy ? images_find(tasks->images, &task->identity) : NULL;
     if (record->news == TASK_FOUND_IN_PYTHON) {
-        if (!python_is_readable(image->python))
+        if (!image || !python_is_readable(image->python))
             return;
         task->python = task->python ?: python_trail_new();
         python_trail_add(task->python, tasks->stacks, image, record);
