@@ -210,6 +210,8 @@ void script_adapt_finding(struct finding *finding, const struct proposal *propos
     finding->places = proposal_places(moved, profile);
 
     bool is_in_region = proposal->change->len && proposal_main_entry(proposal, finder)->key.region;
+    char *advice = advise(finding, profile, tally_largest(calls).id, is_in_region);
+
     g_free(finding->text);
-    finding->text = advise(finding, profile, tally_largest(calls).id, is_in_region);
+    finding->text = advice;
 }
