@@ -119,11 +119,16 @@ conditions_with_cgroup_2() {
     conditions
 }
 
+# A child's exit would interrupt the opening of a FIFO.
+await_file() {
+    until [ -e "$1" ]; do sleep 0.1; done
+}
+
 as_an_ordinary_user() {
     scenario paranoid-doctor ompbpf doctor
     record paranoid -- true
     echo >/tmp/refused
-    read -r _ </tmp/allowed
+    await_file /tmp/allowed
     for compiler in gcc clang; do
         record "naps-$compiler" -- env OMP_WAIT_POLICY=passive "naps-$compiler" 4
     done
@@ -136,11 +141,10 @@ without_root() {
     record root -- naps-gcc 0.5
     mkdir /etc
     echo 'user:x:1000:1000::/out:/bin/sh' >/etc/passwd
-    mkfifo -m 666 /tmp/refused /tmp/allowed
     chmod 777 / /out /tmp /dev/shm
     echo 1 >/proc/sys/kernel/yama/ptrace_scope
     su user -c 'ulimit -l 64; exec /init as_an_ordinary_user' &
-    read -r _ </tmp/refused
+    await_file /tmp/refused
     echo 2 >/proc/sys/kernel/perf_event_paranoid
     echo >/tmp/allowed
     wait
