@@ -157,8 +157,10 @@ def test_links_show_exactly_their_stacks(any_browser, phased):
             phased.folded().through("start").seconds, abs=10 * MICROSECOND)
 
         page.click(link(page, "findings", "start "))
-        assert flame_seconds(page) == pytest.approx(
-            phased.folded("work").ending_in("start").seconds, rel=0.02)
+        # On a busy machine, start() also has samples in the kernel's interrupts.
+        work = phased.folded("work")
+        assert work.ending_in("start").seconds - 10 * MICROSECOND <= flame_seconds(page) <= \
+            work.through("start").seconds + 10 * MICROSECOND
         assert widths(page)["start"] == pytest.approx(1, abs=0.005)
 
         region = phased.report["regions"][0]

@@ -29,6 +29,7 @@ def test_a_phase_has_its_own_wall_time_efficiency_and_findings(setup):
     assert phase["states"]["barrier"] == pytest.approx(uneven, abs=0.03 * 2 * truth["solve"])
     assert finding["seconds"] == pytest.approx(uneven / 2, rel=0.2)
     assert phase["regions"][0]["blame"][0]["line"] == line_of(PROGRAM, "the relaxation")
+    assert f"relax:{line_of(PROGRAM, 'the relaxation')} " in recording.text("report")
 
     # The worker is idle while the primary fills the grid, and that belongs to the phase.
     filling = recording.json("report", "--under", "fill")
@@ -97,7 +98,6 @@ def test_a_long_name_loses_its_templates_and_not_its_end(recording):
     text = recording.text("report")
 
     assert re.search(r"  (\w+::)*relax +set_up_and_solve.cpp:\d+\n", text)
-    assert f"relax:{line_of(PROGRAM, 'the relaxation')} " in text
 
 
 @pytest.mark.any_load
