@@ -12,13 +12,17 @@ KEPT = ROOT / "tests" / "data" / "format-1.data"
 PERIOD_S = 0.002004008
 
 
+def opened(path, rewritten):
+    if not rewritten:
+        return Recording(path)
+    merged = scratch_folder() / "merged.data"
+    ompbpf("merge", "-o", merged, path)
+    return Recording(merged)
+
+
 @pytest.fixture(params=["as it is", "rewritten by merge"])
 def kept(request):
-    if request.param == "as it is":
-        return Recording(KEPT)
-    path = scratch_folder() / "merged.data"
-    ompbpf("merge", "-o", path, KEPT)
-    return Recording(path)
+    return opened(KEPT, request.param != "as it is")
 
 
 def ticks(states):
@@ -72,11 +76,7 @@ def test_the_code(kept):
 @pytest.mark.parametrize("rewritten", [False, True])
 def test_time_inside_mpi_calls_becomes_the_state_mpi(rewritten):
     """A recording of `mpi_late_rank 1 40`, with two threads for each rank."""
-    path = KEPT.with_name("format-1-mpi.data")
-    if rewritten:
-        original, path = path, scratch_folder() / "merged.data"
-        ompbpf("merge", "-o", path, original)
-    kept = Recording(path)
+    kept = opened(KEPT.with_name("format-1-mpi.data"), rewritten)
     states = check_schema(kept.report, "report")["states"]
     blame = kept.folded("blame")
 
@@ -93,11 +93,7 @@ def test_time_inside_mpi_calls_becomes_the_state_mpi(rewritten):
 @pytest.mark.parametrize("rewritten", [False, True])
 def test_format_2_keeps_its_constructs_conditions_and_deadlock(rewritten):
     """A recording of `timed_constructs 4`, and then of `obscure_teams crossed_locks`."""
-    path = KEPT.with_name("format-2.data")
-    if rewritten:
-        original, path = path, scratch_folder() / "merged.data"
-        ompbpf("merge", "-o", path, original)
-    kept = Recording(path)
+    kept = opened(KEPT.with_name("format-2.data"), rewritten)
     report = check_schema(kept.report, "report")
     constructs = {row["line"]: (row["kind"], row["schedule"], row["chunk"], row["wait_s"])
                   for row in kept.row("regions", function="step")["constructs"]}
@@ -119,11 +115,7 @@ def test_format_2_keeps_its_constructs_conditions_and_deadlock(rewritten):
 @pytest.mark.parametrize("rewritten", [False, True])
 def test_format_3_keeps_pythons_frames_and_its_lock(rewritten):
     """A recording of `timed_script.py gil_in_a_loop`."""
-    path = KEPT.with_name("format-3.data")
-    if rewritten:
-        original, path = path, scratch_folder() / "merged.data"
-        ompbpf("merge", "-o", path, original)
-    kept = Recording(path)
+    kept = opened(KEPT.with_name("format-3.data"), rewritten)
     report = check_schema(kept.report, "report")
 
     assert ticks(report["states"]) == {"work": 273, "lock": 256, "idle": 5, "blocked": 1,
