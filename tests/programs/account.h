@@ -66,7 +66,18 @@ __attribute__((unused)) NOINLINE static void account_close(struct account_entry 
     for (struct account_entry entry = account_open(ACCOUNT_##state); entry.account; \
          account_close(&entry))
 
-#define WORK(seconds) IN_STATE(WORK) BURN(seconds)
+/* A longer time between two readings of the clock was not spent on a CPU. */
+#define LONGEST_STEP_CYCLES 100000
+
+/* Like BURN, but as with real work, none of it gets done while the thread is preempted. */
+#define WORK(seconds)                                                                       \
+    IN_STATE(WORK)                                                                          \
+    for (int64_t work_left = (int64_t)((seconds)*truth_cycle_rate), work_step,              \
+                 work_clock = (int64_t)__builtin_ia32_rdtsc();                              \
+         work_left > 0;                                                                     \
+         work_step = (int64_t)__builtin_ia32_rdtsc() - work_clock, work_clock += work_step, \
+                 work_left -= work_step < LONGEST_STEP_CYCLES ? work_step : 0)              \
+    KEEP_FRAME()
 
 /* Precedes a parallel region, whose members each start with team_enter(&team). */
 #define WITH_TEAM                                                                       \

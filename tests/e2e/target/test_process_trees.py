@@ -136,7 +136,7 @@ def test_attaching_after_the_main_thread_has_exited(bpf):
 
 def test_exec_from_a_thread_of_an_openmp_program():
     first, second = CLANG_SHIM.build("family.c"), GCC.build("lopsided.c")
-    recording = record([first, "exec", 0, second, SECONDS], hz=HZ)
+    recording = record([first, "exec", SECONDS, second, SECONDS], hz=HZ)
     (before,), (after,) = rows_of(recording, first), rows_of(recording, second)
 
     assert before["pid"] == after["pid"]

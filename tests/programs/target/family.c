@@ -116,6 +116,8 @@ int main(int argc, char **argv)
         pthread_exit(NULL);
     } else {
         use_a_team();
+        /* The plain shim's table goes with the program, so the recorder needs time to open it. */
+        BURN(seconds);
         pthread_create(&thread, NULL, become_another, NULL);
         pause();
     }

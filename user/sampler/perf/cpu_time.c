@@ -278,6 +278,19 @@ static const struct mark *choose_mark(struct cpu_time *time, struct cpu_moment m
     return before->at_ns + after->at_ns <= 2 * moment.at_ns ? after : before;
 }
 
+/* Time in the kernel can have been guessed to be in a call of code that the thread has left. */
+static const struct sighting *sighting_since(const struct cpu_time *time, const struct mark *mark,
+                                             uint64_t since_ns)
+{
+    const struct mark *end = &g_array_index(time->marks, struct mark, time->marks->len);
+
+    for (const struct mark *later = mark; later < end && later <= mark + FAULT_LASTS; later++) {
+        if (later->sighting && later->sighting->observation.time_ns >= since_ns)
+            return later->sighting;
+    }
+    return mark->sighting;
+}
+
 bool cpu_time_observe(struct cpu_time *time, struct cpu_moment moment,
                       struct observation *observation)
 {
@@ -288,6 +301,8 @@ bool cpu_time_observe(struct cpu_time *time, struct cpu_moment moment,
 
     if (!sighting)
         return false;
+    if (mark && mark->sighting && mark->kernel)
+        sighting = sighting_since(time, mark, moment.place_since_ns);
     *observation = sighting->observation;
     observation->futex_owner = 0;
     if (mark && mark->kernel) {

@@ -31,6 +31,7 @@ struct cpu_moment {
     uint64_t at_ns; /* which may not go back from one call to the next */
     uint64_t woke_at_ns;
     bool is_preempted;
+    uint64_t place_since_ns; /* on the clock. What was seen before then was in other code */
 };
 
 /* False if the thread has never been seen. */

@@ -174,6 +174,15 @@ static void find_yielding(struct history *history, const struct task_record *rec
     }
 }
 
+/* It was not in the runtime, so a place at which it yields later says nothing of this wait. */
+static void find_interrupted(struct history *history, const struct task_record *record)
+{
+    struct span *span = &history->current;
+
+    if (span->state == TASK_QUEUED && span->start_ns <= record->copy->began_ns)
+        span->yields_since_ns = 0;
+}
+
 static void find_woken(struct history *history, uint64_t woken_ns)
 {
     struct span *span = &history->current;
@@ -220,6 +229,10 @@ void history_add(struct history *history, const struct task_record *record,
     case TASK_FOUND_YIELDING:
         if (sighting)
             find_yielding(history, record, sighting);
+        break;
+    case TASK_FOUND_PREEMPTED:
+        if (!sighting)
+            find_interrupted(history, record);
         break;
     case TASK_FOUND_WOKEN:
         find_woken(history, record->woken_ns);
@@ -284,7 +297,8 @@ static const struct sighting *similar_sleep(const struct history *history, const
     return NULL;
 }
 
-static struct observation observe(struct history *history, const struct span *span, uint64_t tick)
+static struct observation observe(struct history *history, const struct span *span, uint64_t tick,
+                                  const struct python_trail *python)
 {
     struct observation observation = {.system_call = NO_SYSTEM_CALL};
     const struct sighting *sleep = span->sleep;
@@ -296,7 +310,8 @@ static struct observation observe(struct history *history, const struct span *sp
         observation = span->yield->observation;
     } else if (span->state == TASK_RUNNING || span->state == TASK_QUEUED) {
         struct cpu_moment moment = {cpu_time_at(span, time_ns), span->woke_at_ns,
-                                    span->state == TASK_QUEUED};
+                                    span->state == TASK_QUEUED,
+                                    python ? python_trail_since(python, time_ns) : 0};
 
         cpu_time_observe(history->cpu_time, moment, &observation);
     } else if (sleep || (sleep = similar_sleep(history, span))) {
@@ -345,7 +360,7 @@ static uint64_t claim_span(struct history *history, const struct span *span,
     if (span->state == TASK_UNSEEN)
         return last_tick - first_tick + 1;
     for (uint64_t tick = first_tick; tick <= last_tick;) {
-        struct observation observation = observe(history, span, tick);
+        struct observation observation = observe(history, span, tick, order->python);
         struct tick_claim claim = {tick, span->state == TASK_RUNNING ? tick : last_tick,
                                    span->state == TASK_WOKEN ? first_tick - 1 : 0, order->identity,
                                    &observation};

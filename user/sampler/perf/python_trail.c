@@ -13,12 +13,14 @@ struct reading {
     uint64_t own;
     uint64_t lasting; /* what held since the reading before */
     uint32_t lasting_steps;
+    uint64_t lasting_since_ns;
 };
 
 struct python_trail {
     GArray *readings;
     struct python_stack *last;
     uint8_t streaks[MAX_FRAMES]; /* by step: how many readings in a row had it */
+    uint64_t streak_starts_ns[MAX_FRAMES];
 };
 
 struct python_trail *python_trail_new(void)
@@ -50,7 +52,8 @@ static bool share_step(const struct python_stack *one, const struct python_stack
 }
 
 /* Returns how many of the steps are believed. */
-static uint32_t extend_streaks(struct python_trail *trail, const struct python_stack *now)
+static uint32_t extend_streaks(struct python_trail *trail, const struct python_stack *now,
+                               uint64_t now_ns)
 {
     uint32_t step = 0;
     uint32_t believed = 0;
@@ -59,7 +62,10 @@ static uint32_t extend_streaks(struct python_trail *trail, const struct python_s
         trail->streaks[step] = MIN(trail->streaks[step] + 1, READINGS_TO_BELIEVE);
         believed += trail->streaks[step] == READINGS_TO_BELIEVE;
     }
-    memset(trail->streaks + step, 1, 2 * now->depth - step);
+    for (; step < 2 * now->depth; step++) {
+        trail->streaks[step] = 1;
+        trail->streak_starts_ns[step] = now_ns;
+    }
     return believed;
 }
 
@@ -81,13 +87,16 @@ void python_trail_add(struct python_trail *trail, struct stacks *stacks, struct 
     struct python_stack *now = python_name_frames(image->python, record->tid, words,
                                                   record->copy->size / sizeof(*words), false);
     g_autofree struct python_stack *believed = g_memdup2(now, python_stack_size(now));
-    uint32_t steps = extend_streaks(trail, now);
+    uint32_t steps = extend_streaks(trail, now, record->copy->began_ns);
 
     cut_to(believed, steps);
 
-    struct reading reading = {record->copy->began_ns, record->time_ns,
+    struct reading reading = {record->copy->began_ns,
+                              record->time_ns,
                               stacks_define_python(stacks, 0, image, now),
-                              stacks_define_python(stacks, 0, image, believed), steps};
+                              stacks_define_python(stacks, 0, image, believed),
+                              steps,
+                              steps ? trail->streak_starts_ns[steps - 1] : 0};
     /* Now it is known to have held since the streak began. */
     for (guint back = 1; back < READINGS_TO_BELIEVE - 1 && back <= trail->readings->len; back++) {
         struct reading *earlier =
@@ -96,6 +105,7 @@ void python_trail_add(struct python_trail *trail, struct stacks *stacks, struct 
         if (earlier->lasting_steps < steps) {
             earlier->lasting = reading.lasting;
             earlier->lasting_steps = steps;
+            earlier->lasting_since_ns = reading.lasting_since_ns;
         }
     }
     g_array_append_val(trail->readings, reading);
@@ -127,6 +137,13 @@ uint64_t python_trail_at(const struct python_trail *trail, uint64_t time_ns)
     const struct reading *after = reading_from(trail, time_ns);
 
     return after ? after->lasting : 0;
+}
+
+uint64_t python_trail_since(const struct python_trail *trail, uint64_t time_ns)
+{
+    const struct reading *after = reading_from(trail, time_ns);
+
+    return after ? after->lasting_since_ns : 0;
 }
 
 uint64_t python_trail_during(const struct python_trail *trail, uint64_t from_ns, uint64_t until_ns)

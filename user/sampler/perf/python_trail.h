@@ -20,4 +20,7 @@ uint64_t python_trail_at(const struct python_trail *trail, uint64_t time_ns);
 /* For a thread that had no CPU between these times. */
 uint64_t python_trail_during(const struct python_trail *trail, uint64_t from_ns, uint64_t until_ns);
 
+/* When the frames of python_trail_at() were first read. */
+uint64_t python_trail_since(const struct python_trail *trail, uint64_t time_ns);
+
 void python_trail_forget_before(struct python_trail *trail, uint64_t time_ns);

@@ -40,8 +40,8 @@ struct watched_thread {
     uint64_t running_since_ns; /* which is not counted yet; or 0 */
     uint64_t sampled_ns;
     uint64_t turn_began_ns;
-    uint32_t preemptions; /* in a row, with only brief turns between them */
-    bool yield_was_read;
+    uint32_t preemptions;      /* in a row, with only brief turns between them */
+    uint32_t read_preemptions; /* how many there were when its stack was last read */
 };
 
 struct sleep_watch {
@@ -113,7 +113,7 @@ static void note_preemption(struct watched_thread *thread, uint64_t time_ns)
 {
     if (time_ns - thread->turn_began_ns > BRIEF_TURN_NS)
         thread->preemptions = 0;
-    thread->yield_was_read &= thread->preemptions > 0;
+    thread->read_preemptions = MIN(thread->read_preemptions, thread->preemptions);
     thread->preemptions++;
     note_switch_out(thread, time_ns);
 }
@@ -262,10 +262,11 @@ static bool is_long_silence(const struct sleep_watch *watch, uint64_t length_ns)
     return (double)length_ns >= SILENT_PERIODS * (double)watch->period_ns;
 }
 
+/* It is read at its first preemption, and at one of those that follow brief turns. */
 static bool is_unread_yielder(const struct sleep_watch *watch, const struct watched_thread *thread,
                               uint64_t now_ns)
 {
-    return thread->preemptions > 1 && !thread->yield_was_read && !thread->running_since_ns &&
+    return thread->read_preemptions < MIN(thread->preemptions, 2) && !thread->running_since_ns &&
            is_long_silence(watch, now_ns - thread->sampled_ns);
 }
 
@@ -292,8 +293,10 @@ static void look_at_silent_threads(struct sleep_watch *watch, uint64_t end_ns, G
     }
     /* One for each look: where threads yield, the collector is short of CPU too. */
     if (yielder) {
-        read_frozen_stack(yielder, TASK_FOUND_YIELDING, records);
-        yielder->yield_was_read = true;
+        read_frozen_stack(yielder,
+                          yielder->preemptions > 1 ? TASK_FOUND_YIELDING : TASK_FOUND_PREEMPTED,
+                          records);
+        yielder->read_preemptions = yielder->preemptions;
     }
 }
 
