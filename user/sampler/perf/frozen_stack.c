@@ -21,6 +21,24 @@ static bool ends_a_call(const struct walk_request *request, __u64 address)
     return calls_ending_at(mapping->module, address - mapping->bias);
 }
 
+static bool is_yield(const struct call *call)
+{
+    return call->callee && g_str_has_suffix(call->callee, "_yield");
+}
+
+static bool ends_a_yield(const struct walk_request *request, __u64 address)
+{
+    const struct mapping *mapping =
+        address_space_find(request->space, address - 1, request->time_ns);
+    struct call call;
+    struct call jump;
+
+    return calls_decode(mapping->module, address - mapping->bias, &call) &&
+           (is_yield(&call) ||
+            (call.target && calls_tail_jumps(mapping->module, call.target, &jump, 1) &&
+             is_yield(&jump)));
+}
+
 /* libc calls through pointers, below which stale frames cannot be told from live ones. */
 static uint32_t drop_inner_system_frames(const struct walk_request *request, __u64 *frames,
                                          uint32_t depth)
@@ -36,7 +54,7 @@ static uint32_t drop_inner_system_frames(const struct walk_request *request, __u
     return depth - count;
 }
 
-uint32_t walk_without_registers(const struct walk_request *request, __u64 *frames)
+uint32_t walk_without_registers(const struct walk_request *request, bool only_yields, __u64 *frames)
 {
     struct walk_request trial = *request;
     __u64 chain[MAX_FRAMES];
@@ -51,7 +69,7 @@ uint32_t walk_without_registers(const struct walk_request *request, __u64 *frame
 
         memcpy(&word, request->copy->bytes + at, sizeof(word));
         if (!find_unwind_row(request->space, word - 1, request->time_ns) ||
-            !ends_a_call(request, word))
+            !(only_yields ? ends_a_yield : ends_a_call)(request, word))
             continue;
         tried++;
         trial.registers =

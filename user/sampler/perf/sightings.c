@@ -148,14 +148,13 @@ struct sighting *sighting_new(struct stack_reader *reader, const struct image *i
     struct sighting *sighting = g_rc_box_new0(struct sighting);
     uint64_t cut = 0;
 
-    if (record->news == TASK_FOUND_SILENT || record->news == TASK_FOUND_YIELDING ||
-        record->news == TASK_FOUND_PREEMPTED) {
+    bool may_yield = record->news == TASK_FOUND_YIELDING || record->news == TASK_FOUND_PREEMPTED;
+    if (may_yield || record->news == TASK_FOUND_SILENT) {
         request.memory_fd = outer_frames_memory(reader->outer, image->id, record->tid);
-        stack.depth = walk_without_registers(&request, frames);
+        stack.depth = walk_without_registers(&request, may_yield, frames);
         stack.outcome = WALK_COMPLETE;
         /* A runtime's other calls are known from the samples between them. */
-        if (!stack.depth ||
-            (runtime_at_leaf(&request, &stack) != NULL) == (record->news == TASK_FOUND_SILENT)) {
+        if (!stack.depth || (runtime_at_leaf(&request, &stack) != NULL) != may_yield) {
             g_rc_box_release(sighting);
             return NULL;
         }
