@@ -56,9 +56,14 @@ static void wait_twice(bool is_first_found_outside_runtime)
 
     tell(history, 1000, TASK_SAMPLED, IN_WORK);
     tell(history, 1500, TASK_PREEMPTED, 0);
-    tell(history, 4000, TASK_FOUND_PREEMPTED, is_first_found_outside_runtime ? 0 : IN_YIELD);
     tell(history, 9500, TASK_GOT_CPU, 0);
     tell(history, 9520, TASK_PREEMPTED, 0);
+    if (is_first_found_outside_runtime)
+        history_add(
+            history,
+            &(struct task_record){11000 * NS_PER_US, .news = TASK_FOUND_PREEMPTED,
+                                  .copy = &(struct stack_copy){.began_ns = 4000 * NS_PER_US}},
+            NULL);
     tell(history, 11000, TASK_FOUND_YIELDING, IN_YIELD);
     tell(history, 19500, TASK_GOT_CPU, 0);
     history_claim(history, &(struct claim_order){.known_ns = 19600 * NS_PER_US, .last_tick = 19});

@@ -68,7 +68,8 @@ uint32_t walk_without_registers(const struct walk_request *request, bool only_yi
         uint32_t depth = 0;
 
         memcpy(&word, request->copy->bytes + at, sizeof(word));
-        if (!find_unwind_row(request->space, word - 1, request->time_ns) ||
+        if (word < UNWIND_PAGE_SIZE ||
+            !find_unwind_row(request->space, word - 1, request->time_ns) ||
             !(only_yields ? ends_a_yield : ends_a_call)(request, word))
             continue;
         tried++;

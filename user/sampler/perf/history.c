@@ -177,10 +177,14 @@ static void find_yielding(struct history *history, const struct task_record *rec
 /* It was not in the runtime, so a place at which it yields later says nothing of this wait. */
 static void find_interrupted(struct history *history, const struct task_record *record)
 {
-    struct span *span = &history->current;
+    for (guint i = history->spans->len; i-- > 0;) {
+        struct span *span = &g_array_index(history->spans, struct span, i);
 
-    if (span->state == TASK_QUEUED && span->start_ns <= record->copy->began_ns)
-        span->yields_since_ns = 0;
+        if (span->start_ns <= record->copy->began_ns) {
+            span->yields_since_ns = 0;
+            return;
+        }
+    }
 }
 
 static void find_woken(struct history *history, uint64_t woken_ns)

@@ -14,7 +14,7 @@ enum task_news {
     TASK_FOUND_ASLEEP,
     TASK_FOUND_SILENT, /* its timers give no samples. The copy lies around its last stack pointer */
     TASK_FOUND_YIELDING,  /* the same, as it gives its CPU away whenever it gets it */
-    TASK_FOUND_PREEMPTED, /* the same, after a long turn: it may have yielded, or not */
+    TASK_FOUND_PREEMPTED, /* the same, from the wait before those turns */
     TASK_FOUND_IN_PYTHON, /* its copy has the words of abi/python.h */
     TASK_FOUND_WOKEN,     /* it may have got a CPU too */
     TASK_GOT_CPU,

@@ -40,8 +40,9 @@ struct watched_thread {
     uint64_t running_since_ns; /* which is not counted yet; or 0 */
     uint64_t sampled_ns;
     uint64_t turn_began_ns;
-    uint32_t preemptions;      /* in a row, with only brief turns between them */
-    uint32_t read_preemptions; /* how many there were when its stack was last read */
+    uint32_t preemptions;          /* in a row, with only brief turns between them */
+    uint32_t read_preemptions;     /* how many there were when its stack was last read */
+    struct stack_copy *first_wait; /* or NULL. It matters only if the thread yields afterwards */
 };
 
 struct sleep_watch {
@@ -58,6 +59,7 @@ static void free_thread(void *data)
 
     if (thread->fd >= 0)
         close(thread->fd);
+    g_free(thread->first_wait);
     g_free(thread);
 }
 
@@ -113,7 +115,10 @@ static void note_preemption(struct watched_thread *thread, uint64_t time_ns)
 {
     if (time_ns - thread->turn_began_ns > BRIEF_TURN_NS)
         thread->preemptions = 0;
-    thread->read_preemptions = MIN(thread->read_preemptions, thread->preemptions);
+    if (!thread->preemptions) {
+        thread->read_preemptions = 0;
+        g_clear_pointer(&thread->first_wait, g_free);
+    }
     thread->preemptions++;
     note_switch_out(thread, time_ns);
 }
@@ -237,9 +242,8 @@ static void look_at(struct sleep_watch *watch, struct watched_thread *thread, GA
     g_array_append_val(records, record);
 }
 
-/* /proc says only that such a thread runs, but its stack stands still. Returns the time. */
-static uint64_t read_frozen_stack(const struct watched_thread *thread, enum task_news news,
-                                  GArray *records)
+/* /proc says only that such a thread runs, but its stack stands still. */
+static struct stack_copy *read_frozen_stack(const struct watched_thread *thread)
 {
     uint64_t began_ns = monotonic_ns();
     struct stack_copy *copy = g_malloc(sizeof(*copy) + 2 * COPY_BYTES);
@@ -251,8 +255,15 @@ static uint64_t read_frozen_stack(const struct watched_thread *thread, enum task
         size = memory_read(thread->tid, start = thread->stack_pointer, copy->bytes, COPY_BYTES);
     *copy = (struct stack_copy){registers_of_sleeper(0, start), .system_call = UNKNOWN_SYSTEM_CALL,
                                 .began_ns = began_ns, .size = size};
+    return copy;
+}
 
+/* Returns the time. */
+static uint64_t add_copy(GArray *records, const struct watched_thread *thread, enum task_news news,
+                         struct stack_copy *copy)
+{
     struct task_record record = {monotonic_ns(), thread->pid, thread->tid, news, .copy = copy};
+
     g_array_append_val(records, record);
     return record.time_ns;
 }
@@ -268,6 +279,18 @@ static bool is_unread_yielder(const struct sleep_watch *watch, const struct watc
 {
     return thread->read_preemptions < MIN(thread->preemptions, 2) && !thread->running_since_ns &&
            is_long_silence(watch, now_ns - thread->sampled_ns);
+}
+
+static void read_yielder(struct watched_thread *thread, GArray *records)
+{
+    thread->read_preemptions = thread->preemptions;
+    if (thread->preemptions == 1) {
+        thread->first_wait = read_frozen_stack(thread);
+        return;
+    }
+    if (thread->first_wait)
+        add_copy(records, thread, TASK_FOUND_PREEMPTED, g_steal_pointer(&thread->first_wait));
+    add_copy(records, thread, TASK_FOUND_YIELDING, read_frozen_stack(thread));
 }
 
 /* A long call gives no samples, and a thread that yields has too little time on a CPU for one. */
@@ -287,17 +310,14 @@ static void look_at_silent_threads(struct sleep_watch *watch, uint64_t end_ns, G
             yielder = thread;
         if (!is_long_silence(watch, silent_ns(thread, now_ns)))
             continue;
-        watch->last_needed_ns = now_ns = read_frozen_stack(thread, TASK_FOUND_SILENT, records);
+        watch->last_needed_ns = now_ns =
+            add_copy(records, thread, TASK_FOUND_SILENT, read_frozen_stack(thread));
         thread->silent_ns = 0;
         thread->running_since_ns = thread->running_since_ns ? now_ns : 0;
     }
     /* One for each look: where threads yield, the collector is short of CPU too. */
-    if (yielder) {
-        read_frozen_stack(yielder,
-                          yielder->preemptions > 1 ? TASK_FOUND_YIELDING : TASK_FOUND_PREEMPTED,
-                          records);
-        yielder->read_preemptions = yielder->preemptions;
-    }
+    if (yielder)
+        read_yielder(yielder, records);
 }
 
 /* A thread's first sleep has no earlier one to stand in for it. */
