@@ -1,5 +1,6 @@
 #include "profile/chunk.h"
 
+#include <malloc.h>
 #include <zstd.h>
 
 #include "profile/varint.h"
@@ -9,6 +10,14 @@
 #define COMPRESSION_LEVEL 1
 #define DIGIT_BITS 11
 #define DIGITS (1 << DIGIT_BITS)
+/* Above the largest buffer for encoding a chunk. */
+#define LARGEST_REUSED_BYTES (2 << 20)
+
+void chunk_keep_freed_buffers(void)
+{
+    mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 4 * LARGEST_REUSED_BYTES);
+}
 
 /* One stable pass of a radix sort. */
 static struct charge_run *copy_by_digit(const struct charge_run *runs, size_t count,

@@ -55,3 +55,6 @@ GBytes *chunk_encode(const GArray *runs);
  */
 bool chunk_decode(const struct chunk *chunk, uint32_t thread_count, uint32_t context_count,
                   GArray *runs);
+
+/* Else glibc may give the buffers back after each chunk, to be faulted in again. */
+void chunk_keep_freed_buffers(void);

@@ -82,9 +82,9 @@ const struct unwind_row *find_unwind_row(const struct address_space *space, uint
     const struct unwind_row *rows =
         unwind_rows(mapping->module, address - offset - mapping->bias, &count);
 
-    while (count > 0 && rows[count - 1].page_offset > offset)
-        count--;
-    return count && rows[count - 1].cfa_rule != CFA_UNKNOWN ? &rows[count - 1] : NULL;
+    for (; count > 1; count -= count / 2)
+        rows += rows[count / 2].page_offset <= offset ? count / 2 : 0;
+    return count && rows->page_offset <= offset && rows->cfa_rule != CFA_UNKNOWN ? rows : NULL;
 }
 
 static const struct unwind_row *row_at(const struct walker *walker, uint64_t address)

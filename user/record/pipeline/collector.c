@@ -1,12 +1,12 @@
 #include "record/pipeline/collector.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/procfs.h"
 #include "binary/architecture.h"
+#include "profile/chunk.h"
 #include "record/pipeline/cpu_use.h"
 #include "record/pipeline/loss_notes.h"
 #include "record/pipeline/processes.h"
@@ -16,9 +16,6 @@
 #include "target/tables/handover.h"
 
 #define NOTEWORTHY_LATE_SHARE 0.1
-/* Above the largest buffer for encoding a chunk of the timeline. */
-#define LARGEST_REUSED_BYTES (2 << 20)
-
 #define OVERDUE_NS (100 * NS_PER_MS)
 
 struct collector {
@@ -117,13 +114,6 @@ static void *load_kernel_symbols(void *unused G_GNUC_UNUSED)
     return kernel_symbols_load();
 }
 
-/* Else glibc may give a large team's buffers back after each chunk, to be faulted in again. */
-static void keep_freed_buffers(void)
-{
-    mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES);
-    mallopt(M_TRIM_THRESHOLD, 4 * LARGEST_REUSED_BYTES);
-}
-
 /* Only the load shows whether a kernel has all that BPF needs. */
 static struct sampler *open_sampler(struct sampler_options *options, bool is_given,
                                     struct profile *profile, GError **error)
@@ -174,7 +164,7 @@ struct collector *collector_open(const struct collector_options *options, struct
         collector_free(collector);
         return NULL;
     }
-    keep_freed_buffers();
+    chunk_keep_freed_buffers();
     collector->code = code_keeper_new(collector->points);
     collector->sharing = sharing_watch_new(collector->points);
     return collector;

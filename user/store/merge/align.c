@@ -4,11 +4,13 @@
 
 #include "base/format.h"
 #include "store/merge/rank_clock.h"
+#include "store/merge/read_ahead.h"
 #include "store/store.h"
 
 struct aligner {
     GHashTable *ranks; /* the numbers seen so far */
     struct rank_clock *reference;
+    struct alignment *alignments; /* in the order of reading */
     bool has_several_jobs;
 };
 
@@ -24,15 +26,11 @@ static void add_ranks(struct aligner *aligner, const struct profile *part,
     }
 }
 
-static bool align_input(struct aligner *aligner, const char *input, struct alignment *alignment,
-                        GError **error)
+static bool align_input(struct profile *part, size_t index, void *data, GError **error)
 {
-    g_autoptr(Profile) part = profile_read_part(input, error);
+    struct aligner *aligner = data;
+    g_autofree struct mpi_job *job = aligner->has_several_jobs ? NULL : mpi_job_of_part(part);
 
-    if (!part)
-        return false;
-
-    g_autofree struct mpi_job *job = mpi_job_of_part(part);
     if (!job)
         return true;
     add_ranks(aligner, part, job);
@@ -41,7 +39,7 @@ static bool align_input(struct aligner *aligner, const char *input, struct align
     if (!clock)
         return false;
     if (aligner->reference)
-        *alignment = rank_clock_align(aligner->reference, clock);
+        aligner->alignments[index] = rank_clock_align(aligner->reference, clock);
     else
         aligner->reference = g_steal_pointer(&clock);
     return true;
@@ -88,23 +86,22 @@ bool align_ranks(const char *const *inputs, uint64_t *starts, struct profile *me
     g_autoptr(GArray) order = g_array_new(FALSE, FALSE, sizeof(guint));
     g_autofree struct alignment *alignments = g_new0(struct alignment, count);
     g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
-    struct aligner aligner = {.ranks = ranks};
-    bool is_read = true;
+    struct aligner aligner = {.ranks = ranks, .alignments = alignments};
+    g_autofree const char **sorted = g_new0(const char *, count + 1);
 
     /* So that the order of the inputs does not choose the reference. */
     for (guint i = 0; i < count; i++)
         g_array_append_val(order, i);
     g_array_sort_with_data(order, by_start, starts);
-    for (guint i = 0; is_read && !aligner.has_several_jobs && i < count; i++) {
-        guint input = g_array_index(order, guint, i);
+    for (guint i = 0; i < count; i++)
+        sorted[i] = inputs[g_array_index(order, guint, i)];
 
-        is_read = align_input(&aligner, inputs[input], &alignments[input], error);
-    }
+    bool is_read = read_ahead(sorted, profile_read_part, align_input, &aligner, error);
     g_clear_pointer(&aligner.reference, rank_clock_free);
     if (!is_read || aligner.has_several_jobs)
         return is_read;
     for (guint i = 0; i < count; i++)
-        starts[i] += alignments[i].correction_ns;
+        starts[g_array_index(order, guint, i)] += alignments[i].correction_ns;
     explain(merged, alignments, count);
     return true;
 }

@@ -1,7 +1,7 @@
 /*
  * A first pass reads the head of each input, to refuse early and to find when the timeline starts.
  * Those of an MPI job are then read whole, to align their clocks.
- * The last pass streams: an input's totals and chunks go to the output before the next is read.
+ * The last pass streams: an input's totals and chunks go to the output before the next is merged.
  */
 #include "store/merge/merge.h"
 
@@ -10,17 +10,20 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "profile/chunk.h"
 #include "profile/timeline_chunks.h"
 #include "store/files.h"
 #include "store/format.h"
 #include "store/job_folder.h"
 #include "store/merge/align.h"
 #include "store/merge/import.h"
+#include "store/merge/read_ahead.h"
 #include "store/store.h"
 
 struct survey {
+    const char *const *inputs;
     GHashTable *origins; /* the input that holds each token */
-    uint64_t *next_start;
+    uint64_t *starts;
     bool has_mpi;
     char *event;
     const char *event_input;
@@ -28,6 +31,8 @@ struct survey {
 };
 
 struct merger {
+    const char *const *inputs;
+    const uint64_t *starts;
     struct profile *merged;
     struct profile_writer *writer; /* NULL to keep it all in memory */
     uint64_t started_unix_ns;
@@ -97,13 +102,12 @@ static bool survey_origins(struct survey *survey, const struct profile *head, co
     return true;
 }
 
-static bool survey_input(struct survey *survey, const char *input, GError **error)
+static bool survey_input(struct profile *head, size_t index, void *data, GError **error)
 {
-    if (strcmp(input, STANDARD_STREAM_PATH) == 0)
-        return fail(error, "cannot merge standard input\nsave it to a file first");
+    struct survey *survey = data;
+    const char *input = survey->inputs[index];
 
-    g_autoptr(Profile) head = profile_read_head(input, error);
-    if (!head || !survey_origins(survey, head, input, error))
+    if (!survey_origins(survey, head, input, error))
         return false;
     if (!survey->architecture)
         survey->architecture = g_strdup(profile_architecture(head));
@@ -112,7 +116,7 @@ static bool survey_input(struct survey *survey, const char *input, GError **erro
                     "%s was recorded on %s, but the files before it on %s\n"
                     "merge recordings of one architecture",
                     input, profile_architecture(head), survey->architecture);
-    *survey->next_start++ = head->recording.started_unix_ns;
+    survey->starts[index] = head->recording.started_unix_ns;
     for (uint32_t frame = 1; frame < profile_frame_count(head); frame++)
         survey->has_mpi |= profile_frame(head, frame)->origin == ORIGIN_MPI;
 
@@ -131,16 +135,16 @@ static bool survey_input(struct survey *survey, const char *input, GError **erro
 static bool survey_inputs(const char *const *inputs, uint64_t *starts, struct profile *merged,
                           GError **error)
 {
-    struct survey survey = {.origins = g_hash_table_new(NULL, NULL), .next_start = starts};
-    size_t count = 0;
+    if (g_strv_contains(inputs, STANDARD_STREAM_PATH))
+        return fail(error, "cannot merge standard input\nsave it to a file first");
 
-    while (inputs[count] && survey_input(&survey, inputs[count], error))
-        count++;
+    struct survey survey = {inputs, g_hash_table_new(NULL, NULL), .starts = starts};
+    bool is_read = read_ahead(inputs, profile_read_head, survey_input, &survey, error);
+
     g_hash_table_unref(survey.origins);
     g_free(survey.event);
     g_free(survey.architecture);
-    return !inputs[count] &&
-           (count < 2 || !survey.has_mpi || align_ranks(inputs, starts, merged, error));
+    return is_read && (!survey.has_mpi || !inputs[1] || align_ranks(inputs, starts, merged, error));
 }
 
 static bool merge_totals(struct merger *merger, const struct profile *part,
@@ -236,33 +240,26 @@ static void note_differences(struct profile *merged, const struct recording *par
         profile_add_note(merged, "Only some of the merged recordings counted the extra event.");
 }
 
-static bool merge_input(struct merger *merger, const char *input, uint64_t started_unix_ns,
-                        GError **error)
+static bool merge_input(struct profile *part, size_t index, void *data, GError **error)
 {
-    g_autoptr(Profile) part = profile_read_part(input, error);
+    struct merger *merger = data;
 
-    if (!part)
-        return false;
-    part->recording.started_unix_ns = started_unix_ns;
+    part->recording.started_unix_ns = merger->starts[index];
     note_differences(merger->merged, &part->recording);
 
     g_autoptr(Import) import = import_new(merger->merged, part, relations, error);
     return import && merge_totals(merger, part, import, error) &&
-           merge_timeline(merger, part, input, import, error) &&
+           merge_timeline(merger, part, merger->inputs[index], import, error) &&
            (!merger->writer ||
             (check_size(merger, error) && profile_writer_stage(merger->writer, error)));
 }
 
-static bool merge_inputs(struct merger *merger, const char *const *inputs, const uint64_t *starts,
-                         GError **error)
+static bool merge_inputs(struct merger *merger, GError **error)
 {
-    for (size_t i = 0; inputs[i]; i++)
-        merger->started_unix_ns = earlier_start(merger->started_unix_ns, starts[i]);
-    for (size_t i = 0; inputs[i]; i++) {
-        if (!merge_input(merger, inputs[i], starts[i], error))
-            return false;
-    }
-    return true;
+    for (size_t i = 0; merger->inputs[i]; i++)
+        merger->started_unix_ns = earlier_start(merger->started_unix_ns, merger->starts[i]);
+    chunk_keep_freed_buffers();
+    return read_ahead(merger->inputs, profile_read_part, merge_input, merger, error);
 }
 
 bool profiles_merge(const char *const *paths, const char *output, struct merge_result *result,
@@ -271,8 +268,8 @@ bool profiles_merge(const char *const *paths, const char *output, struct merge_r
     g_auto(GStrv) files = job_folder_expand(paths, error);
     const char *const *inputs = (const char *const *)files;
     g_autoptr(Profile) merged = profile_new();
-    struct merger merger = {.merged = merged};
     g_autofree uint64_t *starts = g_new0(uint64_t, files ? g_strv_length(files) : 0);
+    struct merger merger = {inputs, starts, .merged = merged};
 
     if (!files || !check_paths(inputs, output, error) ||
         !survey_inputs(inputs, starts, merged, error))
@@ -280,8 +277,7 @@ bool profiles_merge(const char *const *paths, const char *output, struct merge_r
     merger.writer = profile_writer_open(output, merged, error);
     if (!merger.writer)
         return false;
-    if (!merge_inputs(&merger, inputs, starts, error) ||
-        !profile_writer_commit(merger.writer, error)) {
+    if (!merge_inputs(&merger, error) || !profile_writer_commit(merger.writer, error)) {
         profile_writer_discard(merger.writer);
         return false;
     }
@@ -327,7 +323,7 @@ struct profile *profiles_read(const char *const *paths, GError **error)
     g_autofree uint64_t *starts = g_new0(uint64_t, files ? g_strv_length(files) : 0);
 
     return files && check_one_run(files, error) && survey_inputs(inputs, starts, merged, error) &&
-                   merge_inputs(&(struct merger){.merged = merged}, inputs, starts, error)
+                   merge_inputs(&(struct merger){inputs, starts, .merged = merged}, error)
                ? g_steal_pointer(&merged)
                : NULL;
 }
