@@ -10,7 +10,8 @@ $(WIDE_TEAMS): $(CLI_OBJECTS) $(BUILD)/core.a
 		-Wl,--wrap=$(WRAPPED),--as-needed $(USER_LIBS) -o $@
 
 .PHONY: bench
-bench: all $(WIDE_TEAMS) $(BUILD)/tests/tools/rank_profiles deps/unpacked/lightgbm
+bench: all $(WIDE_TEAMS) $(BUILD)/tests/tools/rank_profiles deps/unpacked/lightgbm \
+		deps/unpacked/lammps
 	@OMPBPF_BUILD=$(BUILD) $(PYTHON) tests/bench/bench.py $(BENCH_FLAGS)
 
 # `make casebook CASEBOOK_FLAGS="lock -c gcc"` runs one folder's cases; --help lists the options.

@@ -45,6 +45,11 @@ deps/unpacked/lightgbm:
 	$(call step,UNPACK)micromamba create -qy -p $(abspath $@) --override-channels -c conda-forge \
 		lightgbm python=3.13
 
+# Debian's LAMMPS has no OpenMP styles.
+deps/unpacked/lammps:
+	$(call step,UNPACK)micromamba create -qy -p $(abspath $@) --override-channels -c conda-forge \
+		'lammps=*=cpu*nompi*'
+
 .PHONY: deps packages
 deps:
 	@:

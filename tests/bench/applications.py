@@ -12,6 +12,7 @@ from profilers import HERE, Workload
 LONG_RUN_S = 30
 JOBS = HERE / "python_jobs.py"
 LIGHTGBM_PYTHON = ROOT / "deps/unpacked/lightgbm/bin/python"
+LAMMPS = ROOT / "deps/unpacked/lammps/bin/lmp"
 MELT = """lattice fcc 0.8442
 region box block 0 20 0 20 0 20
 create_box 1 box
@@ -37,7 +38,8 @@ def _gromacs():
     (folder / "topol.top").write_text(WATER)
     (folder / "grompp.mdp").write_text("nsteps = -1\ndt = 0.002\ncoulombtype = PME\nnstlog = 0\n"
                                        "nstenergy = 0\ngen-vel = yes\n")
-    run("gmx solvate -cs spc216 -box 5 -o conf.gro -p topol.top".split(), cwd=folder)
+    # Three of spc216's own boxes each way, as molecules would overlap at the faces of any other.
+    run("gmx solvate -cs spc216 -box 5.58618 -o conf.gro -p topol.top".split(), cwd=folder)
     run(["gmx", "grompp"], cwd=folder)
     return Workload(["gmx", "mdrun", "-ntmpi", 1, "-ntomp", TEAM_SIZE, "-s", folder / "topol.tpr",
                      "-maxh", LONG_RUN_S / 3600])
@@ -46,7 +48,7 @@ def _gromacs():
 def _lammps():
     script = scratch_folder() / "in.melt"
     script.write_text(MELT.format(seconds=LONG_RUN_S))
-    return Workload(["lmp", "-sf", "omp", "-screen", "none", "-in", script])
+    return Workload([LAMMPS, "-sf", "omp", "-screen", "none", "-in", script])
 
 
 def _own_percent(workload):
