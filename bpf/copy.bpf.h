@@ -50,15 +50,16 @@ __noinline int copy_page(struct copy_record *copy, __u64 page, __u64 top)
     return 0;
 }
 
-static __always_inline bool fill_copy(__u32 index, const struct thread_entry *entry,
-                                      const struct observation *observation)
+__noinline int fill_copy(__u32 index, const struct thread_entry *entry,
+                         const struct observation *observation)
 {
     struct copy_record *copy = bpf_map_lookup_elem(&copies, &index);
+
+    if (!copy || !entry || !observation)
+        return false;
+
     __u64 start = (unwind_stack_pointer(&observation->registers) - UNWIND_RED_ZONE_BYTES) & -8;
     __u64 top = stack_top(bpf_get_current_task_btf(), observation);
-
-    if (!copy)
-        return false;
     copy->type = RECORD_COPY;
     copy->id = observation->stack;
     copy->walked = observation->walked;

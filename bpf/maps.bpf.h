@@ -30,6 +30,7 @@ __u32 followed_threads;
 __u32 unfollowed_threads;
 __u64 lost_ticks;
 __u64 found_wake_up;
+char found_name[128];
 struct cpu_state cpus[MAX_CPUS];
 
 __u32 namespace_level;

@@ -305,6 +305,17 @@ int find_wake_up(const __u64 *arguments)
     return 0;
 }
 
+/* The collector runs this for each new address. To read /proc/kallsyms would take it 0.1 s. */
+SEC("raw_tp")
+int name_kernel_code(const __u64 *arguments)
+{
+    static const char format[] = "%ps";
+    __u64 address = arguments[0];
+
+    bpf_snprintf(found_name, sizeof(found_name), format, &address, sizeof(address));
+    return 0;
+}
+
 /* 0 if the task is outside that namespace. */
 static __always_inline __u32 id_at_level(const struct task_struct *task, __u32 level)
 {

@@ -1,6 +1,5 @@
 #include <argp.h>
 #include <locale.h>
-#include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,8 +70,6 @@ int main(int argc, char **argv)
         return argc > 1 && !strcmp(argv[1], "record") ? EXIT_RECORDER_FAILED : EXIT_FAILURE;
     }
     setlocale(LC_CTYPE, "");
-    /* Its statistics take one lock for all threads at each allocation. */
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     argp_err_exit_status = EXIT_USAGE;
     if (argc < 2) {
         print_usage(stderr);

@@ -13,6 +13,7 @@ struct sampler_methods {
     void (*visit_images)(struct sampler *sampler, image_handler *visit, void *data);
     bool (*has_targets)(const struct sampler *sampler);
     struct sampler_quality (*quality)(const struct sampler *sampler);
+    const char *(*kernel_name)(struct sampler *sampler, uint64_t address);
 };
 
 /* The first member of each kind of sampler. */

@@ -5,6 +5,10 @@
 #include "target/images.h"
 #include "target/python/python_names.h"
 
+/* These stand for addresses where a sampler cannot see into the kernel. */
+#define KERNEL_UNKNOWN_PLACE 0
+#define KERNEL_PAGE_FAULT 1
+
 /* Lives until it falls out of use or its image ends. Equal stacks are mostly the same object. */
 struct code_stack {
     void *data; /* the caller's, freed with g_free */

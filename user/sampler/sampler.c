@@ -69,3 +69,8 @@ struct sampler_quality sampler_quality(const struct sampler *sampler)
 {
     return sampler->methods->quality(sampler);
 }
+
+const char *sampler_kernel_name(struct sampler *sampler, uint64_t address)
+{
+    return sampler->methods->kernel_name(sampler, address);
+}

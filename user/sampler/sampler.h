@@ -49,3 +49,6 @@ void sampler_visit_images(struct sampler *sampler, image_handler *visit, void *d
 
 bool sampler_has_targets(const struct sampler *sampler);
 struct sampler_quality sampler_quality(const struct sampler *sampler);
+
+/* For a frame of a kernel stack. The name lasts for ever, and is NULL if there is none. */
+const char *sampler_kernel_name(struct sampler *sampler, uint64_t address);

@@ -8,6 +8,12 @@
 
 #define MAX_SQL_BYTES 16384
 
+/* They take one lock for all threads at each allocation. */
+__attribute__((constructor)) static void turn_off_memory_statistics(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 bool fail_damaged(GError **error, const char *name, const char *format, ...)
 {
     va_list arguments;

@@ -9,7 +9,6 @@
 #include <cmocka.h>
 
 #include "binary/module_private.h"
-#include "binary/symbols/kernel_symbols.h"
 #include "binary/symbols/names.h"
 #include "tests/unit/support/binaries.h"
 #include "tests/unit/support/profiles.h"
@@ -223,20 +222,6 @@ static void other_files_are_refused(void **state G_GNUC_UNUSED)
     assert_error_says(&error, "arm is code for another processor");
 }
 
-static void kernel_functions_are_named_if_their_addresses_show(void **state G_GNUC_UNUSED)
-{
-    struct kernel_symbols *symbols = kernel_symbols_load();
-    g_autofree char *line = NULL;
-
-    shell("grep -m1 ' T schedule$' /proc/kallsyms >line");
-    assert_true(g_file_get_contents("line", &line, NULL, NULL));
-    uint64_t address = g_ascii_strtoull(line, NULL, 16);
-    assert_int_equal(
-        g_strcmp0(kernel_symbols_name(symbols, address + 1), address ? "schedule" : NULL), 0);
-    assert_null(kernel_symbols_name(symbols, 0x1000));
-    kernel_symbols_free(symbols);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -250,7 +235,6 @@ int main(void)
         SCRATCH_TEST(a_huge_table_of_names_is_left_unread),
         SCRATCH_TEST(a_file_that_shrinks_is_survived),
         SCRATCH_TEST(other_files_are_refused),
-        SCRATCH_TEST(kernel_functions_are_named_if_their_addresses_show),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

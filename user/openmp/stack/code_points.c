@@ -20,10 +20,10 @@ struct code_points {
     GPtrArray *points;   /* by their key's id */
     GHashTable *strings; /* the address of a module's or the kernel's string -> its id */
     GHashTable *choices; /* struct construct_set -> struct construct_choice */
-    struct kernel_symbols *kernel;
+    struct sampler *sampler;
 };
 
-struct code_points *code_points_new(struct profile *profile, struct kernel_symbols *kernel)
+struct code_points *code_points_new(struct profile *profile, struct sampler *sampler)
 {
     struct code_points *points = g_new0(struct code_points, 1);
 
@@ -32,7 +32,7 @@ struct code_points *code_points_new(struct profile *profile, struct kernel_symbo
     points->points = g_ptr_array_new_with_free_func(g_free);
     points->strings = g_hash_table_new(NULL, NULL);
     points->choices = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    points->kernel = kernel;
+    points->sampler = sampler;
     return points;
 }
 
@@ -44,7 +44,6 @@ void code_points_free(struct code_points *points)
     g_ptr_array_unref(points->points);
     g_hash_table_unref(points->strings);
     g_hash_table_unref(points->choices);
-    kernel_symbols_free(points->kernel);
     g_free(points);
 }
 
@@ -274,7 +273,7 @@ uint32_t code_points_hidden(struct code_points *points, uint32_t frame)
 static uint32_t kernel_frame(struct code_points *points, struct code_location location)
 {
     const char *name =
-        kernel_symbols_name(points->kernel, location.address - !location.interrupted);
+        sampler_kernel_name(points->sampler, location.address - !location.interrupted);
     struct frame frame = {
         .function = string_id(points, name ? name : "[kernel]"),
         .module = string_id(points, "[kernel]"),

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "binary/code/calls.h"
-#include "binary/symbols/kernel_symbols.h"
 #include "openmp/stack/entry_points.h"
 #include "openmp/stack/shape.h"
 #include "sampler/sample.h"
+#include "sampler/sampler.h"
 
 struct code_point {
     struct code_location location;
@@ -25,8 +25,8 @@ struct code_point {
 
 struct code_points;
 
-/* Takes over the kernel's symbols. */
-struct code_points *code_points_new(struct profile *profile, struct kernel_symbols *kernel);
+/* The sampler names the kernel's frames. */
+struct code_points *code_points_new(struct profile *profile, struct sampler *sampler);
 void code_points_free(struct code_points *points);
 
 const struct code_point *code_point_at(struct code_points *points, struct code_location location);

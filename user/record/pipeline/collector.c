@@ -109,11 +109,6 @@ static void on_image_ended(void *data, struct image *image)
     process_free(image->data);
 }
 
-static void *load_kernel_symbols(void *unused G_GNUC_UNUSED)
-{
-    return kernel_symbols_load();
-}
-
 /* Only the load shows whether a kernel has all that BPF needs. */
 static struct sampler *open_sampler(struct sampler_options *options, bool is_given,
                                     struct profile *profile, GError **error)
@@ -152,14 +147,9 @@ struct collector *collector_open(const struct collector_options *options, struct
     collector->attached = g_ptr_array_new();
     collector->processes = g_ptr_array_new();
     collector->sampled = g_ptr_array_new();
-
-    /* Later, this would disturb the target. It takes as long as loading the BPF programs. */
-    GThread *reader = sampler.kind == SAMPLER_BPF
-                          ? g_thread_try_new("kallsyms", load_kernel_symbols, NULL, NULL)
-                          : NULL;
     collector->sampler = open_sampler(&sampler, options->sampler.is_given, profile, error);
     profile->recording.sampler = sampler.kind;
-    collector->points = code_points_new(profile, reader ? g_thread_join(reader) : NULL);
+    collector->points = code_points_new(profile, collector->sampler);
     if (!collector->sampler) {
         collector_free(collector);
         return NULL;

@@ -492,10 +492,16 @@ static struct sampler_quality quality(const struct sampler *base)
     };
 }
 
+static const char *kernel_name(struct sampler *base, uint64_t address)
+{
+    return programs_kernel_name(((struct bpf_sampler *)base)->programs, address);
+}
+
 struct sampler *bpf_sampler_open(const struct sampler_options *options, GError **error)
 {
     static const struct sampler_methods methods = {
-        free_sampler, attach, start, start_ns, run, finish, visit_images, has_targets, quality,
+        free_sampler, attach,       start,       start_ns, run,
+        finish,       visit_images, has_targets, quality,  kernel_name,
     };
     struct bpf_sampler *sampler = g_new0(struct bpf_sampler, 1);
 

@@ -23,6 +23,7 @@ struct programs {
     struct buffers *buffers;
     GHashTable *first_rows; /* from a page's rows to their index in BPF, plus one */
     uint32_t row_count;
+    GHashTable *kernel_names; /* by address */
     uint64_t *thread_keys;
     struct thread_entry *thread_entries;
     uint64_t *wake_ups;
@@ -84,6 +85,7 @@ struct programs *programs_load(const struct programs_options *options, GError **
     load_failure_watch();
     programs->options = *options;
     programs->first_rows = g_hash_table_new(NULL, NULL);
+    programs->kernel_names = g_hash_table_new(NULL, NULL);
     if (load(programs, error))
         return programs;
     programs_free(programs);
@@ -97,6 +99,7 @@ void programs_free(struct programs *programs)
     profiler__destroy(programs->bpf);
     buffers_free(programs->buffers);
     g_hash_table_unref(programs->first_rows);
+    g_hash_table_unref(programs->kernel_names);
     g_free(programs->thread_keys);
     g_free(programs->thread_entries);
     g_free(programs->wake_ups);
@@ -212,6 +215,30 @@ bool programs_thread_still_sleeps(const struct programs *programs, const struct 
 
     return bpf_map_lookup_elem(bpf_map__fd(programs->bpf->maps.threads), &was->task, &is) == 0 &&
            is.off_cpu && is.last.stack == was->last.stack;
+}
+
+/* The kernel adds the module after a space, and prints an address that has no symbol in hex. */
+static const char *ask_for_kernel_name(const struct programs *programs, uint64_t address)
+{
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof(address));
+    char *name = programs->bpf->bss->found_name;
+
+    if (bpf_prog_test_run_opts(bpf_program__fd(programs->bpf->progs.name_kernel_code), &run))
+        return NULL;
+    name[strcspn(name, ". ")] = '\0';
+    return *name && !g_ascii_isdigit(*name) ? g_intern_string(name) : NULL;
+}
+
+const char *programs_kernel_name(struct programs *programs, uint64_t address)
+{
+    void *key = GSIZE_TO_POINTER(address);
+    void *name;
+
+    if (!g_hash_table_lookup_extended(programs->kernel_names, key, NULL, &name)) {
+        name = (void *)ask_for_kernel_name(programs, address);
+        g_hash_table_insert(programs->kernel_names, key, name);
+    }
+    return name;
 }
 
 void programs_set_image(struct programs *programs, uint32_t image, const struct image_entry *entry)

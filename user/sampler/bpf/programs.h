@@ -43,6 +43,7 @@ bool programs_follow(struct programs *programs, pid_t pid, uint32_t image, uint6
 bool programs_follows_any(const struct programs *programs);
 struct thread_list programs_read_threads(struct programs *programs);
 bool programs_thread_still_sleeps(const struct programs *programs, const struct thread_entry *was);
+const char *programs_kernel_name(struct programs *programs, uint64_t address);
 
 void programs_set_image(struct programs *programs, uint32_t image, const struct image_entry *entry);
 void programs_forget_image(struct programs *programs, uint32_t image);

@@ -228,10 +228,16 @@ static struct sampler_quality quality(const struct sampler *sampler)
     };
 }
 
+static const char *kernel_name(G_GNUC_UNUSED struct sampler *sampler, uint64_t address)
+{
+    return address == KERNEL_PAGE_FAULT ? "[page_fault]" : NULL;
+}
+
 struct sampler *perf_sampler_open(const struct sampler_options *options, GError **error)
 {
     static const struct sampler_methods methods = {
-        free_sampler, attach, start, start_ns, run, finish, visit_images, has_targets, quality,
+        free_sampler, attach,       start,       start_ns, run,
+        finish,       visit_images, has_targets, quality,  kernel_name,
     };
     struct perf_sampler *perf = g_new0(struct perf_sampler, 1);
     struct images_options images = {

@@ -3,7 +3,6 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
-#include "binary/symbols/kernel_symbols.h"
 #include "sampler/outer_frames.h"
 #include "sampler/perf/frozen_stack.h"
 
