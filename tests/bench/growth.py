@@ -11,7 +11,7 @@ from profilers import DEFAULT_HZ, RECORDERS
 CAPS = ["prlimit", "--as=4000000000", "--cpu=60"]
 # Linear growth, with room for noise.
 MOST_GROWTH = 12
-USUAL_SIZES = {sizes.threads: 100, sizes.regions: 300, sizes.constructs: 200, sizes.locks: 100,
+USUAL_SIZES = {sizes.threads: 400, sizes.regions: 300, sizes.constructs: 200, sizes.locks: 100,
                sizes.stacks: 300, sizes.processes: 100, sizes.seconds: 1}
 USUAL_RANKS = 200
 READERS = ["report", "report --json --all", "locks", "annotate", "flamegraph -o out.svg",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "openmp/snapshot/excess_work.h"
+#include "openmp/snapshot/view_index.h"
 
 /* One instance of a region. */
 struct team {
@@ -55,10 +56,9 @@ struct attribution {
     struct team *teams;
     size_t team_count;
     size_t team_capacity;
-    struct thread_view *last_found;
+    struct view_index index;
     struct shape unforked; /* see defer_unnamed_fork() */
-    GArray *waits;
-    GPtrArray *culprits;
+    struct waits *waits;   /* NULL until it is needed */
     struct total *charges; /* for the profile, once the snapshot is done */
     size_t charge_count;
     size_t charge_capacity;
@@ -68,8 +68,6 @@ struct attribution {
 void form_teams(struct attribution *attribution);
 
 /* openers.c */
-struct thread_view *view_with_tid(struct attribution *attribution, uint32_t own_tid);
-struct thread_view *view_with_serial(struct attribution *attribution, uint32_t serial);
 struct thread_view *likely_opener(struct attribution *attribution,
                                   const struct thread_view *worker);
 struct team *team_of_opener(const struct thread_view *worker, struct thread_view *opener);
@@ -124,6 +122,12 @@ bool slot_shows_lock_wait(const struct table_thread *slot);
 
 /* blame.c */
 void charge_blame(struct attribution *attribution);
+void waits_free(struct waits *waits);
+
+static inline struct thread_view *view_with_serial(struct attribution *attribution, uint32_t serial)
+{
+    return view_index_find(&attribution->index, BY_SERIAL, serial);
+}
 
 static inline uint32_t intern_context(const struct attribution *attribution,
                                       const struct context *context, struct context_cache *cache)

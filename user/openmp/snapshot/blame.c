@@ -15,29 +15,76 @@ struct last_holder {
 
 /* Threads that wait alike, and so for the same culprits. */
 struct wait {
-    const struct thread_view *waiter;
+    struct thread_view *waiter; /* the first */
     uint64_t amount;
 };
 
-static bool wait_alike(const struct thread_view *one, const struct thread_view *other)
+/* Those of one snapshot. */
+struct waits {
+    GArray *list;
+    GHashTable *positions; /* from a waiter to its wait's position in the list, plus one */
+    GPtrArray *suspects;   /* the views that do not wait, and those of other pools */
+    GPtrArray *culprits;   /* of one wait */
+};
+
+static gboolean wait_alike(const void *left, const void *right)
 {
+    const struct thread_view *one = left;
+    const struct thread_view *other = right;
+
     return one->state == other->state && one->team == other->team &&
            one->primary == other->primary && one->lock == other->lock &&
            one->holder == other->holder && one->spin == other->spin &&
            !((one->cpu_flags ^ other->cpu_flags) & CONTEXT_STOPPED);
 }
 
-static void add_waiter(struct attribution *attribution, const struct thread_view *waiter)
+static guint hash_waiter(const void *data)
 {
-    for (guint i = attribution->waits->len; i-- > 0;) {
-        struct wait *wait = &g_array_index(attribution->waits, struct wait, i);
+    const struct thread_view *waiter = data;
 
-        if (wait_alike(wait->waiter, waiter)) {
-            wait->amount += attribution->period_ns;
-            return;
-        }
+    return g_direct_hash(waiter->team ?: (void *)waiter->primary) + waiter->lock;
+}
+
+static struct waits *waits_new(void)
+{
+    struct waits *waits = g_new(struct waits, 1);
+
+    *waits = (struct waits){g_array_new(FALSE, FALSE, sizeof(struct wait)),
+                            g_hash_table_new(hash_waiter, wait_alike), g_ptr_array_new(),
+                            g_ptr_array_new()};
+    return waits;
+}
+
+void waits_free(struct waits *waits)
+{
+    if (!waits)
+        return;
+    g_array_unref(waits->list);
+    g_hash_table_unref(waits->positions);
+    g_ptr_array_unref(waits->suspects);
+    g_ptr_array_unref(waits->culprits);
+    g_free(waits);
+}
+
+static void add_waiter(struct attribution *attribution, struct thread_view *waiter)
+{
+    struct waits *waits = attribution->waits;
+    guint position = waits->list->len;
+
+    if (position &&
+        !wait_alike(g_array_index(waits->list, struct wait, position - 1).waiter, waiter))
+        position = GPOINTER_TO_UINT(g_hash_table_lookup(waits->positions, waiter));
+    if (!position) {
+        waiter->next_waiter = NULL;
+        g_array_append_vals(waits->list, &(struct wait){waiter, attribution->period_ns}, 1);
+        g_hash_table_insert(waits->positions, waiter, GUINT_TO_POINTER(waits->list->len));
+        return;
     }
-    g_array_append_vals(attribution->waits, &(struct wait){waiter, attribution->period_ns}, 1);
+
+    struct wait *wait = &g_array_index(waits->list, struct wait, position - 1);
+    waiter->next_waiter = wait->waiter->next_waiter;
+    wait->waiter->next_waiter = waiter;
+    wait->amount += attribution->period_ns;
 }
 
 static bool is_within(const struct team *inner, const struct team *outer)
@@ -47,8 +94,7 @@ static bool is_within(const struct team *inner, const struct team *outer)
     return inner;
 }
 
-typedef bool culprit_test(const struct attribution *attribution, const struct thread_view *thread,
-                          const struct thread_view *waiter);
+typedef bool culprit_test(const struct thread_view *thread, const struct thread_view *waiter);
 
 static bool is_holder(const struct attribution *attribution, const struct thread_view *thread,
                       const struct thread_view *waiter)
@@ -56,8 +102,7 @@ static bool is_holder(const struct attribution *attribution, const struct thread
     const struct table_lock *held;
 
     if (waiter->holder)
-        return thread == waiter->holder ||
-               (waiter->awaited.kind == TABLE_LOCK_RWLOCK && holds_lock(thread, waiter, &held));
+        return thread == waiter->holder || holds_lock(thread, waiter, &held);
     /* Where a shim lists the holders, there is none. Elsewhere a thread's code may tell. */
     return !slot_shows_lock_wait(waiter->slot) && thread->lock != waiter->lock &&
            attribution->locks.locate(attribution->locks.data, thread, waiter, NULL);
@@ -78,15 +123,13 @@ static bool is_busy(const struct thread_view *thread)
 }
 
 /* Hidden helpers run the deferred target tasks of every team. */
-static bool is_busy_helper(const struct attribution *attribution G_GNUC_UNUSED,
-                           const struct thread_view *thread,
+static bool is_busy_helper(const struct thread_view *thread,
                            const struct thread_view *waiter G_GNUC_UNUSED)
 {
     return thread->memory->is_helper && is_busy(thread);
 }
 
-static bool is_busy_teammate(const struct attribution *attribution G_GNUC_UNUSED,
-                             const struct thread_view *thread, const struct thread_view *waiter)
+static bool is_busy_teammate(const struct thread_view *thread, const struct thread_view *waiter)
 {
     if (!is_busy(thread))
         return false;
@@ -105,15 +148,13 @@ static bool is_of_awaited_pool(const struct thread_view *thread, const struct th
            thread->state != STATE_BLOCKED && thread->shape->pool == waiter->shape->spins_in;
 }
 
-static bool is_busy_in_pool(const struct attribution *attribution G_GNUC_UNUSED,
-                            const struct thread_view *thread, const struct thread_view *waiter)
+static bool is_busy_in_pool(const struct thread_view *thread, const struct thread_view *waiter)
 {
     return is_of_awaited_pool(thread, waiter) && is_busy(thread);
 }
 
 /* It has been given its job, and has had no CPU to see that. */
-static bool is_queued_in_pool(const struct attribution *attribution G_GNUC_UNUSED,
-                              const struct thread_view *thread, const struct thread_view *waiter)
+static bool is_queued_in_pool(const struct thread_view *thread, const struct thread_view *waiter)
 {
     return is_of_awaited_pool(thread, waiter) && thread->cpu_flags & CONTEXT_RUNNABLE;
 }
@@ -121,12 +162,30 @@ static bool is_queued_in_pool(const struct attribution *attribution G_GNUC_UNUSE
 static bool find_culprits(struct attribution *attribution, const struct wait *wait,
                           culprit_test *is_culprit)
 {
-    g_ptr_array_set_size(attribution->culprits, 0);
-    for (size_t i = 0; i < attribution->count; i++) {
-        if (is_culprit(attribution, &attribution->views[i], wait->waiter))
-            g_ptr_array_add(attribution->culprits, &attribution->views[i]);
+    struct waits *waits = attribution->waits;
+
+    g_ptr_array_set_size(waits->culprits, 0);
+    for (guint i = 0; i < waits->suspects->len; i++) {
+        if (is_culprit(waits->suspects->pdata[i], wait->waiter))
+            g_ptr_array_add(waits->culprits, waits->suspects->pdata[i]);
     }
-    return attribution->culprits->len > 0;
+    return waits->culprits->len > 0;
+}
+
+static bool find_holders(struct attribution *attribution, const struct thread_view *waiter)
+{
+    GPtrArray *holders = attribution->waits->culprits;
+
+    g_ptr_array_set_size(holders, 0);
+    if (waiter->holder && waiter->awaited.kind != TABLE_LOCK_RWLOCK) {
+        g_ptr_array_add(holders, (void *)waiter->holder);
+        return true;
+    }
+    for (size_t i = 0; i < attribution->count; i++) {
+        if (is_holder(attribution, &attribution->views[i], waiter))
+            g_ptr_array_add(holders, &attribution->views[i]);
+    }
+    return holders->len > 0;
 }
 
 static struct context blame_context(const struct attribution *attribution,
@@ -152,12 +211,8 @@ static void charge_unattributed(struct attribution *attribution, const struct th
 
 static void blame_no_one(struct attribution *attribution, const struct wait *wait)
 {
-    for (size_t i = 0; i < attribution->count; i++) {
-        const struct thread_view *view = &attribution->views[i];
-
-        if (!view->is_blamed && wait_alike(view, wait->waiter))
-            charge_unattributed(attribution, view);
-    }
+    for (const struct thread_view *view = wait->waiter; view; view = view->next_waiter)
+        charge_unattributed(attribution, view);
 }
 
 static void note_holder(struct attribution *attribution, const struct thread_view *holder,
@@ -174,7 +229,7 @@ static void note_holder(struct attribution *attribution, const struct thread_vie
 
 static void share_out(struct attribution *attribution, const struct wait *wait, bool are_holders)
 {
-    const GPtrArray *culprits = attribution->culprits;
+    const GPtrArray *culprits = attribution->waits->culprits;
     struct context context = blame_context(attribution, wait->waiter);
     uint8_t waiters_flags = context.flags;
 
@@ -296,7 +351,7 @@ static void blame(struct attribution *attribution, const struct wait *wait)
 {
     bool is_for_lock = wait->waiter->state == STATE_LOCK;
 
-    if (is_for_lock && find_culprits(attribution, wait, is_holder))
+    if (is_for_lock && find_holders(attribution, wait->waiter))
         share_out(attribution, wait, true);
     else if (is_for_lock && blame_last_holder(attribution, wait))
         return;
@@ -308,20 +363,22 @@ static void blame(struct attribution *attribution, const struct wait *wait)
 
 void charge_blame(struct attribution *attribution)
 {
-    if (!attribution->waits)
-        attribution->waits = g_array_new(FALSE, FALSE, sizeof(struct wait));
-    g_array_set_size(attribution->waits, 0);
+    struct waits *waits = attribution->waits = attribution->waits ?: waits_new();
+
+    g_array_set_size(waits->list, 0);
+    g_hash_table_remove_all(waits->positions);
+    g_ptr_array_set_size(waits->suspects, 0);
     if (attribution->is_out_of_step)
         learn_totals(attribution);
     for (size_t i = 0; i < attribution->count; i++) {
         struct thread_view *view = &attribution->views[i];
 
-        if (!waits_for_teammates(view))
-            continue;
-        view->is_blamed = attribution->is_out_of_step && blame_by_totals(attribution, view);
-        if (!view->is_blamed)
+        if (!waits_for_teammates(view) || is_of_another_pool(view))
+            g_ptr_array_add(waits->suspects, view);
+        if (waits_for_teammates(view) &&
+            !(attribution->is_out_of_step && blame_by_totals(attribution, view)))
             add_waiter(attribution, view);
     }
-    for (guint i = 0; i < attribution->waits->len; i++)
-        blame(attribution, &g_array_index(attribution->waits, struct wait, i));
+    for (guint i = 0; i < waits->list->len; i++)
+        blame(attribution, &g_array_index(waits->list, struct wait, i));
 }

@@ -75,6 +75,14 @@ static bool is_best_holder(const struct thread_view *holder, const struct thread
     return holder->shape->leaf != LEAF_RUNTIME;
 }
 
+static bool holds_up(const struct thread_view *thread, const struct thread_view *waiter)
+{
+    const struct table_lock *held;
+
+    return thread && holds_lock(thread, waiter, &held) &&
+           (thread != waiter || waits_for_itself(waiter, held));
+}
+
 static const struct thread_view *find_holder(const struct attribution *attribution,
                                              const struct thread_view *waiter)
 {
@@ -83,16 +91,27 @@ static const struct thread_view *find_holder(const struct attribution *attributi
     for (size_t i = 0;
          (waiter->awaited.address || waiter->shape->awaits_gil) && i < attribution->count; i++) {
         const struct thread_view *thread = &attribution->views[i];
-        const struct table_lock *held;
 
-        if (!holds_lock(thread, waiter, &held) ||
-            (thread == waiter && !waits_for_itself(waiter, held)))
+        if (!holds_up(thread, waiter))
             continue;
         holder = thread;
         if (is_best_holder(holder, waiter))
             break;
     }
     return holder;
+}
+
+/* For a lock of which an earlier waiter found no holder. This one may know of another owner. */
+static const struct thread_view *find_missed_holder(struct attribution *attribution,
+                                                    const struct thread_view *waiter,
+                                                    const struct thread_view *earlier)
+{
+    const struct thread_view *owner =
+        view_index_find(&attribution->index, BY_TID, waiter->mutex.owner);
+
+    if (holds_up(earlier, waiter))
+        return earlier;
+    return holds_up(owner, waiter) ? owner : NULL;
 }
 
 void find_lock_holders(struct attribution *attribution)
@@ -106,11 +125,11 @@ void find_lock_holders(struct attribution *attribution)
             continue;
         waiter->awaited = awaited_lock(waiter);
         waiter->lock = attribution->locks.identify(attribution->locks.data, waiter);
-        if (previous && previous->holder && previous->holder != waiter &&
-            previous->lock == waiter->lock && previous->awaited.address == waiter->awaited.address)
-            waiter->holder = previous->holder;
-        else
+        if (!previous || previous->holder == waiter || previous->lock != waiter->lock ||
+            previous->awaited.address != waiter->awaited.address)
             waiter->holder = find_holder(attribution, waiter);
+        else
+            waiter->holder = previous->holder ?: find_missed_holder(attribution, waiter, previous);
         previous = waiter;
     }
 }

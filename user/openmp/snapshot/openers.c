@@ -8,37 +8,10 @@
 
 #define MAX_NESTING 32
 
-struct thread_view *view_with_tid(struct attribution *attribution, uint32_t own_tid)
-{
-    if (attribution->last_found && attribution->last_found->memory->own_tid == own_tid)
-        return attribution->last_found;
-    for (size_t i = 0; i < attribution->count; i++) {
-        if (attribution->views[i].memory->own_tid == own_tid)
-            return attribution->last_found = &attribution->views[i];
-    }
-    return NULL;
-}
-
-struct thread_view *view_with_serial(struct attribution *attribution, uint32_t serial)
-{
-    if (attribution->last_found && attribution->last_found->memory->serial == serial)
-        return attribution->last_found;
-    for (size_t i = 0; serial && i < attribution->count; i++) {
-        if (attribution->views[i].memory->serial == serial)
-            return attribution->last_found = &attribution->views[i];
-    }
-    return NULL;
-}
-
 static struct thread_view *default_primary(struct attribution *attribution)
 {
-    struct thread_view *primary = view_with_serial(attribution, attribution->last_primary);
-
-    for (size_t i = 0; !primary && i < attribution->count; i++) {
-        if (attribution->views[i].memory->is_main)
-            primary = &attribution->views[i];
-    }
-    return primary;
+    return view_with_serial(attribution, attribution->last_primary)
+               ?: view_index_find(&attribution->index, BY_BEING_MAIN, true);
 }
 
 bool is_in_region(const struct thread_view *worker)
@@ -77,7 +50,8 @@ static struct thread_view *remembered_opener(struct attribution *attribution,
 struct thread_view *likely_opener(struct attribution *attribution, const struct thread_view *worker)
 {
     const struct table_thread *slot = ompt_slot(worker);
-    struct thread_view *opener = slot ? view_with_tid(attribution, slot->opener_tid) : NULL;
+    struct thread_view *opener =
+        slot ? view_index_find(&attribution->index, BY_TID, slot->opener_tid) : NULL;
 
     if (!opener)
         opener = remembered_opener(attribution, worker);

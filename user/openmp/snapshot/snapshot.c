@@ -13,7 +13,6 @@ struct attribution *attribution_new(struct profile *profile, const struct lock_n
     attribution->last_holder_of_lock = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     attribution->is_out_of_step = profile->recording.sampler == SAMPLER_PERF;
     attribution->last_size_of_region = g_hash_table_new(NULL, NULL);
-    attribution->culprits = g_ptr_array_new();
     return attribution;
 }
 
@@ -28,9 +27,9 @@ void attribution_free(struct attribution *attribution)
     g_hash_table_unref(attribution->last_size_of_region);
     caller_names_free(attribution->caller_names);
     excess_work_free(attribution->excess);
-    g_ptr_array_unref(attribution->culprits);
+    view_index_clear(&attribution->index);
     g_free(attribution->charges);
-    g_clear_pointer(&attribution->waits, g_array_unref);
+    waits_free(attribution->waits);
     g_free(attribution->teams);
     g_free(attribution);
 }
@@ -41,6 +40,7 @@ static void place_threads(struct attribution *attribution, uint64_t tick, struct
     attribution->tick = tick;
     attribution->views = views;
     attribution->count = count;
+    view_index_reset(&attribution->index, views, count);
     form_teams(attribution);
     name_regions_by_callers(attribution);
     for (size_t i = 0; i < count; i++) {

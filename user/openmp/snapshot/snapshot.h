@@ -90,9 +90,9 @@ struct thread_view {
     enum state state;
     uint32_t stack;
     uint32_t construct;
-    bool is_blamed;            /* its wait has been charged by itself */
-    uint32_t context;          /* of its MEASURE_TIME */
-    struct table_lock awaited; /* in STATE_LOCK. Its address is 0 if it is not known */
+    struct thread_view *next_waiter; /* that waits alike, or NULL */
+    uint32_t context;                /* of its MEASURE_TIME */
+    struct table_lock awaited;       /* in STATE_LOCK. Its address is 0 if it is not known */
     uint32_t lock;
     const struct thread_view *holder; /* or NULL; one of them, for a read lock */
 };

@@ -110,7 +110,6 @@ static void measure_team(struct attribution *attribution, struct team *team)
 
 void form_teams(struct attribution *attribution)
 {
-    attribution->last_found = NULL;
     defer_unnamed_fork(attribution);
     reserve_teams(attribution);
     for (size_t i = 0; i < attribution->count; i++) {

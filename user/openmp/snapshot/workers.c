@@ -97,22 +97,20 @@ static bool is_forking(const struct team *team)
 }
 
 /* A team that shrinks keeps its oldest workers, so the pool's first is followed by the younger. */
-static bool is_pooled(const struct attribution *attribution, const struct thread_view *worker,
+static bool is_pooled(struct attribution *attribution, const struct thread_view *worker,
                       const struct thread_view *opener)
 {
-    for (size_t i = 0; opener && opener->first_pooled && i < attribution->count; i++) {
-        const struct thread_view *first = &attribution->views[i];
+    const struct thread_view *first =
+        opener ? view_index_find(&attribution->index, BY_THREAD_POINTER, opener->first_pooled)
+               : NULL;
 
-        if (first->thread_pointer == opener->first_pooled)
-            return worker == first || (worker->memory->serial > first->memory->serial &&
-                                       worker->memory->creator == first->memory->creator);
-    }
-    return false;
+    return first && (worker == first || (worker->memory->serial > first->memory->serial &&
+                                         worker->memory->creator == first->memory->creator));
 }
 
 /* For a worker whose stack is the same at a join as between regions. */
-static bool seems_to_be_joining(const struct attribution *attribution,
-                                const struct thread_view *worker, const struct team *team)
+static bool seems_to_be_joining(struct attribution *attribution, const struct thread_view *worker,
+                                const struct team *team)
 {
     bool slept_through_fork =
         team->fork && team->level == 0 &&
