@@ -1,11 +1,14 @@
 """What recording costs on large programs that others wrote, and under Python."""
+import contextlib
 import os
+import sqlite3
 import statistics
+import time
 from pathlib import Path
 
 from figures import TARGETS, Table, figure, judged
 from growth import perf_seconds, record
-from harness import ROOT, run, scratch_folder
+from harness import OMPBPF, ROOT, Job, run, scratch_folder
 from overhead import TEAM_SIZE, shares_taken
 from profilers import HERE, Workload
 
@@ -65,6 +68,26 @@ def simulations(repeats=1):
                map(sum, rounds), 0.3, 2, "%") for name, rounds in results.items()])]
 
 
+def _saved_until(path):
+    """The date up to which a growing profile is whole, or None."""
+    with contextlib.suppress(sqlite3.Error), \
+            contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as database:
+        return database.execute("SELECT max(started_unix_ns + wall_ns) / 1e9 FROM recording "
+                                "WHERE started_unix_ns").fetchone()[0]
+
+
+def _most_unsaved_seconds(workload):
+    """What `kill -9` would lose at the worst moment of a recording."""
+    path = scratch_folder() / "profile"
+    saved, most = None, 0
+    with Job([OMPBPF, "record", "-o", path, "--", *workload.command]) as job:
+        while job.process.poll() is None:
+            saved = _saved_until(path) or saved
+            most = max(most, time.time() - saved if saved else 0)
+            time.sleep(0.05)
+    return most
+
+
 def first_look_ups(repeats=3):
     """The collector's time on a few seconds of LightGBM and PyTorch, beyond that on `true`."""
     workloads = {"LightGBM": (Workload([LIGHTGBM_PYTHON, JOBS, "lightgbm"]), 0.17),
@@ -74,7 +97,10 @@ def first_look_ups(repeats=3):
         judged(f"{name}, after a start of {figure(empty, 2, ' s').partition(' (')[0]} "
                f"(perf: {perf_seconds(workload):.1f} s)",
                [record(workload)[1] - start for start in empty], target, 2, " s")
-        for name, (workload, target) in workloads.items()])]
+        for name, (workload, target) in workloads.items()] + [
+        judged(f"{name}: the most that `kill -9` loses",
+               [_most_unsaved_seconds(workload) for _ in range(repeats)], 1, 2, " s")
+        for name, (workload, _) in workloads.items()])]
 
 
 def _unreadable_python():

@@ -65,6 +65,15 @@ static void add_to_list(struct argp_state *state, const char *option, const char
     *list = g_intern_string(joined->str);
 }
 
+static void set_once(struct argp_state *state, const char *option, const char *what, char *text,
+                     const char **value)
+{
+    g_strstrip(text);
+    if (*value && !g_str_equal(*value, text))
+        argp_error(state, "give %s once: it takes one %s", option, what);
+    *value = text;
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct filter *filter = state->input;
@@ -80,14 +89,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         add_to_list(state, "--thread", argument, LIST_WITH_NAMES, &filter->threads);
         return 0;
     case OPTION_REGION:
-        if (filter->region && !g_str_equal(filter->region, g_strstrip(argument)))
-            argp_error(state, "give --region once: it takes one region");
-        filter->region = g_strstrip(argument);
+        set_once(state, "--region", "region", argument, &filter->region);
         return 0;
     case OPTION_UNDER:
-        if (filter->under && !g_str_equal(filter->under, g_strstrip(argument)))
-            argp_error(state, "give --under once: it takes one function");
-        filter->under = g_strstrip(argument);
+        set_once(state, "--under", "function", argument, &filter->under);
         return 0;
     case OPTION_TIME:
         if (!parse_time_range(g_strstrip(argument), filter))

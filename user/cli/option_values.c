@@ -15,14 +15,27 @@ uint32_t option_count(struct argp_state *state, const char *option, const char *
     return count;
 }
 
-double option_seconds(struct argp_state *state, const char *option, const char *text)
+/* Negative if the text is no length of time. */
+static double seconds_in(const char *text)
 {
     char *end;
     double seconds = g_ascii_strtod(text, &end);
 
-    if (*end || !(seconds > 0 && seconds <= MAX_SECONDS))
+    return end > text && !end[strspn(end, " ")] && seconds <= MAX_SECONDS ? seconds : -1;
+}
+
+double option_seconds(struct argp_state *state, const char *option, const char *text)
+{
+    if (seconds_in(text) <= 0)
         argp_error(state, "%s needs a positive number of seconds, not '%s'", option, text);
-    return seconds;
+    return seconds_in(text);
+}
+
+double option_delay(struct argp_state *state, const char *option, const char *text)
+{
+    if (seconds_in(text) < 0)
+        argp_error(state, "%s needs a number of seconds, not '%s'", option, text);
+    return seconds_in(text);
 }
 
 GArray *option_list(struct argp_state *state, const char *option, const char *text,

@@ -12,6 +12,9 @@ uint32_t option_count(struct argp_state *state, const char *option, const char *
 /* A positive length of time. */
 double option_seconds(struct argp_state *state, const char *option, const char *text);
 
+/* The same, or zero. */
+double option_delay(struct argp_state *state, const char *option, const char *text);
+
 enum list_content {
     LIST_OF_NUMBERS,
     LIST_WITH_NAMES,

@@ -87,7 +87,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         request->seconds = option_seconds(state, "-d", value);
         return 0;
     case OPTION_DELAY:
-        request->delay_s = g_str_equal(value, "0") ? 0 : option_seconds(state, "--delay", value);
+        request->delay_s = option_delay(state, "--delay", value);
         return 0;
     case 'p':
         parse_pids(value, request->pids, state);
