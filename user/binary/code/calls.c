@@ -248,3 +248,27 @@ bool calls_in_spin_loop(struct module *module, uint64_t address)
     return code && code_find(code, address, &index) &&
            code_is_spinning(code, index, MAX_SPIN_LOOP_LENGTH);
 }
+
+/* One that calls through a pointer, as clock_gettime does, enters the kernel only if that fails. */
+static bool enters_kernel(const struct code *code)
+{
+    bool enters = false;
+
+    for (uint32_t i = 0; code && i < code->instructions->len; i++) {
+        const struct instruction *instruction = code_instruction(code, i);
+
+        if (instruction->flow == FLOW_CALL && !instruction->target)
+            return false;
+        enters |= instruction->enters_kernel;
+    }
+    return enters;
+}
+
+bool calls_wraps_system_call(struct module *module, uint64_t function)
+{
+    struct call jump;
+
+    return enters_kernel(code_of_function(module, function)) ||
+           (calls_tail_jumps(module, function, &jump, 1) && jump.target &&
+            enters_kernel(code_of_function(module, jump.target)));
+}

@@ -48,3 +48,6 @@ bool calls_on_every_path(struct module *module, uint64_t address, call_judge *ju
 
 /* Whether the instruction at address is in a short loop that holds the CPU's spin-wait hint. */
 bool calls_in_spin_loop(struct module *module, uint64_t address);
+
+/* Whether the function at address is a wrapper of a system call, or jumps to one. */
+bool calls_wraps_system_call(struct module *module, uint64_t function);

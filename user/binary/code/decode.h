@@ -20,6 +20,7 @@ struct instruction {
     bool through_slot;
     bool spin_hint;
     bool returns;
+    bool enters_kernel;
     bool padding; /* it does nothing */
 };
 

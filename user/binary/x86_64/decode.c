@@ -39,6 +39,7 @@ struct instruction decode_instruction(const uint8_t *bytes, size_t size, uint64_
         .spin_hint = mnemonic == ZYDIS_MNEMONIC_PAUSE || mnemonic == ZYDIS_MNEMONIC_TPAUSE ||
                      mnemonic == ZYDIS_MNEMONIC_UMWAIT,
         .returns = decoded.instruction.meta.category == ZYDIS_CATEGORY_RET,
+        .enters_kernel = mnemonic == ZYDIS_MNEMONIC_SYSCALL,
         .padding = mnemonic == ZYDIS_MNEMONIC_NOP,
     };
     bool branches = instruction.flow != FLOW_NEXT && instruction.flow != FLOW_STOP;

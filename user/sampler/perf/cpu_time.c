@@ -14,6 +14,10 @@
 #define INTERVALS_TO_STOP 4
 /* A runtime's calls are brief, so a longer gap between samples of the program is not theirs. */
 #define LONGEST_GAP_IN_BRIEF_CALLS 3
+/* In periods: probes this far apart are of two spells of calls. */
+#define PROBE_LASTS 256
+/* In periods: how far the time that probes find in calls and the gaps may differ by chance. */
+#define PROBES_SLACK 32
 
 /* What stands for one period. */
 struct mark {
@@ -36,6 +40,9 @@ struct cpu_time {
     struct mark silence;       /* where it was found since the latest sample */
     uint64_t call_interval_ns; /* a running mean */
     int64_t faults_ns;         /* what the faults so far can still explain */
+    struct mark probed_call;
+    uint64_t probed_ns;
+    int64_t calls_ns; /* what the probes have found in the program's calls, less their gaps */
 };
 
 static void clear_mark(void *mark)
@@ -71,6 +78,7 @@ void cpu_time_free(struct cpu_time *time)
     clear_mark(&time->fault);
     clear_mark(&time->call);
     clear_mark(&time->silence);
+    clear_mark(&time->probed_call);
     g_array_unref(time->marks);
     g_free(time);
 }
@@ -94,8 +102,8 @@ static bool is_near_call(const struct cpu_time *time, const struct sighting *sam
 }
 
 /* `after` is the sample that ends the gap, or NULL. */
-static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const struct mark *after,
-                               uint64_t gap_periods)
+static struct mark guess_mark(struct cpu_time *time, uint64_t at_ns, const struct mark *after,
+                              uint64_t gap_periods)
 {
     const struct mark *before = &time->sample;
     const struct sighting *call = time->call.sighting;
@@ -104,6 +112,7 @@ static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const stru
 
     /* Pages that were faulted in are soon given back, in calls that are too long to be seen. */
     bool has_own_call = call && !call->runtime && time->call.at_ns > time->fault.at_ns;
+    bool has_probe = is_recent(time, &time->probed_call, at_ns, PROBE_LASTS);
 
     if (time->silence.sighting)
         return new_mark(at_ns, time->silence.sighting,
@@ -113,9 +122,13 @@ static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const stru
         time->faults_ns -= (int64_t)time->period_ns;
         return new_mark(at_ns, time->fault.sighting, IN_PAGE_FAULT);
     }
+    if (has_probe && time->calls_ns > 0)
+        return new_mark(at_ns, time->probed_call.sighting, ELSEWHERE_IN_KERNEL);
     if (after && is_near_call(time, after->sighting) &&
         (after_is_nearer || !is_near_call(time, before->sighting)))
         return new_mark(at_ns, after->sighting, ELSEWHERE_IN_KERNEL);
+    if (has_probe && time->calls_ns > -PROBES_SLACK * (int64_t)time->period_ns)
+        return new_mark(at_ns, time->probed_call.sighting, ELSEWHERE_IN_KERNEL);
     if (is_recent(time, &time->call, at_ns,
                   INTERVALS_TO_STOP * (time->call_interval_ns / time->period_ns + 1)) &&
         (!call->runtime || gap_periods <= LONGEST_GAP_IN_BRIEF_CALLS ||
@@ -124,6 +137,17 @@ static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const stru
     if (is_recent(time, &time->fault, at_ns, FAULT_LASTS))
         return new_mark(at_ns, time->fault.sighting, IN_PAGE_FAULT);
     return new_mark(at_ns, (after_is_nearer ? after : before)->sighting, ELSEWHERE_IN_KERNEL);
+}
+
+static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const struct mark *after,
+                               uint64_t gap_periods)
+{
+    struct mark mark = guess_mark(time, at_ns, after, gap_periods);
+    int64_t period_ns = (int64_t)time->period_ns;
+
+    if (mark.sighting && is_in_call(mark.sighting) && !mark.sighting->runtime)
+        time->calls_ns = MAX(time->calls_ns - period_ns, -PROBES_SLACK * period_ns);
+    return mark;
 }
 
 static void add_mark(struct cpu_time *time, struct mark mark)
@@ -208,7 +232,26 @@ void cpu_time_add_silence(struct cpu_time *time, uint64_t at_ns, struct sighting
     }
     /* With no call beyond those of the latest fault, it is still in the function that faulted. */
     bool is_faulting = time->fault.sighting && time->fault.sighting->callers == call->callers;
-    keep(&time->silence, at_ns, is_faulting ? time->fault.sighting : call);
+    /* Among many calls, several timers in a row can run out in different ones. */
+    if (!is_faulting && call->may_be_running &&
+        is_recent(time, &time->probed_call, at_ns, PROBE_LASTS))
+        clear_mark(&time->silence);
+    else
+        keep(&time->silence, at_ns, is_faulting ? time->fault.sighting : call);
+}
+
+/* A probe stands for the time since the one before it. */
+void cpu_time_add_probe(struct cpu_time *time, uint64_t at_ns, struct sighting *call)
+{
+    uint64_t since_ns = at_ns - MIN(time->probed_ns, at_ns);
+    int64_t found_ns =
+        (int64_t)(since_ns > PROBE_LASTS * time->period_ns ? time->period_ns : since_ns);
+
+    time->probed_ns = at_ns;
+    if (!call)
+        return;
+    time->calls_ns = MIN(time->calls_ns, PROBES_SLACK * (int64_t)time->period_ns) + found_ns;
+    keep(&time->probed_call, at_ns, call);
 }
 
 void cpu_time_add_sleep(struct cpu_time *time, uint64_t at_ns, struct sighting *sleep)

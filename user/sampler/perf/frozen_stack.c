@@ -13,30 +13,54 @@ static bool is_system_frame(const struct walk_request *request, __u64 frame)
     return location.module && module_role(location.module, location.address) == CODE_SYSTEM;
 }
 
-static bool ends_a_call(const struct walk_request *request, __u64 address)
-{
-    const struct mapping *mapping =
-        address_space_find(request->space, address - 1, request->time_ns);
-
-    return calls_ending_at(mapping->module, address - mapping->bias);
-}
-
 static bool is_yield(const struct call *call)
 {
     return call->callee && g_str_has_suffix(call->callee, "_yield");
 }
 
-static bool ends_a_yield(const struct walk_request *request, __u64 address)
+static bool leads_to_yield(struct module *module, const struct call *call)
+{
+    struct call jump;
+
+    return is_yield(call) ||
+           (call->target && calls_tail_jumps(module, call->target, &jump, 1) && is_yield(&jump));
+}
+
+static bool is_libc(const struct module *module)
+{
+    const char *name = module ? module_name(module) : "";
+
+    return g_str_has_prefix(name, "libc.so") || g_str_has_prefix(name, "libc-") ||
+           g_str_has_prefix(name, "libpthread");
+}
+
+static bool leads_to_kernel(const struct address_space *space, struct module *module,
+                            const struct call *call)
+{
+    if (call->target)
+        return module_role(module, call->target) == CODE_SYSTEM &&
+               calls_wraps_system_call(module, call->target);
+    for (guint i = 0; call->callee && i < space->mappings->len; i++) {
+        struct module *libc = g_array_index(space->mappings, struct mapping, i).module;
+        uint64_t function = is_libc(libc) ? module_find_export(libc, call->callee) : 0;
+
+        if (function)
+            return calls_wraps_system_call(libc, function);
+    }
+    return false;
+}
+
+static bool ends_call(const struct walk_request *request, __u64 address, enum last_call kind)
 {
     const struct mapping *mapping =
         address_space_find(request->space, address - 1, request->time_ns);
     struct call call;
-    struct call jump;
 
+    if (kind == ANY_CALL)
+        return calls_ending_at(mapping->module, address - mapping->bias);
     return calls_decode(mapping->module, address - mapping->bias, &call) &&
-           (is_yield(&call) ||
-            (call.target && calls_tail_jumps(mapping->module, call.target, &jump, 1) &&
-             is_yield(&jump)));
+           (kind == A_YIELD ? leads_to_yield(mapping->module, &call)
+                            : leads_to_kernel(request->space, mapping->module, &call));
 }
 
 /* libc calls through pointers, below which stale frames cannot be told from live ones. */
@@ -54,7 +78,8 @@ static uint32_t drop_inner_system_frames(const struct walk_request *request, __u
     return depth - count;
 }
 
-uint32_t walk_without_registers(const struct walk_request *request, bool only_yields, __u64 *frames)
+uint32_t walk_without_registers(const struct walk_request *request, enum last_call last,
+                                __u64 *frames)
 {
     struct walk_request trial = *request;
     __u64 chain[MAX_FRAMES];
@@ -70,7 +95,7 @@ uint32_t walk_without_registers(const struct walk_request *request, bool only_yi
         memcpy(&word, request->copy->bytes + at, sizeof(word));
         if (word < UNWIND_PAGE_SIZE ||
             !find_unwind_row(request->space, word - 1, request->time_ns) ||
-            !(only_yields ? ends_a_yield : ends_a_call)(request, word))
+            !ends_call(request, word, last))
             continue;
         tried++;
         trial.registers =

@@ -3,11 +3,17 @@
 
 #include "sampler/finish_walk.h"
 
+/* Unless the thread is known to be in the kernel, other chains can be those of calls that are over.
+ */
+enum last_call {
+    ANY_CALL,
+    A_YIELD,
+    A_SYSTEM_CALL,
+};
+
 /*
  * Finds the longest chain of calls in the copy that reaches the root. Its innermost frame is the
  * program's own, or the system's function that the program called. Returns the depth, or 0.
- * A preempted thread can still have the frames of a call that has returned, so of those only a
- * chain that ends in a yield is asked for.
  */
-uint32_t walk_without_registers(const struct walk_request *request, bool only_yields,
+uint32_t walk_without_registers(const struct walk_request *request, enum last_call last,
                                 __u64 *frames);

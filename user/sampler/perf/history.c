@@ -230,6 +230,9 @@ void history_add(struct history *history, const struct task_record *record,
         if (sighting)
             cpu_time_add_silence(history->cpu_time, cpu_time_at(span, record->time_ns), sighting);
         break;
+    case TASK_PROBED:
+        cpu_time_add_probe(history->cpu_time, cpu_time_at(span, record->time_ns), sighting);
+        break;
     case TASK_FOUND_YIELDING:
         if (sighting)
             find_yielding(history, record, sighting);

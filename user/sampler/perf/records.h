@@ -9,10 +9,11 @@
 #define BRIEF_TURN_NS (100 * NS_PER_US)
 
 enum task_news {
-    TASK_SAMPLED, /* these six come with a copy of the stack */
+    TASK_SAMPLED, /* these seven come with a copy of the stack */
     TASK_FAULTED,
     TASK_FOUND_ASLEEP,
     TASK_FOUND_SILENT, /* its timers give no samples. The copy lies around its last stack pointer */
+    TASK_PROBED,       /* the same at any moment, as some of its time goes to the kernel */
     TASK_FOUND_YIELDING,  /* the same, as it gives its CPU away whenever it gets it */
     TASK_FOUND_PREEMPTED, /* the same, from the wait before those turns */
     TASK_FOUND_IN_PYTHON, /* its copy has the words of abi/python.h */

@@ -136,6 +136,21 @@ static bool is_in_python(const struct python *python, const struct walked_stack 
     return false;
 }
 
+/* Returns false if it tells nothing. */
+static bool walk_frozen_stack(const struct walk_request *request, enum task_news news,
+                              __u64 *frames, struct walked_stack *stack, struct sighting *sighting)
+{
+    bool may_yield = news == TASK_FOUND_YIELDING || news == TASK_FOUND_PREEMPTED;
+
+    stack->outcome = WALK_COMPLETE;
+    stack->depth = walk_without_registers(request, may_yield ? A_YIELD : A_SYSTEM_CALL, frames);
+    sighting->may_be_running = !stack->depth && news == TASK_FOUND_SILENT;
+    if (sighting->may_be_running)
+        stack->depth = walk_without_registers(request, ANY_CALL, frames);
+    /* A runtime's other calls are known from the samples between them. */
+    return stack->depth && (runtime_at_leaf(request, stack) != NULL) == may_yield;
+}
+
 struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
                               const struct task_record *record)
 {
@@ -147,13 +162,9 @@ struct sighting *sighting_new(struct stack_reader *reader, const struct image *i
     struct sighting *sighting = g_rc_box_new0(struct sighting);
     uint64_t cut = 0;
 
-    bool may_yield = record->news == TASK_FOUND_YIELDING || record->news == TASK_FOUND_PREEMPTED;
-    if (may_yield || record->news == TASK_FOUND_SILENT) {
+    if (record->news >= TASK_FOUND_SILENT) {
         request.memory_fd = outer_frames_memory(reader->outer, image->id, record->tid);
-        stack.depth = walk_without_registers(&request, may_yield, frames);
-        stack.outcome = WALK_COMPLETE;
-        /* A runtime's other calls are known from the samples between them. */
-        if (!stack.depth || (runtime_at_leaf(&request, &stack) != NULL) != may_yield) {
+        if (!walk_frozen_stack(&request, record->news, frames, &stack, sighting)) {
             g_rc_box_release(sighting);
             return NULL;
         }

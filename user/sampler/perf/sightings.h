@@ -11,7 +11,8 @@ struct sighting {
     const struct module *runtime;
     uint64_t callers; /* a hash of the return addresses */
     uint64_t faults;
-    bool is_in_python; /* of a version that can be read */
+    bool may_be_running; /* it was silent, but its stack ends in no system call */
+    bool is_in_python;   /* of a version that can be read */
 };
 
 struct stack_reader;

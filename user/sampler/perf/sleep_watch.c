@@ -17,6 +17,9 @@
 #define COPY_BYTES (16 << 10)
 /* In periods: two timers have given no sample. */
 #define SILENT_PERIODS 2.25
+/* In periods: a thread is probed for this long after one of its timers gave no sample. */
+#define PROBING_LASTS 64
+#define SHORTEST_PROBE_INTERVAL 4
 /* The call's number and six arguments, the stack pointer, and the place in the code. */
 #define MOST_FIELDS 9
 #define FEWEST_FIELDS 3
@@ -39,6 +42,8 @@ struct watched_thread {
     uint64_t silent_ns;        /* its time on a CPU since then, or since it was read */
     uint64_t running_since_ns; /* which is not counted yet; or 0 */
     uint64_t sampled_ns;
+    uint64_t gap_ns; /* when a timer was last found to have given no sample */
+    uint64_t probed_ns;
     uint64_t turn_began_ns;
     uint32_t preemptions;          /* in a row, with only brief turns between them */
     uint32_t read_preemptions;     /* how many there were when its stack was last read */
@@ -123,8 +128,11 @@ static void note_preemption(struct watched_thread *thread, uint64_t time_ns)
     note_switch_out(thread, time_ns);
 }
 
-static void note_sample(struct watched_thread *thread, const struct task_record *record)
+static void note_sample(struct watched_thread *thread, const struct task_record *record,
+                        uint64_t period_ns)
 {
+    if (2 * silent_ns(thread, record->time_ns) > 3 * period_ns)
+        thread->gap_ns = record->time_ns;
     thread->sampled_ns = record->time_ns;
     thread->stack_pointer = unwind_stack_pointer(&record->copy->registers);
     thread->silent_ns = 0;
@@ -136,7 +144,7 @@ void sleep_watch_hear(struct sleep_watch *watch, const struct task_record *recor
     switch (record->news) {
     case TASK_SAMPLED:
     case TASK_FAULTED:
-        note_sample(thread_of(watch, record), record);
+        note_sample(thread_of(watch, record), record, watch->period_ns);
         break;
     case TASK_PREEMPTED:
         note_preemption(thread_of(watch, record), record->time_ns);
@@ -293,6 +301,16 @@ static void read_yielder(struct watched_thread *thread, GArray *records)
     add_copy(records, thread, TASK_FOUND_YIELDING, read_frozen_stack(thread));
 }
 
+/* All threads together get at most one probe in a period. */
+static bool is_due_for_probe(const struct sleep_watch *watch, const struct watched_thread *thread,
+                             uint64_t now_ns)
+{
+    uint64_t interval = MAX(SHORTEST_PROBE_INTERVAL, g_hash_table_size(watch->threads));
+
+    return now_ns - thread->gap_ns < PROBING_LASTS * watch->period_ns &&
+           now_ns - thread->probed_ns >= interval * watch->period_ns;
+}
+
 /* A long call gives no samples, and a thread that yields has too little time on a CPU for one. */
 static void look_at_silent_threads(struct sleep_watch *watch, uint64_t end_ns, GArray *records)
 {
@@ -308,10 +326,14 @@ static void look_at_silent_threads(struct sleep_watch *watch, uint64_t end_ns, G
         if (is_unread_yielder(watch, thread, now_ns) &&
             (!yielder || thread->sampled_ns < yielder->sampled_ns))
             yielder = thread;
+        if (is_due_for_probe(watch, thread, now_ns))
+            thread->probed_ns = now_ns =
+                add_copy(records, thread, TASK_PROBED, read_frozen_stack(thread));
         if (!is_long_silence(watch, silent_ns(thread, now_ns)))
             continue;
         watch->last_needed_ns = now_ns =
             add_copy(records, thread, TASK_FOUND_SILENT, read_frozen_stack(thread));
+        thread->gap_ns = now_ns;
         thread->silent_ns = 0;
         thread->running_since_ns = thread->running_since_ns ? now_ns : 0;
     }
