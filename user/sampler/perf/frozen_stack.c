@@ -78,12 +78,38 @@ static uint32_t drop_inner_system_frames(const struct walk_request *request, __u
     return depth - count;
 }
 
+static uint64_t function_of(const struct walk_request *request, __u64 frame)
+{
+    struct code_location location = address_space_locate(
+        request->space, frame & ~FRAME_INTERRUPTED, frame & FRAME_INTERRUPTED, request->time_ns);
+    uint64_t start = 0;
+    uint64_t end;
+
+    if (location.module)
+        module_function(location.module, location.address - !location.interrupted, &start, &end);
+    return start;
+}
+
+/* The loader's stale frames reach a root of their own, and any can seem to hang from a pointer. */
+static uint32_t shared_callers(const struct walk_request *request, const __u64 *chain,
+                               uint32_t depth, const GArray *recent)
+{
+    uint32_t count = 0;
+
+    while (count < MIN(depth, recent->len) &&
+           function_of(request, chain[depth - 1 - count]) ==
+               function_of(request, g_array_index(recent, __u64, recent->len - 1 - count)))
+        count++;
+    return count;
+}
+
 uint32_t walk_without_registers(const struct walk_request *request, enum last_call last,
-                                __u64 *frames)
+                                const GArray *recent, __u64 *frames)
 {
     struct walk_request trial = *request;
     __u64 chain[MAX_FRAMES];
     uint32_t most = 0;
+    uint32_t best_score = 0;
     int tried = 0;
     __u64 word;
 
@@ -100,8 +126,14 @@ uint32_t walk_without_registers(const struct walk_request *request, enum last_ca
         tried++;
         trial.registers =
             registers_of_sleeper(word - 1, request->copy->address + at + sizeof(word));
-        if (finish_walk(&trial, chain, &depth) == WALK_COMPLETE && depth > most &&
+        if (finish_walk(&trial, chain, &depth) != WALK_COMPLETE)
+            continue;
+
+        uint32_t shared = shared_callers(request, chain, depth, recent);
+        uint32_t score = shared * MAX_FRAMES + depth;
+        if ((shared || !recent->len) && score > best_score &&
             frames_are_one_chain(request, chain, depth)) {
+            best_score = score;
             chain[0] = word;
             memcpy(frames, chain, depth * sizeof(*frames));
             most = depth;

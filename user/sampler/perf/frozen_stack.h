@@ -12,8 +12,9 @@ enum last_call {
 };
 
 /*
- * Finds the longest chain of calls in the copy that reaches the root. Its innermost frame is the
+ * Finds a chain of calls in the copy that reaches the root: the longest of those that begin most
+ * like `recent`, which has the frames of one of the thread's samples. Its innermost frame is the
  * program's own, or the system's function that the program called. Returns the depth, or 0.
  */
 uint32_t walk_without_registers(const struct walk_request *request, enum last_call last,
-                                __u64 *frames);
+                                const GArray *recent, __u64 *frames);

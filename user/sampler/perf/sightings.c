@@ -138,21 +138,23 @@ static bool is_in_python(const struct python *python, const struct walked_stack 
 
 /* Returns false if it tells nothing. */
 static bool walk_frozen_stack(const struct walk_request *request, enum task_news news,
-                              __u64 *frames, struct walked_stack *stack, struct sighting *sighting)
+                              const GArray *recent, __u64 *frames, struct walked_stack *stack,
+                              struct sighting *sighting)
 {
     bool may_yield = news == TASK_FOUND_YIELDING || news == TASK_FOUND_PREEMPTED;
 
     stack->outcome = WALK_COMPLETE;
-    stack->depth = walk_without_registers(request, may_yield ? A_YIELD : A_SYSTEM_CALL, frames);
+    stack->depth =
+        walk_without_registers(request, may_yield ? A_YIELD : A_SYSTEM_CALL, recent, frames);
     sighting->may_be_running = !stack->depth && news == TASK_FOUND_SILENT;
     if (sighting->may_be_running)
-        stack->depth = walk_without_registers(request, ANY_CALL, frames);
+        stack->depth = walk_without_registers(request, ANY_CALL, recent, frames);
     /* A runtime's other calls are known from the samples between them. */
     return stack->depth && (runtime_at_leaf(request, stack) != NULL) == may_yield;
 }
 
 struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
-                              const struct task_record *record)
+                              const struct task_record *record, GArray *recent)
 {
     const struct stack_copy *copy = record->copy;
     struct stack_bytes bytes = {unwind_stack_pointer(&copy->registers), copy->size, copy->bytes};
@@ -164,13 +166,15 @@ struct sighting *sighting_new(struct stack_reader *reader, const struct image *i
 
     if (record->news >= TASK_FOUND_SILENT) {
         request.memory_fd = outer_frames_memory(reader->outer, image->id, record->tid);
-        if (!walk_frozen_stack(&request, record->news, frames, &stack, sighting)) {
+        if (!walk_frozen_stack(&request, record->news, recent, frames, &stack, sighting)) {
             g_rc_box_release(sighting);
             return NULL;
         }
     } else {
         stack.outcome = walk_beyond_copy(reader->outer, &request, image->id, record->tid, frames,
                                          &stack.depth, &cut);
+        if (stack.outcome == WALK_COMPLETE)
+            g_array_append_vals(g_array_set_size(recent, 0), frames, stack.depth);
     }
     if (stack.outcome == WALK_FAILED)
         keep_cut_stack(reader, sighting, &stack, cut);

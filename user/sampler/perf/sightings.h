@@ -20,9 +20,12 @@ struct stack_reader;
 struct stack_reader *stack_reader_new(struct stacks *stacks);
 void stack_reader_free(struct stack_reader *reader);
 
-/* Release it with g_rc_box_release(). NULL for a silent thread whose stack tells nothing. */
+/*
+ * Release it with g_rc_box_release(). NULL for a silent thread whose stack tells nothing. `recent`
+ * is the thread's own, and is kept filled with the frames of its latest whole stack.
+ */
 struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
-                              const struct task_record *record);
+                              const struct task_record *record, GArray *recent);
 
 /* The ids of two kernel stacks of one frame. */
 enum kernel_place {

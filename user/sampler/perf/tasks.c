@@ -9,6 +9,7 @@
 struct task {
     struct thread_identity identity;
     struct history *history;
+    GArray *recent_frames;
     struct python_trail *python; /* NULL until it is seen in the interpreter */
     uint32_t allowed_cpus;
     bool knows_cpus; /* they were asked for since the last claim */
@@ -33,6 +34,7 @@ struct tasks {
 static void free_task(void *task)
 {
     history_free(((struct task *)task)->history);
+    g_array_unref(((struct task *)task)->recent_frames);
     python_trail_free(((struct task *)task)->python);
     g_free(task);
 }
@@ -111,6 +113,7 @@ static struct task *add_task(struct tasks *tasks, const struct task_record *reco
         g_strlcpy(task->identity.name, name ?: "", sizeof(task->identity.name));
     }
     task->history = history_new(tasks->period_ns, record->time_ns, state);
+    task->recent_frames = g_array_new(FALSE, FALSE, sizeof(__u64));
     images_find(tasks->images, &task->identity);
     g_ptr_array_add(tasks->all, task);
     g_hash_table_insert(tasks->alive, GINT_TO_POINTER(record->tid), task);
@@ -215,7 +218,8 @@ void tasks_hear(struct tasks *tasks, struct drain *drain, const struct task_reco
         return;
     }
 
-    struct sighting *sighting = image ? sighting_new(tasks->reader, image, record) : NULL;
+    struct sighting *sighting =
+        image ? sighting_new(tasks->reader, image, record, task->recent_frames) : NULL;
     if (sighting && sighting->is_in_python && !task->runs_python)
         watch_python(task, drain, image, record);
     history_add(task->history, record, sighting);
