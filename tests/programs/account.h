@@ -66,8 +66,8 @@ __attribute__((unused)) NOINLINE static void account_close(struct account_entry 
     for (struct account_entry entry = account_open(ACCOUNT_##state); entry.account; \
          account_close(&entry))
 
-/* A longer time between two readings of the clock was not spent on a CPU. */
-#define LONGEST_STEP_CYCLES 100000
+/* A longer time between two readings of the clock was no interrupt, but a wait for the CPU. */
+#define LONGEST_STEP_CYCLES 2000000
 
 /* Like BURN, but as with real work, none of it gets done while the thread is preempted. */
 #define WORK(seconds)                                                                       \

@@ -33,7 +33,7 @@ static void check_recording(GPtrArray *caveats, const struct summary *summary)
     if (!recording->complete)
         add(caveats, "The recording was cut short; this is what had been saved.");
     if ((double)recording->lost > NOTABLE_LOSS * (double)recording->samples)
-        add(caveats, "%s samples were lost, so some time is missing. Try a lower -F.",
+        add(caveats, "%s samples were lost, so some time is missing.",
             format_count(recording->lost).text);
     if ((double)partial > NOTABLE_SHARE * (double)recording->samples)
         add(caveats, "%s of the stacks are incomplete, so callers' totals are too low.",

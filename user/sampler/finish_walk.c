@@ -290,7 +290,9 @@ static enum walk_outcome walk(struct walker *walker, struct unwind_registers reg
         if (walker->request->last_registers && walker->guesses_left == MAX_GUESSES)
             *walker->request->last_registers = registers;
         if (!row)
-            return walked >= frames_to_convince ? cross_gap(walker, &registers) : WALK_FAILED;
+            return walked >= frames_to_convince && !walker->request->is_trial
+                       ? cross_gap(walker, &registers)
+                       : WALK_FAILED;
         if (unwind_lacks_frame_pointer(row, &registers))
             return guess_frame(walker, &registers);
         /* The loader's frames from the program's start lie about in large frames. */

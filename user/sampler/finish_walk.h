@@ -16,7 +16,8 @@ struct walk_request {
     struct unwind_registers registers; /* none are known in 32-bit code */
     const struct stack_bytes *copy;    /* if NULL, the stack is read from memory_fd */
     int memory_fd;
-    bool reads_beyond_copy;                  /* from memory_fd */
+    bool reads_beyond_copy; /* from memory_fd */
+    bool is_trial; /* it starts at a guess, and so makes none to cross code that has no rows */
     struct unwind_registers *last_registers; /* unless NULL, set to those of the last frame */
 };
 

@@ -98,7 +98,8 @@ char *job_folder_place(const char *name, int32_t rank, uint32_t size, bool *is_i
     identity_enter(identity_of_invoker());
 
     bool is_late = size > 1 && is_taken(name);
-    *is_in_folder = !is_late && (is_folder(name) || (size > 1 && is_shared(name)));
+    *is_in_folder = !is_late && (g_str_has_suffix(name, "/") || is_folder(name) ||
+                                 (size > 1 && is_shared(name)));
 
     bool has_place = !*is_in_folder || make_folder(name, rank, error);
     identity_leave();

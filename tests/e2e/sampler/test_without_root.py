@@ -78,6 +78,17 @@ def test_a_long_call_between_regions_is_serial_time_of_its_caller(setup, level):
         pytest.approx(recording.truth["compute"], abs=tolerance)
 
 
+@pytest.mark.parametrize("setup, calls, caller", [(CLANG, 0, "load_input"), (GCC, 20, "load_part")],
+                         ids=["between regions", "in a region"])
+def test_calls_that_are_shorter_than_a_tick_stay_with_their_caller(setup, calls, caller):
+    recording = record_unstolen([setup.build("medium_calls.c"), calls], setup, options=PERF, hz=999)
+    stacks = recording.folded()
+
+    assert stacks.through(caller).seconds == \
+        pytest.approx(recording.truth[caller], abs=0.08 * recording.thread_seconds), stacks
+    assert stacks.through("compute").share("[kernel]") <= 0.1, stacks
+
+
 def test_a_crowd_of_threads_is_told_its_number():
     recording = record([*ON_TWO_CPUS, GCC.build("large_team.c")], GCC, options=PERF, hz=499,
                        threads=200)
@@ -129,6 +140,18 @@ def test_a_rank_that_leaves_its_cpus_is_lost_and_not_waiting():
     recording = Recording(path)
     assert recording.thread_seconds < 0.2 * recording.report["samples"]["lost"] / 499
     assert "left the CPUs" in " ".join(recording.report["notes"])
+
+
+@pytest.mark.any_load
+def test_a_rank_that_sleeps_on_another_cpu_is_seen_there():
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+    path = scratch_folder() / "ompbpf.data"
+
+    run(["taskset", "-c", first, OMPBPF, "record", *PERF, "-o", path, "--", "/usr/bin/python3", "-c",
+         f"import os, time; os.sched_setaffinity(0, [{second}]); time.sleep(1)"],
+        env={"MPI_LOCALNRANKS": 2})
+
+    assert Recording(path).report["states"]["blocked"] >= 0.7
 
 
 @pytest.mark.any_load

@@ -242,12 +242,14 @@ static void follow_if_it_used_locks(void *collector, struct image *image)
 static void explain_losses(struct profile *profile, const struct sampler_quality *quality)
 {
     if (quality->dropped_ticks)
-        profile_add_note(profile,
-                         "The buffers were full for a time, as ompbpf was stopped or short "
-                         "of CPU. The samples that did not fit are counted as lost.");
+        profile_add_note(
+            profile,
+            "The buffers were full for a time, as ompbpf was stopped or short "
+            "of CPU. The samples that did not fit are counted as lost. A lower -F may help.");
     if (quality->skipped_ticks)
-        profile_add_note(profile, "ompbpf could not keep up with so many threads at this rate, and "
-                                  "left out whole ticks. Their samples are counted as lost.");
+        profile_add_note(
+            profile, "ompbpf could not keep up with so many threads at this rate, and "
+                     "left out whole ticks. Their samples are counted as lost. Try a lower -F.");
     if (quality->unwatched_ticks)
         profile_add_note(profile, "Some threads left the CPUs that the launcher gave their rank, "
                                   "and were not seen there. Their samples are counted as lost.");

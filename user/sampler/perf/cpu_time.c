@@ -14,9 +14,9 @@
 #define INTERVALS_TO_STOP 4
 /* A runtime's calls are brief, so a longer gap between samples of the program is not theirs. */
 #define LONGEST_GAP_IN_BRIEF_CALLS 3
-/* In periods: probes this far apart are of two spells of calls. */
+/* In periods of probes: two that are this far apart are of two spells of calls. */
 #define PROBE_LASTS 256
-/* In periods: how far the time that probes find in calls and the gaps may differ by chance. */
+/* Likewise: how far the time that probes find in calls and the gaps may differ by chance. */
 #define PROBES_SLACK 32
 
 /* What stands for one period. */
@@ -89,6 +89,17 @@ static bool is_recent(const struct cpu_time *time, const struct mark *mark, uint
     return mark->sighting && mark->at_ns + periods * time->period_ns >= at_ns;
 }
 
+static int64_t probes_slack_ns(const struct cpu_time *time)
+{
+    return PROBES_SLACK * (int64_t)probe_period_ns(time->period_ns);
+}
+
+static bool has_probed_call(const struct cpu_time *time, uint64_t at_ns)
+{
+    return time->probed_call.sighting &&
+           time->probed_call.at_ns + PROBE_LASTS * probe_period_ns(time->period_ns) >= at_ns;
+}
+
 static bool is_in_call(const struct sighting *sighting)
 {
     return sighting->observation.system_call != NO_SYSTEM_CALL;
@@ -112,7 +123,9 @@ static struct mark guess_mark(struct cpu_time *time, uint64_t at_ns, const struc
 
     /* Pages that were faulted in are soon given back, in calls that are too long to be seen. */
     bool has_own_call = call && !call->runtime && time->call.at_ns > time->fault.at_ns;
-    bool has_probe = is_recent(time, &time->probed_call, at_ns, PROBE_LASTS);
+    bool has_probe =
+        has_probed_call(time, at_ns) && !(is_recent(time, &time->fault, at_ns, FAULT_LASTS) &&
+                                          time->fault.at_ns > time->probed_call.at_ns);
 
     if (time->silence.sighting)
         return new_mark(at_ns, time->silence.sighting,
@@ -127,7 +140,7 @@ static struct mark guess_mark(struct cpu_time *time, uint64_t at_ns, const struc
     if (after && is_near_call(time, after->sighting) &&
         (after_is_nearer || !is_near_call(time, before->sighting)))
         return new_mark(at_ns, after->sighting, ELSEWHERE_IN_KERNEL);
-    if (has_probe && time->calls_ns > -PROBES_SLACK * (int64_t)time->period_ns)
+    if (has_probe && time->calls_ns > -probes_slack_ns(time))
         return new_mark(at_ns, time->probed_call.sighting, ELSEWHERE_IN_KERNEL);
     if (is_recent(time, &time->call, at_ns,
                   INTERVALS_TO_STOP * (time->call_interval_ns / time->period_ns + 1)) &&
@@ -143,10 +156,9 @@ static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const stru
                                uint64_t gap_periods)
 {
     struct mark mark = guess_mark(time, at_ns, after, gap_periods);
-    int64_t period_ns = (int64_t)time->period_ns;
 
     if (mark.sighting && is_in_call(mark.sighting) && !mark.sighting->runtime)
-        time->calls_ns = MAX(time->calls_ns - period_ns, -PROBES_SLACK * period_ns);
+        time->calls_ns = MAX(time->calls_ns - (int64_t)time->period_ns, -probes_slack_ns(time));
     return mark;
 }
 
@@ -233,8 +245,7 @@ void cpu_time_add_silence(struct cpu_time *time, uint64_t at_ns, struct sighting
     /* With no call beyond those of the latest fault, it is still in the function that faulted. */
     bool is_faulting = time->fault.sighting && time->fault.sighting->callers == call->callers;
     /* Among many calls, several timers in a row can run out in different ones. */
-    if (!is_faulting && call->may_be_running &&
-        is_recent(time, &time->probed_call, at_ns, PROBE_LASTS))
+    if (!is_faulting && call->may_be_running && has_probed_call(time, at_ns))
         clear_mark(&time->silence);
     else
         keep(&time->silence, at_ns, is_faulting ? time->fault.sighting : call);
@@ -245,12 +256,13 @@ void cpu_time_add_probe(struct cpu_time *time, uint64_t at_ns, struct sighting *
 {
     uint64_t since_ns = at_ns - MIN(time->probed_ns, at_ns);
     int64_t found_ns =
-        (int64_t)(since_ns > PROBE_LASTS * time->period_ns ? time->period_ns : since_ns);
+        (int64_t)(since_ns > PROBE_LASTS * probe_period_ns(time->period_ns) ? time->period_ns
+                                                                            : since_ns);
 
     time->probed_ns = at_ns;
     if (!call)
         return;
-    time->calls_ns = MIN(time->calls_ns, PROBES_SLACK * (int64_t)time->period_ns) + found_ns;
+    time->calls_ns = MIN(time->calls_ns, probes_slack_ns(time)) + found_ns;
     keep(&time->probed_call, at_ns, call);
 }
 

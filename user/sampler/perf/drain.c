@@ -9,6 +9,7 @@
 #include "base/side_thread.h"
 #include "sampler/perf/python_watch.h"
 #include "sampler/perf/sleep_watch.h"
+#include "target/conditions/topology.h"
 
 /* Waking takes a CPU from the target, so it happens at each tick only while threads sleep or run
  * Python. */
@@ -131,7 +132,8 @@ struct drain *drain_start(struct rings *rings, uint64_t period_ns, GError **erro
         .period_ns = period_ns,
         .news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .stop_fd = eventfd(0, EFD_CLOEXEC),
-        .sleepers = sleep_watch_new(period_ns),
+        .sleepers = sleep_watch_new(period_ns, cpu_mask_count(rings_cpus(rings)) ==
+                                                   cpu_mask_count(&host_topology()->online)),
         .python = python_watch_new(),
         .recent = records_new(),
         .backlog = records_new(),

@@ -50,17 +50,33 @@ static bool leads_to_kernel(const struct address_space *space, struct module *mo
     return false;
 }
 
-static bool ends_call(const struct walk_request *request, __u64 address, enum last_call kind)
+static unsigned kinds_of_call(const struct address_space *space, struct module *module,
+                              uint64_t return_address)
 {
-    const struct mapping *mapping =
-        address_space_find(request->space, address - 1, request->time_ns);
     struct call call;
 
-    if (kind == ANY_CALL)
-        return calls_ending_at(mapping->module, address - mapping->bias);
-    return calls_decode(mapping->module, address - mapping->bias, &call) &&
-           (kind == A_YIELD ? leads_to_yield(mapping->module, &call)
-                            : leads_to_kernel(request->space, mapping->module, &call));
+    if (!calls_decode(module, return_address, &call))
+        return 0;
+    return ANY_CALL | (leads_to_yield(module, &call) ? A_YIELD : 0) |
+           (leads_to_kernel(space, module, &call) ? A_SYSTEM_CALL : 0);
+}
+
+static bool ends_call(const struct frozen_stack *stack, __u64 word, enum last_call kind)
+{
+    const struct walk_request *request = stack->request;
+    struct code_location location =
+        address_space_locate(request->space, word, false, request->time_ns);
+    void *key =
+        GSIZE_TO_POINTER(stack_hash_add(GPOINTER_TO_SIZE(location.module), 0) + location.address);
+    void *kinds = NULL;
+
+    if (location.module && !g_hash_table_lookup_extended(stack->call_kinds, key, NULL, &kinds)) {
+        if (find_unwind_row(request->space, word - 1, request->time_ns))
+            kinds =
+                GUINT_TO_POINTER(kinds_of_call(request->space, location.module, location.address));
+        g_hash_table_insert(stack->call_kinds, key, kinds);
+    }
+    return GPOINTER_TO_UINT(kinds) & kind;
 }
 
 /* libc calls through pointers, below which stale frames cannot be told from live ones. */
@@ -103,9 +119,10 @@ static uint32_t shared_callers(const struct walk_request *request, const __u64 *
     return count;
 }
 
-uint32_t walk_without_registers(const struct walk_request *request, enum last_call last,
-                                const GArray *recent, __u64 *frames)
+uint32_t walk_without_registers(const struct frozen_stack *stack, enum last_call last,
+                                __u64 *frames)
 {
+    const struct walk_request *request = stack->request;
     struct walk_request trial = *request;
     __u64 chain[MAX_FRAMES];
     uint32_t most = 0;
@@ -113,15 +130,13 @@ uint32_t walk_without_registers(const struct walk_request *request, enum last_ca
     int tried = 0;
     __u64 word;
 
-    trial.reads_beyond_copy = true;
+    trial.reads_beyond_copy = trial.is_trial = true;
     for (size_t at = 0; at + sizeof(word) <= request->copy->size && tried < MOST_TRIED_WALKS;
          at += sizeof(word)) {
         uint32_t depth = 0;
 
         memcpy(&word, request->copy->bytes + at, sizeof(word));
-        if (word < UNWIND_PAGE_SIZE ||
-            !find_unwind_row(request->space, word - 1, request->time_ns) ||
-            !ends_call(request, word, last))
+        if (word < UNWIND_PAGE_SIZE || !ends_call(stack, word, last))
             continue;
         tried++;
         trial.registers =
@@ -129,9 +144,9 @@ uint32_t walk_without_registers(const struct walk_request *request, enum last_ca
         if (finish_walk(&trial, chain, &depth) != WALK_COMPLETE)
             continue;
 
-        uint32_t shared = shared_callers(request, chain, depth, recent);
+        uint32_t shared = shared_callers(request, chain, depth, stack->recent);
         uint32_t score = shared * MAX_FRAMES + depth;
-        if ((shared || !recent->len) && score > best_score &&
+        if ((shared || !stack->recent->len) && score > best_score &&
             frames_are_one_chain(request, chain, depth)) {
             best_score = score;
             chain[0] = word;

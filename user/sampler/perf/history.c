@@ -153,6 +153,11 @@ static void find_asleep(struct history *history, const struct task_record *recor
     if (span->start_ns > record->copy->began_ns)
         return;
     settle_state(history, TASK_ASLEEP);
+    /* It has moved to a CPU that is not watched, and fallen asleep there. */
+    if (span->state == TASK_QUEUED || span->state == TASK_WOKEN) {
+        span->state = TASK_UNSEEN;
+        enter(history, TASK_ASLEEP, record->copy->began_ns);
+    }
     if (span->state != TASK_ASLEEP || span->sleep)
         return;
     span->sleep = g_rc_box_acquire(sighting);
@@ -264,13 +269,22 @@ void history_skip(struct history *history, uint64_t from_ns, uint64_t until_ns)
     cpu_time_interrupt(history->cpu_time, history->current.cpu_time_ns);
 }
 
-void history_skip_all(struct history *history, uint64_t until_ns)
+static bool is_witnessed(const struct span *span)
 {
-    for (guint i = 0; i < history->spans->len; i++)
-        g_array_index(history->spans, struct span, i).state = TASK_UNSEEN;
-    history_skip(history, 0, until_ns);
-    cpu_time_observe(history->cpu_time, (struct cpu_moment){.at_ns = history->current.cpu_time_ns},
-                     &(struct observation){0});
+    return span->state == TASK_RUNNING || (span->state == TASK_ASLEEP && span->sleep);
+}
+
+void history_skip_absences(struct history *history, uint64_t until_ns)
+{
+    for (guint i = 0; i < history->spans->len; i++) {
+        struct span *span = &g_array_index(history->spans, struct span, i);
+
+        span->state = is_witnessed(span) ? span->state : TASK_UNSEEN;
+    }
+    if (!is_witnessed(&history->current) && history->current.state != TASK_ENDED) {
+        history->current.state = TASK_UNSEEN;
+        enter(history, TASK_UNKNOWN, until_ns);
+    }
 }
 
 bool history_take_long_absence(struct history *history, uint64_t now_ns)

@@ -29,8 +29,8 @@ void history_add(struct history *history, const struct task_record *record,
 
 /* Nothing is known of it between these times. */
 void history_skip(struct history *history, uint64_t from_ns, uint64_t until_ns);
-/* Nor of any of its ticks up to this time that are still open. */
-void history_skip_all(struct history *history, uint64_t until_ns);
+/* Nor of its open ticks up to this time, unless it was seen to run or sleep. */
+void history_skip_absences(struct history *history, uint64_t until_ns);
 
 /* Whether it has just been off its CPU for long enough to ask the kernel why. */
 bool history_take_long_absence(struct history *history, uint64_t now_ns);

@@ -8,6 +8,12 @@
 /* A thread that is preempted again after so short a turn has yielded. */
 #define BRIEF_TURN_NS (100 * NS_PER_US)
 
+/* A probe costs as much as some tens of samples, so at high rates probes do not follow the rate. */
+static inline uint64_t probe_period_ns(uint64_t period_ns)
+{
+    return MAX(period_ns, 2 * NS_PER_MS);
+}
+
 enum task_news {
     TASK_SAMPLED, /* these seven come with a copy of the stack */
     TASK_FAULTED,

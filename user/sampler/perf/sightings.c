@@ -23,6 +23,7 @@ struct stack_reader {
     struct stacks *stacks;
     struct outer_frames *outer;
     GPtrArray *cut_stacks;
+    GHashTable *call_kinds;
 };
 
 static void free_cut_stack(void *stack)
@@ -36,7 +37,8 @@ struct stack_reader *stack_reader_new(struct stacks *stacks)
     struct stack_reader *reader = g_new(struct stack_reader, 1);
 
     *reader = (struct stack_reader){stacks, outer_frames_new(),
-                                    g_ptr_array_new_with_free_func(free_cut_stack)};
+                                    g_ptr_array_new_with_free_func(free_cut_stack),
+                                    g_hash_table_new(NULL, NULL)};
     return reader;
 }
 
@@ -45,6 +47,7 @@ void stack_reader_free(struct stack_reader *reader)
     if (!reader)
         return;
     g_ptr_array_unref(reader->cut_stacks);
+    g_hash_table_unref(reader->call_kinds);
     outer_frames_free(reader->outer);
     g_free(reader);
 }
@@ -137,20 +140,18 @@ static bool is_in_python(const struct python *python, const struct walked_stack 
 }
 
 /* Returns false if it tells nothing. */
-static bool walk_frozen_stack(const struct walk_request *request, enum task_news news,
-                              const GArray *recent, __u64 *frames, struct walked_stack *stack,
-                              struct sighting *sighting)
+static bool walk_frozen_stack(const struct frozen_stack *frozen, enum task_news news, __u64 *frames,
+                              struct walked_stack *stack, struct sighting *sighting)
 {
     bool may_yield = news == TASK_FOUND_YIELDING || news == TASK_FOUND_PREEMPTED;
 
     stack->outcome = WALK_COMPLETE;
-    stack->depth =
-        walk_without_registers(request, may_yield ? A_YIELD : A_SYSTEM_CALL, recent, frames);
+    stack->depth = walk_without_registers(frozen, may_yield ? A_YIELD : A_SYSTEM_CALL, frames);
     sighting->may_be_running = !stack->depth && news == TASK_FOUND_SILENT;
     if (sighting->may_be_running)
-        stack->depth = walk_without_registers(request, ANY_CALL, recent, frames);
+        stack->depth = walk_without_registers(frozen, ANY_CALL, frames);
     /* A runtime's other calls are known from the samples between them. */
-    return stack->depth && (runtime_at_leaf(request, stack) != NULL) == may_yield;
+    return stack->depth && (runtime_at_leaf(frozen->request, stack) != NULL) == may_yield;
 }
 
 struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
@@ -166,7 +167,8 @@ struct sighting *sighting_new(struct stack_reader *reader, const struct image *i
 
     if (record->news >= TASK_FOUND_SILENT) {
         request.memory_fd = outer_frames_memory(reader->outer, image->id, record->tid);
-        if (!walk_frozen_stack(&request, record->news, recent, frames, &stack, sighting)) {
+        if (!walk_frozen_stack(&(struct frozen_stack){&request, recent, reader->call_kinds},
+                               record->news, frames, &stack, sighting)) {
             g_rc_box_release(sighting);
             return NULL;
         }

@@ -14,10 +14,12 @@
 #define SLEEPERS_PER_LOOK 16
 /* The kernel can make a reader wait for a thread that is just leaving its CPU. */
 #define LONGEST_LOOK_NS NS_PER_MS
+/* A thread that has been preempted for longer may have moved to another CPU. */
+#define USUAL_ABSENCE_NS (10 * NS_PER_MS)
 #define COPY_BYTES (16 << 10)
 /* In periods: two timers have given no sample. */
 #define SILENT_PERIODS 2.25
-/* In periods: a thread is probed for this long after one of its timers gave no sample. */
+/* In periods of probes: a thread is probed for this long after one of its timers gave no sample. */
 #define PROBING_LASTS 64
 #define SHORTEST_PROBE_INTERVAL 4
 /* The call's number and six arguments, the stack pointer, and the place in the code. */
@@ -45,6 +47,7 @@ struct watched_thread {
     uint64_t gap_ns; /* when a timer was last found to have given no sample */
     uint64_t probed_ns;
     uint64_t turn_began_ns;
+    uint64_t preempted_ns;
     uint32_t preemptions;          /* in a row, with only brief turns between them */
     uint32_t read_preemptions;     /* how many there were when its stack was last read */
     struct stack_copy *first_wait; /* or NULL. It matters only if the thread yields afterwards */
@@ -52,6 +55,7 @@ struct watched_thread {
 
 struct sleep_watch {
     uint64_t period_ns;
+    bool sees_all_cpus;
     GHashTable *threads; /* by tid */
     GPtrArray *due;
     uint64_t last_needed_ns;
@@ -68,11 +72,12 @@ static void free_thread(void *data)
     g_free(thread);
 }
 
-struct sleep_watch *sleep_watch_new(uint64_t period_ns)
+struct sleep_watch *sleep_watch_new(uint64_t period_ns, bool sees_all_cpus)
 {
     struct sleep_watch *watch = g_new0(struct sleep_watch, 1);
 
     watch->period_ns = period_ns;
+    watch->sees_all_cpus = sees_all_cpus;
     watch->threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
     watch->due = g_ptr_array_new();
     return watch;
@@ -125,6 +130,7 @@ static void note_preemption(struct watched_thread *thread, uint64_t time_ns)
         g_clear_pointer(&thread->first_wait, g_free);
     }
     thread->preemptions++;
+    thread->preempted_ns = time_ns;
     note_switch_out(thread, time_ns);
 }
 
@@ -301,14 +307,14 @@ static void read_yielder(struct watched_thread *thread, GArray *records)
     add_copy(records, thread, TASK_FOUND_YIELDING, read_frozen_stack(thread));
 }
 
-/* All threads together get at most one probe in a period. */
+/* All threads together get at most one probe in each period of probes. */
 static bool is_due_for_probe(const struct sleep_watch *watch, const struct watched_thread *thread,
                              uint64_t now_ns)
 {
     uint64_t interval = MAX(SHORTEST_PROBE_INTERVAL, g_hash_table_size(watch->threads));
 
-    return now_ns - thread->gap_ns < PROBING_LASTS * watch->period_ns &&
-           now_ns - thread->probed_ns >= interval * watch->period_ns;
+    return now_ns - thread->gap_ns < PROBING_LASTS * probe_period_ns(watch->period_ns) &&
+           now_ns - thread->probed_ns >= interval * probe_period_ns(watch->period_ns);
 }
 
 /* A long call gives no samples, and a thread that yields has too little time on a CPU for one. */
@@ -351,10 +357,17 @@ static int by_urgency(const void *left, const void *right)
     return (int)b->stage - (int)a->stage ?: a->has_shown_sleep - b->has_shown_sleep ?: (a->read_ns > b->read_ns) - (a->read_ns < b->read_ns);
 }
 
-static void add_if_asleep(G_GNUC_UNUSED void *tid, void *thread, void *due)
+static void add_if_asleep(G_GNUC_UNUSED void *tid, void *data, void *watch_data)
 {
-    if (((struct watched_thread *)thread)->stage != NOT_ASLEEP)
-        g_ptr_array_add(due, thread);
+    struct watched_thread *thread = data;
+    struct sleep_watch *watch = watch_data;
+
+    if (!watch->sees_all_cpus && thread->stage == NOT_ASLEEP && thread->preemptions &&
+        !thread->running_since_ns &&
+        MAX(thread->preempted_ns, thread->read_ns) + USUAL_ABSENCE_NS < monotonic_ns())
+        thread->stage = SLEEP_UNREAD;
+    if (thread->stage != NOT_ASLEEP)
+        g_ptr_array_add(watch->due, thread);
 }
 
 void sleep_watch_look(struct sleep_watch *watch, GArray *records)
@@ -363,7 +376,7 @@ void sleep_watch_look(struct sleep_watch *watch, GArray *records)
     uint64_t end_ns = monotonic_ns() + LONGEST_LOOK_NS;
 
     g_ptr_array_set_size(due, 0);
-    g_hash_table_foreach(watch->threads, add_if_asleep, due);
+    g_hash_table_foreach(watch->threads, add_if_asleep, watch);
     if (due->len > SLEEPERS_PER_LOOK) {
         g_ptr_array_sort(due, by_urgency);
         if (((struct watched_thread *)due->pdata[SLEEPERS_PER_LOOK])->stage == SLEEP_UNREAD)

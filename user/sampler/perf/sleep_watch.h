@@ -8,7 +8,8 @@
 
 struct sleep_watch;
 
-struct sleep_watch *sleep_watch_new(uint64_t period_ns);
+/* sees_all_cpus: else a thread can fall asleep on a CPU that does not report it. */
+struct sleep_watch *sleep_watch_new(uint64_t period_ns, bool sees_all_cpus);
 void sleep_watch_free(struct sleep_watch *watch);
 
 /* Give it every record, in order. */

@@ -15,6 +15,7 @@ struct task {
     bool knows_cpus; /* they were asked for since the last claim */
     bool runs_python;
     bool is_unwatched; /* it may run on a CPU that has no events */
+    bool was_ever_unwatched;
 };
 
 struct tasks {
@@ -85,6 +86,7 @@ static void ask_for_cpus(const struct tasks *tasks, struct task *task)
     task->allowed_cpus = cpu_mask_count(&allowed);
     cpu_mask_add_all(&allowed, tasks->watched_cpus);
     task->is_unwatched = cpu_mask_count(&allowed) > cpu_mask_count(tasks->watched_cpus);
+    task->was_ever_unwatched |= task->is_unwatched;
 }
 
 /* A thread belongs to what its process runs now. */
@@ -247,11 +249,11 @@ static void claim(struct tasks *tasks, struct task *task, struct claim_order ord
             history_mark_stopped(task->history);
     }
     if (task->is_unwatched)
-        history_skip_all(task->history, order.known_ns);
+        history_skip_absences(task->history, order.known_ns);
     order.python = task->python;
     order.identity = &task->identity;
     order.allowed_cpus = task->allowed_cpus;
-    *(task->is_unwatched ? &tasks->unwatched_ticks : &tasks->dropped_ticks) +=
+    *(task->was_ever_unwatched ? &tasks->unwatched_ticks : &tasks->dropped_ticks) +=
         history_claim(task->history, &order);
     task->knows_cpus = false;
     if (task->python)
