@@ -17,6 +17,7 @@ struct team {
     uint32_t members;
     uint32_t members_elsewhere; /* whose samples are from another moment */
     uint32_t busy_members;      /* also of the teams in it; counted only out of step */
+    bool is_stalled;            /* one of those is preempted */
     uint32_t size;
     uint32_t busy_construct;                  /* of a member that has not reached a barrier, or 0 */
     uint32_t taskloop;                        /* that a member has started, or 0 */

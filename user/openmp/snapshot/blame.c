@@ -311,8 +311,10 @@ static void learn_totals(struct attribution *attribution)
         const struct thread_view *view = &attribution->views[i];
 
         attribution->helper_is_busy |= view->memory->is_helper && is_busy(view);
-        for (struct team *team = view->team; team && is_busy(view); team = team_parent(team))
+        for (struct team *team = view->team; team && is_busy(view); team = team_parent(team)) {
             team->busy_members++;
+            team->is_stalled |= view->state == STATE_PREEMPTED;
+        }
     }
     for (size_t i = 0; i < attribution->count; i++) {
         const struct thread_view *view = &attribution->views[i];

@@ -28,8 +28,10 @@ struct member {
     uint32_t own;
     uint32_t waited;
     uint32_t explained;
-    uint32_t changes;        /* between the first two, from one of its samples here to the next */
-    uint32_t beside_work[2]; /* its own and its waiting ticks at which a teammate was busy */
+    /* The rest leaves out the ticks at which a teammate's work was preempted. */
+    uint32_t unstalled[2];   /* its own and its waiting ticks */
+    uint32_t beside_work[2]; /* those of them at which a teammate was busy */
+    uint32_t changes;        /* between the two, from one of its samples here to the next */
     bool is_waiting;
 };
 
@@ -161,6 +163,15 @@ static void add_piece(struct excess_work *excess, uint32_t part_id, const struct
         *weakest = id;
 }
 
+static void note_rhythm(struct member *member, const struct thread_view *view, bool is_waiting)
+{
+    member->beside_work[is_waiting] +=
+        view->team->busy_members > (!is_waiting && view->state != STATE_LOCK);
+    member->changes += member->is_waiting != is_waiting && member->own + member->waited;
+    member->is_waiting = is_waiting;
+    member->unstalled[is_waiting]++;
+}
+
 void excess_work_add(struct excess_work *excess, const struct thread_view *view)
 {
     bool is_waiting = view->state == STATE_BARRIER || view->state == STATE_TASKWAIT;
@@ -173,14 +184,12 @@ void excess_work_add(struct excess_work *excess, const struct thread_view *view)
         /* A thread that is new to the team is not behind for what came before. */
         if (!member->own && !member->waited)
             member->start = part->most_own;
-        member->beside_work[is_waiting] +=
-            view->team->busy_members > (!is_waiting && view->state != STATE_LOCK);
-        member->changes += member->is_waiting != is_waiting && member->own + member->waited;
-        member->is_waiting = is_waiting;
+        if (!view->team->is_stalled)
+            note_rhythm(member, view, is_waiting);
         ++*(is_waiting ? &member->waited : &member->own);
         part->most_own = MAX(part->most_own, member->own + member->start);
         part->threads = MAX(view->team->size, 2);
-        if (!is_waiting && view->state != STATE_LOCK)
+        if (!is_waiting && view->state != STATE_LOCK && view->state != STATE_PREEMPTED)
             add_piece(excess, id, view);
     }
 }
@@ -189,14 +198,15 @@ void excess_work_add(struct excess_work *excess, const struct thread_view *view)
 bool excess_work_has_long_waits(struct excess_work *excess, const struct thread_view *waiter)
 {
     const struct member *member = member_of(excess, part_of(excess, waiter, true), waiter);
-    double effective_ticks = (double)member->own * member->waited / (member->own + member->waited);
+    double own = member->unstalled[false];
+    double waited = member->unstalled[true];
+    double effective_ticks = own * waited / MAX(own + waited, 1);
 
-    if (member->changes <= effective_ticks)
+    if (waiter->team->is_stalled || member->changes <= effective_ticks)
         return true;
 
     /* The difference of two shares has a deviation of at most 1 / (2 sqrt(effective_ticks)). */
-    double lead = (double)member->beside_work[true] / member->waited -
-                  (double)member->beside_work[false] / member->own;
+    double lead = member->beside_work[true] / waited - member->beside_work[false] / own;
     return lead > 0 &&
            4 * lead * lead * effective_ticks > SIGNIFICANT_DEVIATIONS * SIGNIFICANT_DEVIATIONS;
 }
