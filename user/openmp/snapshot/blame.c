@@ -342,8 +342,8 @@ static bool blame_by_totals(struct attribution *attribution, const struct thread
 
     if (is_long && (waiter->team->busy_members || attribution->helper_is_busy))
         return false;
-    /* At the ends of a long wait, the teammate's sample can be from after its work. */
-    if (!(is_explained || is_long) ||
+    /* At the end of a long wait, the teammate's sample can be from after its work. */
+    if (!(is_explained || (is_long && excess_work_has_just_ended(attribution->excess, waiter))) ||
         !blame_sample(attribution, waiter, excess_work_blame(attribution->excess, waiter)))
         charge_unattributed(attribution, waiter);
     return true;

@@ -28,6 +28,8 @@ struct member {
     uint32_t own;
     uint32_t waited;
     uint32_t explained;
+    bool is_beside_work;  /* a teammate is busy at its latest tick */
+    bool was_beside_work; /* and at the one before */
     /* The rest leaves out the ticks at which a teammate's work was preempted. */
     uint32_t unstalled[2];   /* its own and its waiting ticks */
     uint32_t beside_work[2]; /* those of them at which a teammate was busy */
@@ -163,10 +165,9 @@ static void add_piece(struct excess_work *excess, uint32_t part_id, const struct
         *weakest = id;
 }
 
-static void note_rhythm(struct member *member, const struct thread_view *view, bool is_waiting)
+static void note_rhythm(struct member *member, bool is_waiting)
 {
-    member->beside_work[is_waiting] +=
-        view->team->busy_members > (!is_waiting && view->state != STATE_LOCK);
+    member->beside_work[is_waiting] += member->is_beside_work;
     member->changes += member->is_waiting != is_waiting && member->own + member->waited;
     member->is_waiting = is_waiting;
     member->unstalled[is_waiting]++;
@@ -184,8 +185,11 @@ void excess_work_add(struct excess_work *excess, const struct thread_view *view)
         /* A thread that is new to the team is not behind for what came before. */
         if (!member->own && !member->waited)
             member->start = part->most_own;
+        member->was_beside_work = member->is_beside_work;
+        member->is_beside_work =
+            view->team->busy_members > (!is_waiting && view->state != STATE_LOCK);
         if (!view->team->is_stalled)
-            note_rhythm(member, view, is_waiting);
+            note_rhythm(member, is_waiting);
         ++*(is_waiting ? &member->waited : &member->own);
         part->most_own = MAX(part->most_own, member->own + member->start);
         part->threads = MAX(view->team->size, 2);
@@ -209,6 +213,11 @@ bool excess_work_has_long_waits(struct excess_work *excess, const struct thread_
     double lead = member->beside_work[true] / waited - member->beside_work[false] / own;
     return lead > 0 &&
            4 * lead * lead * effective_ticks > SIGNIFICANT_DEVIATIONS * SIGNIFICANT_DEVIATIONS;
+}
+
+bool excess_work_has_just_ended(struct excess_work *excess, const struct thread_view *waiter)
+{
+    return member_of(excess, part_of(excess, waiter, true), waiter)->was_beside_work;
 }
 
 /* After `nowait`, the wait for one construct's work is in a later one. */

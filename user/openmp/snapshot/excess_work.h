@@ -31,6 +31,8 @@ void excess_work_add(struct excess_work *excess, const struct thread_view *view)
 
 /* Whether its waits last for several ticks, so that a tick's samples mostly fit together. */
 bool excess_work_has_long_waits(struct excess_work *excess, const struct thread_view *waiter);
+/* Whether a teammate was busy at the waiter's previous tick in this region. */
+bool excess_work_has_just_ended(struct excess_work *excess, const struct thread_view *waiter);
 
 /* Counts one tick of its waiting as explained, if its teammates have done that much more work. */
 bool excess_work_explain(struct excess_work *excess, const struct thread_view *waiter);
