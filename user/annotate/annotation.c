@@ -189,11 +189,23 @@ static int hottest_path_first(const void *left, const void *right)
                          ((const struct hot_path *)right)->work_ns);
 }
 
+static bool is_python(const struct profile *profile, uint32_t frame, G_GNUC_UNUSED const void *data)
+{
+    return profile_frame(profile, frame)->is_python;
+}
+
 static uint32_t choose_subject(struct profile *profile, const char *wanted, GError **error)
 {
     uint32_t subject = wanted ? hottest_named(profile, wanted) : hottest(profile);
+    g_autoptr(GHashTable) scripts =
+        !subject && wanted ? spelling_find(profile, wanted, is_python, NULL) : NULL;
 
-    if (!subject && wanted)
+    if (scripts && g_hash_table_size(scripts))
+        fail(error,
+             "'%s' is Python, and annotate shows machine code\n"
+             "`ompbpf export -f html --source` shows the time of its lines",
+             wanted);
+    else if (!subject && wanted)
         fail(error,
              "the profile has no sampled code of a function or region named '%s'\n"
              "`ompbpf report` lists the functions; code is kept for those with self time",

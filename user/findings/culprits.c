@@ -1,6 +1,7 @@
 #include "findings/culprits.h"
 
 #include "profile/place.h"
+#include "query/names/cxx_name.h"
 
 struct cost {
     guint entry;
@@ -152,7 +153,9 @@ static struct culprit culprit_of_group(const struct search *search, uint32_t key
     return (struct culprit){
         .proposal = group.proposal,
         .callee = usual_callee(search->profile, stacks),
-        .caller = tally_largest(callers).id,
+        .caller = tally_largest(callers).amount > tally_total(callers) / 2
+                      ? tally_largest(callers).id
+                      : 0,
         .in_region = group.in_region_ns > tally_total(stacks) / 2,
         .in_callees = group.in_callees_ns > tally_total(stacks) / 2,
     };
@@ -203,10 +206,12 @@ GArray *culprits_find(const struct finder *finder, enum cause cause, entry_test 
 
 char *culprit_name(const struct profile *profile, const struct culprit *culprit)
 {
-    const char *function = place_function(profile, tally_largest(culprit->proposal->places).id);
+    g_autofree char *function = name_without_templates(
+        place_function(profile, tally_largest(culprit->proposal->places).id));
 
     if (!culprit->caller || g_str_equal(function, "main"))
-        return g_strdup(function);
-    return g_strdup_printf("%s (called from %s)", function,
-                           place_function(profile, culprit->caller));
+        return g_steal_pointer(&function);
+
+    g_autofree char *caller = name_without_templates(place_function(profile, culprit->caller));
+    return g_strdup_printf("%s (called from %s)", function, caller);
 }

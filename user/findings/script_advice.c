@@ -4,6 +4,8 @@
 
 #include "profile/place.h"
 
+#define MOST_OF_IT 0.8
+
 /* By stack: the wall time of the regions that it leads to, or the stake that lies on it. */
 static void add_region_stacks(const struct finder *finder, const struct tally *regions,
                               struct tally *stacks)
@@ -106,8 +108,8 @@ static const char *advice_for(enum cause cause, bool is_in_region)
     switch (cause) {
     case CAUSE_SERIAL:
         if (!is_in_region)
-            return "runs on one thread. Call it less often or on less data, or use a routine or "
-                   "an option that runs in parallel.";
+            return "runs on one thread for this time. Call it less often or on less data, or use a "
+                   "routine or an option that runs in parallel.";
         /* fall through */
     case CAUSE_TEAM_OF_ONE:
         return "leaves threads idle in its regions. Check the library's own option for threads, "
@@ -147,6 +149,10 @@ static char *advise(const struct finding *finding, const struct profile *profile
     if (is_import(profile, call))
         return g_strdup("This time goes to importing. Import only what is needed, or do more work "
                         "in each run.");
+    if (g_str_has_prefix(name, "numba's") && strcasestr(name, "compile"))
+        return g_strdup(
+            "This time goes to numba's compiler. Give the function `cache=True`, so that "
+            "later runs load its code.");
     if (advice)
         return g_strdup_printf("%s%s %s", call ? "The call of " : "", name, advice);
     return call ? g_strdup_printf("In %s: %s", name, finding->text) : g_strdup(finding->text);
@@ -157,6 +163,26 @@ static uint32_t script_line(const struct profile *profile, uint32_t stack)
     uint32_t line = profile_stack(profile, place_user_stack(profile, stack))->frame;
 
     return profile_frame(profile, line)->is_python ? line : 0;
+}
+
+/* The part of the stake that advice for this line and call is about. All imports go together. */
+static double advised_part(struct profile *profile, const GArray *stacks, uint32_t line,
+                           uint32_t call)
+{
+    uint64_t advised_ns = 0;
+    uint64_t all_ns = 0;
+
+    for (guint i = 0; i < stacks->len; i++) {
+        const struct share *share = &g_array_index(stacks, struct share, i);
+        uint32_t own_call = library_call(profile, share->id);
+        bool is_advised = is_import(profile, call) ? is_import(profile, own_call)
+                          : call                   ? script_line(profile, share->id) == line
+                                                   : !own_call;
+
+        all_ns += share->amount;
+        advised_ns += is_advised ? share->amount : 0;
+    }
+    return all_ns ? (double)advised_ns / (double)all_ns : 1;
 }
 
 static bool is_interpreter(const struct profile *profile, uint32_t place)
@@ -210,8 +236,14 @@ void script_adapt_finding(struct finding *finding, const struct proposal *propos
     finding->places = proposal_places(moved, profile);
 
     bool is_in_region = proposal->change->len && proposal_main_entry(proposal, finder)->key.region;
-    char *advice = advise(finding, profile, tally_largest(calls).id, is_in_region);
+    uint32_t call = tally_largest(calls).id;
+    g_autofree char *advice = advise(finding, profile, call, is_in_region);
+    double part = advised_part(profile, stacks, moved->place, call);
 
     g_free(finding->text);
-    finding->text = advice;
+    finding->text =
+        part < MOST_OF_IT
+            ? g_strdup_printf("%s That is %.0f%% of this finding; other calls have the rest.",
+                              advice, 100 * part)
+            : g_steal_pointer(&advice);
 }

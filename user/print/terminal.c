@@ -114,7 +114,7 @@ char *name_fit(const char *name, int width)
 
     int excess = text_width(*form) - width;
     const char *space = strrchr(*form, ' ');
-    const char *line = space ? strrchr(space, ':') : NULL;
+    const char *line = space ? strrchr(space, ':') ?: g_strrstr(space, "+0x") : NULL;
     if (excess <= 0 || !line)
         return text_elide(*form, width);
 
@@ -123,7 +123,8 @@ char *name_fit(const char *name, int width)
     g_autofree char *shortest =
         strstr(short_file, ELLIPSIS)
             ? g_strdup_printf("%.*s %s%s", (int)(space - *form), *form, short_file, line)
-            : g_strdup_printf("%.*s%s", (int)(space - *form), *form, line);
+            : g_strdup_printf("%.*s%s%s", (int)(space - *form), *form,
+                              *line == '+' ? " " ELLIPSIS : "", line);
     return text_elide(shortest, width);
 }
 

@@ -74,6 +74,8 @@ void measure_wall_times(struct summary *summary)
 {
     g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
     g_autofree uint64_t *lives_ns = measure_lives(summary);
+    double recording_ns = (double)MAX(selection_wall_ns(summary->selection), 1);
+    uint64_t longest_ns = 0;
 
     find_bystanders(summary, lives_ns);
     for (guint i = 0; i < summary->processes->len; i++) {
@@ -86,6 +88,7 @@ void measure_wall_times(struct summary *summary)
         if (!process->counts)
             continue;
         summary->program_ns += process->wall_ns;
+        longest_ns = MAX(longest_ns, process->wall_ns);
         summary->serial_ns += process->serial_ns - process->mpi_wall_ns;
         summary->unknown_ns += process->unknown_ns;
         if (rank != UNKNOWN)
@@ -93,7 +96,12 @@ void measure_wall_times(struct summary *summary)
     }
     summary->concurrency =
         MAX(fewest_side_by_side(summary, summary->program_ns), g_hash_table_size(ranks));
-    summary->program_ns /= summary->concurrency;
-    summary->serial_ns /= summary->concurrency;
-    summary->unknown_ns /= summary->concurrency;
+    /* As with a pool of processes, whose parent lasts longer than they do. */
+    if (!g_hash_table_size(ranks) && (double)longest_ns >= (1 - OVERLAP_TOLERANCE) * recording_ns &&
+        (double)summary->program_ns <
+            (summary->concurrency - OVERLAP_TOLERANCE) * (double)longest_ns)
+        summary->concurrency = (double)summary->program_ns / (double)longest_ns;
+    summary->program_ns = (uint64_t)((double)summary->program_ns / summary->concurrency);
+    summary->serial_ns = (uint64_t)((double)summary->serial_ns / summary->concurrency);
+    summary->unknown_ns = (uint64_t)((double)summary->unknown_ns / summary->concurrency);
 }

@@ -126,7 +126,7 @@ uint32_t usual_team_size(const struct tally *wall_by_size)
 }
 
 static struct region_summary finish_row(const struct selection *selection,
-                                        const struct region_sums *sums, uint32_t concurrency)
+                                        const struct region_sums *sums, double concurrency)
 {
     struct region_summary row = sums->row;
     uint64_t lost_ns = states_waiting(&row.states) + row.states.ns[STATE_RUNTIME];
@@ -138,8 +138,8 @@ static struct region_summary finish_row(const struct selection *selection,
     /* Every wall time of a job is the mean over all its ranks, so that they add up to the run. */
     row.concurrency =
         selection->job ? concurrency : MIN(concurrency, MAX(tally_count(sums->processes), 1));
-    row.wall_ns /= row.concurrency;
-    row.potential_gain_ns = lost_ns / row.team_size / row.concurrency;
+    row.wall_ns = (uint64_t)((double)row.wall_ns / row.concurrency);
+    row.potential_gain_ns = (uint64_t)((double)lost_ns / row.team_size / row.concurrency);
     row.imbalance = measure_imbalance(selection, sums);
     row.blame = culprit_lines(selection->profile, sums->blame);
     row.constructs = construct_sums_finish(sums->constructs, row.wall_ns);
@@ -178,7 +178,7 @@ static void add_totals(const struct selection *selection, const bool *bystanders
     }
 }
 
-GArray *regions_summarize(const struct selection *selection, uint32_t concurrency,
+GArray *regions_summarize(const struct selection *selection, double concurrency,
                           const bool *bystanders)
 {
     g_autoptr(GHashTable) regions = g_hash_table_new_full(NULL, NULL, NULL, free_sums);

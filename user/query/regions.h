@@ -8,9 +8,9 @@
 struct region_summary {
     uint32_t region;
     uint64_t wall_ns;
-    int64_t calls;        /* summed over processes; UNKNOWN also for a time range */
-    uint64_t call_ns;     /* mean wall time of a call; 0 if unknown */
-    uint32_t concurrency; /* what its wall time and gain were divided by */
+    int64_t calls;      /* summed over processes; UNKNOWN also for a time range */
+    uint64_t call_ns;   /* mean wall time of a call; 0 if unknown */
+    double concurrency; /* what its wall time and gain were divided by */
     struct states states;
     uint64_t kernel_ns; /* the part of work that was in kernel mode */
     uint64_t queued_ns; /* the part of the waits in which the waiter wanted a CPU and had none */
@@ -26,7 +26,7 @@ struct region_summary {
  * are divided by concurrency, or by the number of processes that have the region if that is less.
  * A process that is marked in bystanders adds only to the regions that no other has.
  */
-GArray *regions_summarize(const struct selection *selection, uint32_t concurrency,
+GArray *regions_summarize(const struct selection *selection, double concurrency,
                           const bool *bystanders);
 
 /* The largest that a team has for a tenth of its wall time or more. */

@@ -116,15 +116,45 @@ static uint32_t usual_threads(const struct process_summary *process)
     return MIN((uint32_t)round(MAX(alive, in_teams)), process->openmp_threads);
 }
 
+/* By process. A part of the run that has no region could have used the team of the rest. */
+static uint32_t *teams_of_whole_run(const struct summary *summary)
+{
+    const struct profile *profile = summary->profile;
+    g_autofree struct tally **sizes = g_new0(struct tally *, profile->processes->len + 1);
+    uint32_t *teams = g_new0(uint32_t, profile->processes->len + 1);
+
+    for (guint i = 0; i < profile->totals->len; i++) {
+        const struct total *total = &g_array_index(profile->totals, struct total, i);
+        const struct context *context = profile_context(profile, total->context);
+        uint32_t process = profile_thread(profile, total->thread)->process;
+
+        if (context->measure != MEASURE_WALL || !context->region)
+            continue;
+        sizes[process] = sizes[process] ?: tally_new();
+        tally_add(sizes[process], context->team_size, total->amount);
+    }
+    for (guint i = 0; i < profile->processes->len; i++) {
+        teams[i] = sizes[i] ? usual_team_size(sizes[i]) : 0;
+        g_clear_pointer(&sizes[i], tally_free);
+    }
+    return teams;
+}
+
 /* Adds up the processes that count. Returns the time of threads that did not exist yet, or had
  * gone. */
 static uint64_t add_openmp_threads(struct summary *summary)
 {
+    const struct selection *selection = summary->selection;
+    bool has_all_threads = !selection->some_threads && !selection->some_regions;
+    g_autofree uint32_t *teams =
+        selection->some_time && has_all_threads ? teams_of_whole_run(summary) : NULL;
     double missing_ns = 0;
 
     for (guint i = 0; i < summary->processes->len; i++) {
         struct process_summary *process = summary_process(summary, i);
-        double threads = process->openmp_threads = usual_threads(process);
+        uint32_t least =
+            teams && process->openmp_threads && !process->wall_by_team_size ? teams[i] : 0;
+        double threads = process->openmp_threads = MAX(usual_threads(process), least);
         double existing_ns =
             (double)states_total(&process->openmp_states) - (double)process->alive_in_mpi_ns;
 
@@ -135,9 +165,7 @@ static uint64_t add_openmp_threads(struct summary *summary)
         missing_ns +=
             MAX(threads * (double)(process->wall_ns - process->mpi_wall_ns) - existing_ns, 0);
     }
-    return summary->selection->some_threads || summary->selection->some_regions
-               ? 0
-               : (uint64_t)missing_ns;
+    return has_all_threads ? (uint64_t)missing_ns : 0;
 }
 
 static double ratio(uint64_t part, uint64_t whole)

@@ -51,11 +51,11 @@ struct summary {
     struct states states;
     struct states openmp_states; /* of OpenMP threads and ranks' main threads alone */
     struct efficiency efficiency;
-    bool openmp;          /* some thread in the selection is an OpenMP thread */
-    bool mpi;             /* some process in the selection is a rank */
-    uint32_t concurrency; /* counted processes side by side; at least 1 */
-    uint64_t program_ns;  /* wall time of the counted processes */
-    uint64_t serial_ns;   /* with no region open, and outside MPI */
+    bool openmp;         /* some thread in the selection is an OpenMP thread */
+    bool mpi;            /* some process in the selection is a rank */
+    double concurrency;  /* counted processes side by side, on average; at least 1 */
+    uint64_t program_ns; /* wall time of the counted processes */
+    uint64_t serial_ns;  /* with no region open, and outside MPI */
     uint64_t unknown_ns;
     uint64_t unattributed_ns;
     GArray *processes;  /* struct process_summary, indexed like the profile's */
@@ -86,6 +86,12 @@ const struct region_summary *summary_region(const struct summary *summary, uint3
 
 /* How many threads are in regions, on average while any is open. */
 double process_threads_in_regions(const struct process_summary *process);
+
+/* Those that a report leads with: of OpenMP's threads and the ranks, if there are any. */
+static inline const struct states *summary_main_states(const struct summary *summary)
+{
+    return summary->openmp || summary->mpi ? &summary->openmp_states : &summary->states;
+}
 
 static inline struct process_summary *summary_process(const struct summary *summary, uint32_t index)
 {

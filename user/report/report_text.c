@@ -73,8 +73,7 @@ static void print_quality(const struct report_page *page)
 static void print_states(const struct report_page *page)
 {
     const struct summary *summary = page->summary;
-    const struct states *states =
-        summary->openmp || summary->mpi ? &summary->openmp_states : &summary->states;
+    const struct states *states = summary_main_states(summary);
     double total = (double)states_total(states);
     uint64_t others_ns = states_total(&summary->states) - states_total(states);
     g_autoptr(Sheet) sheet = sheet_new();

@@ -7,6 +7,7 @@
 #include "print/json.h"
 #include "profile/place.h"
 #include "query/conditions.h"
+#include <math.h>
 
 struct analysis *analysis_read(const char *path, GError **error)
 {
@@ -168,7 +169,7 @@ struct measured_run *measured_run_read(const char *path, GError **error)
         .path = g_strdup(path),
         .command = g_strdup(profile_string(summary->profile, leader->command) ?: ""),
         .threads = threads_of(summary, leader),
-        .processes = summary->concurrency,
+        .processes = (uint32_t)ceil(summary->concurrency),
         .wall_ns = (double)selection_wall_ns(analysis->selection),
         .construct_work = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .line_work = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),

@@ -1,5 +1,6 @@
 #include "experiment/tune/trials.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "experiment/variables.h"
@@ -51,7 +52,7 @@ static void add_advised(GPtrArray *trials, const GArray *findings)
 /* Half of the CPUs is one thread for each core, where a core has two. */
 static void add_thread_counts(GPtrArray *trials, const struct summary *summary)
 {
-    unsigned cpus = MAX(usable_cpus() / summary->concurrency, 1);
+    unsigned cpus = MAX(usable_cpus() / (unsigned)ceil(summary->concurrency), 1);
     unsigned now = threads_under(NULL);
     const unsigned counts[] = {cpus, cpus / 2, MIN(now, cpus) / 2};
 

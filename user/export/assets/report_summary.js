@@ -57,13 +57,17 @@ class Summary {
   }
 
   drawStates() {
-    const { states } = this.report;
+    const states = this.data.main_states;
     const total = sumOf(Object.values(states));
+    const others = sumOf(Object.values(this.report.states)) - total;
 
     byId("state-bar").append(...stateBar(states, this.data.states));
     for (const { name, colour } of this.data.states.filter((state) => states[state.name] > 0)) {
       byId("state-list").append(element("li", { title: secondsText(states[name]) },
         swatch(colour), `${name} `, element("b", {}, percent(states[name], total))));
+    }
+    if (others > NEGLIGIBLE_SHARE * total) {
+      byId("state-list").append(element("li", {}, `Other threads add ${secondsText(others)}`));
     }
   }
 

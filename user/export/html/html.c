@@ -166,6 +166,7 @@ bool export_html(const struct view *view, FILE *out, GError **error)
     json_object_set_new(data, "some_threads", json_boolean(view->selection->some_threads));
     json_object_set_new(data, "conditions", report_condition_lines(summary));
     json_object_set_new(data, "report", report_json(summary, view->visible, findings));
+    json_object_set_new(data, "main_states", json_states(summary_main_states(summary)));
     json_object_set_new(data, "program_s", json_seconds(summary->program_ns));
     json_object_set_new(data, "findings_wall_s", json_real_seconds(findings->wall_ns));
     json_object_set_new(data, "blame_findings", json_integer(evidence.of_blame));

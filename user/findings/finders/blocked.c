@@ -5,8 +5,12 @@
 
 void find_blocked(struct finder *finder)
 {
-    /* Without teams, nothing tells a thread that holds up the others from one that awaits them. */
-    if (!finder->summary->openmp)
+    /*
+     * Without teams, nothing tells a thread that holds up the others from one that awaits them. But
+     * a script that runs by itself has its main thread for a guide.
+     */
+    if (!finder->summary->openmp &&
+        !(place_has_python(finder->profile) && finder->profile->processes->len == 1))
         return;
 
     g_autoptr(GArray) culprits = culprits_find(finder, CAUSE_BLOCKED, NULL, CULPRITS_BY_LINE);

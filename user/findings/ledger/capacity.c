@@ -119,7 +119,7 @@ double processes_per_host(const struct summary *summary)
         if (summary_process(summary, i)->counts)
             g_hash_table_add(hosts, GUINT_TO_POINTER(profile_process(summary->profile, i)->host));
     }
-    return MAX((double)summary->concurrency / MAX(g_hash_table_size(hosts), 1), 1);
+    return MAX(summary->concurrency / MAX(g_hash_table_size(hosts), 1), 1);
 }
 
 /* How many CPUs a process can have, by each thing that limits it. INFINITY where nothing does. */

@@ -1,19 +1,20 @@
 /*
- * While no region is open, the wall time goes to what the primary thread does. Threads that are not
- * OpenMP's share it, as far as they work or queue for a lock.
+ * While no region is open, the wall time goes to what the primary thread does. Other threads share
+ * it, as far as they work or queue for a lock. One of them may be the primary at other times.
  */
 #include "findings/ledger/accounts.h"
 #include "profile/place.h"
 
-static bool is_other_thread_at_it(const struct account *account, const struct charge *charge,
-                                  const struct tally *primaries)
+/* A worker waits for a CPU or a lock here only as it starts or ends. */
+static bool is_at_it(const struct account *account, const struct charge *charge,
+                     enum measure measure)
 {
     enum state state = charge->context->state;
 
-    return charge->context->measure == MEASURE_TIME &&
-           (state == STATE_WORK || state == STATE_LOCK || state == STATE_PREEMPTED) &&
-           !profile_thread(account->keeper->profile, charge->thread)->openmp &&
-           !tally_get(primaries, charge->thread);
+    return charge->context->measure == measure &&
+           (state == STATE_WORK ||
+            ((state == STATE_LOCK || state == STATE_PREEMPTED) &&
+             !profile_thread(account->keeper->profile, charge->thread)->openmp));
 }
 
 /* A holder that sleeps has work to do as well, as its waiters have. */
@@ -36,24 +37,33 @@ static double sleeping_holders_ns(const struct account *account)
 /* Appends the other threads' charges, and returns their sum. None can outlast the account. */
 static double add_other_threads(const struct account *account, GArray *shares)
 {
-    g_autoptr(Tally) primaries = tally_new();
-    g_autoptr(Tally) others = tally_new();
+    g_autoptr(Tally) as_primary = tally_new();
+    g_autoptr(Tally) in_all = tally_new();
+    g_autoptr(Tally) asleep = tally_new();
     double sum_ns = 0;
 
     FOR_EACH_CHARGE (charge, account->charges) {
-        if (charge->context->measure == MEASURE_WALL)
-            tally_add(primaries, charge->thread, 1);
-    }
-    FOR_EACH_CHARGE (charge, account->charges) {
-        if (is_other_thread_at_it(account, charge, primaries))
-            tally_add(others, charge->thread, (uint64_t)charge->ns);
+        if (is_at_it(account, charge, MEASURE_WALL))
+            tally_add(as_primary, charge->thread, (uint64_t)charge->ns);
+        else if (is_at_it(account, charge, MEASURE_TIME))
+            tally_add(in_all, charge->thread, (uint64_t)charge->ns);
+        else if (charge->context->measure == MEASURE_WALL &&
+                 charge->context->state == STATE_BLOCKED)
+            tally_add(asleep, charge->thread, (uint64_t)charge->ns);
     }
     FOR_EACH_CHARGE (charge, account->charges) {
         struct charge share = *charge;
+        double all_ns =
+            is_at_it(account, charge, MEASURE_TIME) ? (double)tally_get(in_all, charge->thread) : 0;
+        double beside_ns = all_ns ? all_ns - (double)tally_get(as_primary, charge->thread) : 0;
 
-        if (!is_other_thread_at_it(account, charge, primaries))
+        /* Beyond the time that another primary sleeps, one of OpenMP's was at a region's edge. */
+        if (profile_thread(account->keeper->profile, charge->thread)->openmp)
+            beside_ns =
+                MIN(beside_ns, (double)(tally_total(asleep) - tally_get(asleep, charge->thread)));
+        if (beside_ns <= 0)
             continue;
-        share.ns *= MIN(account->wall_ns / (double)tally_get(others, charge->thread), 1);
+        share.ns *= MIN(account->wall_ns, beside_ns) / all_ns;
         sum_ns += share.ns;
         g_array_append_val(shares, share);
     }

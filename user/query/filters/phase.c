@@ -1,6 +1,7 @@
 /*
  * At each tick, the primary is the thread that is charged the wall time. That charge's stack ends
  * in the open region, so a function inside a region is looked for in the same thread's own time.
+ * Until a thread has opened its first region, the wall time is that of one that sleeps meanwhile.
  */
 #include "query/filters/phase.h"
 
@@ -20,9 +21,10 @@ struct phase {
 
 struct search {
     struct phase *phase;
-    bool *is_under;       /* by stack */
-    bool *gets_wall_time; /* by thread */
-    GPtrArray *own_time;  /* by thread, like phase->stretches */
+    bool *is_under;         /* by stack */
+    bool *gets_wall_time;   /* by thread */
+    GPtrArray *own_time;    /* by thread, like phase->stretches */
+    GPtrArray *serial_time; /* the same by process, outside regions */
 };
 
 static void free_stretches(void *stretches)
@@ -128,9 +130,13 @@ static void take_own_time(const struct span *span, void *data)
     struct search *search = data;
     const struct context *context = profile_context(search->phase->profile, span->context);
 
-    if (context->measure == MEASURE_TIME && search->gets_wall_time[span->thread] &&
-        search->is_under[context->stack] && context->state != STATE_IDLE)
-        add_stretch(search->own_time, span->thread, span);
+    if (context->measure != MEASURE_TIME || !search->gets_wall_time[span->thread] ||
+        !search->is_under[context->stack] || context->state == STATE_IDLE)
+        return;
+    add_stretch(search->own_time, span->thread, span);
+    if (!context->region)
+        add_stretch(search->serial_time,
+                    profile_thread(search->phase->profile, span->thread)->process, span);
 }
 
 static void add_to_phase(const struct span *span, void *data)
@@ -150,6 +156,9 @@ static void take_wall_time(const struct span *span, void *data)
         return;
     if (search->is_under[context->stack])
         add_to_phase(span, search->phase);
+    else if (!context->region && context->state == STATE_BLOCKED)
+        clip(search->serial_time->pdata[profile_thread(profile, span->thread)->process], span,
+             add_to_phase, search->phase);
     else if (!place_is_nested(profile, context->stack))
         clip(search->own_time->pdata[span->thread], span, add_to_phase, search->phase);
 }
@@ -160,8 +169,9 @@ struct phase *phase_find(struct profile *profile, GHashTable *frames, uint64_t f
     g_autofree bool *is_under = g_new0(bool, profile_stack_count(profile));
     g_autofree bool *gets_wall_time = g_new0(bool, profile->threads->len + 1);
     g_autoptr(GPtrArray) own_time = new_lists(profile->threads->len);
+    g_autoptr(GPtrArray) serial_time = new_lists(profile->processes->len);
     struct phase *phase = g_new(struct phase, 1);
-    struct search search = {phase, is_under, gets_wall_time, own_time};
+    struct search search = {phase, is_under, gets_wall_time, own_time, serial_time};
 
     *phase = (struct phase){profile, new_lists(profile->processes->len)};
     for (uint32_t id = 1; id < profile_stack_count(profile); id++) {
@@ -178,6 +188,7 @@ struct phase *phase_find(struct profile *profile, GHashTable *frames, uint64_t f
 
     bool is_read = timeline_visit(profile, from_ns, to_ns, take_own_time, &search, error);
     settle(own_time);
+    settle(serial_time);
     if (!is_read || !timeline_visit(profile, from_ns, to_ns, take_wall_time, &search, error))
         g_clear_pointer(&phase, phase_free);
     else

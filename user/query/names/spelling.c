@@ -5,8 +5,10 @@
 #include "base/error.h"
 #include "profile/place.h"
 #include "query/names/cxx_name.h"
+#include "query/tally.h"
 
 #define MOST_TITLES 3
+#define LONGEST_TITLE 60
 
 enum fit {
     FIT_NONE,
@@ -192,6 +194,35 @@ static enum fit fit_of_frame(struct profile *profile, struct spelling *spelling,
     return best;
 }
 
+/* As a report prints it, even if the cut spans the name and the place, or the file's has a space.
+ */
+static bool has_label(struct profile *profile, uint32_t frame, const char *wanted)
+{
+    g_autofree char *location = place_location(profile, frame);
+    g_autofree char *whole = g_strjoin(" ", place_function(profile, frame), location, NULL);
+    g_auto(GStrv) forms = name_forms(whole);
+    bool has = false;
+
+    for (char **form = forms; *form; form++)
+        has |= g_str_equal(*form, wanted) || is_elided_as(*form, wanted);
+    return has;
+}
+
+static void add_labelled(struct profile *profile, const char *wanted, frame_test *test,
+                         const void *data, GHashTable *frames)
+{
+    for (uint32_t frame = 1; frame < profile_frame_count(profile); frame++) {
+        if ((!test || test(profile, frame, data)) &&
+            (has_label(profile, frame, wanted) ||
+             has_label(profile,
+                       profile_frame(profile, frame)->kind == FRAME_FUNCTION
+                           ? profile_function_of(profile, frame)
+                           : profile_region_of(profile, frame),
+                       wanted)))
+            g_hash_table_add(frames, GUINT_TO_POINTER(frame));
+    }
+}
+
 bool frame_is_among(G_GNUC_UNUSED const struct profile *profile, uint32_t frame, const void *data)
 {
     return frames_have((GHashTable *)data, frame);
@@ -214,6 +245,8 @@ GHashTable *spelling_find(struct profile *profile, const char *wanted, frame_tes
             g_hash_table_add(frames, GUINT_TO_POINTER(frame));
         best = MAX(best, fit);
     }
+    if (!g_hash_table_size(frames) && spelling.location)
+        add_labelled(profile, spelling.whole, test, data, frames);
     g_free(spelling.whole);
     g_free(spelling.name);
     g_free(spelling.location);
@@ -222,20 +255,43 @@ GHashTable *spelling_find(struct profile *profile, const char *wanted, frame_tes
     return frames;
 }
 
-char *spelling_title(const struct profile *profile, GHashTable *frames)
+/* Overloads have one name, and differ only in their lines. */
+static void append_title(GString *title, struct profile *profile, uint32_t function, bool is_alone)
 {
-    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    g_autofree char *location = place_location(profile, function);
+    g_autofree char *bare = name_without_templates(place_function(profile, function));
+    bool is_long = strlen(place_function(profile, function)) > LONGEST_TITLE;
+
+    g_string_append_printf(title, "%s%s", title->len ? ", " : "",
+                           is_long ? bare : place_function(profile, function));
+    if (!is_alone)
+        g_string_append_printf(title, " %s", location);
+}
+
+char *spelling_title(struct profile *profile, GHashTable *frames)
+{
+    g_autoptr(Tally) functions = tally_new();
+    g_autoptr(Tally) namesakes = tally_new();
     GString *title = g_string_new(NULL);
 
     for (uint32_t frame = 1; frame < profile_frame_count(profile); frame++) {
-        if (frames_have(frames, frame) &&
-            g_hash_table_add(names, GUINT_TO_POINTER(profile_frame(profile, frame)->function)) &&
-            g_hash_table_size(names) <= MOST_TITLES)
-            g_string_append_printf(title, "%s%s", title->len ? ", " : "",
-                                   place_function(profile, frame));
+        uint32_t function = frames_have(frames, frame) ? profile_function_of(profile, frame) : 0;
+
+        if (function && !tally_get(functions, function)) {
+            tally_add(functions, function, 1);
+            tally_add(namesakes, profile_frame(profile, function)->function, 1);
+        }
     }
-    if (g_hash_table_size(names) > MOST_TITLES)
-        g_string_append_printf(title, " and %u more", g_hash_table_size(names) - MOST_TITLES);
+
+    g_autoptr(GArray) list = tally_sorted(functions);
+    for (guint i = 0; i < MIN(list->len, MOST_TITLES); i++) {
+        uint32_t function = g_array_index(list, struct share, i).id;
+
+        append_title(title, profile, function,
+                     tally_get(namesakes, profile_frame(profile, function)->function) == 1);
+    }
+    if (list->len > MOST_TITLES)
+        g_string_append_printf(title, " and %u more", list->len - MOST_TITLES);
     return g_string_free(title, FALSE);
 }
 
