@@ -176,7 +176,7 @@ bool functions_neighbours(const struct selection *selection, struct visible_stac
     if (!tally_total(callers))
         return spelling_refuse(selection->profile, name, error);
     *neighbours = (struct function_neighbours){
-        .name = spelling_title(selection->profile, frames),
+        .name = spelling_title(selection->profile, frames, false),
         .total_ns = tally_total(callers),
         .self_ns = tally_total(callers) - tally_total(callees),
         .callers = tally_sorted(callers),

@@ -65,7 +65,7 @@ static bool select_phase(struct selection *selection, const char *wanted, GError
     selection->phase = phase_find(profile, frames, selection->from_ns, selection->limit_ns, error);
     if (!selection->phase)
         return false;
-    selection->phase_title = spelling_title(profile, frames);
+    selection->phase_title = spelling_title(profile, frames, true);
     selection->job = mpi_job_find(profile, profile->totals);
     if (!narrow_to_phase(selection))
         return fail(error,

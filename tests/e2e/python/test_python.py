@@ -97,6 +97,21 @@ def test_interpreted_code_is_serial_at_its_line(python):
     assert "array operations" in top["text"] and "team" not in top["text"]
 
 
+def test_a_sleep_is_a_finding_even_with_no_team(python):
+    top = programs_findings(recording_of(python, "mostly_asleep").report)[0]
+
+    assert (top["kind"], top["function"]) == ("blocked", "nap")
+
+
+def test_a_pool_of_processes_lasts_as_long_as_its_parent(python):
+    recording = recording_of(python, "in_a_pool")
+    report = recording.report
+
+    assert float(re.search(r"Effective threads +(\S+)", recording.text("report"))[1]) == \
+        approx(report["states"]["work"] / report["wall_s"], rel=POINTS)
+    assert recording.loss("outside") <= POINTS * report["wall_s"]
+
+
 def test_a_stripped_librarys_region_is_named_by_its_caller_and_its_finding_by_the_script(python):
     packages = scratch_folder() / "site-packages"
     packages.mkdir()

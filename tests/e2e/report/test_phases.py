@@ -39,6 +39,23 @@ def test_a_phase_has_its_own_wall_time_efficiency_and_findings(setup):
         pytest.approx(truth["short half"], abs=0.03 * truth["solve"])
 
 
+@pytest.mark.parametrize("arguments", [[], ["in a thread"]], ids=["main", "another"])
+def test_work_before_a_threads_first_region_is_serial(arguments):
+    late = record_shares([GCC.build("late_team.cpp"), *arguments], GCC)
+    phase, top = late.json("report", "--under", "prepare"), programs_findings(late.report)[0]
+    margin = 0.03 * late.report["wall_s"]
+
+    assert phase["wall_s"] == pytest.approx(late.truth["prepare"], abs=margin)
+    assert phase["efficiency"]["parallel"] == pytest.approx(0.5, abs=0.03)
+    assert programs_findings(phase)[0]["kind"] == top["kind"] == "serial"
+    assert top["function"] == "prepare"
+    assert late.loss("serial") == pytest.approx(late.truth["prepare"] / 2, abs=margin)
+    assert late.loss("blocked") <= margin
+    for overload in ("the first overload", "the second overload"):
+        assert f"prepare late_team.cpp:{line_of('late_team.cpp', overload)}" in \
+            late.text("report", "--under", "prepare(int)")
+
+
 @pytest.fixture(scope="module")
 def recording():
     return record([GCC.build(PROGRAM), 0.1], GCC, policy="active")
@@ -87,7 +104,8 @@ def test_every_option_takes_the_same_spellings(recording):
         assert recording.json("annotate", "-s", name)["function"] == whole, name
 
     pragma = f"{PROGRAM}:{line_of(PROGRAM, 'the sweep')}"
-    for name in ("Sweep", "sweep(double)", pragma, f"sweep {pragma}", f"sweep [parallel {pragma}]"):
+    for name in ("Sweep", "sweep(double)", pragma, f"sweep {pragma}", f"sweep [parallel {pragma}]",
+                 f"swe..{pragma[4:]}"):
         assert recording.json("report", "--region", name)["regions"] == recording.report["regions"]
     assert "--under" in ompbpf("report", "--region", "solve", recording.path, status=1).stderr
     assert "did you mean" in ompbpf("report", "--under", "elax", recording.path, status=1).stderr

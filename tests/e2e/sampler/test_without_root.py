@@ -71,9 +71,10 @@ def test_time_in_the_kernel_goes_to_the_code_that_entered_it():
 def test_a_long_call_between_regions_is_serial_time_of_its_caller(setup, level):
     recording = record_unstolen([setup.build("long_calls.c", [level])], setup, options=PERF, hz=499)
     tolerance = 0.05 * sum(recording.truth.values())
+    loading = recording.folded().through("main", "load_input")
 
-    assert recording.folded().through("main", "load_input", "[kernel]").seconds == \
-        pytest.approx(recording.truth["load_input"], abs=tolerance)
+    assert loading.seconds == pytest.approx(recording.truth["load_input"], abs=tolerance)
+    assert loading.without("[preempted]").share("[kernel]") >= 0.95
     assert recording.row("regions", function="compute")["wall_s"] == \
         pytest.approx(recording.truth["compute"], abs=tolerance)
 

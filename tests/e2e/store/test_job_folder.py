@@ -53,6 +53,14 @@ def test_a_name_that_no_other_rank_has_stays_a_file():
     assert all(path.is_file() for path in folder.iterdir())
 
 
+def test_a_name_that_ends_in_a_slash_is_a_folder():
+    folder = scratch_folder()
+
+    record_ranks(folder, 2, "sleep", 0.05, name="job/")
+
+    assert names(folder / "job") == ["rank-0.data", "rank-1.data"]
+
+
 def test_earlier_runs_are_kept_and_never_mixed_in():
     folder = scratch_folder()
     earlier = record(["sleep", 0.05]).path.rename(folder / "job").read_bytes()

@@ -61,6 +61,18 @@ def mostly_serial():
     interpret(0.5)
 
 
+def mostly_asleep():
+    interpret(0.05)
+    for _ in range(3):
+        nap()
+
+
+def in_a_pool():
+    interpret(0.25)
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        pool.map(interpret, [0.5, 0.5])
+
+
 def gil_in_a_loop():
     print("truth waited", kernels.take_gil_often(500))  # the call that takes the GIL
 

@@ -53,11 +53,19 @@ static void the_own_name_and_the_line_go_last(void **state G_GNUC_UNUSED)
     }
 }
 
+static void a_files_name_goes_before_its_offset(void **state G_GNUC_UNUSED)
+{
+    g_autofree char *fitted = name_fit("ConstructHistograms lib_lightgbm.so+0x304de0", 36);
+
+    assert_string_equal(fitted, "ConstructHistograms lib..so+0x304de0");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(templates_go_first_and_then_scopes),
         cmocka_unit_test(the_own_name_and_the_line_go_last),
+        cmocka_unit_test(a_files_name_goes_before_its_offset),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

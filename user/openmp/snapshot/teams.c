@@ -70,6 +70,13 @@ static void open_teams(struct attribution *attribution, struct thread_view *view
     }
 }
 
+/* Workers outlast a primary thread that ends, and the main thread is then taken for theirs. */
+static bool is_orphan(struct attribution *attribution, const struct thread_view *worker)
+{
+    return attribution->last_primary && !view_with_serial(attribution, attribution->last_primary) &&
+           worker->memory->creator != worker->primary->memory->serial;
+}
+
 static void finish_view(struct attribution *attribution, struct thread_view *view)
 {
     const struct table_thread *slot = ompt_slot(view);
@@ -81,7 +88,9 @@ static void finish_view(struct attribution *attribution, struct thread_view *vie
                        view->memory->runtime != view->primary->memory->runtime;
     view->primary->pool_size += !view->is_resting;
     view->memory->knows_primary = view->memory->is_worker;
-    view->primary->memory->is_primary |= view->primary != view && !view->primary->memory->is_worker;
+    if (view->primary != view && !view->primary->memory->is_primary &&
+        !view->primary->memory->is_worker)
+        view->primary->memory->is_primary = !is_orphan(attribution, view);
     if (!view->team) {
         if (view->memory->is_worker && !view->is_resting)
             count_arriving_worker(attribution, view);

@@ -8,7 +8,6 @@
 #include "query/tally.h"
 
 #define MOST_TITLES 3
-#define LONGEST_TITLE 60
 
 enum fit {
     FIT_NONE,
@@ -255,20 +254,17 @@ GHashTable *spelling_find(struct profile *profile, const char *wanted, frame_tes
     return frames;
 }
 
-/* Overloads have one name, and differ only in their lines. */
-static void append_title(GString *title, struct profile *profile, uint32_t function, bool is_alone)
+static void append_title(GString *title, struct profile *profile, uint32_t function,
+                         bool with_place)
 {
     g_autofree char *location = place_location(profile, function);
-    g_autofree char *bare = name_without_templates(place_function(profile, function));
-    bool is_long = strlen(place_function(profile, function)) > LONGEST_TITLE;
 
-    g_string_append_printf(title, "%s%s", title->len ? ", " : "",
-                           is_long ? bare : place_function(profile, function));
-    if (!is_alone)
-        g_string_append_printf(title, " %s", location);
+    g_string_append_printf(title, "%s%s%s%s", title->len ? ", " : "",
+                           place_function(profile, function), with_place ? " " : "",
+                           with_place ? location : "");
 }
 
-char *spelling_title(struct profile *profile, GHashTable *frames)
+char *spelling_title(struct profile *profile, GHashTable *frames, bool tells_overloads_apart)
 {
     g_autoptr(Tally) functions = tally_new();
     g_autoptr(Tally) namesakes = tally_new();
@@ -276,10 +272,12 @@ char *spelling_title(struct profile *profile, GHashTable *frames)
 
     for (uint32_t frame = 1; frame < profile_frame_count(profile); frame++) {
         uint32_t function = frames_have(frames, frame) ? profile_function_of(profile, frame) : 0;
+        uint32_t name = profile_frame(profile, frame)->function;
 
-        if (function && !tally_get(functions, function)) {
+        if (function && !tally_get(functions, function) &&
+            (tells_overloads_apart || !tally_get(namesakes, name))) {
             tally_add(functions, function, 1);
-            tally_add(namesakes, profile_frame(profile, function)->function, 1);
+            tally_add(namesakes, name, 1);
         }
     }
 
@@ -288,7 +286,7 @@ char *spelling_title(struct profile *profile, GHashTable *frames)
         uint32_t function = g_array_index(list, struct share, i).id;
 
         append_title(title, profile, function,
-                     tally_get(namesakes, profile_frame(profile, function)->function) == 1);
+                     tally_get(namesakes, profile_frame(profile, function)->function) > 1);
     }
     if (list->len > MOST_TITLES)
         g_string_append_printf(title, " and %u more", list->len - MOST_TITLES);

@@ -16,7 +16,7 @@ GHashTable *spelling_find(struct profile *profile, const char *wanted, frame_tes
                           const void *data);
 
 /* The names of their functions, such as "a::f, b::f". Free with g_free. */
-char *spelling_title(struct profile *profile, GHashTable *frames);
+char *spelling_title(struct profile *profile, GHashTable *frames, bool tells_overloads_apart);
 
 /* Sets the error for a name that fits nothing, and returns false. */
 bool spelling_refuse(const struct profile *profile, const char *wanted, GError **error);
