@@ -50,6 +50,16 @@ static bool leads_to_kernel(const struct address_space *space, struct module *mo
     return false;
 }
 
+/* stdio reads through a table of functions, and the one in it jumps to read(). */
+static bool fills_stdio_buffer(struct module *module, const struct call *call)
+{
+    const char *caller =
+        call->indirect && is_libc(module) ? symbols_name(module, call->address) : NULL;
+
+    return caller && g_str_has_prefix(caller, "_IO_") &&
+           (g_str_has_suffix(caller, "file_xsgetn") || g_str_has_suffix(caller, "file_underflow"));
+}
+
 static unsigned kinds_of_call(const struct address_space *space, struct module *module,
                               uint64_t return_address)
 {
@@ -58,7 +68,9 @@ static unsigned kinds_of_call(const struct address_space *space, struct module *
     if (!calls_decode(module, return_address, &call))
         return 0;
     return ANY_CALL | (leads_to_yield(module, &call) ? A_YIELD : 0) |
-           (leads_to_kernel(space, module, &call) ? A_SYSTEM_CALL : 0);
+           (leads_to_kernel(space, module, &call) || fills_stdio_buffer(module, &call)
+                ? A_SYSTEM_CALL
+                : 0);
 }
 
 static bool ends_call(const struct frozen_stack *stack, __u64 word, enum last_call kind)
@@ -119,40 +131,70 @@ static uint32_t shared_callers(const struct walk_request *request, const __u64 *
     return count;
 }
 
-uint32_t walk_without_registers(const struct frozen_stack *stack, enum last_call last,
-                                __u64 *frames)
+struct chain {
+    uint32_t depth;
+    uint32_t shared; /* callers, with the recent stack */
+    __u64 frames[MAX_FRAMES];
+};
+
+/* With a function other than 0, only chains that end in that one are tried. */
+static void find_best_chain(const struct frozen_stack *stack, enum last_call last,
+                            uint64_t function, struct chain *best)
 {
     const struct walk_request *request = stack->request;
     struct walk_request trial = *request;
-    __u64 chain[MAX_FRAMES];
-    uint32_t most = 0;
-    uint32_t best_score = 0;
+    struct chain chain;
     int tried = 0;
     __u64 word;
 
     trial.reads_beyond_copy = trial.is_trial = true;
+    best->depth = best->shared = 0;
     for (size_t at = 0; at + sizeof(word) <= request->copy->size && tried < MOST_TRIED_WALKS;
          at += sizeof(word)) {
-        uint32_t depth = 0;
-
         memcpy(&word, request->copy->bytes + at, sizeof(word));
-        if (word < UNWIND_PAGE_SIZE || !ends_call(stack, word, last))
+        if (word < UNWIND_PAGE_SIZE || !ends_call(stack, word, last) ||
+            (function && function_of(request, word) != function))
             continue;
         tried++;
         trial.registers =
             registers_of_sleeper(word - 1, request->copy->address + at + sizeof(word));
-        if (finish_walk(&trial, chain, &depth) != WALK_COMPLETE)
+        chain.depth = 0;
+        if (finish_walk(&trial, chain.frames, &chain.depth) != WALK_COMPLETE)
             continue;
+        chain.shared = shared_callers(request, chain.frames, chain.depth, stack->recent);
 
-        uint32_t shared = shared_callers(request, chain, depth, stack->recent);
-        uint32_t score = shared * MAX_FRAMES + depth;
-        if ((shared || !stack->recent->len) && score > best_score &&
-            frames_are_one_chain(request, chain, depth)) {
-            best_score = score;
-            chain[0] = word;
-            memcpy(frames, chain, depth * sizeof(*frames));
-            most = depth;
+        bool is_better =
+            chain.shared == best->shared ? chain.depth > best->depth : chain.shared > best->shared;
+        if ((chain.shared || !stack->recent->len) && is_better &&
+            frames_are_one_chain(request, chain.frames, chain.depth)) {
+            chain.frames[0] = word;
+            *best = chain;
         }
     }
-    return drop_inner_system_frames(request, frames, most);
+}
+
+/* Whether the thread is still in the function at which the chain parts from its recent stack. */
+static bool is_stale(const struct frozen_stack *stack, const struct chain *chain)
+{
+    const GArray *recent = stack->recent;
+    struct chain rival;
+
+    if (chain->shared == recent->len)
+        return false;
+
+    __u64 frame = g_array_index(recent, __u64, recent->len - 1 - chain->shared);
+    find_best_chain(stack, ANY_CALL, function_of(stack->request, frame), &rival);
+    return rival.shared > chain->shared;
+}
+
+uint32_t walk_without_registers(const struct frozen_stack *stack, enum last_call last,
+                                __u64 *frames)
+{
+    struct chain chain;
+
+    find_best_chain(stack, last, 0, &chain);
+    if (!chain.depth || (last == A_SYSTEM_CALL && is_stale(stack, &chain)))
+        return 0;
+    memcpy(frames, chain.frames, chain.depth * sizeof(*frames));
+    return drop_inner_system_frames(stack->request, frames, chain.depth);
 }
