@@ -9,3 +9,8 @@ def is_perf():
 def distinct(setups):
     """Under perf the plain shim is not loaded, so its setups would only repeat the others."""
     return [setup for setup in setups if not is_perf() or setup.source == "stacks"]
+
+
+def rounds(usual):
+    """Under perf a stalled thread's place is a guess, so stalls must weigh less."""
+    return 2 * usual if is_perf() else usual

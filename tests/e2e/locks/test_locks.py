@@ -12,7 +12,7 @@ from harness.shims import AT_USUAL_LIMIT, build_unlinked_plugin
 
 EXACT = ["--locks"]
 RECORD_LIMIT = 262_144
-ROUNDS = 70
+ROUNDS = sampler.rounds(70)
 
 # By name: its kind, and the start of its holders' names in lock_holders.c.
 KINDS = {"critical": ("critical", "critical"), "update": ("critical", "named"),

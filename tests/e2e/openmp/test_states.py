@@ -9,6 +9,7 @@ from harness import (CLANG, CLANG19, CLANG19_SHIM, CLANG_SHIM, GCC_LIBOMP_SHIM, 
 
 HZ = 4999
 POINTS = 0.03
+ROUNDS = sampler.rounds(12)  # so that one stall of 5 ms stays within the tolerance
 WAITS = ("barrier", "taskwait", "lock", "idle")
 RUNTIMES = [(setup, policy) for setup in SETUPS for policy in POLICIES] + [
     (CLANG19_SHIM, "active"), (CLANG19, "passive"), (GCC_LIBOMP_SHIM, "active")]
@@ -19,7 +20,7 @@ every_runtime = pytest.mark.parametrize("runtime", RUNTIMES, ids=lambda pair: "%
 @functools.cache
 def recording_of(source, runtime):
     setup, policy = runtime
-    return record_unstolen([setup.build(source)], setup, policy=policy, hz=HZ)
+    return record_unstolen([setup.build(source), ROUNDS], setup, policy=policy, hz=HZ)
 
 
 def unseen_seconds(truth, name):

@@ -4,7 +4,6 @@
 #include "account.h"
 
 #define UNIT 0.004
-#define ROUNDS 12 /* so that one stall of 5 ms stays within the tolerance */
 
 static volatile long sink;
 
@@ -212,12 +211,14 @@ NOINLINE static void taskloop(void)
 }
 
 #define RUN(construct)                           \
-    for (int round = 0; round < ROUNDS; round++) \
+    for (int round = 0; round < rounds; round++) \
         construct();                             \
     account_print(#construct)
 
-int main(void)
+int main(int argc, char **argv)
 {
+    int rounds = (int)truth_argument(argc, argv, 1, 1);
+
 #pragma omp parallel
     sink = 0;
     RUN(join_barrier);
