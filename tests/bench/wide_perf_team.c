@@ -30,6 +30,17 @@ static const struct stack_copy *draw(void)
     return history[(state >> 33) % MIN(remembered, HISTORY)];
 }
 
+/* sleep_watch.c reads one yielder at each look, and probes one thread in each period, of any team.
+ */
+static pid_t threads_with(enum task_news news)
+{
+    const pid_t periods_between_own_probes = 4;
+
+    if (news == TASK_FOUND_YIELDING || news == TASK_FOUND_PREEMPTED)
+        return 2;
+    return news == TASK_PROBED ? periods_between_own_probes + 1 : TEAM_SIZE;
+}
+
 void widened_tasks_hear(struct tasks *tasks, struct drain *drain, const struct task_record *record)
 {
     real_tasks_hear(tasks, drain, record);
@@ -39,7 +50,7 @@ void widened_tasks_hear(struct tasks *tasks, struct drain *drain, const struct t
         g_free(history[remembered % HISTORY]);
         history[remembered++ % HISTORY] = duplicate(record->copy);
     }
-    for (pid_t number = 2; number < TEAM_SIZE; number++) {
+    for (pid_t number = 2; number < threads_with(record->news); number++) {
         struct task_record copy = *record;
 
         copy.tid = UNUSED_IDS + number;
