@@ -66,6 +66,9 @@ struct pprof {
     struct intern_table *functions;
     /* A location is a frame with those inlined in it. Its id is that of a stack of just those. */
     GHashTable *written_locations;
+    /* A job has millions of samples, whose other fields depend on one of these alone. */
+    GHashTable *fields_of_context;
+    GHashTable *fields_of_thread;
 };
 
 static void add_text(struct pprof *pprof, GByteArray *message, int field, const char *text)
@@ -188,25 +191,57 @@ static void add_label(struct pprof *pprof, GByteArray *sample, const char *key, 
     protobuf_message(sample, SAMPLE_LABEL, label);
 }
 
+static const GByteArray *context_fields(struct pprof *pprof, uint32_t id)
+{
+    GByteArray *fields = g_hash_table_lookup(pprof->fields_of_context, GUINT_TO_POINTER(id));
+    const struct context *context = profile_context(pprof->profile, id);
+
+    if (fields)
+        return fields;
+    fields = g_byte_array_new();
+    add_locations(pprof, fields, visible_stack(pprof->visible, id));
+    add_label(pprof, fields, "state", state_name(context->state));
+    if (context->region)
+        add_label(pprof, fields, "region", frame_label(pprof->profile, context->region));
+    g_hash_table_insert(pprof->fields_of_context, GUINT_TO_POINTER(id), fields);
+    return fields;
+}
+
+static const GByteArray *thread_fields(struct pprof *pprof, uint32_t thread)
+{
+    GByteArray *fields = g_hash_table_lookup(pprof->fields_of_thread, GUINT_TO_POINTER(thread));
+
+    if (fields)
+        return fields;
+
+    g_autofree char *title = thread_title(pprof->profile, thread);
+    fields = g_byte_array_new();
+    add_label(pprof, fields, "thread", title);
+    g_hash_table_insert(pprof->fields_of_thread, GUINT_TO_POINTER(thread), fields);
+    return fields;
+}
+
 static void add_sample(struct pprof *pprof, const struct total *total)
 {
-    struct profile *profile = pprof->profile;
-    const struct context *context = profile_context(profile, total->context);
+    const GByteArray *of_thread = thread_fields(pprof, total->thread);
+    const GByteArray *of_context = context_fields(pprof, total->context);
+    const struct context *context = profile_context(pprof->profile, total->context);
     g_autoptr(GByteArray) sample = g_byte_array_new();
     g_autoptr(GByteArray) values = g_byte_array_new();
-    g_autofree char *thread = thread_title(profile, total->thread);
 
-    add_locations(pprof, sample, visible_stack(pprof->visible, total->context));
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (metric_is_recorded(metric, profile))
+        if (metric_is_recorded(metric, pprof->profile))
             protobuf_varint(values, metric_includes(metric, context) ? total->amount : 0);
     }
+    g_byte_array_append(sample, of_thread->data, of_thread->len);
+    g_byte_array_append(sample, of_context->data, of_context->len);
     protobuf_message(sample, SAMPLE_VALUES, values);
-    add_label(pprof, sample, "thread", thread);
-    add_label(pprof, sample, "state", state_name(context->state));
-    if (context->region)
-        add_label(pprof, sample, "region", frame_label(profile, context->region));
     protobuf_message(pprof->message, PROFILE_SAMPLE, sample);
+}
+
+static GHashTable *fields_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_byte_array_unref);
 }
 
 bool export_pprof(const struct view *view, FILE *out, G_GNUC_UNUSED GError **error)
@@ -214,12 +249,16 @@ bool export_pprof(const struct view *view, FILE *out, G_GNUC_UNUSED GError **err
     struct profile *profile = visible_profile(view->visible);
     g_autoptr(GByteArray) message = g_byte_array_new();
     g_autoptr(GHashTable) written_locations = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) fields_of_context = fields_new();
+    g_autoptr(GHashTable) fields_of_thread = fields_new();
     struct pprof pprof = {
         .profile = profile,
         .visible = view->visible,
         .message = message,
         .functions = intern_table_new(sizeof(struct function_key)),
         .written_locations = written_locations,
+        .fields_of_context = fields_of_context,
+        .fields_of_thread = fields_of_thread,
     };
 
     add_header(&pprof, view);
