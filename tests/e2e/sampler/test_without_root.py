@@ -148,8 +148,8 @@ def test_a_rank_that_sleeps_on_another_cpu_is_seen_there():
     first, second = sorted(os.sched_getaffinity(0))[:2]
     path = scratch_folder() / "ompbpf.data"
 
-    run(["taskset", "-c", first, OMPBPF, "record", *PERF, "-o", path, "--", "/usr/bin/python3", "-c",
-         f"import os, time; os.sched_setaffinity(0, [{second}]); time.sleep(1)"],
+    run(["taskset", "-c", first, OMPBPF, "record", *PERF, "-o", path, "--", "/usr/bin/python3",
+         "-c", f"import os, time; os.sched_setaffinity(0, [{second}]); time.sleep(1)"],
         env={"MPI_LOCALNRANKS": 2})
 
     assert Recording(path).report["states"]["blocked"] >= 0.7
