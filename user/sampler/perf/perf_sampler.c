@@ -13,9 +13,6 @@
 /* A deep stack's outer frames are read from the thread's memory, which must not have moved far. */
 #define TAKING_INTERVAL_NS (20 * NS_PER_MS)
 #define CLOSING_INTERVAL_NS (200 * NS_PER_MS)
-/* On a full node a closing preempts a thread, and one guess of its place stands for all that time.
- */
-#define MOST_TICKS_IN_A_CLOSING 100
 #define SWEEP_INTERVAL_NS NS_PER_SECOND
 /* A tick stays open for the sample after it, the look at a sleeper, and Python's readings. */
 #define OPEN_PERIODS 18
@@ -198,9 +195,7 @@ static bool run(struct sampler *sampler, int wake_fd, int timeout_ms, G_GNUC_UNU
         take_records(perf);
         is_over =
             ready < 0 || fds[0].revents || perf->known_ns >= deadline_ns || !has_targets(sampler);
-        if (is_over || perf->known_ns >=
-                           perf->closed_ns +
-                               MIN(CLOSING_INTERVAL_NS, MOST_TICKS_IN_A_CLOSING * perf->period_ns))
+        if (is_over || perf->known_ns >= perf->closed_ns + CLOSING_INTERVAL_NS)
             close_ticks(perf, false);
     }
     return true;
