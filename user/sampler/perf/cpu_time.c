@@ -105,6 +105,11 @@ static bool is_in_call(const struct sighting *sighting)
     return sighting->observation.system_call != NO_SYSTEM_CALL;
 }
 
+static bool is_in_runtime(const struct mark *sample)
+{
+    return sample && sample->sighting && sample->sighting->runtime;
+}
+
 /* A runtime that waits in the kernel is sampled between its calls far more often than after one. */
 static bool is_near_call(const struct cpu_time *time, const struct sighting *sample)
 {
@@ -135,12 +140,14 @@ static struct mark guess_mark(struct cpu_time *time, uint64_t at_ns, const struc
         time->faults_ns -= (int64_t)time->period_ns;
         return new_mark(at_ns, time->fault.sighting, IN_PAGE_FAULT);
     }
-    if (has_probe && time->calls_ns > 0)
+    if (has_probe && time->calls_ns > 0 &&
+        !(is_in_runtime(before) && (!after || is_in_runtime(after))))
         return new_mark(at_ns, time->probed_call.sighting, ELSEWHERE_IN_KERNEL);
     if (after && is_near_call(time, after->sighting) &&
         (after_is_nearer || !is_near_call(time, before->sighting)))
         return new_mark(at_ns, after->sighting, ELSEWHERE_IN_KERNEL);
-    if (has_probe && time->calls_ns > -probes_slack_ns(time))
+    if (has_probe && time->calls_ns > -probes_slack_ns(time) && !is_in_runtime(before) &&
+        !is_in_runtime(after))
         return new_mark(at_ns, time->probed_call.sighting, ELSEWHERE_IN_KERNEL);
     if (is_recent(time, &time->call, at_ns,
                   INTERVALS_TO_STOP * (time->call_interval_ns / time->period_ns + 1)) &&
