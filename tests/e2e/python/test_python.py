@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 from harness import (Job, attach, build, check_schema, line_of, programs_findings, record,
-                     record_unstolen, scratch_folder, source_path)
+                     record_unstolen, sampler, scratch_folder, source_path)
 
 SCRIPT = source_path("timed_script.py")
 SHARED = ["-shared", "-fPIC"]
@@ -47,7 +47,10 @@ def command(python, scenario, flags=()):
 
 @functools.cache
 def recording_of(python, scenario):
-    return record_unstolen(command(python, scenario), env={"OMP_PROC_BIND": "true"})
+    # Under perf, a call that is stalled as it begins counts as its caller's: see docs/python.md.
+    # The recorder's first look-ups would stall the first one.
+    return record_unstolen(command(python, scenario), env={
+        "OMP_PROC_BIND": "true", "SETTLE_SECONDS": 0.35 if sampler.is_perf() else None})
 
 
 def on_main_thread(recording):

@@ -25,7 +25,7 @@ def test_awkward_frames_are_unwound(compiler, shape, flags):
 @pytest.mark.only_bpf("a frame that is larger than its copy is tested above")
 def test_new_pages_under_a_frame_that_is_larger_than_the_copy_are_whole():
     recording = record_shares([build("hard_frames.c"), "scattered", 0.05])
-    pages = recording.folded("work").through(re.compile("_page$"))
+    pages = recording.folded("work").through(re.compile("^(first|second|third|fourth)_page$"))
 
     assert pages.seconds > 0.1
     assert pages.share("main", REGION, "scattered") == 1, pages

@@ -46,6 +46,8 @@ def through_native_code():
 
 
 def phases():
+    if "SETTLE_SECONDS" in os.environ:
+        kernels.spread(seconds(float(os.environ["SETTLE_SECONDS"])))
     for function in (in_parallel, größe_π, nap, through_native_code):
         timed(function)
 
