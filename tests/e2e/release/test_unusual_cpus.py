@@ -26,7 +26,8 @@ def test_a_cpu_that_comes_online_is_sampled(hotplugged, time):
     # The plugins share an address, so only that CPU's mapping events tell them apart.
     assert on_cpu.share("alpha") == pytest.approx(first, abs=0.1)
     assert on_cpu.share("omega") == pytest.approx(1 - first, abs=0.1)
-    assert recording.folded("event").through("call_first").weights
+    # One fault in 31 is sampled, and only both callers together are sure to have that many.
+    assert recording.folded("event").through(re.compile("^call_(first|second)$")).weights
 
 
 def test_a_tickless_cpu_ticks_while_it_is_sampled():
