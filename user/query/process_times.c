@@ -96,11 +96,15 @@ void measure_wall_times(struct summary *summary)
     }
     summary->concurrency =
         MAX(fewest_side_by_side(summary, summary->program_ns), g_hash_table_size(ranks));
+
+    double on_average = (double)summary->program_ns / (double)MAX(longest_ns, 1);
+    bool is_uneven = on_average < summary->concurrency - OVERLAP_TOLERANCE ||
+                     (summary->concurrency > 1 && on_average > summary->concurrency);
+
     /* As with a pool of processes, whose parent lasts longer than they do. */
     if (!g_hash_table_size(ranks) && (double)longest_ns >= (1 - OVERLAP_TOLERANCE) * recording_ns &&
-        (double)summary->program_ns <
-            (summary->concurrency - OVERLAP_TOLERANCE) * (double)longest_ns)
-        summary->concurrency = (double)summary->program_ns / (double)longest_ns;
+        is_uneven)
+        summary->concurrency = on_average;
     summary->program_ns = (uint64_t)((double)summary->program_ns / summary->concurrency);
     summary->serial_ns = (uint64_t)((double)summary->serial_ns / summary->concurrency);
     summary->unknown_ns = (uint64_t)((double)summary->unknown_ns / summary->concurrency);
