@@ -73,12 +73,27 @@ hotplug() {
     record first -e page-faults -- sh -c "echo 1 >$online; $work"
 }
 
-tickless() {
-    watch="taskset -c 1 env OMP_NUM_THREADS=1 two_callers 0.005 2 & sleep 0.5
-        for _ in 1 2 3 4 5; do sleep 0.2; grep tick_stopped /proc/timer_list | tail -1; done; wait"
+timers_of_cpu_1() {
+    sed -n '/^cpu: 1/,/tick_stopped/p' /proc/timer_list
+}
 
-    record recorded -- sh -c "$watch"
-    scenario afterwards sh -c "$watch"
+# An idle CPU stops its tick anyway, so CPU 1 is kept busy for as long as it is watched.
+watch_tick() {
+    taskset -p -c 0 $$ >/dev/null
+    OMP_NUM_THREADS=1 taskset -c 1 two_callers 0.005 1000 &
+    until [ "$(cat /proc/$!/comm)" = two_callers ] && timers_of_cpu_1 | grep -q "$1"; do
+        sleep 0.1
+    done
+    for _ in 1 2 3 4 5; do
+        sleep 0.2
+        timers_of_cpu_1 | grep tick_stopped
+    done
+    kill $!
+}
+
+tickless() {
+    record recorded -- /init watch_tick perf_swevent_hrtimer
+    scenario afterwards /init watch_tick "tick_stopped *: 1"
 }
 
 room_for_many_cpus() {
