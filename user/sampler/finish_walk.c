@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "binary/code/call_targets.h"
 #include "binary/code/calls.h"
 #include "binary/unwind/unwind_rows.h"
 
@@ -11,7 +12,6 @@
 #define SAVED_WORDS 12
 #define SAVED_AREA_BYTES 256
 #define STALE_FRAMES 8
-#define MAX_TAIL_CALLS 8
 /* A wrong guess soon meets a word that is no return address. */
 #define CONVINCING_FRAMES 3
 
@@ -100,37 +100,15 @@ static bool is_system_code(const struct walker *walker, uint64_t address)
     return mapping && module_role(mapping->module, address - mapping->bias) == CODE_SYSTEM;
 }
 
-static bool is_function_at(struct module *module, uint64_t start, uint64_t address)
-{
-    uint64_t own_start;
-    uint64_t end;
-
-    return module_function(module, address, &own_start, &end) && own_start == start;
-}
-
 bool call_can_lead_to(const struct walk_request *request, uint64_t return_address, uint64_t code)
 {
     const struct mapping *caller =
         mapping_with_file(request->space, return_address - 1, request->time_ns);
-    const struct mapping *called = mapping_with_file(request->space, code, request->time_ns);
-    struct call calls[1 + MAX_TAIL_CALLS];
+    struct code_location called =
+        address_space_locate(request->space, code, true, request->time_ns);
 
-    if (!caller || !calls_decode(caller->module, return_address - caller->bias, calls))
-        return false;
-
-    size_t count = 1 + (calls->target ? calls_tail_jumps(caller->module, calls->target, calls + 1,
-                                                         MAX_TAIL_CALLS)
-                                      : 0);
-    for (const struct call *call = calls; call < calls + count; call++) {
-        if (call->indirect)
-            return true;
-        if (called && (call->target ? caller->module == called->module : call->callee != NULL) &&
-            is_function_at(called->module,
-                           call->target ?: module_find_export(called->module, call->callee),
-                           code - called->bias))
-            return true;
-    }
-    return false;
+    return caller && call_reaches(caller->module, return_address - caller->bias, called.module,
+                                  called.address);
 }
 
 bool frames_are_one_chain(const struct walk_request *request, const __u64 *frames, uint32_t depth)
