@@ -4,7 +4,6 @@
 
 #include "binary/code/call_targets.h"
 #include "binary/code/calls.h"
-#include "binary/unwind/unwind_rows.h"
 
 /* These bound the search through code that has no rows. */
 #define MAX_FRAME_BYTES (64 << 10)
@@ -69,27 +68,9 @@ static const struct mapping *mapping_with_file(const struct address_space *space
     return mapping && mapping->module ? mapping : NULL;
 }
 
-const struct unwind_row *find_unwind_row(const struct address_space *space, uint64_t address,
-                                         uint64_t time_ns)
-{
-    const struct mapping *mapping = mapping_with_file(space, address, time_ns);
-
-    if (!mapping)
-        return NULL;
-
-    uint64_t offset = address % UNWIND_PAGE_SIZE;
-    size_t count;
-    const struct unwind_row *rows =
-        unwind_rows(mapping->module, address - offset - mapping->bias, &count);
-
-    for (; count > 1; count -= count / 2)
-        rows += rows[count / 2].page_offset <= offset ? count / 2 : 0;
-    return count && rows->page_offset <= offset && rows->cfa_rule != CFA_UNKNOWN ? rows : NULL;
-}
-
 static const struct unwind_row *row_at(const struct walker *walker, uint64_t address)
 {
-    return find_unwind_row(walker->request->space, address, walker->request->time_ns);
+    return address_space_row(walker->request->space, address, walker->request->time_ns);
 }
 
 static bool is_system_code(const struct walker *walker, uint64_t address)
@@ -277,6 +258,10 @@ static enum walk_outcome walk(struct walker *walker, struct unwind_registers reg
         walked += frames_to_convince && !is_system_code(walker, unwind_code_address(&registers));
 
         enum unwind_result result = unwind_step(row, &registers, walker->read, walker->memory);
+        uint64_t *top = walker->request->top;
+
+        if (result == UNWIND_ROOT && top)
+            *top = MAX(*top, unwind_stack_pointer(&registers));
         if (result != UNWIND_CALLER)
             return result == UNWIND_ROOT ? WALK_COMPLETE : WALK_FAILED;
     }

@@ -19,11 +19,8 @@ struct walk_request {
     bool reads_beyond_copy; /* from memory_fd */
     bool is_trial; /* it starts at a guess, and so makes none to cross code that has no rows */
     struct unwind_registers *last_registers; /* unless NULL, set to those of the last frame */
+    uint64_t *top; /* unless NULL, raised to the stack pointer of the outermost frame */
 };
-
-/* NULL if nothing says how to step out of the code at address. */
-const struct unwind_row *find_unwind_row(const struct address_space *space, uint64_t address,
-                                         uint64_t time_ns);
 
 /* Appends to the *depth frames that are there, up to MAX_FRAMES. */
 enum walk_outcome finish_walk(const struct walk_request *request, __u64 *frames, uint32_t *depth);

@@ -1,11 +1,20 @@
 #include "target/address_space.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "binary/ranges.h"
 #include "binary/symbols/symbols.h"
+#include "binary/unwind/unwind_rows.h"
 
 /* No sample waits this long to be resolved. */
 #define HISTORY_NS (10000 * NS_PER_MS)
+
+#define RECENT_ROW_BITS 9
+
+struct recent_row {
+    uint64_t address;
+    const struct unwind_row *row;
+};
 
 /* Mappings that overlap are one stretch, so stretches do not. */
 struct stretch {
@@ -36,6 +45,7 @@ void address_space_init(struct address_space *space, const struct address_space 
                            : g_array_new(FALSE, FALSE, sizeof(struct mapping)),
         .stretches = parent ? g_array_ref(parent->stretches)
                             : g_array_new(FALSE, FALSE, sizeof(struct stretch)),
+        .recent_rows = g_new0(struct recent_row, 1 << RECENT_ROW_BITS),
     };
 }
 
@@ -43,6 +53,7 @@ void address_space_clear(struct address_space *space)
 {
     g_array_unref(space->mappings);
     g_array_unref(space->stretches);
+    g_free(space->recent_rows);
 }
 
 static void add_stretch(struct address_space *space, guint index)
@@ -104,6 +115,7 @@ struct mapping *address_space_add(struct address_space *space, const struct mapp
     if (added.replaces) {
         space->settled_ns = MAX(space->settled_ns, added.mapped_ns);
         forget_history(space, &added);
+        memset(space->recent_rows, 0, sizeof(struct recent_row) << RECENT_ROW_BITS);
     }
     g_array_append_val(space->mappings, added);
 
@@ -136,6 +148,37 @@ const struct mapping *address_space_find(const struct address_space *space, uint
             return mapping;
     }
     return NULL;
+}
+
+static const struct unwind_row *find_row(const struct mapping *mapping, uint64_t address)
+{
+    if (!mapping || !mapping->module)
+        return NULL;
+
+    uint64_t offset = address % UNWIND_PAGE_SIZE;
+    size_t count;
+    const struct unwind_row *rows =
+        unwind_rows(mapping->module, address - offset - mapping->bias, &count);
+
+    for (; count > 1; count -= count / 2)
+        rows += rows[count / 2].page_offset <= offset ? count / 2 : 0;
+    return count && rows->page_offset <= offset && rows->cfa_rule != CFA_UNKNOWN ? rows : NULL;
+}
+
+const struct unwind_row *address_space_row(const struct address_space *space, uint64_t address,
+                                           uint64_t time_ns)
+{
+    struct recent_row *recent =
+        &space->recent_rows[address * HASH_MULTIPLIER >> (64 - RECENT_ROW_BITS)];
+    bool is_settled = time_ns >= space->settled_ns;
+
+    if (is_settled && recent->address == address)
+        return recent->row;
+
+    const struct unwind_row *row = find_row(address_space_find(space, address, time_ns), address);
+    if (is_settled && row)
+        *recent = (struct recent_row){address, row};
+    return row;
 }
 
 struct code_location mapping_locate(const struct mapping *mapping, uint64_t address,

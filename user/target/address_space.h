@@ -25,6 +25,7 @@ struct address_space {
     GArray *stretches; /* the same by address, for look-ups */
     /* The same address means the same code at all times from this one on. */
     uint64_t settled_ns;
+    struct recent_row *recent_rows; /* of addresses since then */
 };
 
 void address_space_init(struct address_space *space, const struct address_space *parent);
@@ -37,6 +38,10 @@ bool address_space_has(const struct address_space *space, const struct module *m
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
                                          uint64_t time_ns);
+
+/* NULL if nothing says how to step out of the code at address. */
+const struct unwind_row *address_space_row(const struct address_space *space, uint64_t address,
+                                           uint64_t time_ns);
 
 /* An address in a mapping, which may be NULL. */
 struct code_location mapping_locate(const struct mapping *mapping, uint64_t address,

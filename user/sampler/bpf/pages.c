@@ -142,7 +142,7 @@ void pages_load(struct pages *pages, const struct image *image, uint64_t address
         g_hash_table_insert(pages->images, GUINT_TO_POINTER(image->id), loaded);
     }
     if (g_hash_table_contains(loaded->pages, GSIZE_TO_POINTER(page))) {
-        pages->met_unloadable |= !find_unwind_row(&image->space, address, monotonic_ns());
+        pages->met_unloadable |= !address_space_row(&image->space, address, monotonic_ns());
         return;
     }
     if (load(pages, image, loaded, page)) {

@@ -45,16 +45,19 @@ static void identify(struct task_record *record, const struct record_id *id)
     record->time_ns = id->time_ns;
 }
 
-static bool decode_sample(const struct timer_record *sample, struct task_record *record)
+static bool decode_sample(const struct timer_record *sample, GHashTable *stack_tops,
+                          struct task_record *record)
 {
     if (sample->abi == PERF_SAMPLE_REGS_ABI_NONE)
         return false;
 
-    uint64_t size = sample->room ? *(const uint64_t *)(sample->stack + sample->room) : 0;
+    uint64_t filled = sample->room ? *(const uint64_t *)(sample->stack + sample->room) : 0;
+    struct unwind_registers registers = registers_of_sample(&sample->registers);
+    size_t size =
+        size_below_top(stack_tops, (pid_t)sample->id.tid, unwind_stack_pointer(&registers), filled);
     struct stack_copy *copy = g_malloc(sizeof(*copy) + size);
 
-    *copy =
-        (struct stack_copy){registers_of_sample(&sample->registers), NO_SYSTEM_CALL, .size = size};
+    *copy = (struct stack_copy){registers, NO_SYSTEM_CALL, .size = size};
     memcpy(copy->bytes, sample->stack, size);
     if (sample->fault_address)
         copy->faults = sample->period;
@@ -81,13 +84,14 @@ static enum task_news kind_of_switch(uint16_t details)
     return details & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? TASK_PREEMPTED : TASK_FELL_ASLEEP;
 }
 
-bool decode_record(const struct perf_event_header *header, struct task_record *record)
+bool decode_record(const struct perf_event_header *header, GHashTable *stack_tops,
+                   struct task_record *record)
 {
     const struct birth_record *birth = (const void *)header;
     const struct name_record *renamed = (const void *)header;
 
     if (header->type == PERF_RECORD_SAMPLE)
-        return decode_sample((const void *)header, record);
+        return decode_sample((const void *)header, stack_tops, record);
     identify(record, (const struct record_id *)((const char *)header + header->size) - 1);
     switch (header->type) {
     case PERF_RECORD_SWITCH:

@@ -12,4 +12,5 @@
 void decoding_choose_fields(struct perf_event_attr *event, uint32_t copy_bytes);
 
 /* Fills in all but the CPU. Returns false for a record of no interest. */
-bool decode_record(const struct perf_event_header *header, struct task_record *record);
+bool decode_record(const struct perf_event_header *header, GHashTable *stack_tops,
+                   struct task_record *record);

@@ -27,6 +27,7 @@ struct drain {
     int stop_fd;
 
     GMutex lock; /* for the rest, and for reading the buffers */
+    GHashTable *stack_tops;
     struct sleep_watch *sleepers;
     struct python_watch *python;
     GArray *recent; /* an earlier record may be in a buffer that was read just before */
@@ -62,7 +63,7 @@ static bool gather(struct drain *drain)
     guint count = 0;
 
     drain->complete_ns = monotonic_ns();
-    rings_read(drain->rings, drain->recent);
+    rings_read(drain->rings, drain->stack_tops, drain->recent);
     g_array_sort(drain->recent, by_time);
     for (; count < drain->recent->len; count++) {
         const struct task_record *record = &g_array_index(drain->recent, struct task_record, count);
@@ -117,6 +118,7 @@ static void release(struct drain *drain)
     close(drain->stop_fd);
     sleep_watch_free(drain->sleepers);
     python_watch_free(drain->python);
+    g_hash_table_unref(drain->stack_tops);
     records_free(drain->recent);
     records_free(drain->backlog);
     g_mutex_clear(&drain->lock);
@@ -126,14 +128,17 @@ static void release(struct drain *drain)
 struct drain *drain_start(struct rings *rings, uint64_t period_ns, GError **error)
 {
     struct drain *drain = g_new(struct drain, 1);
+    GHashTable *stack_tops = g_hash_table_new(NULL, NULL);
 
     *drain = (struct drain){
         .rings = rings,
         .period_ns = period_ns,
         .news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .stop_fd = eventfd(0, EFD_CLOEXEC),
-        .sleepers = sleep_watch_new(period_ns, cpu_mask_count(rings_cpus(rings)) ==
-                                                   cpu_mask_count(&host_topology()->online)),
+        .stack_tops = stack_tops,
+        .sleepers = sleep_watch_new(period_ns, stack_tops,
+                                    cpu_mask_count(rings_cpus(rings)) ==
+                                        cpu_mask_count(&host_topology()->online)),
         .python = python_watch_new(),
         .recent = records_new(),
         .backlog = records_new(),
@@ -169,6 +174,16 @@ void drain_watch_python(struct drain *drain, pid_t pid, const struct python_thre
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&drain->lock);
 
     python_watch_add(drain->python, pid, thread);
+}
+
+void drain_set_stack_top(struct drain *drain, pid_t tid, uint64_t top)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&drain->lock);
+
+    if (top)
+        g_hash_table_insert(drain->stack_tops, GINT_TO_POINTER(tid), GSIZE_TO_POINTER(top));
+    else
+        g_hash_table_remove(drain->stack_tops, GINT_TO_POINTER(tid));
 }
 
 int drain_fd(const struct drain *drain)

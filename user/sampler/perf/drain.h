@@ -18,6 +18,9 @@ void drain_insert(struct drain *drain, const struct task_record *record);
 /* From now on, the thread's Python frames are read at each tick. */
 void drain_watch_python(struct drain *drain, pid_t pid, const struct python_thread *thread);
 
+/* From now on, copies of the thread's stack end at this address. 0 undoes that. */
+void drain_set_stack_top(struct drain *drain, pid_t tid, uint64_t top);
+
 /* Readable when a thread was born or has ended, or code was mapped. */
 int drain_fd(const struct drain *drain);
 

@@ -83,7 +83,7 @@ static bool ends_call(const struct frozen_stack *stack, __u64 word, enum last_ca
     void *kinds = NULL;
 
     if (location.module && !g_hash_table_lookup_extended(stack->call_kinds, key, NULL, &kinds)) {
-        if (find_unwind_row(request->space, word - 1, request->time_ns))
+        if (address_space_row(request->space, word - 1, request->time_ns))
             kinds =
                 GUINT_TO_POINTER(kinds_of_call(request->space, location.module, location.address));
         g_hash_table_insert(stack->call_kinds, key, kinds);
@@ -147,7 +147,7 @@ static void find_best_chain(const struct frozen_stack *stack, enum last_call las
     int tried = 0;
     __u64 word;
 
-    trial.reads_beyond_copy = trial.is_trial = true;
+    trial.is_trial = true;
     best->depth = best->shared = 0;
     for (size_t at = 0; at + sizeof(word) <= request->copy->size && tried < MOST_TRIED_WALKS;
          at += sizeof(word)) {

@@ -18,8 +18,8 @@ enum task_news {
     TASK_SAMPLED, /* these seven come with a copy of the stack */
     TASK_FAULTED,
     TASK_FOUND_ASLEEP,
-    TASK_FOUND_SILENT, /* its timers give no samples. The copy lies around its last stack pointer */
-    TASK_PROBED,       /* the same at any moment, as some of its time goes to the kernel */
+    TASK_FOUND_SILENT,    /* its timers give no samples. The copy is a frozen one */
+    TASK_PROBED,          /* the same at any moment, as some of its time goes to the kernel */
     TASK_FOUND_YIELDING,  /* the same, as it gives its CPU away whenever it gets it */
     TASK_FOUND_PREEMPTED, /* the same, from the wait before those turns */
     TASK_FOUND_IN_PYTHON, /* its copy has the words of abi/python.h */
@@ -39,11 +39,23 @@ struct stack_copy {
     int32_t system_call; /* that it is in or returns from: a number, UNKNOWN_SYSTEM_CALL or none */
     __u64 arguments[3];
     uint32_t futex_owner;
+    bool is_frozen;    /* it has no registers, and lies around the last known stack pointer */
     uint64_t faults;   /* that a fault stands for */
     uint64_t began_ns; /* a sleeper was read from then until the record's time */
     uint32_t size;
     uint8_t bytes[]; /* from the stack pointer on */
 };
+
+/*
+ * Most of a copy lies above the thread's outermost frame, in its TLS or the environment. Returns
+ * the size without that. `tops` has the addresses of those frames, by tid.
+ */
+static inline size_t size_below_top(GHashTable *tops, pid_t tid, uint64_t address, size_t size)
+{
+    uint64_t top = GPOINTER_TO_SIZE(g_hash_table_lookup(tops, GINT_TO_POINTER(tid)));
+
+    return top < address ? size : MIN(top - address, size);
+}
 
 struct task_change {
     bool has_event; /* a process was born, ran a new program or mapped code */

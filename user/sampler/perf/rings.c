@@ -227,7 +227,8 @@ static void add_gap(GArray *records, uint64_t from_ns)
 }
 
 /* The kernel reports a loss only once it has room again, so a full buffer is taken as one. */
-static void read_ring(struct rings *rings, struct ring *ring, GArray *records)
+static void read_ring(struct rings *rings, struct ring *ring, GHashTable *stack_tops,
+                      GArray *records)
 {
     struct perf_event_mmap_page *control = ring->control;
     uint64_t full = control->data_tail + rings->ring_bytes - copy_bytes(rings) - SAMPLE_HEAD_BYTES;
@@ -238,7 +239,7 @@ static void read_ring(struct rings *rings, struct ring *ring, GArray *records)
         const struct perf_event_header *header = perf_record_at(control, at, &rings->spare);
         struct task_record record = {.cpu = ring->cpu};
 
-        if (decode_record(header, &record)) {
+        if (decode_record(header, stack_tops, &record)) {
             g_array_append_val(records, record);
             ring->last_ns = record.time_ns;
         }
@@ -251,8 +252,8 @@ static void read_ring(struct rings *rings, struct ring *ring, GArray *records)
         add_gap(records, full_ns + 1);
 }
 
-void rings_read(struct rings *rings, GArray *records)
+void rings_read(struct rings *rings, GHashTable *stack_tops, GArray *records)
 {
     for (guint i = 0; i < rings->list->len; i++)
-        read_ring(rings, ring_at(rings, i), records);
+        read_ring(rings, ring_at(rings, i), stack_tops, records);
 }

@@ -19,4 +19,4 @@ int rings_fd(const struct rings *rings);
 const struct cpu_mask *rings_cpus(const struct rings *rings);
 
 /* Empties the buffers into an array of struct task_record, which is then out of order. */
-void rings_read(struct rings *rings, GArray *records);
+void rings_read(struct rings *rings, GHashTable *stack_tops, GArray *records);

@@ -155,7 +155,7 @@ static bool walk_frozen_stack(const struct frozen_stack *frozen, enum task_news 
 }
 
 struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
-                              const struct task_record *record, GArray *recent)
+                              const struct task_record *record, struct known_stack *known)
 {
     const struct stack_copy *copy = record->copy;
     struct stack_bytes bytes = {unwind_stack_pointer(&copy->registers), copy->size, copy->bytes};
@@ -165,18 +165,20 @@ struct sighting *sighting_new(struct stack_reader *reader, const struct image *i
     struct sighting *sighting = g_rc_box_new0(struct sighting);
     uint64_t cut = 0;
 
-    if (record->news >= TASK_FOUND_SILENT) {
+    if (copy->is_frozen) {
+        request.reads_beyond_copy = bytes.address + bytes.size != known->top;
         request.memory_fd = outer_frames_memory(reader->outer, image->id, record->tid);
-        if (!walk_frozen_stack(&(struct frozen_stack){&request, recent, reader->call_kinds},
+        if (!walk_frozen_stack(&(struct frozen_stack){&request, known->recent, reader->call_kinds},
                                record->news, frames, &stack, sighting)) {
             g_rc_box_release(sighting);
             return NULL;
         }
     } else {
+        request.top = &known->top;
         stack.outcome = walk_beyond_copy(reader->outer, &request, image->id, record->tid, frames,
                                          &stack.depth, &cut);
         if (stack.outcome == WALK_COMPLETE)
-            g_array_append_vals(g_array_set_size(recent, 0), frames, stack.depth);
+            g_array_append_vals(g_array_set_size(known->recent, 0), frames, stack.depth);
     }
     if (stack.outcome == WALK_FAILED)
         keep_cut_stack(reader, sighting, &stack, cut);

@@ -15,17 +15,20 @@ struct sighting {
     bool is_in_python;   /* of a version that can be read */
 };
 
+/* What a thread's whole stacks have shown. */
+struct known_stack {
+    GArray *recent; /* the frames of the latest */
+    uint64_t top;   /* the highest address of an outermost frame, or 0 */
+};
+
 struct stack_reader;
 
 struct stack_reader *stack_reader_new(struct stacks *stacks);
 void stack_reader_free(struct stack_reader *reader);
 
-/*
- * Release it with g_rc_box_release(). NULL for a silent thread whose stack tells nothing. `recent`
- * is the thread's own, and is kept filled with the frames of its latest whole stack.
- */
+/* Release it with g_rc_box_release(). NULL for a silent thread whose stack tells nothing. */
 struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
-                              const struct task_record *record, GArray *recent);
+                              const struct task_record *record, struct known_stack *known);
 
 /* The ids of two kernel stacks of one frame. */
 enum kernel_place {

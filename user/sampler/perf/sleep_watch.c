@@ -55,6 +55,7 @@ struct watched_thread {
 
 struct sleep_watch {
     uint64_t period_ns;
+    GHashTable *stack_tops;
     bool sees_all_cpus;
     GHashTable *threads; /* by tid */
     GPtrArray *due;
@@ -72,11 +73,12 @@ static void free_thread(void *data)
     g_free(thread);
 }
 
-struct sleep_watch *sleep_watch_new(uint64_t period_ns, bool sees_all_cpus)
+struct sleep_watch *sleep_watch_new(uint64_t period_ns, GHashTable *stack_tops, bool sees_all_cpus)
 {
     struct sleep_watch *watch = g_new0(struct sleep_watch, 1);
 
     watch->period_ns = period_ns;
+    watch->stack_tops = stack_tops;
     watch->sees_all_cpus = sees_all_cpus;
     watch->threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
     watch->due = g_ptr_array_new();
@@ -206,7 +208,14 @@ static int read_fields(struct watched_thread *thread, uint64_t fields[MOST_FIELD
     return count;
 }
 
-static struct stack_copy *copy_sleeper(pid_t tid, const uint64_t *fields, int count)
+static size_t read_stack(const struct sleep_watch *watch, pid_t tid, uint64_t start, void *to,
+                         size_t size)
+{
+    return memory_read(tid, start, to, size_below_top(watch->stack_tops, tid, start, size));
+}
+
+static struct stack_copy *copy_sleeper(const struct sleep_watch *watch, pid_t tid,
+                                       const uint64_t *fields, int count)
 {
     struct stack_copy *copy = g_malloc(sizeof(*copy) + COPY_BYTES);
     struct mutex_head head;
@@ -215,7 +224,7 @@ static struct stack_copy *copy_sleeper(pid_t tid, const uint64_t *fields, int co
                                 .system_call = (int32_t)fields[0]};
     if (count == MOST_FIELDS)
         memcpy(copy->arguments, fields + 1, sizeof(copy->arguments));
-    copy->size = memory_read(tid, fields[count - 2], copy->bytes, COPY_BYTES);
+    copy->size = read_stack(watch, tid, fields[count - 2], copy->bytes, COPY_BYTES);
     if (copy->system_call == SYS_futex &&
         memory_read(tid, copy->arguments[0], &head, sizeof(head)) == sizeof(head) && head.lock)
         copy->futex_owner = head.owner;
@@ -239,7 +248,7 @@ static void look_at(struct sleep_watch *watch, struct watched_thread *thread, GA
     if (is_asleep && stage == SLEEP_UNREAD) {
         thread->has_shown_sleep = true;
         record.news = TASK_FOUND_ASLEEP;
-        record.copy = copy_sleeper(thread->tid, fields, count);
+        record.copy = copy_sleeper(watch, thread->tid, fields, count);
         record.copy->began_ns = thread->read_ns;
         record.time_ns = monotonic_ns();
     } else if (count == 0) {
@@ -257,18 +266,20 @@ static void look_at(struct sleep_watch *watch, struct watched_thread *thread, GA
 }
 
 /* /proc says only that such a thread runs, but its stack stands still. */
-static struct stack_copy *read_frozen_stack(const struct watched_thread *thread)
+static struct stack_copy *read_frozen_stack(const struct sleep_watch *watch,
+                                            const struct watched_thread *thread)
 {
     uint64_t began_ns = monotonic_ns();
     struct stack_copy *copy = g_malloc(sizeof(*copy) + 2 * COPY_BYTES);
     uint64_t start = thread->stack_pointer - COPY_BYTES;
-    size_t size = memory_read(thread->tid, start, copy->bytes, 2 * COPY_BYTES);
+    size_t size = read_stack(watch, thread->tid, start, copy->bytes, 2 * COPY_BYTES);
 
     /* The stack may not reach that deep. */
     if (!size)
-        size = memory_read(thread->tid, start = thread->stack_pointer, copy->bytes, COPY_BYTES);
+        size =
+            read_stack(watch, thread->tid, start = thread->stack_pointer, copy->bytes, COPY_BYTES);
     *copy = (struct stack_copy){registers_of_sleeper(0, start), .system_call = UNKNOWN_SYSTEM_CALL,
-                                .began_ns = began_ns, .size = size};
+                                .is_frozen = true, .began_ns = began_ns, .size = size};
     return copy;
 }
 
@@ -295,16 +306,17 @@ static bool is_unread_yielder(const struct sleep_watch *watch, const struct watc
            is_long_silence(watch, now_ns - thread->sampled_ns);
 }
 
-static void read_yielder(struct watched_thread *thread, GArray *records)
+static void read_yielder(const struct sleep_watch *watch, struct watched_thread *thread,
+                         GArray *records)
 {
     thread->read_preemptions = thread->preemptions;
     if (thread->preemptions == 1) {
-        thread->first_wait = read_frozen_stack(thread);
+        thread->first_wait = read_frozen_stack(watch, thread);
         return;
     }
     if (thread->first_wait)
         add_copy(records, thread, TASK_FOUND_PREEMPTED, g_steal_pointer(&thread->first_wait));
-    add_copy(records, thread, TASK_FOUND_YIELDING, read_frozen_stack(thread));
+    add_copy(records, thread, TASK_FOUND_YIELDING, read_frozen_stack(watch, thread));
 }
 
 /* All threads together get at most one probe in each period of probes. */
@@ -334,18 +346,18 @@ static void look_at_silent_threads(struct sleep_watch *watch, uint64_t end_ns, G
             yielder = thread;
         if (is_due_for_probe(watch, thread, now_ns))
             thread->probed_ns = now_ns =
-                add_copy(records, thread, TASK_PROBED, read_frozen_stack(thread));
+                add_copy(records, thread, TASK_PROBED, read_frozen_stack(watch, thread));
         if (!is_long_silence(watch, silent_ns(thread, now_ns)))
             continue;
         watch->last_needed_ns = now_ns =
-            add_copy(records, thread, TASK_FOUND_SILENT, read_frozen_stack(thread));
+            add_copy(records, thread, TASK_FOUND_SILENT, read_frozen_stack(watch, thread));
         thread->gap_ns = now_ns;
         thread->silent_ns = 0;
         thread->running_since_ns = thread->running_since_ns ? now_ns : 0;
     }
     /* One for each look: where threads yield, the collector is short of CPU too. */
     if (yielder)
-        read_yielder(yielder, records);
+        read_yielder(watch, yielder, records);
 }
 
 /* A thread's first sleep has no earlier one to stand in for it. */

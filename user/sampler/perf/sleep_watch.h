@@ -9,7 +9,7 @@
 struct sleep_watch;
 
 /* sees_all_cpus: else a thread can fall asleep on a CPU that does not report it. */
-struct sleep_watch *sleep_watch_new(uint64_t period_ns, bool sees_all_cpus);
+struct sleep_watch *sleep_watch_new(uint64_t period_ns, GHashTable *stack_tops, bool sees_all_cpus);
 void sleep_watch_free(struct sleep_watch *watch);
 
 /* Give it every record, in order. */

@@ -9,7 +9,7 @@
 struct task {
     struct thread_identity identity;
     struct history *history;
-    GArray *recent_frames;
+    struct known_stack stack;
     struct python_trail *python; /* NULL until it is seen in the interpreter */
     uint32_t allowed_cpus;
     bool knows_cpus; /* they were asked for since the last claim */
@@ -35,7 +35,7 @@ struct tasks {
 static void free_task(void *task)
 {
     history_free(((struct task *)task)->history);
-    g_array_unref(((struct task *)task)->recent_frames);
+    g_array_unref(((struct task *)task)->stack.recent);
     python_trail_free(((struct task *)task)->python);
     g_free(task);
 }
@@ -115,7 +115,7 @@ static struct task *add_task(struct tasks *tasks, const struct task_record *reco
         g_strlcpy(task->identity.name, name ?: "", sizeof(task->identity.name));
     }
     task->history = history_new(tasks->period_ns, record->time_ns, state);
-    task->recent_frames = g_array_new(FALSE, FALSE, sizeof(__u64));
+    task->stack.recent = g_array_new(FALSE, FALSE, sizeof(__u64));
     images_find(tasks->images, &task->identity);
     g_ptr_array_add(tasks->all, task);
     g_hash_table_insert(tasks->alive, GINT_TO_POINTER(record->tid), task);
@@ -203,6 +203,7 @@ void tasks_hear(struct tasks *tasks, struct drain *drain, const struct task_reco
     }
     if (record->news == TASK_EXITED) {
         end_task(tasks, record->tid, record->time_ns);
+        drain_set_stack_top(drain, record->tid, 0);
         return;
     }
     /* The record of its birth was lost. */
@@ -220,8 +221,11 @@ void tasks_hear(struct tasks *tasks, struct drain *drain, const struct task_reco
         return;
     }
 
+    uint64_t top = task->stack.top;
     struct sighting *sighting =
-        image ? sighting_new(tasks->reader, image, record, task->recent_frames) : NULL;
+        image ? sighting_new(tasks->reader, image, record, &task->stack) : NULL;
+    if (task->stack.top != top)
+        drain_set_stack_top(drain, record->tid, task->stack.top);
     if (sighting && sighting->is_in_python && !task->runs_python)
         watch_python(task, drain, image, record);
     history_add(task->history, record, sighting);
