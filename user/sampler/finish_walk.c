@@ -92,15 +92,6 @@ bool call_can_lead_to(const struct walk_request *request, uint64_t return_addres
                                   called.address);
 }
 
-bool frames_are_one_chain(const struct walk_request *request, const __u64 *frames, uint32_t depth)
-{
-    for (uint32_t i = 1; i < depth; i++) {
-        if (!call_can_lead_to(request, frames[i], (frames[i - 1] & ~FRAME_INTERRUPTED) - 1))
-            return false;
-    }
-    return true;
-}
-
 enum way_in {
     NO_WAY,
     BY_POINTER,
@@ -242,7 +233,8 @@ static enum walk_outcome walk(struct walker *walker, struct unwind_registers reg
                               uint32_t frames_to_convince)
 {
     for (uint32_t walked = 1; *walker->depth < MAX_FRAMES;) {
-        const struct unwind_row *row = row_at(walker, unwind_code_address(&registers));
+        uint64_t code = unwind_code_address(&registers);
+        const struct unwind_row *row = row_at(walker, code);
 
         walker->frames[(*walker->depth)++] =
             registers.ip | (registers.interrupted ? FRAME_INTERRUPTED : 0);
@@ -255,7 +247,7 @@ static enum walk_outcome walk(struct walker *walker, struct unwind_registers reg
         if (unwind_lacks_frame_pointer(row, &registers))
             return guess_frame(walker, &registers);
         /* The loader's frames from the program's start lie about in large frames. */
-        walked += frames_to_convince && !is_system_code(walker, unwind_code_address(&registers));
+        walked += frames_to_convince && !is_system_code(walker, code);
 
         enum unwind_result result = unwind_step(row, &registers, walker->read, walker->memory);
         uint64_t *top = walker->request->top;
@@ -264,6 +256,8 @@ static enum walk_outcome walk(struct walker *walker, struct unwind_registers reg
             *top = MAX(*top, unwind_stack_pointer(&registers));
         if (result != UNWIND_CALLER)
             return result == UNWIND_ROOT ? WALK_COMPLETE : WALK_FAILED;
+        if (walker->request->is_trial && !call_can_lead_to(walker->request, registers.ip, code))
+            return WALK_FAILED;
     }
     return WALK_TOO_DEEP;
 }

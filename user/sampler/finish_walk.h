@@ -17,7 +17,7 @@ struct walk_request {
     const struct stack_bytes *copy;    /* if NULL, the stack is read from memory_fd */
     int memory_fd;
     bool reads_beyond_copy; /* from memory_fd */
-    bool is_trial; /* it starts at a guess, and so makes none to cross code that has no rows */
+    bool is_trial; /* it starts at a guess, so each call must fit, and all code have rows */
     struct unwind_registers *last_registers; /* unless NULL, set to those of the last frame */
     uint64_t *top; /* unless NULL, raised to the stack pointer of the outermost frame */
 };
@@ -27,6 +27,3 @@ enum walk_outcome finish_walk(const struct walk_request *request, __u64 *frames,
 
 /* Whether the call before a return address can have led to the code at another address. */
 bool call_can_lead_to(const struct walk_request *request, uint64_t return_address, uint64_t code);
-
-/* The same for each frame and its caller. Frames that have returned fail it at some link. */
-bool frames_are_one_chain(const struct walk_request *request, const __u64 *frames, uint32_t depth);

@@ -65,6 +65,16 @@ static uint64_t key_of(const struct walk_request *rest, uint32_t image)
     return stack_hash_add(stack_hash_add(image, start), unwind_stack_pointer(&rest->registers));
 }
 
+/* Frames that have returned fail this at some link. */
+static bool are_one_chain(const struct walk_request *request, const __u64 *frames, uint32_t depth)
+{
+    for (uint32_t i = 1; i < depth; i++) {
+        if (!call_can_lead_to(request, frames[i], (frames[i - 1] & ~FRAME_INTERRUPTED) - 1))
+            return false;
+    }
+    return true;
+}
+
 /* The thread may have overwritten the middle of a chain, so a doubtful one displaces no proven. */
 static bool remember(struct known_chain *known, uint64_t key, const struct walk_request *request,
                      const __u64 *frames, uint32_t depth)
@@ -74,7 +84,7 @@ static bool remember(struct known_chain *known, uint64_t key, const struct walk_
     if (known->key == key && known->depth == depth && memcmp(known->frames, frames, bytes) == 0)
         return true;
 
-    bool is_proven = frames_are_one_chain(request, frames, depth);
+    bool is_proven = are_one_chain(request, frames, depth);
     if (!is_proven && known->key == key && known->is_proven)
         return false;
     g_free(known->frames);

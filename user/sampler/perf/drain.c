@@ -13,7 +13,6 @@
 
 /* Waking takes a CPU from the target, so it happens at each tick only while threads sleep or run
  * Python. */
-#define ATTENTIVE_FOR_NS NS_PER_SECOND
 #define SHORTEST_REST_NS NS_PER_MS
 #define LONGEST_REST_NS (10 * NS_PER_MS)
 /* Beyond this the buffers are left to overflow, which is counted. */
@@ -93,10 +92,9 @@ static uint64_t make_round(struct drain *drain)
 
     bool python_runs = python_watch_look(drain->python, drain->recent);
     uint64_t now = monotonic_ns();
-    uint64_t interval_ns =
-        python_runs || now - sleep_watch_last_needed_ns(drain->sleepers) < ATTENTIVE_FOR_NS
-            ? SHORTEST_REST_NS
-            : LONGEST_REST_NS;
+    uint64_t interval_ns = python_runs || sleep_watch_is_attentive(drain->sleepers, now)
+                               ? SHORTEST_REST_NS
+                               : LONGEST_REST_NS;
     /* Just after a tick, most sleepers are those that the tick has met. */
     interval_ns = (interval_ns + drain->period_ns - 1) / drain->period_ns * drain->period_ns;
     return MIN(interval_ns - now % interval_ns, LONGEST_REST_NS);

@@ -165,8 +165,7 @@ static void find_best_chain(const struct frozen_stack *stack, enum last_call las
 
         bool is_better =
             chain.shared == best->shared ? chain.depth > best->depth : chain.shared > best->shared;
-        if ((chain.shared || !stack->recent->len) && is_better &&
-            frames_are_one_chain(request, chain.frames, chain.depth)) {
+        if ((chain.shared || !stack->recent->len) && is_better) {
             chain.frames[0] = word;
             *best = chain;
         }

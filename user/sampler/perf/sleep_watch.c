@@ -16,6 +16,10 @@
 #define LONGEST_LOOK_NS NS_PER_MS
 /* A thread that has been preempted for longer may have moved to another CPU. */
 #define USUAL_ABSENCE_NS (10 * NS_PER_MS)
+/* Frequent looks take a CPU from the target, so they go on only while it is hidden from its timers
+ * for one part in this many. */
+#define ATTENTION_PER_HIDDEN_TIME 200
+#define LONGEST_ATTENTION_NS NS_PER_SECOND
 #define COPY_BYTES (16 << 10)
 /* In periods: two timers have given no sample. */
 #define SILENT_PERIODS 2.25
@@ -39,6 +43,7 @@ struct watched_thread {
     enum sleep_stage stage;
     uint64_t read_ns;
     bool has_shown_sleep;
+    uint64_t fell_asleep_ns;   /* or 0, once it has had a CPU again */
     uint64_t asleep_ns;        /* when it was last known to be */
     uint64_t stack_pointer;    /* at its latest sample, or 0 */
     uint64_t silent_ns;        /* its time on a CPU since then, or since it was read */
@@ -59,7 +64,7 @@ struct sleep_watch {
     bool sees_all_cpus;
     GHashTable *threads; /* by tid */
     GPtrArray *due;
-    uint64_t last_needed_ns;
+    uint64_t attentive_until_ns;
     bool was_refused;
 };
 
@@ -105,6 +110,13 @@ static struct watched_thread *thread_of(struct sleep_watch *watch, const struct 
     return thread;
 }
 
+static void earn_attention(struct sleep_watch *watch, uint64_t now_ns, uint64_t hidden_ns)
+{
+    watch->attentive_until_ns =
+        MIN(MAX(watch->attentive_until_ns, now_ns) + ATTENTION_PER_HIDDEN_TIME * hidden_ns,
+            now_ns + LONGEST_ATTENTION_NS);
+}
+
 static void mark_unread(G_GNUC_UNUSED void *tid, void *thread, G_GNUC_UNUSED void *unused)
 {
     ((struct watched_thread *)thread)->stage = SLEEP_UNREAD;
@@ -147,6 +159,23 @@ static void note_sample(struct watched_thread *thread, const struct task_record 
     thread->running_since_ns = record->time_ns;
 }
 
+static void note_sleep(struct watched_thread *thread, uint64_t time_ns)
+{
+    note_switch_out(thread, time_ns);
+    thread->stage = SLEEP_UNREAD;
+    thread->preemptions = 0;
+    thread->fell_asleep_ns = thread->asleep_ns = time_ns;
+}
+
+static void note_turn(struct sleep_watch *watch, struct watched_thread *thread, uint64_t time_ns)
+{
+    if (thread->fell_asleep_ns)
+        earn_attention(watch, time_ns, time_ns - MIN(thread->fell_asleep_ns, time_ns));
+    thread->fell_asleep_ns = 0;
+    thread->stage = NOT_ASLEEP;
+    thread->running_since_ns = thread->turn_began_ns = time_ns;
+}
+
 void sleep_watch_hear(struct sleep_watch *watch, const struct task_record *record)
 {
     switch (record->news) {
@@ -158,20 +187,14 @@ void sleep_watch_hear(struct sleep_watch *watch, const struct task_record *recor
         note_preemption(thread_of(watch, record), record->time_ns);
         break;
     case TASK_FELL_ASLEEP:
-        note_switch_out(thread_of(watch, record), record->time_ns);
-        thread_of(watch, record)->stage = SLEEP_UNREAD;
-        thread_of(watch, record)->preemptions = 0;
-        thread_of(watch, record)->asleep_ns = record->time_ns;
-        watch->last_needed_ns = record->time_ns;
+        note_sleep(thread_of(watch, record), record->time_ns);
         break;
     case TASK_BORN:
         /* One that was there before the attach may be asleep. */
         thread_of(watch, record)->stage = record->change->creator ? NOT_ASLEEP : SLEEP_UNREAD;
         break;
     case TASK_GOT_CPU:
-        thread_of(watch, record)->stage = NOT_ASLEEP;
-        thread_of(watch, record)->running_since_ns = record->time_ns;
-        thread_of(watch, record)->turn_began_ns = record->time_ns;
+        note_turn(watch, thread_of(watch, record), record->time_ns);
         break;
     case TASK_EXITED:
         g_hash_table_remove(watch->threads, GINT_TO_POINTER(record->tid));
@@ -349,8 +372,8 @@ static void look_at_silent_threads(struct sleep_watch *watch, uint64_t end_ns, G
                 add_copy(records, thread, TASK_PROBED, read_frozen_stack(watch, thread));
         if (!is_long_silence(watch, silent_ns(thread, now_ns)))
             continue;
-        watch->last_needed_ns = now_ns =
-            add_copy(records, thread, TASK_FOUND_SILENT, read_frozen_stack(watch, thread));
+        earn_attention(watch, now_ns, silent_ns(thread, now_ns));
+        now_ns = add_copy(records, thread, TASK_FOUND_SILENT, read_frozen_stack(watch, thread));
         thread->gap_ns = now_ns;
         thread->silent_ns = 0;
         thread->running_since_ns = thread->running_since_ns ? now_ns : 0;
@@ -392,16 +415,16 @@ void sleep_watch_look(struct sleep_watch *watch, GArray *records)
     if (due->len > SLEEPERS_PER_LOOK) {
         g_ptr_array_sort(due, by_urgency);
         if (((struct watched_thread *)due->pdata[SLEEPERS_PER_LOOK])->stage == SLEEP_UNREAD)
-            watch->last_needed_ns = monotonic_ns();
+            earn_attention(watch, monotonic_ns(), LONGEST_ATTENTION_NS);
     }
     for (guint i = 0; i < MIN(due->len, SLEEPERS_PER_LOOK) && monotonic_ns() < end_ns; i++)
         look_at(watch, due->pdata[i], records);
     look_at_silent_threads(watch, end_ns, records);
 }
 
-uint64_t sleep_watch_last_needed_ns(const struct sleep_watch *watch)
+bool sleep_watch_is_attentive(const struct sleep_watch *watch, uint64_t now_ns)
 {
-    return watch->last_needed_ns;
+    return now_ns < watch->attentive_until_ns;
 }
 
 bool sleep_watch_was_refused(const struct sleep_watch *watch)

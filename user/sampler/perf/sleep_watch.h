@@ -18,8 +18,8 @@ void sleep_watch_hear(struct sleep_watch *watch, const struct task_record *recor
 /* Looks at some sleepers, first those whose stacks it has not read, and appends what is new. */
 void sleep_watch_look(struct sleep_watch *watch, GArray *records);
 
-/* When a thread last fell asleep or was left unread. */
-uint64_t sleep_watch_last_needed_ns(const struct sleep_watch *watch);
+/* Whether threads have lately slept or been silent for long enough to look at every tick. */
+bool sleep_watch_is_attentive(const struct sleep_watch *watch, uint64_t now_ns);
 
 /* Whether the kernel has refused to show a sleeper. */
 bool sleep_watch_was_refused(const struct sleep_watch *watch);
