@@ -13,4 +13,4 @@ def distinct(setups):
 
 def rounds(usual):
     """Under perf a stalled thread's place is a guess, so stalls must weigh less."""
-    return 2 * usual if is_perf() else usual
+    return 4 * usual if is_perf() else usual

@@ -37,6 +37,12 @@ struct member {
     bool is_waiting;
 };
 
+/* A thread's rows for one construct, and then for its whole region. */
+struct seat {
+    uint32_t parts[2];
+    uint32_t members[2];
+};
+
 struct piece_key {
     uint32_t part;
     struct culprit_sample sample;
@@ -46,13 +52,15 @@ struct piece_key {
 struct piece {
     uint32_t ticks;
     uint32_t blamed;
-    uint32_t code; /* the same work of all threads */
+    uint32_t code;  /* the same work of all threads */
+    uint32_t whole; /* the same piece in its region's part */
 };
 
 struct excess_work {
     const struct profile *profile;
     struct counts parts;
     struct counts members;
+    struct counts seats;
     struct counts pieces;
     struct counts codes; /* uint32_t */
 };
@@ -81,6 +89,7 @@ struct excess_work *excess_work_new(const struct profile *profile)
         profile,
         counts_new(3 * sizeof(uint32_t), sizeof(struct part)),
         counts_new(2 * sizeof(uint32_t), sizeof(struct member)),
+        counts_new(4 * sizeof(uint32_t), sizeof(struct seat)),
         counts_new(sizeof(struct piece_key), sizeof(struct piece)),
         counts_new(sizeof(struct piece_key), sizeof(uint32_t)),
     };
@@ -92,7 +101,8 @@ void excess_work_free(struct excess_work *excess)
     if (!excess)
         return;
 
-    const struct counts all[] = {excess->parts, excess->members, excess->pieces, excess->codes};
+    const struct counts all[] = {excess->parts, excess->members, excess->seats, excess->pieces,
+                                 excess->codes};
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
         intern_table_free(all[i].keys);
         g_array_unref(all[i].rows);
@@ -100,19 +110,30 @@ void excess_work_free(struct excess_work *excess)
     g_free(excess);
 }
 
-static uint32_t part_of(struct excess_work *excess, const struct thread_view *view, bool is_whole)
+static struct seat seat_of(struct excess_work *excess, const struct thread_view *view)
 {
-    return counts_find(
-        &excess->parts,
-        (uint32_t[]){view->team->region, is_whole ? 0 : view->construct, view->team->size});
+    const struct team *team = view->team;
+    uint32_t id = counts_find(
+        &excess->seats, (uint32_t[]){team->region, view->construct, team->size, view->thread});
+    struct seat *seat = ROW(excess->seats, struct seat, id);
+
+    for (int is_whole = 0; is_whole <= 1 && !seat->members[true]; is_whole++) {
+        seat->parts[is_whole] = counts_find(
+            &excess->parts, (uint32_t[]){team->region, is_whole ? 0 : view->construct, team->size});
+        seat->members[is_whole] =
+            counts_find(&excess->members, (uint32_t[]){seat->parts[is_whole], view->thread});
+    }
+    return *seat;
 }
 
-static struct member *member_of(struct excess_work *excess, uint32_t part,
-                                const struct thread_view *view)
+static struct part *part_of(const struct excess_work *excess, struct seat seat, bool is_whole)
 {
-    uint32_t id = counts_find(&excess->members, (uint32_t[]){part, view->thread});
+    return ROW(excess->parts, struct part, seat.parts[is_whole]);
+}
 
-    return ROW(excess->members, struct member, id);
+static struct member *member_of(const struct excess_work *excess, struct seat seat, bool is_whole)
+{
+    return ROW(excess->members, struct member, seat.members[is_whole]);
 }
 
 /* Each piece gets its turns in proportion to its excess over the team's mean. */
@@ -136,20 +157,27 @@ static uint32_t visible_code(const struct profile *profile, uint32_t stack)
     return hash >> 32;
 }
 
-static void add_piece(struct excess_work *excess, uint32_t part_id, const struct thread_view *view)
+static uint32_t find_piece(struct excess_work *excess, uint32_t part,
+                           const struct thread_view *view)
 {
-    struct part *part = ROW(excess->parts, struct part, part_id);
-    struct piece_key key = {part_id, culprit_sample_of(view)};
+    struct piece_key key = {part, culprit_sample_of(view)};
     uint32_t id = counts_find(&excess->pieces, &key);
     struct piece *piece = ROW(excess->pieces, struct piece, id);
-    uint32_t *weakest = part->candidates;
-    double least = G_MAXDOUBLE;
 
     if (!piece->code) {
         key.sample.thread = 0;
         key.sample.stack = visible_code(excess->profile, view->stack);
         piece->code = counts_find(&excess->codes, &key);
     }
+    return id;
+}
+
+static void count_piece(struct excess_work *excess, struct part *part, uint32_t id)
+{
+    struct piece *piece = ROW(excess->pieces, struct piece, id);
+    uint32_t *weakest = part->candidates;
+    double least = G_MAXDOUBLE;
+
     piece->ticks++;
     ++*ROW(excess->codes, uint32_t, piece->code);
     for (uint32_t *candidate = part->candidates; candidate < part->candidates + CANDIDATES;
@@ -165,6 +193,17 @@ static void add_piece(struct excess_work *excess, uint32_t part_id, const struct
         *weakest = id;
 }
 
+static void add_piece(struct excess_work *excess, struct seat seat, const struct thread_view *view)
+{
+    uint32_t id = find_piece(excess, seat.parts[false], view);
+    uint32_t whole =
+        ROW(excess->pieces, struct piece, id)->whole ?: find_piece(excess, seat.parts[true], view);
+
+    ROW(excess->pieces, struct piece, id)->whole = whole;
+    count_piece(excess, part_of(excess, seat, false), id);
+    count_piece(excess, part_of(excess, seat, true), whole);
+}
+
 static void note_rhythm(struct member *member, bool is_waiting)
 {
     member->beside_work[is_waiting] += member->is_beside_work;
@@ -176,11 +215,11 @@ static void note_rhythm(struct member *member, bool is_waiting)
 void excess_work_add(struct excess_work *excess, const struct thread_view *view)
 {
     bool is_waiting = view->state == STATE_BARRIER || view->state == STATE_TASKWAIT;
+    struct seat seat = seat_of(excess, view);
 
     for (int is_whole = 0; is_whole <= 1; is_whole++) {
-        uint32_t id = part_of(excess, view, is_whole);
-        struct part *part = ROW(excess->parts, struct part, id);
-        struct member *member = member_of(excess, id, view);
+        struct part *part = part_of(excess, seat, is_whole);
+        struct member *member = member_of(excess, seat, is_whole);
 
         /* A thread that is new to the team is not behind for what came before. */
         if (!member->own && !member->waited)
@@ -193,15 +232,15 @@ void excess_work_add(struct excess_work *excess, const struct thread_view *view)
         ++*(is_waiting ? &member->waited : &member->own);
         part->most_own = MAX(part->most_own, member->own + member->start);
         part->threads = MAX(view->team->size, 2);
-        if (!is_waiting && view->state != STATE_LOCK && view->state != STATE_PREEMPTED)
-            add_piece(excess, id, view);
     }
+    if (!is_waiting && view->state != STATE_LOCK && view->state != STATE_PREEMPTED)
+        add_piece(excess, seat, view);
 }
 
 /* Either sign is beyond what samples show that have nothing to do with each other. */
 bool excess_work_has_long_waits(struct excess_work *excess, const struct thread_view *waiter)
 {
-    const struct member *member = member_of(excess, part_of(excess, waiter, true), waiter);
+    const struct member *member = member_of(excess, seat_of(excess, waiter), true);
     double own = member->unstalled[false];
     double waited = member->unstalled[true];
     double effective_ticks = own * waited / MAX(own + waited, 1);
@@ -217,20 +256,20 @@ bool excess_work_has_long_waits(struct excess_work *excess, const struct thread_
 
 bool excess_work_has_just_ended(struct excess_work *excess, const struct thread_view *waiter)
 {
-    return member_of(excess, part_of(excess, waiter, true), waiter)->was_beside_work;
+    return member_of(excess, seat_of(excess, waiter), true)->was_beside_work;
 }
 
 /* After `nowait`, the wait for one construct's work is in a later one. */
 bool excess_work_explain(struct excess_work *excess, const struct thread_view *waiter)
 {
+    struct seat seat = seat_of(excess, waiter);
     bool is_behind = false;
 
     for (int is_whole = 0; is_whole <= 1; is_whole++) {
-        uint32_t id = part_of(excess, waiter, is_whole);
-        struct member *member = member_of(excess, id, waiter);
+        struct member *member = member_of(excess, seat, is_whole);
 
         is_behind |= member->start + member->own + member->explained <
-                     ROW(excess->parts, struct part, id)->most_own;
+                     part_of(excess, seat, is_whole)->most_own;
         member->explained += is_behind;
     }
     return is_behind;
@@ -239,14 +278,13 @@ bool excess_work_explain(struct excess_work *excess, const struct thread_view *w
 const struct culprit_sample *excess_work_blame(struct excess_work *excess,
                                                const struct thread_view *waiter)
 {
-    uint32_t own_part = part_of(excess, waiter, false);
-    const struct member *member = member_of(excess, own_part, waiter);
-    bool is_behind_here = member->start + member->own + member->explained <=
-                          ROW(excess->parts, struct part, own_part)->most_own;
+    struct seat seat = seat_of(excess, waiter);
+    const struct member *member = member_of(excess, seat, false);
+    bool is_behind_here =
+        member->start + member->own + member->explained <= part_of(excess, seat, false)->most_own;
 
     for (int is_whole = !is_behind_here; is_whole <= 1; is_whole++) {
-        uint32_t part_id = part_of(excess, waiter, is_whole);
-        const struct part *part = ROW(excess->parts, struct part, part_id);
+        const struct part *part = part_of(excess, seat, is_whole);
         uint32_t best = 0;
 
         for (const uint32_t *id = part->candidates; id < part->candidates + CANDIDATES; id++) {
