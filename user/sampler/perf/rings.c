@@ -68,13 +68,28 @@ static void close_rings(struct rings *rings)
     g_array_set_size(rings->list, 0);
 }
 
+static uint32_t copy_bytes(const struct rings *rings)
+{
+    uint64_t bytes = rings->ring_bytes * rings->period_ns / RING_LASTS_NS;
+
+    return CLAMP(bytes, SMALLEST_COPY_BYTES, LARGEST_COPY_BYTES) & -sizeof(uint64_t);
+}
+
+/* The reader comes by itself every so often, and each waking takes a CPU from the target. */
+static uint32_t watermark(const struct rings *rings)
+{
+    bool is_roomy = copy_bytes(rings) > SMALLEST_COPY_BYTES;
+
+    return rings->ring_bytes / (is_roomy ? 2 : 4);
+}
+
 /* A buffer belongs to an event of our own, so that it outlives any thread of the target. */
 static bool open_ring(struct rings *rings, unsigned cpu)
 {
     struct perf_event_attr owner = user_event(PERF_COUNT_SW_DUMMY);
 
     owner.disabled = owner.watermark = true;
-    owner.wakeup_watermark = rings->ring_bytes / 4;
+    owner.wakeup_watermark = watermark(rings);
 
     struct ring ring = {cpu, perf_open_on_thread(owner, 0, (int)cpu), .last_ns = monotonic_ns()};
     if (ring.fd < 0)
@@ -157,13 +172,6 @@ void rings_free(struct rings *rings)
     g_array_unref(rings->list);
     g_array_unref(rings->events);
     g_free(rings);
-}
-
-static uint32_t copy_bytes(const struct rings *rings)
-{
-    uint64_t bytes = rings->ring_bytes * rings->period_ns / RING_LASTS_NS;
-
-    return CLAMP(bytes, SMALLEST_COPY_BYTES, LARGEST_COPY_BYTES) & -sizeof(uint64_t);
 }
 
 static struct perf_event_attr sampling_event(const struct rings *rings, uint64_t config,

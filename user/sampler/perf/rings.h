@@ -12,7 +12,7 @@ void rings_free(struct rings *rings);
 /* Follows a thread and all that it starts from now on. Sets errno on failure. */
 bool rings_follow(struct rings *rings, pid_t tid, bool from_exec);
 
-/* Readable when a buffer is a quarter full. */
+/* Readable when a buffer is filling up. */
 int rings_fd(const struct rings *rings);
 
 /* A thread is not seen on any other CPU. */
