@@ -30,15 +30,12 @@ static const struct stack_copy *draw(void)
     return history[(state >> 33) % MIN(remembered, HISTORY)];
 }
 
-/* sleep_watch.c reads one yielder at each look, and probes one thread in each period, of any team.
- */
+/* Of any team, sleep_watch.c reads one yielder at each look and probes one thread a period. */
 static pid_t threads_with(enum task_news news)
 {
-    const pid_t periods_between_own_probes = 4;
-
     if (news == TASK_FOUND_YIELDING || news == TASK_FOUND_PREEMPTED)
         return 2;
-    return news == TASK_PROBED ? periods_between_own_probes + 1 : TEAM_SIZE;
+    return news == TASK_PROBED ? SHORTEST_PROBE_INTERVAL + 1 : TEAM_SIZE;
 }
 
 void widened_tasks_hear(struct tasks *tasks, struct drain *drain, const struct task_record *record)

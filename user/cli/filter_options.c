@@ -4,8 +4,6 @@
 
 #include "cli/option_values.h"
 
-#define LONGEST_TIME_S 1e9
-
 enum {
     OPTION_PID = 0x1000,
     OPTION_RANK,
@@ -26,29 +24,22 @@ static const struct argp_option options[] = {
     {0},
 };
 
-/* Reads the text up to end. An empty one leaves *ns alone. */
-static bool parse_seconds(const char *text, const char *end, uint64_t *ns)
+/* Reads the text up to end. A blank one is 0. */
+static bool parse_bound(const char *text, const char *end, uint64_t *ns)
 {
-    char *stop;
+    g_autofree char *bound = g_strstrip(g_strndup(text, end - text));
+    double seconds = *bound ? seconds_in(bound) : 0;
 
-    text += strspn(text, " ");
-    if (text == end)
-        return true;
-    double seconds = g_ascii_strtod(text, &stop);
-    if (stop == text || stop + strspn(stop, " ") != end ||
-        !(seconds >= 0 && seconds <= LONGEST_TIME_S))
-        return false;
-    *ns = (uint64_t)(seconds * NS_PER_SECOND);
-    return true;
+    *ns = (uint64_t)(MAX(seconds, 0) * NS_PER_SECOND);
+    return seconds >= 0;
 }
 
 static bool parse_time_range(const char *text, struct filter *filter)
 {
     const char *colon = strchr(text, ':');
 
-    filter->from_ns = filter->to_ns = 0;
-    return colon && parse_seconds(text, colon, &filter->from_ns) &&
-           parse_seconds(colon + 1, strchr(colon, '\0'), &filter->to_ns) &&
+    return colon && parse_bound(text, colon, &filter->from_ns) &&
+           parse_bound(colon + 1, strchr(colon, '\0'), &filter->to_ns) &&
            (!colon[1] || filter->from_ns < filter->to_ns);
 }
 

@@ -15,8 +15,7 @@ uint32_t option_count(struct argp_state *state, const char *option, const char *
     return count;
 }
 
-/* Negative if the text is no length of time. */
-static double seconds_in(const char *text)
+double seconds_in(const char *text)
 {
     char *end;
     double seconds = g_ascii_strtod(text, &end);

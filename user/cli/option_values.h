@@ -9,6 +9,9 @@
 /* A whole number from 1 to max. */
 uint32_t option_count(struct argp_state *state, const char *option, const char *text, uint32_t max);
 
+/* Negative if the text is no length of time. */
+double seconds_in(const char *text);
+
 /* A positive length of time. */
 double option_seconds(struct argp_state *state, const char *option, const char *text);
 

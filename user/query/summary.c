@@ -146,14 +146,18 @@ static uint64_t add_openmp_threads(struct summary *summary)
 {
     const struct selection *selection = summary->selection;
     bool has_all_threads = !selection->some_threads && !selection->some_regions;
-    g_autofree uint32_t *teams =
-        selection->some_time && has_all_threads ? teams_of_whole_run(summary) : NULL;
+    g_autofree uint32_t *teams = NULL;
     double missing_ns = 0;
 
     for (guint i = 0; i < summary->processes->len; i++) {
         struct process_summary *process = summary_process(summary, i);
-        uint32_t least =
-            teams && process->openmp_threads && !process->wall_by_team_size ? teams[i] : 0;
+        bool lacks_team = selection->some_time && has_all_threads && process->openmp_threads &&
+                          !process->wall_by_team_size;
+
+        if (lacks_team && !teams)
+            teams = teams_of_whole_run(summary);
+
+        uint32_t least = lacks_team ? teams[i] : 0;
         double threads = process->openmp_threads = MAX(usual_threads(process), least);
         double existing_ns =
             (double)states_total(&process->openmp_states) - (double)process->alive_in_mpi_ns;

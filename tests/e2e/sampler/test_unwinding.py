@@ -91,3 +91,10 @@ def test_a_signal_on_the_way_out_of_a_system_call_keeps_the_frame_that_made_the_
 
     assert stacks.through("signal_self", "kill", "[signal]").seconds > 0
     assert stacks.through("signal_self", trampoline).without("kill").seconds == 0, stacks
+
+
+def test_a_coroutines_stack_inside_a_frame_hides_no_callers():
+    stacks = record([build("inner_stack.c")]).folded()
+
+    assert stacks.through("in_coroutine").seconds > 0.05
+    assert stacks.through("below_coroutine").share("host", "below_coroutine") >= 0.99

@@ -5,6 +5,7 @@
 
 #include <cmocka.h>
 
+#include "binary/code/call_targets.h"
 #include "binary/code/code.h"
 #include "tests/unit/support/binaries.h"
 #include "tests/unit/support/scratch.h"
@@ -19,6 +20,36 @@ static const struct call *call_to(GArray *calls, const char *pattern)
     }
     fail_msg("nothing calls %s", pattern);
     return NULL;
+}
+
+static uint64_t return_address_of(struct module *module, const struct call *call)
+{
+    const struct code *code = code_of_function(module, call->address);
+    uint32_t index = 0;
+
+    assert_true(code_find(code, call->address, &index));
+    return code_instruction(code, index)->range.end;
+}
+
+static void a_call_reaches_its_callee_and_its_tail_calls(void **state G_GNUC_UNUSED)
+{
+    shell("gcc -O2 -g -fopenmp \"$PROGRAMS/bodies.c\" -o program");
+    g_autoptr(Module) module = open_module("program");
+    g_autoptr(Module) libc = open_library("libc.so.6");
+    g_autoptr(GArray) calls = all_calls(module);
+    uint64_t after = return_address_of(module, call_to(calls, "locks"));
+
+    /* The second round is answered from memory. */
+    for (int round = 0; round < 2; round++) {
+        assert_true(call_reaches(module, after, module, address_of(module, "locks") + 1));
+        assert_true(
+            call_reaches(module, after, libc, module_find_export(libc, "pthread_mutex_unlock")));
+        assert_false(
+            call_reaches(module, after, libc, module_find_export(libc, "pthread_mutex_lock")));
+        assert_false(call_reaches(module, after, module, address_of(module, "either")));
+        assert_false(call_reaches(module, after, NULL, 0));
+        assert_false(call_reaches(module, after - 1, module, address_of(module, "locks")));
+    }
 }
 
 static void check_program(const char *compiler, const char *critical)
@@ -134,6 +165,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(imports_and_their_arguments_are_read),
+        SCRATCH_TEST(a_call_reaches_its_callee_and_its_tail_calls),
         cmocka_unit_test(libgomp_calls_bodies_indirectly_and_then_joins),
         cmocka_unit_test(spin_loops_are_found_and_little_else),
     };

@@ -1,5 +1,7 @@
 #include "experiment/scale/measured_run.h"
 
+#include <math.h>
+
 #include "base/error.h"
 #include "diff/run_faults.h"
 #include "experiment/runner.h"
@@ -7,7 +9,6 @@
 #include "print/json.h"
 #include "profile/place.h"
 #include "query/conditions.h"
-#include <math.h>
 
 struct analysis *analysis_read(const char *path, GError **error)
 {

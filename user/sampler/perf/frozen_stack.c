@@ -2,6 +2,7 @@
 
 #include "arch_perf.h"
 #include "binary/code/calls.h"
+#include "binary/spin/spin_loops.h"
 
 #define MOST_TRIED_WALKS 256
 
@@ -15,7 +16,9 @@ static bool is_system_frame(const struct walk_request *request, __u64 frame)
 
 static bool is_yield(const struct call *call)
 {
-    return call->callee && g_str_has_suffix(call->callee, "_yield");
+    enum quiet_call effect;
+
+    return spin_is_quiet_call(call->callee, &effect) && effect == QUIET_YIELD;
 }
 
 static bool leads_to_yield(struct module *module, const struct call *call)

@@ -8,6 +8,9 @@
 /* A thread that is preempted again after so short a turn has yielded. */
 #define BRIEF_TURN_NS (100 * NS_PER_US)
 
+/* In periods of probes: the least time between two of one thread. */
+#define SHORTEST_PROBE_INTERVAL 4
+
 /* A probe costs as much as some tens of samples, so at high rates probes do not follow the rate. */
 static inline uint64_t probe_period_ns(uint64_t period_ns)
 {

@@ -25,7 +25,6 @@
 #define SILENT_PERIODS 2.25
 /* In periods of probes: a thread is probed for this long after one of its timers gave no sample. */
 #define PROBING_LASTS 64
-#define SHORTEST_PROBE_INTERVAL 4
 /* The call's number and six arguments, the stack pointer, and the place in the code. */
 #define MOST_FIELDS 9
 #define FEWEST_FIELDS 3
