@@ -148,6 +148,13 @@ UNWIND_INLINE __u64 unwind_code_address(const struct unwind_registers *registers
     return registers->interrupted ? registers->ip : registers->ip - 1;
 }
 
+/* Only the return address is on the stack, as at a function's start and at a tail call. */
+UNWIND_INLINE bool unwind_has_no_frame(const struct unwind_row *row)
+{
+    return row->cfa_rule == CFA_REGISTER && row->cfa_register == UNWIND_RSP &&
+           row->cfa_offset == sizeof(__u64);
+}
+
 UNWIND_INLINE enum unwind_result unwind_signal_frame(struct unwind_registers *registers,
                                                      unwind_reader *read, void *memory)
 {

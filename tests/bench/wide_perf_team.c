@@ -6,6 +6,7 @@
 #include "sampler/perf/tasks.h"
 
 #define TEAM_SIZE 128
+#define PROBED_THREADS 64
 #define HISTORY 2048
 #define UNUSED_IDS (1 << 23) /* above every tid */
 
@@ -30,12 +31,15 @@ static const struct stack_copy *draw(void)
     return history[(state >> 33) % MIN(remembered, HISTORY)];
 }
 
-/* Of any team, sleep_watch.c reads one yielder at each look and probes one thread a period. */
+/*
+ * Of any team, sleep_watch.c reads one yielder and probes one thread at each look. A large team has
+ * a thread to probe at every look, and this worker at about one in PROBED_THREADS.
+ */
 static pid_t threads_with(enum task_news news)
 {
     if (news == TASK_FOUND_YIELDING || news == TASK_FOUND_PREEMPTED)
         return 2;
-    return news == TASK_PROBED ? SHORTEST_PROBE_INTERVAL + 1 : TEAM_SIZE;
+    return news == TASK_PROBED ? PROBED_THREADS + 1 : TEAM_SIZE;
 }
 
 void widened_tasks_hear(struct tasks *tasks, struct drain *drain, const struct task_record *record)

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "binary/code/call_targets.h"
 #include "binary/code/calls.h"
 
 /* These bound the search through code that has no rows. */
@@ -81,22 +80,18 @@ static bool is_system_code(const struct walker *walker, uint64_t address)
     return mapping && module_role(mapping->module, address - mapping->bias) == CODE_SYSTEM;
 }
 
-bool call_can_lead_to(const struct walk_request *request, uint64_t return_address, uint64_t code)
+enum way_in call_can_lead_to(const struct walk_request *request, uint64_t return_address,
+                             uint64_t code)
 {
     const struct mapping *caller =
         mapping_with_file(request->space, return_address - 1, request->time_ns);
     struct code_location called =
         address_space_locate(request->space, code, true, request->time_ns);
 
-    return caller && call_reaches(caller->module, return_address - caller->bias, called.module,
-                                  called.address);
+    return caller ? call_reaches(caller->module, return_address - caller->bias, called.module,
+                                 called.address)
+                  : NO_WAY;
 }
-
-enum way_in {
-    NO_WAY,
-    BY_POINTER,
-    BY_NAME,
-};
 
 /* How the call before a return address can have led into the gap: its file, or NULL if generated.
  */
@@ -212,13 +207,17 @@ static enum walk_outcome guess_frame(struct walker *walker, const struct unwind_
 {
     uint32_t depth = *walker->depth;
     __u64 start = unwind_stack_pointer(lost);
+    /* The loader's frames from the program's start would else hang from any call by pointer. */
+    enum way_in least =
+        walker->request->is_trial && is_system_code(walker, unwind_code_address(lost)) ? BY_NAME
+                                                                                       : BY_POINTER;
     __u64 word;
 
     for (__u64 slot = start; slot < start + MAX_FRAME_BYTES && walker->guesses_left > 0 &&
                              walker->read(walker->memory, slot, &word);
          slot += sizeof(word)) {
         if (!row_at(walker, word - 1) ||
-            !call_can_lead_to(walker->request, word, unwind_code_address(lost)))
+            call_can_lead_to(walker->request, word, unwind_code_address(lost)) < least)
             continue;
         walker->guesses_left--;
         *walker->depth = depth - 1;

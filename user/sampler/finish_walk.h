@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi/observation.h"
+#include "binary/code/call_targets.h"
 #include "target/address_space.h"
 
 struct stack_bytes {
@@ -25,5 +26,6 @@ struct walk_request {
 /* Appends to the *depth frames that are there, up to MAX_FRAMES. */
 enum walk_outcome finish_walk(const struct walk_request *request, __u64 *frames, uint32_t *depth);
 
-/* Whether the call before a return address can have led to the code at another address. */
-bool call_can_lead_to(const struct walk_request *request, uint64_t return_address, uint64_t code);
+/* How the call before a return address can have led to the code at another address. */
+enum way_in call_can_lead_to(const struct walk_request *request, uint64_t return_address,
+                             uint64_t code);

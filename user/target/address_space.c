@@ -150,21 +150,6 @@ const struct mapping *address_space_find(const struct address_space *space, uint
     return NULL;
 }
 
-static const struct unwind_row *find_row(const struct mapping *mapping, uint64_t address)
-{
-    if (!mapping || !mapping->module)
-        return NULL;
-
-    uint64_t offset = address % UNWIND_PAGE_SIZE;
-    size_t count;
-    const struct unwind_row *rows =
-        unwind_rows(mapping->module, address - offset - mapping->bias, &count);
-
-    for (; count > 1; count -= count / 2)
-        rows += rows[count / 2].page_offset <= offset ? count / 2 : 0;
-    return count && rows->page_offset <= offset && rows->cfa_rule != CFA_UNKNOWN ? rows : NULL;
-}
-
 const struct unwind_row *address_space_row(const struct address_space *space, uint64_t address,
                                            uint64_t time_ns)
 {
@@ -175,7 +160,8 @@ const struct unwind_row *address_space_row(const struct address_space *space, ui
     if (is_settled && recent->address == address)
         return recent->row;
 
-    const struct unwind_row *row = find_row(address_space_find(space, address, time_ns), address);
+    struct code_location code = address_space_locate(space, address, true, time_ns);
+    const struct unwind_row *row = code.module ? unwind_row_at(code.module, code.address) : NULL;
     if (is_settled && row)
         *recent = (struct recent_row){address, row};
     return row;

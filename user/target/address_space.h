@@ -39,7 +39,7 @@ bool address_space_has(const struct address_space *space, const struct module *m
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
                                          uint64_t time_ns);
 
-/* NULL if nothing says how to step out of the code at address. */
+/* As unwind_row_at(), for whichever file was mapped there. */
 const struct unwind_row *address_space_row(const struct address_space *space, uint64_t address,
                                            uint64_t time_ns);
 

@@ -330,8 +330,17 @@ struct source_line debug_info_entry_line(struct debug_info *info, uint64_t entry
         else
             high = middle;
     }
-    Dwarf_Line *row = dwarf_onesrcline(rows, low);
-    return line_of_row(info, unit, row && row_precedes(row, entry + 1) ? row : NULL);
+    /* A function that ends in a call that never returns leaves a row at the next one's entry. */
+    Dwarf_Line *first = NULL;
+    for (Dwarf_Line *row; (row = dwarf_onesrcline(rows, low)) && row_precedes(row, entry + 1);
+         low++) {
+        bool is_statement = false;
+
+        if (!dwarf_linebeginstatement(row, &is_statement) && is_statement)
+            return line_of_row(info, unit, row);
+        first = first ?: row;
+    }
+    return line_of_row(info, unit, first);
 }
 
 /* dwarf_decl_file() refuses DWARF 5's file 0, which clang uses, and fails on split units. */

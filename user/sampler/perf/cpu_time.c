@@ -14,16 +14,21 @@
 #define INTERVALS_TO_STOP 4
 /* A runtime's calls are brief, so a longer gap between samples of the program is not theirs. */
 #define LONGEST_GAP_IN_BRIEF_CALLS 3
-/* In periods of probes: two that are this far apart are of two spells of calls. */
-#define PROBE_LASTS 256
-/* Likewise: how far the time that probes find in calls and the gaps may differ by chance. */
-#define PROBES_SLACK 32
+/* How long a probe can stand for gaps after other code than its own gap's. */
+#define PROBE_LASTS_NS (500 * NS_PER_MS)
+#define PROBED_PLACES 16
 
 /* What stands for one period. */
 struct mark {
     uint64_t at_ns;
     struct sighting *sighting; /* or NULL */
     enum kernel_place kernel;  /* or 0 */
+};
+
+/* Where a thread was in one gap. Its sighting is NULL unless that was a call of the program's. */
+struct probe {
+    struct mark found;
+    uint64_t after; /* the callers of the sample before the gap */
 };
 
 struct cpu_time {
@@ -37,12 +42,12 @@ struct cpu_time {
     struct mark sample; /* the latest of each kind */
     struct mark fault;
     struct mark call;
-    struct mark silence;       /* where it was found since the latest sample */
-    uint64_t call_interval_ns; /* a running mean */
-    int64_t faults_ns;         /* what the faults so far can still explain */
-    struct mark probed_call;
-    uint64_t probed_ns;
-    int64_t calls_ns; /* what the probes have found in the program's calls, less their gaps */
+    struct mark silence;                /* where it was found since the latest sample */
+    uint64_t call_interval_ns;          /* a running mean */
+    int64_t faults_ns;                  /* what the faults so far can still explain */
+    struct mark probe;                  /* since the latest sample, if its time is not 0 */
+    struct probe probes[PROBED_PLACES]; /* the latest, by what they came after */
+    struct mark last_probes[2];         /* and by whether that was in the runtime */
 };
 
 static void clear_mark(void *mark)
@@ -78,7 +83,11 @@ void cpu_time_free(struct cpu_time *time)
     clear_mark(&time->fault);
     clear_mark(&time->call);
     clear_mark(&time->silence);
-    clear_mark(&time->probed_call);
+    clear_mark(&time->probe);
+    for (size_t i = 0; i < PROBED_PLACES; i++)
+        clear_mark(&time->probes[i].found);
+    for (size_t i = 0; i < G_N_ELEMENTS(time->last_probes); i++)
+        clear_mark(&time->last_probes[i]);
     g_array_unref(time->marks);
     g_free(time);
 }
@@ -87,17 +96,6 @@ static bool is_recent(const struct cpu_time *time, const struct mark *mark, uint
                       uint64_t periods)
 {
     return mark->sighting && mark->at_ns + periods * time->period_ns >= at_ns;
-}
-
-static int64_t probes_slack_ns(const struct cpu_time *time)
-{
-    return PROBES_SLACK * (int64_t)probe_period_ns(time->period_ns);
-}
-
-static bool has_probed_call(const struct cpu_time *time, uint64_t at_ns)
-{
-    return time->probed_call.sighting &&
-           time->probed_call.at_ns + PROBE_LASTS * probe_period_ns(time->period_ns) >= at_ns;
 }
 
 static bool is_in_call(const struct sighting *sighting)
@@ -110,6 +108,25 @@ static bool is_in_runtime(const struct mark *sample)
     return sample && sample->sighting && sample->sighting->runtime;
 }
 
+/* Each probe is a random draw from the gaps, so the latest can stand for those that had none. */
+static const struct mark *probe_for_gap(struct cpu_time *time, uint64_t at_ns)
+{
+    static const struct mark none;
+    uint64_t after = time->sample.sighting ? time->sample.sighting->callers : 0;
+    struct probe *alike = &time->probes[after % PROBED_PLACES];
+    struct mark *last = &time->last_probes[is_in_runtime(&time->sample)];
+
+    if (time->probe.at_ns) {
+        alike->after = after;
+        keep(&alike->found, time->probe.at_ns, time->probe.sighting);
+        keep(last, time->probe.at_ns, time->probe.sighting);
+    }
+    if (alike->found.at_ns && alike->after == after &&
+        alike->found.at_ns + 4 * PROBE_LASTS_NS >= at_ns)
+        return &alike->found;
+    return last->at_ns + PROBE_LASTS_NS >= at_ns ? last : &none;
+}
+
 /* A runtime that waits in the kernel is sampled between its calls far more often than after one. */
 static bool is_near_call(const struct cpu_time *time, const struct sighting *sample)
 {
@@ -118,8 +135,8 @@ static bool is_near_call(const struct cpu_time *time, const struct sighting *sam
 }
 
 /* `after` is the sample that ends the gap, or NULL. */
-static struct mark guess_mark(struct cpu_time *time, uint64_t at_ns, const struct mark *after,
-                              uint64_t gap_periods)
+static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const struct mark *after,
+                               uint64_t gap_periods)
 {
     const struct mark *before = &time->sample;
     const struct sighting *call = time->call.sighting;
@@ -128,9 +145,9 @@ static struct mark guess_mark(struct cpu_time *time, uint64_t at_ns, const struc
 
     /* Pages that were faulted in are soon given back, in calls that are too long to be seen. */
     bool has_own_call = call && !call->runtime && time->call.at_ns > time->fault.at_ns;
-    bool has_probe =
-        has_probed_call(time, at_ns) && !(is_recent(time, &time->fault, at_ns, FAULT_LASTS) &&
-                                          time->fault.at_ns > time->probed_call.at_ns);
+    const struct mark *probe = probe_for_gap(time, at_ns);
+    bool has_probe = probe->sighting && !(is_recent(time, &time->fault, at_ns, FAULT_LASTS) &&
+                                          time->fault.at_ns > probe->at_ns);
 
     if (time->silence.sighting)
         return new_mark(at_ns, time->silence.sighting,
@@ -140,15 +157,11 @@ static struct mark guess_mark(struct cpu_time *time, uint64_t at_ns, const struc
         time->faults_ns -= (int64_t)time->period_ns;
         return new_mark(at_ns, time->fault.sighting, IN_PAGE_FAULT);
     }
-    if (has_probe && time->calls_ns > 0 &&
-        !(is_in_runtime(before) && (!after || is_in_runtime(after))))
-        return new_mark(at_ns, time->probed_call.sighting, ELSEWHERE_IN_KERNEL);
+    if (has_probe)
+        return new_mark(at_ns, probe->sighting, ELSEWHERE_IN_KERNEL);
     if (after && is_near_call(time, after->sighting) &&
         (after_is_nearer || !is_near_call(time, before->sighting)))
         return new_mark(at_ns, after->sighting, ELSEWHERE_IN_KERNEL);
-    if (has_probe && time->calls_ns > -probes_slack_ns(time) && !is_in_runtime(before) &&
-        !is_in_runtime(after))
-        return new_mark(at_ns, time->probed_call.sighting, ELSEWHERE_IN_KERNEL);
     if (is_recent(time, &time->call, at_ns,
                   INTERVALS_TO_STOP * (time->call_interval_ns / time->period_ns + 1)) &&
         (!call->runtime || gap_periods <= LONGEST_GAP_IN_BRIEF_CALLS ||
@@ -157,16 +170,6 @@ static struct mark guess_mark(struct cpu_time *time, uint64_t at_ns, const struc
     if (is_recent(time, &time->fault, at_ns, FAULT_LASTS))
         return new_mark(at_ns, time->fault.sighting, IN_PAGE_FAULT);
     return new_mark(at_ns, (after_is_nearer ? after : before)->sighting, ELSEWHERE_IN_KERNEL);
-}
-
-static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const struct mark *after,
-                               uint64_t gap_periods)
-{
-    struct mark mark = guess_mark(time, at_ns, after, gap_periods);
-
-    if (mark.sighting && is_in_call(mark.sighting) && !mark.sighting->runtime)
-        time->calls_ns = MAX(time->calls_ns - (int64_t)time->period_ns, -probes_slack_ns(time));
-    return mark;
 }
 
 static void add_mark(struct cpu_time *time, struct mark mark)
@@ -223,6 +226,7 @@ void cpu_time_add_sample(struct cpu_time *time, uint64_t at_ns, struct sighting 
     if (fill_gap(time, &mark, was_switched))
         end_silence(time, mark.at_ns);
     clear_mark(&time->silence);
+    keep(&time->probe, 0, NULL);
     add_mark(time, mark);
     time->is_interrupted = false;
     keep(&time->sample, mark.at_ns, sample);
@@ -252,25 +256,17 @@ void cpu_time_add_silence(struct cpu_time *time, uint64_t at_ns, struct sighting
     /* With no call beyond those of the latest fault, it is still in the function that faulted. */
     bool is_faulting = time->fault.sighting && time->fault.sighting->callers == call->callers;
     /* Among many calls, several timers in a row can run out in different ones. */
-    if (!is_faulting && call->may_be_running && has_probed_call(time, at_ns))
+    if (!is_faulting && call->may_be_running && probe_for_gap(time, at_ns)->sighting)
         clear_mark(&time->silence);
     else
         keep(&time->silence, at_ns, is_faulting ? time->fault.sighting : call);
 }
 
-/* A probe stands for the time since the one before it. */
 void cpu_time_add_probe(struct cpu_time *time, uint64_t at_ns, struct sighting *call)
 {
-    uint64_t since_ns = at_ns - MIN(time->probed_ns, at_ns);
-    int64_t found_ns =
-        (int64_t)(since_ns > PROBE_LASTS * probe_period_ns(time->period_ns) ? time->period_ns
-                                                                            : since_ns);
-
-    time->probed_ns = at_ns;
-    if (!call)
-        return;
-    time->calls_ns = MIN(time->calls_ns, probes_slack_ns(time)) + found_ns;
-    keep(&time->probed_call, at_ns, call);
+    /* Else the next sample has come while it was read. */
+    if (at_ns >= time->sample.at_ns + time->period_ns)
+        keep(&time->probe, at_ns, call);
 }
 
 void cpu_time_add_sleep(struct cpu_time *time, uint64_t at_ns, struct sighting *sleep)

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -15,6 +16,7 @@
  * Python. */
 #define SHORTEST_REST_NS NS_PER_MS
 #define LONGEST_REST_NS (10 * NS_PER_MS)
+#define ATTENTIVE_PROBE_NS (4 * NS_PER_MS)
 /* Beyond this the buffers are left to overflow, which is counted. */
 #define MAX_BACKLOG_BYTES (64 << 20)
 
@@ -33,6 +35,7 @@ struct drain {
     GArray *backlog;
     size_t backlog_bytes;
     uint64_t complete_ns;
+    uint64_t probe_ns; /* when a thread will just have had its timer */
 };
 
 static GArray *records_new(void)
@@ -88,16 +91,26 @@ static uint64_t make_round(struct drain *drain)
         return LONGEST_REST_NS;
     if (gather(drain))
         eventfd_write(drain->news_fd, 1);
-    sleep_watch_look(drain->sleepers, drain->recent);
+    sleep_watch_look(drain->sleepers, drain->complete_ns, drain->recent);
 
     bool python_runs = python_watch_look(drain->python, drain->recent);
     uint64_t now = monotonic_ns();
     uint64_t interval_ns = python_runs || sleep_watch_is_attentive(drain->sleepers, now)
                                ? SHORTEST_REST_NS
                                : LONGEST_REST_NS;
+    bool is_attentive = interval_ns == SHORTEST_REST_NS;
+
+    if (now >= drain->probe_ns)
+        drain->probe_ns =
+            now + sleep_watch_rest_ns(drain->sleepers, now,
+                                      is_attentive ? ATTENTIVE_PROBE_NS : LONGEST_REST_NS);
     /* Just after a tick, most sleepers are those that the tick has met. */
     interval_ns = (interval_ns + drain->period_ns - 1) / drain->period_ns * drain->period_ns;
-    return MIN(interval_ns - now % interval_ns, LONGEST_REST_NS);
+
+    uint64_t rest_ns = MIN(interval_ns - now % interval_ns, LONGEST_REST_NS);
+    if (drain->probe_ns == now)
+        return rest_ns;
+    return is_attentive ? MIN(rest_ns, drain->probe_ns - now) : drain->probe_ns - now;
 }
 
 static void *run(void *data)
@@ -105,6 +118,7 @@ static void *run(void *data)
     struct drain *drain = data;
     struct pollfd fds[] = {{drain->stop_fd, POLLIN, 0}, {rings_fd(drain->rings), POLLIN, 0}};
 
+    prctl(PR_SET_TIMERSLACK, 1);
     while (!fds[0].revents)
         ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){.tv_nsec = (long)make_round(drain)}, NULL);
     return NULL;

@@ -8,21 +8,12 @@
 /* A thread that is preempted again after so short a turn has yielded. */
 #define BRIEF_TURN_NS (100 * NS_PER_US)
 
-/* In periods of probes: the least time between two of one thread. */
-#define SHORTEST_PROBE_INTERVAL 4
-
-/* A probe costs as much as some tens of samples, so at high rates probes do not follow the rate. */
-static inline uint64_t probe_period_ns(uint64_t period_ns)
-{
-    return MAX(period_ns, 2 * NS_PER_MS);
-}
-
 enum task_news {
     TASK_SAMPLED, /* these seven come with a copy of the stack */
     TASK_FAULTED,
     TASK_FOUND_ASLEEP,
     TASK_FOUND_SILENT,    /* its timers give no samples. The copy is a frozen one */
-    TASK_PROBED,          /* the same at any moment, as some of its time goes to the kernel */
+    TASK_PROBED,          /* the same, just after one timer gave none */
     TASK_FOUND_YIELDING,  /* the same, as it gives its CPU away whenever it gets it */
     TASK_FOUND_PREEMPTED, /* the same, from the wait before those turns */
     TASK_FOUND_IN_PYTHON, /* its copy has the words of abi/python.h */

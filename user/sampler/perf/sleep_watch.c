@@ -23,11 +23,19 @@
 #define COPY_BYTES (16 << 10)
 /* In periods: two timers have given no sample. */
 #define SILENT_PERIODS 2.25
-/* In periods of probes: a thread is probed for this long after one of its timers gave no sample. */
-#define PROBING_LASTS 64
+/* A probe costs as much as some tens of samples, so only one thread is read at each look. It is
+ * read this long after its timer was due: the sample has had time to come, and a call has not yet
+ * ended. */
+#define EARLIEST_PROBE_NS (20 * NS_PER_US)
+#define USUAL_PROBE_NS (40 * NS_PER_US)
+#define LATEST_PROBE_NS (300 * NS_PER_US)
+/* Looks are timed for a thread for this long after one of its timers gave no sample. */
+#define PROBING_LASTS_NS (500 * NS_PER_MS)
 /* The call's number and six arguments, the stack pointer, and the place in the code. */
 #define MOST_FIELDS 9
 #define FEWEST_FIELDS 3
+
+#define NO_CPU UINT32_MAX
 
 enum sleep_stage {
     NOT_ASLEEP,
@@ -45,11 +53,15 @@ struct watched_thread {
     uint64_t fell_asleep_ns;   /* or 0, once it has had a CPU again */
     uint64_t asleep_ns;        /* when it was last known to be */
     uint64_t stack_pointer;    /* at its latest sample, or 0 */
-    uint64_t silent_ns;        /* its time on a CPU since then, or since it was read */
+    uint64_t ran_ns;           /* its time on a CPU */
     uint64_t running_since_ns; /* which is not counted yet; or 0 */
+    uint64_t seen_at_ns;       /* in its time on a CPU: its latest sample, fault or reading */
+    uint64_t timer_at_ns;      /* likewise: its latest sample by a timer */
+    uint32_t timer_cpu;        /* where that was, or NO_CPU once it has run on another */
     uint64_t sampled_ns;
     uint64_t gap_ns; /* when a timer was last found to have given no sample */
     uint64_t probed_ns;
+    uint64_t awaited_ns; /* when a look was last timed for it */
     uint64_t turn_began_ns;
     uint64_t preempted_ns;
     uint32_t preemptions;          /* in a row, with only brief turns between them */
@@ -64,6 +76,7 @@ struct sleep_watch {
     GHashTable *threads; /* by tid */
     GPtrArray *due;
     uint64_t attentive_until_ns;
+    bool awaited_main_thread;
     bool was_refused;
 };
 
@@ -103,7 +116,7 @@ static struct watched_thread *thread_of(struct sleep_watch *watch, const struct 
 
     if (!thread) {
         thread = g_new(struct watched_thread, 1);
-        *thread = (struct watched_thread){record->pid, record->tid, .fd = -1};
+        *thread = (struct watched_thread){record->pid, record->tid, .fd = -1, .timer_cpu = NO_CPU};
         g_hash_table_insert(watch->threads, GINT_TO_POINTER(record->tid), thread);
     }
     return thread;
@@ -116,21 +129,29 @@ static void earn_attention(struct sleep_watch *watch, uint64_t now_ns, uint64_t 
             now_ns + LONGEST_ATTENTION_NS);
 }
 
-static void mark_unread(G_GNUC_UNUSED void *tid, void *thread, G_GNUC_UNUSED void *unused)
+static uint64_t cpu_time_ns(const struct watched_thread *thread, uint64_t now_ns)
 {
-    ((struct watched_thread *)thread)->stage = SLEEP_UNREAD;
-    ((struct watched_thread *)thread)->silent_ns = 0;
-    ((struct watched_thread *)thread)->running_since_ns = 0;
+    return thread->ran_ns + now_ns - MIN(thread->running_since_ns ?: now_ns, now_ns);
 }
 
 static uint64_t silent_ns(const struct watched_thread *thread, uint64_t now_ns)
 {
-    return thread->silent_ns + now_ns - MIN(thread->running_since_ns ?: now_ns, now_ns);
+    return MAX(cpu_time_ns(thread, now_ns), thread->seen_at_ns) - thread->seen_at_ns;
+}
+
+static void mark_unread(G_GNUC_UNUSED void *tid, void *data, G_GNUC_UNUSED void *unused)
+{
+    struct watched_thread *thread = data;
+
+    thread->stage = SLEEP_UNREAD;
+    thread->running_since_ns = 0;
+    thread->seen_at_ns = thread->ran_ns;
+    thread->timer_cpu = NO_CPU;
 }
 
 static void note_switch_out(struct watched_thread *thread, uint64_t time_ns)
 {
-    thread->silent_ns = silent_ns(thread, time_ns);
+    thread->ran_ns = cpu_time_ns(thread, time_ns);
     thread->running_since_ns = 0;
 }
 
@@ -154,8 +175,12 @@ static void note_sample(struct watched_thread *thread, const struct task_record 
         thread->gap_ns = record->time_ns;
     thread->sampled_ns = record->time_ns;
     thread->stack_pointer = unwind_stack_pointer(&record->copy->registers);
-    thread->silent_ns = 0;
+    thread->seen_at_ns = thread->ran_ns = cpu_time_ns(thread, record->time_ns);
     thread->running_since_ns = record->time_ns;
+    if (record->news == TASK_SAMPLED) {
+        thread->timer_at_ns = thread->ran_ns;
+        thread->timer_cpu = record->cpu;
+    }
 }
 
 static void note_sleep(struct watched_thread *thread, uint64_t time_ns)
@@ -166,13 +191,18 @@ static void note_sleep(struct watched_thread *thread, uint64_t time_ns)
     thread->fell_asleep_ns = thread->asleep_ns = time_ns;
 }
 
-static void note_turn(struct sleep_watch *watch, struct watched_thread *thread, uint64_t time_ns)
+static void note_turn(struct sleep_watch *watch, const struct task_record *record)
 {
+    struct watched_thread *thread = thread_of(watch, record);
+    uint64_t time_ns = record->time_ns;
+
     if (thread->fell_asleep_ns)
         earn_attention(watch, time_ns, time_ns - MIN(thread->fell_asleep_ns, time_ns));
     thread->fell_asleep_ns = 0;
     thread->stage = NOT_ASLEEP;
     thread->running_since_ns = thread->turn_began_ns = time_ns;
+    if (thread->timer_cpu != record->cpu)
+        thread->timer_cpu = NO_CPU;
 }
 
 void sleep_watch_hear(struct sleep_watch *watch, const struct task_record *record)
@@ -193,7 +223,7 @@ void sleep_watch_hear(struct sleep_watch *watch, const struct task_record *recor
         thread_of(watch, record)->stage = record->change->creator ? NOT_ASLEEP : SLEEP_UNREAD;
         break;
     case TASK_GOT_CPU:
-        note_turn(watch, thread_of(watch, record), record->time_ns);
+        note_turn(watch, record);
         break;
     case TASK_EXITED:
         g_hash_table_remove(watch->threads, GINT_TO_POINTER(record->tid));
@@ -341,21 +371,24 @@ static void read_yielder(const struct sleep_watch *watch, struct watched_thread 
     add_copy(records, thread, TASK_FOUND_YIELDING, read_frozen_stack(watch, thread));
 }
 
-/* All threads together get at most one probe in each period of probes. */
-static bool is_due_for_probe(const struct sleep_watch *watch, const struct watched_thread *thread,
-                             uint64_t now_ns)
+static bool has_just_missed_timer(const struct sleep_watch *watch,
+                                  const struct watched_thread *thread, uint64_t known_ns)
 {
-    uint64_t interval = MAX(SHORTEST_PROBE_INTERVAL, g_hash_table_size(watch->threads));
+    uint64_t since_ns = cpu_time_ns(thread, known_ns) - thread->timer_at_ns;
+    uint64_t late_ns = since_ns % watch->period_ns;
 
-    return now_ns - thread->gap_ns < PROBING_LASTS * probe_period_ns(watch->period_ns) &&
-           now_ns - thread->probed_ns >= interval * probe_period_ns(watch->period_ns);
+    return thread->timer_cpu != NO_CPU && since_ns > watch->period_ns &&
+           late_ns >= EARLIEST_PROBE_NS && late_ns <= LATEST_PROBE_NS &&
+           known_ns >= MAX(thread->probed_ns, thread->sampled_ns) + late_ns;
 }
 
 /* A long call gives no samples, and a thread that yields has too little time on a CPU for one. */
-static void look_at_silent_threads(struct sleep_watch *watch, uint64_t end_ns, GArray *records)
+static void look_at_silent_threads(struct sleep_watch *watch, uint64_t known_ns, uint64_t end_ns,
+                                   GArray *records)
 {
     uint64_t now_ns = monotonic_ns();
     struct watched_thread *yielder = NULL;
+    struct watched_thread *probed = NULL;
     struct watched_thread *thread;
     GHashTableIter each;
 
@@ -366,17 +399,20 @@ static void look_at_silent_threads(struct sleep_watch *watch, uint64_t end_ns, G
         if (is_unread_yielder(watch, thread, now_ns) &&
             (!yielder || thread->sampled_ns < yielder->sampled_ns))
             yielder = thread;
-        if (is_due_for_probe(watch, thread, now_ns))
-            thread->probed_ns = now_ns =
-                add_copy(records, thread, TASK_PROBED, read_frozen_stack(watch, thread));
-        if (!is_long_silence(watch, silent_ns(thread, now_ns)))
+        if (!is_long_silence(watch, silent_ns(thread, now_ns))) {
+            if (has_just_missed_timer(watch, thread, known_ns) &&
+                (!probed || thread->probed_ns < probed->probed_ns))
+                probed = thread;
             continue;
+        }
         earn_attention(watch, now_ns, silent_ns(thread, now_ns));
         now_ns = add_copy(records, thread, TASK_FOUND_SILENT, read_frozen_stack(watch, thread));
         thread->gap_ns = now_ns;
-        thread->silent_ns = 0;
-        thread->running_since_ns = thread->running_since_ns ? now_ns : 0;
+        thread->seen_at_ns = cpu_time_ns(thread, now_ns);
     }
+    if (probed)
+        probed->probed_ns =
+            add_copy(records, probed, TASK_PROBED, read_frozen_stack(watch, probed));
     /* One for each look: where threads yield, the collector is short of CPU too. */
     if (yielder)
         read_yielder(watch, yielder, records);
@@ -404,7 +440,7 @@ static void add_if_asleep(G_GNUC_UNUSED void *tid, void *data, void *watch_data)
         g_ptr_array_add(watch->due, thread);
 }
 
-void sleep_watch_look(struct sleep_watch *watch, GArray *records)
+void sleep_watch_look(struct sleep_watch *watch, uint64_t known_ns, GArray *records)
 {
     GPtrArray *due = watch->due;
     uint64_t end_ns = monotonic_ns() + LONGEST_LOOK_NS;
@@ -418,7 +454,41 @@ void sleep_watch_look(struct sleep_watch *watch, GArray *records)
     }
     for (guint i = 0; i < MIN(due->len, SLEEPERS_PER_LOOK) && monotonic_ns() < end_ns; i++)
         look_at(watch, due->pdata[i], records);
-    look_at_silent_threads(watch, end_ns, records);
+    look_at_silent_threads(watch, known_ns, end_ns, records);
+}
+
+/* Serial code makes most calls, so the main thread has every other turn. */
+static struct watched_thread *next_awaited(struct sleep_watch *watch, uint64_t now_ns)
+{
+    struct watched_thread *next = NULL;
+    struct watched_thread *thread;
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, watch->threads);
+    while (g_hash_table_iter_next(&each, NULL, (void **)&thread)) {
+        if (thread->stage != NOT_ASLEEP || thread->timer_cpu == NO_CPU ||
+            thread->gap_ns + PROBING_LASTS_NS < now_ns)
+            continue;
+        if (thread->tid == thread->pid && !watch->awaited_main_thread)
+            return thread;
+        if (!next || thread->awaited_ns < next->awaited_ns)
+            next = thread;
+    }
+    return next;
+}
+
+uint64_t sleep_watch_rest_ns(struct sleep_watch *watch, uint64_t now_ns, uint64_t most_ns)
+{
+    struct watched_thread *thread = next_awaited(watch, now_ns);
+
+    if (!thread)
+        return 0;
+    thread->awaited_ns = now_ns;
+    watch->awaited_main_thread = thread->tid == thread->pid;
+
+    uint64_t since_ns = cpu_time_ns(thread, now_ns) - thread->timer_at_ns;
+    uint64_t beyond_ns = (since_ns + most_ns) % watch->period_ns;
+    return beyond_ns < most_ns ? most_ns - beyond_ns + USUAL_PROBE_NS : 0;
 }
 
 bool sleep_watch_is_attentive(const struct sleep_watch *watch, uint64_t now_ns)

@@ -15,8 +15,15 @@ void sleep_watch_free(struct sleep_watch *watch);
 /* Give it every record, in order. */
 void sleep_watch_hear(struct sleep_watch *watch, const struct task_record *record);
 
-/* Looks at some sleepers, first those whose stacks it has not read, and appends what is new. */
-void sleep_watch_look(struct sleep_watch *watch, GArray *records);
+/*
+ * Looks at some sleepers, first those whose stacks it has not read, and appends what is new. It has
+ * heard all records up to known_ns.
+ */
+void sleep_watch_look(struct sleep_watch *watch, uint64_t known_ns, GArray *records);
+
+/* A rest of about most_ns or less that ends just after some thread's timer; or 0 if none need to.
+ */
+uint64_t sleep_watch_rest_ns(struct sleep_watch *watch, uint64_t now_ns, uint64_t most_ns);
 
 /* Whether threads have lately slept or been silent for long enough to look at every tick. */
 bool sleep_watch_is_attentive(const struct sleep_watch *watch, uint64_t now_ns);

@@ -48,7 +48,8 @@ struct clock_reader {
     const struct profile *profile;
     uint32_t thread;
     uint32_t last_stack;
-    bool has_used_mpi;
+    int64_t init_lead_ns; /* time in MPI_Init less time out of it, since that was last 0 */
+    int64_t best_init_lead_ns;
 };
 
 /* No rank can leave these before all have come. */
@@ -101,6 +102,28 @@ static uint32_t hash_stack(const struct profile *profile, uint32_t stack)
     return hash >> 32;
 }
 
+/*
+ * A cut stack can hide MPI_Init, and a later sleep that the perf sampler has missed can borrow the
+ * stack of one in it. So the call is the stretch in which it leads by most.
+ */
+static void follow_init(struct clock_reader *reader, const struct span *span, bool is_in_init)
+{
+    const struct context *context = profile_context(reader->profile, span->context);
+    int64_t duration_ns = (int64_t)span->duration_ns;
+    struct rank_clock *clock = reader->clock;
+
+    if (is_in_init)
+        reader->init_lead_ns += duration_ns;
+    else if (context->state != STATE_BLOCKED && context->state != STATE_PREEMPTED)
+        reader->init_lead_ns = MAX(reader->init_lead_ns - duration_ns, 0);
+    if (reader->init_lead_ns > reader->best_init_lead_ns) {
+        reader->best_init_lead_ns = reader->init_lead_ns;
+        clock->initialized_ns = 0;
+    } else if (reader->best_init_lead_ns && !clock->initialized_ns) {
+        clock->initialized_ns = (int64_t)span->start_ns;
+    }
+}
+
 static void read_span(const struct span *span, void *data)
 {
     struct clock_reader *reader = data;
@@ -116,10 +139,7 @@ static void read_span(const struct span *span, void *data)
     uint32_t arrival = first_new_frame(profile, reader->last_stack, context->stack);
 
     clock->end_ns = MAX(clock->end_ns, (int64_t)(span->start_ns + span->duration_ns));
-    /* A later sleep that the perf sampler has missed can borrow the stack of one in MPI_Init. */
-    if (is_init(previous_call) && !reader->has_used_mpi)
-        clock->initialized_ns = is_init(call) ? 0 : (int64_t)span->start_ns;
-    reader->has_used_mpi |= clock->initialized_ns && *call && !is_init(call);
+    follow_init(reader, span, is_init(call));
     if (g_str_equal(call, "MPI_Finalize") && profile->recording.complete &&
         profile->recording.stop_cause <= STOP_TARGET_ENDED)
         clock->finalized_ns = clock->end_ns;
