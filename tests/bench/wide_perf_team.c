@@ -32,8 +32,8 @@ static const struct stack_copy *draw(void)
 }
 
 /*
- * Of any team, sleep_watch.c reads one yielder and probes one thread at each look. A large team has
- * a thread to probe at every look, and this worker at about one in PROBED_THREADS.
+ * Of any team, silence_watch.c reads one yielder and probes one thread at each look. A large team
+ * has a thread to probe at every look, and this worker at about one in PROBED_THREADS.
  */
 static pid_t threads_with(enum task_news news)
 {

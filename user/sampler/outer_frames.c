@@ -1,26 +1,36 @@
 /*
  * The thread has run on since its sample. So the callers in its memory are believed only if they
  * lead to the function at which the copy ended, and on to the root. If it has left that function,
- * the callers that were last found for it, at the same depth of the same stack, stand in.
+ * the callers that were last found for it, at the same depth of the same stack, stand in. Where
+ * two readings differ, a sample takes the callers of the one that is nearer in time.
  */
 #include "sampler/outer_frames.h"
+#include "base/clock.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #define KNOWN_CHAINS 1024
 
-struct known_chain {
-    uint64_t key;
+struct chain {
     uint32_t depth;
     __u64 *frames;
-    bool is_proven; /* each call in it can lead to the next frame */
+};
+
+struct known_chain {
+    uint64_t key;
+    struct chain latest;
+    struct chain earlier;
+    uint64_t changed_ns; /* half way between their readings */
+    uint64_t read_ns;
+    bool is_proven; /* each call in the latest can lead to the next frame */
 };
 
 struct outer_frames {
     struct known_chain known[KNOWN_CHAINS];
     uint32_t image; /* whose memory is open */
     int memory_fd;
+    uint64_t read_ns;
 };
 
 struct outer_frames *outer_frames_new(void)
@@ -33,8 +43,10 @@ struct outer_frames *outer_frames_new(void)
 
 void outer_frames_free(struct outer_frames *outer)
 {
-    for (size_t i = 0; i < KNOWN_CHAINS; i++)
-        g_free(outer->known[i].frames);
+    for (size_t i = 0; i < KNOWN_CHAINS; i++) {
+        g_free(outer->known[i].latest.frames);
+        g_free(outer->known[i].earlier.frames);
+    }
     if (outer->memory_fd >= 0)
         close(outer->memory_fd);
     g_free(outer);
@@ -76,20 +88,27 @@ static bool are_one_chain(const struct walk_request *request, const __u64 *frame
 }
 
 /* The thread may have overwritten the middle of a chain, so a doubtful one displaces no proven. */
-static bool remember(struct known_chain *known, uint64_t key, const struct walk_request *request,
+static void remember(struct known_chain *known, uint64_t key, const struct walk_request *request,
                      const __u64 *frames, uint32_t depth)
 {
     size_t bytes = depth * sizeof(*frames);
+    uint64_t now_ns = monotonic_ns();
+    bool is_same_place = known->key == key;
 
-    if (known->key == key && known->depth == depth && memcmp(known->frames, frames, bytes) == 0)
-        return true;
+    if (is_same_place && known->latest.depth == depth &&
+        memcmp(known->latest.frames, frames, bytes) == 0) {
+        known->read_ns = now_ns;
+        return;
+    }
 
     bool is_proven = are_one_chain(request, frames, depth);
-    if (!is_proven && known->key == key && known->is_proven)
-        return false;
-    g_free(known->frames);
-    *known = (struct known_chain){key, depth, g_memdup2(frames, bytes), is_proven};
-    return true;
+    if (!is_proven && is_same_place && known->is_proven)
+        return;
+    g_free(known->earlier.frames);
+    *known = (struct known_chain){
+        key,           {depth, g_memdup2(frames, bytes)},
+        known->latest, is_same_place && known->is_proven ? (known->read_ns + now_ns) / 2 : 0,
+        now_ns,        is_proven};
 }
 
 /* A word that has been overwritten can pass for generated code, whose caller is searched for. */
@@ -121,25 +140,32 @@ enum walk_outcome walk_beyond_copy(struct outer_frames *outer, const struct walk
 
     rest.memory_fd = outer_frames_memory(outer, image, tid);
     rest.reads_beyond_copy = true;
+    outer->read_ns = request->time_ns;
     --*depth;
     if (finish_walk(&rest, frames, depth) == WALK_COMPLETE && *depth > in_copy &&
         call_can_lead_to(&rest, frames[in_copy], unwind_code_address(&rest.registers)) &&
-        are_in_code(&rest, frames + in_copy, *depth - in_copy) &&
-        remember(known, key, &rest, frames + in_copy, *depth - in_copy))
-        return WALK_COMPLETE;
+        are_in_code(&rest, frames + in_copy, *depth - in_copy))
+        remember(known, key, &rest, frames + in_copy, *depth - in_copy);
     *depth = in_copy;
     *cut = key;
-    return outer_frames_recall(outer, key, frames, depth) ? WALK_COMPLETE : WALK_FAILED;
+    return outer_frames_recall(outer, key, request->time_ns, frames, depth) ? WALK_COMPLETE
+                                                                            : WALK_FAILED;
 }
 
-bool outer_frames_recall(const struct outer_frames *outer, uint64_t cut, __u64 *frames,
-                         uint32_t *depth)
+bool outer_frames_recall(const struct outer_frames *outer, uint64_t cut, uint64_t time_ns,
+                         __u64 *frames, uint32_t *depth)
 {
     const struct known_chain *known = &outer->known[cut % KNOWN_CHAINS];
+    const struct chain *chain = time_ns < known->changed_ns ? &known->earlier : &known->latest;
 
-    if (known->key != cut || !known->depth || *depth + known->depth > MAX_FRAMES)
+    if (known->key != cut || !chain->depth || *depth + chain->depth > MAX_FRAMES)
         return false;
-    memcpy(frames + *depth, known->frames, known->depth * sizeof(*frames));
-    *depth += known->depth;
+    memcpy(frames + *depth, chain->frames, chain->depth * sizeof(*frames));
+    *depth += chain->depth;
     return true;
+}
+
+uint64_t outer_frames_last_needed_ns(const struct outer_frames *outer)
+{
+    return outer->read_ns;
 }

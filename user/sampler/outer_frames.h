@@ -20,5 +20,8 @@ enum walk_outcome walk_beyond_copy(struct outer_frames *outer, const struct walk
 int outer_frames_memory(struct outer_frames *outer, uint32_t image, pid_t tid);
 
 /* Appends the callers that were last found for such a place. False if there are none. */
-bool outer_frames_recall(const struct outer_frames *outer, uint64_t cut, __u64 *frames,
-                         uint32_t *depth);
+bool outer_frames_recall(const struct outer_frames *outer, uint64_t cut, uint64_t time_ns,
+                         __u64 *frames, uint32_t *depth);
+
+/* The time of the latest stack that went beyond its copy. */
+uint64_t outer_frames_last_needed_ns(const struct outer_frames *outer);

@@ -79,15 +79,35 @@ def test_a_long_call_between_regions_is_serial_time_of_its_caller(setup, level):
         pytest.approx(recording.truth["compute"], abs=tolerance)
 
 
-@pytest.mark.parametrize("setup, calls, caller", [(CLANG, 0, "load_input"), (GCC, 20, "load_part")],
-                         ids=["between regions", "in a region"])
-def test_calls_that_are_shorter_than_a_tick_stay_with_their_caller(setup, calls, caller):
-    recording = record_unstolen([setup.build("medium_calls.c"), calls], setup, options=PERF, hz=999)
+@pytest.mark.parametrize("setup, arguments, caller", [
+    (CLANG, [0], "load_input"), (GCC, [0, "stdio"], "load_input"), (GCC, [20], "load_part"),
+], ids=["between regions", "by stdio", "in a region"])
+def test_calls_that_are_shorter_than_a_tick_stay_with_their_caller(setup, arguments, caller):
+    recording = record_unstolen([setup.build("medium_calls.c"), *arguments], setup, options=PERF,
+                                hz=999)
     stacks = recording.folded()
 
     assert stacks.through(caller).seconds == \
         pytest.approx(recording.truth[caller], abs=0.08 * recording.thread_seconds), stacks
     assert stacks.through("compute").share("[kernel]") <= 0.1, stacks
+
+
+def test_the_frames_of_a_brief_call_do_not_take_the_time_of_a_longer_one():
+    recording = record_unstolen([GCC.build("medium_calls.c", ["-DSCALE=6"]), 0, "lingering"], GCC,
+                                options=PERF, hz=499)
+    stacks = recording.folded()
+
+    assert stacks.through("load_input").seconds == \
+        pytest.approx(recording.truth["load_input"], abs=0.08 * recording.thread_seconds), stacks
+
+
+def test_callers_beyond_the_copy_are_those_of_the_samples_time():
+    recording = record_shares([build("deep_callers.c", openmp=False)], options=PERF, hz=499)
+    stacks = recording.folded()
+
+    for name, seconds in recording.truth.items():
+        assert stacks.share("main", name) == \
+            pytest.approx(seconds / sum(recording.truth.values()), abs=0.05), stacks
 
 
 def test_a_crowd_of_threads_is_told_its_number():

@@ -214,6 +214,16 @@ static void clangs_locations_survive_stripping(void **state G_GNUC_UNUSED)
     assert_string_equal(found, expected);
 }
 
+static void the_last_line_of_the_function_before_is_not_the_pragma(void **state G_GNUC_UNUSED)
+{
+    shell("g++ -O2 -g -fopenmp -falign-functions=1 -fno-reorder-blocks-and-partition "
+          "\"$PROGRAMS/after_throw.cpp\" -o program");
+    g_autoptr(Module) module = open_module("program");
+
+    assert_int_equal(forked_body(module, "main")->pragma_line,
+                     program_line("after_throw.cpp", "omp parallel"));
+}
+
 static void a_tail_call_leads_back_to_its_body(void **state G_GNUC_UNUSED)
 {
     shell("gcc -O2 -g -fopenmp \"$PROGRAMS/bodies.c\" -o whole; strip whole -o program");
@@ -240,6 +250,7 @@ int main(void)
         SCRATCH_TEST(kinds_of_debug_information),
         SCRATCH_TEST(shared_and_compressed_dwarf),
         SCRATCH_TEST(cpp_builds),
+        SCRATCH_TEST(the_last_line_of_the_function_before_is_not_the_pragma),
         SCRATCH_TEST(fortran_builds),
         SCRATCH_TEST(flang_builds),
         SCRATCH_TEST(symbols_alone_give_the_function),

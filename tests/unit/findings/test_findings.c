@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include <cmocka.h>
+#include <signal.h>
 
 #include "profile/locks.h"
 #include "tests/unit/support/made_up_run.h"
@@ -110,6 +111,7 @@ static void a_neighbours_load_is_not_imbalance(void **state)
     }
     expect_findings(*state, 1);
     assert_non_null(strstr(expect(*state, 0, "unexplained", "solve a.c:20", 300), "Other load"));
+    assert_null(strstr(expect(*state, 0, "unexplained", "solve a.c:20", 300), "ompbpf"));
 }
 
 static void steal(struct made_up_run *run, unsigned member, unsigned percent)
@@ -433,6 +435,23 @@ static void ranks_gain_their_mean_wait_in_mpi(void **state)
                            "in MPI_Allreduce for step (called from solve) on rank 0"));
 }
 
+static void waiting_for_a_rank_that_has_crashed_is_no_communication(void **state)
+{
+    struct made_up_run *run = *state;
+
+    all(run, 500, working);
+    run->now_ms = 0;
+    run->first_thread = made_up_process(run->profile, 200, TEAM);
+    all(run, 500, working);
+    serial(run, 500, STATE_MPI, "main a.c:7;{mpi}MPI_Allreduce", 0);
+    profile_process(run->profile, 0)->rank = 0;
+    profile_process(run->profile, 0)->ending = (struct ending){ENDING_SIGNAL, SIGSEGV};
+    profile_process(run->profile, 1)->rank = 1;
+    expect_findings(run, 1);
+    assert_non_null(
+        strstr(expect(run, 0, "mpi", "main a.c:7", 250), "Rank 0 failed 500 ms before"));
+}
+
 static void a_constructor_of_an_mpi_library_is_no_wait_for_ranks(void **state)
 {
     struct made_up_run *run = *state;
@@ -482,6 +501,7 @@ int main(void)
         RUN_TEST(being_stopped_is_not_the_programs_doing),
         RUN_TEST(a_launcher_changes_nothing),
         RUN_TEST(ranks_gain_their_mean_wait_in_mpi),
+        RUN_TEST(waiting_for_a_rank_that_has_crashed_is_no_communication),
         RUN_TEST(a_constructor_of_an_mpi_library_is_no_wait_for_ranks),
     };
 

@@ -46,7 +46,7 @@ static void write_rank(const struct job *job, bool is_late)
                        is_late ? "main a.c:5;chemistry a.c:30" : call);
     }
     /* A last sleep that was not looked at, and has borrowed an earlier one's stack. */
-    if (job->has_init && !is_late) {
+    if (job->has_init && is_late) {
         now_ms = spend(profile, now_ms, 1, STATE_MPI, "main a.c:2;{mpi}MPI_Init");
         spend(profile, now_ms, 1, STATE_WORK, "main a.c:9");
     }

@@ -2,6 +2,7 @@
  * Waiting in MPI. For a rank that is late, the change is to share its extra work among all.
  * For communication, it is that the call takes no time.
  */
+#include "base/format.h"
 #include "findings/culprits.h"
 #include "findings/finders/finders.h"
 #include "profile/place.h"
@@ -88,16 +89,51 @@ static void find_late_ranks(struct finder *finder)
     }
 }
 
+/* The rank that failed first, or NULL. *outlived_ns is how much longer the last one ran. */
+static const struct process *failed_rank(const struct finder *finder, uint64_t *outlived_ns)
+{
+    const struct process *failed = NULL;
+    uint64_t shortest_ns = UINT64_MAX;
+    uint64_t longest_ns = 0;
+
+    for (guint i = 0; i < finder->summary->processes->len; i++) {
+        const struct process *process = profile_process(finder->profile, i);
+        uint64_t wall_ns = summary_process(finder->summary, i)->wall_ns;
+
+        if (!mpi_job_has(finder->summary->selection->job, i) || !wall_ns)
+            continue;
+        longest_ns = MAX(longest_ns, wall_ns);
+        if (ending_is_failure(process->ending) && wall_ns < shortest_ns) {
+            failed = process;
+            shortest_ns = wall_ns;
+        }
+    }
+    *outlived_ns = failed ? longest_ns - shortest_ns : 0;
+    return failed;
+}
+
 static void find_communication(struct finder *finder)
 {
     g_autoptr(GArray) culprits =
         culprits_find(finder, CAUSE_MPI_CALL, is_communication, CULPRITS_BY_LINE);
+    uint64_t outlived_ns = 0;
+    const struct process *failed = culprits->len ? failed_rank(finder, &outlived_ns) : NULL;
 
     for (guint i = 0; i < culprits->len; i++) {
         const struct culprit *culprit = &g_array_index(culprits, struct culprit, i);
+        const char *call =
+            culprit->callee ? place_function(finder->profile, culprit->callee) : "MPI";
 
         /* Some of it is the transfer itself, and the profile cannot say how much. */
         culprit->proposal->bound = BOUND_AT_MOST;
+        if (failed && 2 * (double)outlived_ns > culprit->proposal->stake_ns) {
+            proposal_submit(
+                culprit->proposal, finder,
+                "Rank %d failed %s before the last one ended, so the time in %s can be a "
+                "wait for a rank that was gone. Record a run that succeeds.",
+                failed->rank, format_duration(outlived_ns).text, call);
+            continue;
+        }
         proposal_submit(
             culprit->proposal, finder,
             finder->summary->selection->job->size > 1
@@ -105,7 +141,7 @@ static void find_communication(struct finder *finder)
                   "Send fewer or smaller messages, or overlap them with computing."
                 : "The rank waits in %s. To see for what, merge its profile with those of the "
                   "other ranks.",
-            culprit->callee ? place_function(finder->profile, culprit->callee) : "MPI");
+            call);
     }
 }
 

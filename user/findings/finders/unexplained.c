@@ -23,6 +23,7 @@ void find_unexplained(struct finder *finder)
     g_autoptr(GString) known = g_string_new(NULL);
     double preempted = (double)ns[STATE_PREEMPTED] /
                        (double)MAX(ns[STATE_PREEMPTED] + ns[STATE_WORK] + ns[STATE_RUNTIME], 1);
+    uint64_t collector_ns = finder->profile->recording.collector_cpu_ns;
     uint64_t queued_ns = 0;
 
     for (guint i = 0; i < finder->summary->regions->len; i++)
@@ -31,6 +32,11 @@ void find_unexplained(struct finder *finder)
         g_string_append_printf(
             known, " Other load kept threads with work off their CPUs for %s of the time.",
             format_percent(preempted, 1).text);
+    if (preempted > NOTABLE_SHARE && 2 * collector_ns > ns[STATE_PREEMPTED])
+        g_string_append_printf(
+            known,
+            " That can be ompbpf itself, which used %s of CPU and weighs less in a longer run.",
+            format_duration(collector_ns).text);
     if ((double)queued_ns > NOTABLE_SHARE * finder->program_ns)
         g_string_append_printf(known,
                                " Threads at barriers waited %s for a CPU, to wake up or to go on.",

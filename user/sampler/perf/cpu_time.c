@@ -14,8 +14,9 @@
 #define INTERVALS_TO_STOP 4
 /* A runtime's calls are brief, so a longer gap between samples of the program is not theirs. */
 #define LONGEST_GAP_IN_BRIEF_CALLS 3
-/* How long a probe can stand for gaps after other code than its own gap's. */
+/* How long a probe stands for later gaps, and for those that come after the same code. */
 #define PROBE_LASTS_NS (500 * NS_PER_MS)
+#define PLACES_PROBE_LASTS_NS (2 * NS_PER_SECOND)
 #define PROBED_PLACES 16
 
 /* What stands for one period. */
@@ -25,10 +26,11 @@ struct mark {
     enum kernel_place kernel;  /* or 0 */
 };
 
-/* Where a thread was in one gap. Its sighting is NULL unless that was a call of the program's. */
-struct probe {
-    struct mark found;
-    uint64_t after; /* the callers of the sample before the gap */
+/* What the probes of some kind of gap have found. */
+struct probes {
+    struct mark call; /* its sighting is NULL unless that was a call of the program's */
+    uint32_t misses;  /* probes since then that found no call */
+    uint64_t after;   /* the callers of the sample before those gaps */
 };
 
 struct cpu_time {
@@ -42,12 +44,14 @@ struct cpu_time {
     struct mark sample; /* the latest of each kind */
     struct mark fault;
     struct mark call;
-    struct mark silence;                /* where it was found since the latest sample */
-    uint64_t call_interval_ns;          /* a running mean */
-    int64_t faults_ns;                  /* what the faults so far can still explain */
-    struct mark probe;                  /* since the latest sample, if its time is not 0 */
-    struct probe probes[PROBED_PLACES]; /* the latest, by what they came after */
-    struct mark last_probes[2];         /* and by whether that was in the runtime */
+    struct mark silence;       /* where it was found since the latest sample */
+    uint64_t silent_callers;   /* the same, even if that was not believed; or 0 */
+    uint64_t call_interval_ns; /* a running mean */
+    int64_t faults_ns;         /* what the faults so far can still explain */
+    struct mark probe;         /* it counts only if the gap that it was made in proves to be one */
+    bool probe_is_new;
+    struct probes by_place[PROBED_PLACES];
+    struct probes by_side[2]; /* after a sample of the program, and of the runtime */
 };
 
 static void clear_mark(void *mark)
@@ -85,9 +89,9 @@ void cpu_time_free(struct cpu_time *time)
     clear_mark(&time->silence);
     clear_mark(&time->probe);
     for (size_t i = 0; i < PROBED_PLACES; i++)
-        clear_mark(&time->probes[i].found);
-    for (size_t i = 0; i < G_N_ELEMENTS(time->last_probes); i++)
-        clear_mark(&time->last_probes[i]);
+        clear_mark(&time->by_place[i].call);
+    for (size_t i = 0; i < G_N_ELEMENTS(time->by_side); i++)
+        clear_mark(&time->by_side[i].call);
     g_array_unref(time->marks);
     g_free(time);
 }
@@ -108,23 +112,34 @@ static bool is_in_runtime(const struct mark *sample)
     return sample && sample->sighting && sample->sighting->runtime;
 }
 
-/* Each probe is a random draw from the gaps, so the latest can stand for those that had none. */
-static const struct mark *probe_for_gap(struct cpu_time *time, uint64_t at_ns)
+static void learn(struct probes *probes, const struct mark *probe)
 {
-    static const struct mark none;
-    uint64_t after = time->sample.sighting ? time->sample.sighting->callers : 0;
-    struct probe *alike = &time->probes[after % PROBED_PLACES];
-    struct mark *last = &time->last_probes[is_in_runtime(&time->sample)];
+    probes->misses = probe->sighting ? 0 : probes->misses + 1;
+    if (probe->sighting)
+        keep(&probes->call, probe->at_ns, is_in_runtime(probe) ? NULL : probe->sighting);
+}
 
-    if (time->probe.at_ns) {
-        alike->after = after;
-        keep(&alike->found, time->probe.at_ns, time->probe.sighting);
-        keep(last, time->probe.at_ns, time->probe.sighting);
+/* Each probe is a random draw from the gaps, so the latest can stand for those that had none. */
+static const struct probes *probes_for_gap(struct cpu_time *time, uint64_t at_ns)
+{
+    static const struct probes none;
+    uint64_t after = time->sample.sighting ? time->sample.sighting->callers : 0;
+    struct probes *place = &time->by_place[after % PROBED_PLACES];
+    struct probes *side = &time->by_side[is_in_runtime(&time->sample)];
+
+    if (time->probe_is_new) {
+        if (place->after != after) {
+            clear_mark(&place->call);
+            *place = (struct probes){.after = after};
+        }
+        learn(place, &time->probe);
+        learn(side, &time->probe);
+        time->probe_is_new = false;
     }
-    if (alike->found.at_ns && alike->after == after &&
-        alike->found.at_ns + 4 * PROBE_LASTS_NS >= at_ns)
-        return &alike->found;
-    return last->at_ns + PROBE_LASTS_NS >= at_ns ? last : &none;
+    if (place->call.at_ns && place->after == after &&
+        place->call.at_ns + PLACES_PROBE_LASTS_NS >= at_ns)
+        return place;
+    return side->call.at_ns + PROBE_LASTS_NS >= at_ns ? side : &none;
 }
 
 /* A runtime that waits in the kernel is sampled between its calls far more often than after one. */
@@ -145,9 +160,9 @@ static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const stru
 
     /* Pages that were faulted in are soon given back, in calls that are too long to be seen. */
     bool has_own_call = call && !call->runtime && time->call.at_ns > time->fault.at_ns;
-    const struct mark *probe = probe_for_gap(time, at_ns);
-    bool has_probe = probe->sighting && !(is_recent(time, &time->fault, at_ns, FAULT_LASTS) &&
-                                          time->fault.at_ns > probe->at_ns);
+    const struct probes *probes = probes_for_gap(time, at_ns);
+    bool has_probe = probes->call.sighting && !(is_recent(time, &time->fault, at_ns, FAULT_LASTS) &&
+                                                time->fault.at_ns > probes->call.at_ns);
 
     if (time->silence.sighting)
         return new_mark(at_ns, time->silence.sighting,
@@ -157,8 +172,9 @@ static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const stru
         time->faults_ns -= (int64_t)time->period_ns;
         return new_mark(at_ns, time->fault.sighting, IN_PAGE_FAULT);
     }
-    if (has_probe)
-        return new_mark(at_ns, probe->sighting, ELSEWHERE_IN_KERNEL);
+    /* One probe that finds nothing may have come too late for a short call. */
+    if (has_probe && probes->misses <= 1)
+        return new_mark(at_ns, probes->call.sighting, ELSEWHERE_IN_KERNEL);
     if (after && is_near_call(time, after->sighting) &&
         (after_is_nearer || !is_near_call(time, before->sighting)))
         return new_mark(at_ns, after->sighting, ELSEWHERE_IN_KERNEL);
@@ -169,6 +185,8 @@ static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const stru
         return new_mark(at_ns, time->call.sighting, ELSEWHERE_IN_KERNEL);
     if (is_recent(time, &time->fault, at_ns, FAULT_LASTS))
         return new_mark(at_ns, time->fault.sighting, IN_PAGE_FAULT);
+    if (has_probe && is_recent(time, &probes->call, at_ns, CALL_LASTS))
+        return new_mark(at_ns, probes->call.sighting, ELSEWHERE_IN_KERNEL);
     return new_mark(at_ns, (after_is_nearer ? after : before)->sighting, ELSEWHERE_IN_KERNEL);
 }
 
@@ -226,7 +244,8 @@ void cpu_time_add_sample(struct cpu_time *time, uint64_t at_ns, struct sighting 
     if (fill_gap(time, &mark, was_switched))
         end_silence(time, mark.at_ns);
     clear_mark(&time->silence);
-    keep(&time->probe, 0, NULL);
+    time->probe_is_new = false;
+    time->silent_callers = 0;
     add_mark(time, mark);
     time->is_interrupted = false;
     keep(&time->sample, mark.at_ns, sample);
@@ -256,7 +275,11 @@ void cpu_time_add_silence(struct cpu_time *time, uint64_t at_ns, struct sighting
     /* With no call beyond those of the latest fault, it is still in the function that faulted. */
     bool is_faulting = time->fault.sighting && time->fault.sighting->callers == call->callers;
     /* Among many calls, several timers in a row can run out in different ones. */
-    if (!is_faulting && call->may_be_running && probe_for_gap(time, at_ns)->sighting)
+    bool is_doubtful = probes_for_gap(time, at_ns)->call.sighting &&
+                       (call->may_be_running || call->callers != time->silent_callers);
+
+    time->silent_callers = call->callers;
+    if (!is_faulting && is_doubtful)
         clear_mark(&time->silence);
     else
         keep(&time->silence, at_ns, is_faulting ? time->fault.sighting : call);
@@ -265,8 +288,10 @@ void cpu_time_add_silence(struct cpu_time *time, uint64_t at_ns, struct sighting
 void cpu_time_add_probe(struct cpu_time *time, uint64_t at_ns, struct sighting *call)
 {
     /* Else the next sample has come while it was read. */
-    if (at_ns >= time->sample.at_ns + time->period_ns)
-        keep(&time->probe, at_ns, call);
+    if (at_ns < time->sample.at_ns + time->period_ns)
+        return;
+    keep(&time->probe, at_ns, call);
+    time->probe_is_new = true;
 }
 
 void cpu_time_add_sleep(struct cpu_time *time, uint64_t at_ns, struct sighting *sleep)

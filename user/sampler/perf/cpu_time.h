@@ -17,7 +17,7 @@ void cpu_time_add_sample(struct cpu_time *time, uint64_t at_ns, struct sighting 
 void cpu_time_add_fault(struct cpu_time *time, uint64_t at_ns, struct sighting *fault);
 void cpu_time_add_sleep(struct cpu_time *time, uint64_t at_ns, struct sighting *sleep);
 void cpu_time_add_silence(struct cpu_time *time, uint64_t at_ns, struct sighting *call);
-/* `call` is NULL if the thread was in no system call of the program's. */
+/* `call` is NULL if the thread was found in no system call. */
 void cpu_time_add_probe(struct cpu_time *time, uint64_t at_ns, struct sighting *call);
 
 /* No sample has come up to this time. */

@@ -7,11 +7,13 @@
 #include "base/procfs.h"
 #include "base/rights.h"
 #include "sampler/methods.h"
-#include "sampler/perf/drain.h"
+#include "sampler/perf/drain/drain.h"
 #include "sampler/perf/tasks.h"
 
-/* A deep stack's outer frames are read from the thread's memory, which must not have moved far. */
 #define TAKING_INTERVAL_NS (20 * NS_PER_MS)
+/* A deep stack's outer frames are read from the thread's memory, which must not have moved far. */
+#define DEEP_TAKING_INTERVAL_NS (4 * NS_PER_MS)
+#define DEEP_STACKS_LAST_NS (200 * NS_PER_MS)
 #define CLOSING_INTERVAL_NS (200 * NS_PER_MS)
 #define SWEEP_INTERVAL_NS NS_PER_SECOND
 /* A tick stays open for the sample after it, the look at a sleeper, and Python's readings. */
@@ -189,7 +191,9 @@ static bool run(struct sampler *sampler, int wake_fd, int timeout_ms, G_GNUC_UNU
 
     for (bool is_over = false; !is_over;) {
         struct pollfd fds[] = {{wake_fd, POLLIN, 0}, {drain_fd(perf->drain), POLLIN, 0}};
-        uint64_t rest_ns = MIN(deadline_ns - MIN(monotonic_ns(), deadline_ns), TAKING_INTERVAL_NS);
+        bool is_deep = tasks_last_deep_stack_ns(perf->tasks) + DEEP_STACKS_LAST_NS > perf->known_ns;
+        uint64_t rest_ns = MIN(deadline_ns - MIN(monotonic_ns(), deadline_ns),
+                               is_deep ? DEEP_TAKING_INTERVAL_NS : TAKING_INTERVAL_NS);
         int ready = ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){0, (long)rest_ns}, NULL);
 
         take_records(perf);

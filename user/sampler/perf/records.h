@@ -40,17 +40,6 @@ struct stack_copy {
     uint8_t bytes[]; /* from the stack pointer on */
 };
 
-/*
- * Most of a copy lies above the thread's outermost frame, in its TLS or the environment. Returns
- * the size without that. `tops` has the addresses of those frames, by tid.
- */
-static inline size_t size_below_top(GHashTable *tops, pid_t tid, uint64_t address, size_t size)
-{
-    uint64_t top = GPOINTER_TO_SIZE(g_hash_table_lookup(tops, GINT_TO_POINTER(tid)));
-
-    return top < address ? size : MIN(top - address, size);
-}
-
 struct task_change {
     bool has_event; /* a process was born, ran a new program or mapped code */
     struct process_event event;

@@ -77,7 +77,8 @@ static void mend(struct stack_reader *reader, const struct cut_stack *kept)
     struct walked_stack stack = {0, kept->image, WALK_COMPLETE, kept->depth, frames};
 
     memcpy(frames, kept->frames, kept->depth * sizeof(*frames));
-    if (outer_frames_recall(reader->outer, kept->cut, frames, &stack.depth))
+    if (outer_frames_recall(reader->outer, kept->cut, kept->sighting->observation.time_ns, frames,
+                            &stack.depth))
         kept->sighting->observation.stack = define(reader, stack);
 }
 
@@ -151,7 +152,8 @@ static bool walk_frozen_stack(const struct frozen_stack *frozen, enum task_news 
     if (sighting->may_be_running)
         stack->depth = walk_without_registers(frozen, ANY_CALL, frames);
     /* A runtime's other calls are known from the samples between them. */
-    return stack->depth && (runtime_at_leaf(frozen->request, stack) != NULL) == may_yield;
+    return stack->depth &&
+           (news == TASK_PROBED || (runtime_at_leaf(frozen->request, stack) != NULL) == may_yield);
 }
 
 struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
@@ -192,4 +194,9 @@ struct sighting *sighting_new(struct stack_reader *reader, const struct image *i
     for (uint32_t i = copy->system_call == NO_SYSTEM_CALL; i < stack.depth; i++)
         sighting->callers = stack_hash_add(sighting->callers, frames[i]);
     return sighting;
+}
+
+uint64_t stack_reader_last_deep_ns(const struct stack_reader *reader)
+{
+    return outer_frames_last_needed_ns(reader->outer);
 }

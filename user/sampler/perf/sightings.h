@@ -38,3 +38,6 @@ enum kernel_place {
 
 /* Call it before observations are handed on. It completes those that it can. */
 void stack_reader_settle(struct stack_reader *reader);
+
+/* The time of the latest stack that went beyond its copy. */
+uint64_t stack_reader_last_deep_ns(const struct stack_reader *reader);

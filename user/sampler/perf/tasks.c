@@ -304,3 +304,8 @@ uint64_t tasks_unwatched_ticks(const struct tasks *tasks)
 {
     return tasks->unwatched_ticks;
 }
+
+uint64_t tasks_last_deep_stack_ns(const struct tasks *tasks)
+{
+    return stack_reader_last_deep_ns(tasks->reader);
+}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cpu_mask.h"
-#include "sampler/perf/drain.h"
+#include "sampler/perf/drain/drain.h"
 #include "sampler/perf/history.h"
 
 struct tasks;
@@ -27,3 +27,6 @@ bool tasks_any_alive(const struct tasks *tasks);
 /* Thread-ticks that were lost to full buffers, and those on CPUs that are not watched. */
 uint64_t tasks_dropped_ticks(const struct tasks *tasks);
 uint64_t tasks_unwatched_ticks(const struct tasks *tasks);
+
+/* The time of the latest stack that went beyond its copy. */
+uint64_t tasks_last_deep_stack_ns(const struct tasks *tasks);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sampler/perf/rings.h"
+#include "sampler/perf/drain/rings.h"
 #include "target/python/python_walk.h"
 
 struct drain;

@@ -1,6 +1,7 @@
-#include "sampler/perf/decoding.h"
+#include "sampler/perf/drain/decoding.h"
 
 #include "arch_perf.h"
+#include "sampler/perf/drain/looks.h"
 
 /* It starts a sample, and ends every other record. */
 struct record_id {

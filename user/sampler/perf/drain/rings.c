@@ -1,4 +1,4 @@
-#include "sampler/perf/rings.h"
+#include "sampler/perf/drain/rings.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/rights.h"
-#include "sampler/perf/decoding.h"
+#include "sampler/perf/drain/decoding.h"
 #include "target/conditions/topology.h"
 #include "target/mpi_rank.h"
 #include "target/perf.h"

@@ -1,4 +1,4 @@
-#include "sampler/perf/drain.h"
+#include "sampler/perf/drain/drain.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -8,33 +8,35 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/side_thread.h"
-#include "sampler/perf/python_watch.h"
-#include "sampler/perf/sleep_watch.h"
+#include "sampler/perf/drain/python_watch.h"
+#include "sampler/perf/drain/silence_watch.h"
+#include "sampler/perf/drain/sleep_watch.h"
 #include "target/conditions/topology.h"
 
 /* Waking takes a CPU from the target, so it happens at each tick only while threads sleep or run
  * Python. */
 #define SHORTEST_REST_NS NS_PER_MS
 #define LONGEST_REST_NS (10 * NS_PER_MS)
-#define ATTENTIVE_PROBE_NS (4 * NS_PER_MS)
+#define SHORTEST_PROBE_INTERVAL_NS (4 * NS_PER_MS)
+/* The kernel can make a reader wait for a thread that is just leaving its CPU. */
+#define LONGEST_LOOK_NS NS_PER_MS
 /* Beyond this the buffers are left to overflow, which is counted. */
 #define MAX_BACKLOG_BYTES (64 << 20)
 
 struct drain {
     struct rings *rings;
-    uint64_t period_ns;
     pthread_t thread;
     int news_fd;
     int stop_fd;
 
     GMutex lock; /* for the rest, and for reading the buffers */
-    GHashTable *stack_tops;
+    struct looks looks;
     struct sleep_watch *sleepers;
+    struct silence_watch *silent;
     struct python_watch *python;
     GArray *recent; /* an earlier record may be in a buffer that was read just before */
     GArray *backlog;
     size_t backlog_bytes;
-    uint64_t complete_ns;
     uint64_t probe_ns; /* when a thread will just have had its timer */
 };
 
@@ -64,15 +66,16 @@ static bool gather(struct drain *drain)
     bool has_news = false;
     guint count = 0;
 
-    drain->complete_ns = monotonic_ns();
-    rings_read(drain->rings, drain->stack_tops, drain->recent);
+    drain->looks.known_ns = monotonic_ns();
+    rings_read(drain->rings, drain->looks.stack_tops, drain->recent);
     g_array_sort(drain->recent, by_time);
     for (; count < drain->recent->len; count++) {
         const struct task_record *record = &g_array_index(drain->recent, struct task_record, count);
 
-        if (record->time_ns > drain->complete_ns)
+        if (record->time_ns > drain->looks.known_ns)
             break;
         sleep_watch_hear(drain->sleepers, record);
+        silence_watch_hear(drain->silent, record);
         python_watch_hear(drain->python, record);
         drain->backlog_bytes += sizeof(*record) + (record->copy ? record->copy->size : 0);
         has_news |= record->change || record->news == TASK_EXITED;
@@ -80,6 +83,25 @@ static bool gather(struct drain *drain)
     g_array_append_vals(drain->backlog, drain->recent->data, count);
     g_array_remove_range(drain->recent, 0, count);
     return has_news;
+}
+
+static uint64_t plan_rest_ns(struct drain *drain, bool python_runs)
+{
+    uint64_t now_ns = monotonic_ns();
+    uint64_t period_ns = drain->looks.period_ns;
+    bool is_attentive = python_runs || now_ns < drain->looks.attentive_until_ns;
+    /* Just after a tick, most sleepers are those that the tick has met. */
+    uint64_t interval_ns = ((is_attentive ? SHORTEST_REST_NS : LONGEST_REST_NS) + period_ns - 1) /
+                           period_ns * period_ns;
+    uint64_t rest_ns = MIN(interval_ns - now_ns % interval_ns, LONGEST_REST_NS);
+
+    if (now_ns >= drain->probe_ns)
+        drain->probe_ns = now_ns + silence_watch_rest_ns(drain->silent, now_ns,
+                                                         is_attentive ? SHORTEST_PROBE_INTERVAL_NS
+                                                                      : LONGEST_REST_NS);
+    if (drain->probe_ns == now_ns)
+        return rest_ns;
+    return is_attentive ? MIN(rest_ns, drain->probe_ns - now_ns) : drain->probe_ns - now_ns;
 }
 
 /* Returns how long to rest. */
@@ -91,26 +113,10 @@ static uint64_t make_round(struct drain *drain)
         return LONGEST_REST_NS;
     if (gather(drain))
         eventfd_write(drain->news_fd, 1);
-    sleep_watch_look(drain->sleepers, drain->complete_ns, drain->recent);
-
-    bool python_runs = python_watch_look(drain->python, drain->recent);
-    uint64_t now = monotonic_ns();
-    uint64_t interval_ns = python_runs || sleep_watch_is_attentive(drain->sleepers, now)
-                               ? SHORTEST_REST_NS
-                               : LONGEST_REST_NS;
-    bool is_attentive = interval_ns == SHORTEST_REST_NS;
-
-    if (now >= drain->probe_ns)
-        drain->probe_ns =
-            now + sleep_watch_rest_ns(drain->sleepers, now,
-                                      is_attentive ? ATTENTIVE_PROBE_NS : LONGEST_REST_NS);
-    /* Just after a tick, most sleepers are those that the tick has met. */
-    interval_ns = (interval_ns + drain->period_ns - 1) / drain->period_ns * drain->period_ns;
-
-    uint64_t rest_ns = MIN(interval_ns - now % interval_ns, LONGEST_REST_NS);
-    if (drain->probe_ns == now)
-        return rest_ns;
-    return is_attentive ? MIN(rest_ns, drain->probe_ns - now) : drain->probe_ns - now;
+    drain->looks.end_ns = monotonic_ns() + LONGEST_LOOK_NS;
+    sleep_watch_look(drain->sleepers, drain->recent);
+    silence_watch_look(drain->silent, drain->recent);
+    return plan_rest_ns(drain, python_watch_look(drain->python, drain->recent));
 }
 
 static void *run(void *data)
@@ -118,6 +124,7 @@ static void *run(void *data)
     struct drain *drain = data;
     struct pollfd fds[] = {{drain->stop_fd, POLLIN, 0}, {rings_fd(drain->rings), POLLIN, 0}};
 
+    /* A probe has to be on time. */
     prctl(PR_SET_TIMERSLACK, 1);
     while (!fds[0].revents)
         ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){.tv_nsec = (long)make_round(drain)}, NULL);
@@ -129,8 +136,9 @@ static void release(struct drain *drain)
     close(drain->news_fd);
     close(drain->stop_fd);
     sleep_watch_free(drain->sleepers);
+    silence_watch_free(drain->silent);
     python_watch_free(drain->python);
-    g_hash_table_unref(drain->stack_tops);
+    g_hash_table_unref(drain->looks.stack_tops);
     records_free(drain->recent);
     records_free(drain->backlog);
     g_mutex_clear(&drain->lock);
@@ -140,17 +148,16 @@ static void release(struct drain *drain)
 struct drain *drain_start(struct rings *rings, uint64_t period_ns, GError **error)
 {
     struct drain *drain = g_new(struct drain, 1);
-    GHashTable *stack_tops = g_hash_table_new(NULL, NULL);
+    bool sees_all_cpus =
+        cpu_mask_count(rings_cpus(rings)) == cpu_mask_count(&host_topology()->online);
 
     *drain = (struct drain){
         .rings = rings,
-        .period_ns = period_ns,
         .news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .stop_fd = eventfd(0, EFD_CLOEXEC),
-        .stack_tops = stack_tops,
-        .sleepers = sleep_watch_new(period_ns, stack_tops,
-                                    cpu_mask_count(rings_cpus(rings)) ==
-                                        cpu_mask_count(&host_topology()->online)),
+        .looks = {period_ns, .stack_tops = g_hash_table_new(NULL, NULL)},
+        .sleepers = sleep_watch_new(&drain->looks, sees_all_cpus),
+        .silent = silence_watch_new(&drain->looks),
         .python = python_watch_new(),
         .recent = records_new(),
         .backlog = records_new(),
@@ -193,9 +200,9 @@ void drain_set_stack_top(struct drain *drain, pid_t tid, uint64_t top)
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&drain->lock);
 
     if (top)
-        g_hash_table_insert(drain->stack_tops, GINT_TO_POINTER(tid), GSIZE_TO_POINTER(top));
+        g_hash_table_insert(drain->looks.stack_tops, GINT_TO_POINTER(tid), GSIZE_TO_POINTER(top));
     else
-        g_hash_table_remove(drain->stack_tops, GINT_TO_POINTER(tid));
+        g_hash_table_remove(drain->looks.stack_tops, GINT_TO_POINTER(tid));
 }
 
 int drain_fd(const struct drain *drain)
@@ -213,7 +220,7 @@ GArray *drain_take(struct drain *drain, uint64_t *until_ns)
     eventfd_read(drain->news_fd, &news);
     drain->backlog = records_new();
     drain->backlog_bytes = 0;
-    *until_ns = drain->complete_ns;
+    *until_ns = drain->looks.known_ns;
     return records;
 }
 

@@ -1,4 +1,4 @@
-#include "sampler/perf/python_watch.h"
+#include "sampler/perf/drain/python_watch.h"
 
 #include "base/clock.h"
 
