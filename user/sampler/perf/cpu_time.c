@@ -153,6 +153,7 @@ static bool is_near_call(const struct cpu_time *time, const struct sighting *sam
 static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const struct mark *after,
                                uint64_t gap_periods)
 {
+    const struct probes *probes = probes_for_gap(time, at_ns);
     const struct mark *before = &time->sample;
     const struct sighting *call = time->call.sighting;
     bool after_is_nearer =
@@ -160,7 +161,6 @@ static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const stru
 
     /* Pages that were faulted in are soon given back, in calls that are too long to be seen. */
     bool has_own_call = call && !call->runtime && time->call.at_ns > time->fault.at_ns;
-    const struct probes *probes = probes_for_gap(time, at_ns);
     bool has_probe = probes->call.sighting && !(is_recent(time, &time->fault, at_ns, FAULT_LASTS) &&
                                                 time->fault.at_ns > probes->call.at_ns);
 

@@ -157,7 +157,7 @@ static bool walk_frozen_stack(const struct frozen_stack *frozen, enum task_news 
 }
 
 struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
-                              const struct task_record *record, struct known_stack *known)
+                              const struct task_record *record, struct thread_stack *known)
 {
     const struct stack_copy *copy = record->copy;
     struct stack_bytes bytes = {unwind_stack_pointer(&copy->registers), copy->size, copy->bytes};

@@ -16,7 +16,7 @@ struct sighting {
 };
 
 /* What a thread's whole stacks have shown. */
-struct known_stack {
+struct thread_stack {
     GArray *recent; /* the frames of the latest */
     uint64_t top;   /* the highest address of an outermost frame, or 0 */
 };
@@ -28,7 +28,7 @@ void stack_reader_free(struct stack_reader *reader);
 
 /* Release it with g_rc_box_release(). NULL for a silent thread whose stack tells nothing. */
 struct sighting *sighting_new(struct stack_reader *reader, const struct image *image,
-                              const struct task_record *record, struct known_stack *known);
+                              const struct task_record *record, struct thread_stack *known);
 
 /* The ids of two kernel stacks of one frame. */
 enum kernel_place {

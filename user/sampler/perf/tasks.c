@@ -9,7 +9,7 @@
 struct task {
     struct thread_identity identity;
     struct history *history;
-    struct known_stack stack;
+    struct thread_stack stack;
     struct python_trail *python; /* NULL until it is seen in the interpreter */
     uint32_t allowed_cpus;
     bool knows_cpus; /* they were asked for since the last claim */
