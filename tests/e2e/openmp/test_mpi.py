@@ -23,6 +23,14 @@ def truths_of(outputs):
     return [parse_truth(path.read_text()) for path in sorted(outputs.glob("*.stdout"))]
 
 
+def check_late_rank(text, true_share):
+    """Rank 0 is late too whenever it loses its CPU. A rank is named alone from 85% on."""
+    if shared := re.search(r"\((\d+)% on rank 1\)", text):
+        assert int(shared[1]) / 100 == pytest.approx(true_share, abs=0.1), text
+    else:
+        assert "on rank 1." in text and true_share >= 0.75, text
+
+
 def check_ranks(recording, outputs):
     truths = truths_of(outputs)
     stacks, blame = (recording.folded(metric, "--rank", 0) for metric in ("time", "blame"))
@@ -45,7 +53,7 @@ def check_ranks(recording, outputs):
         pytest.approx(sum(truth.get("operator", 0) for truth in truths), rel=0.25)
     assert "Spread across 2 ranks" in recording.text("report")
     finding = recording.row("findings", kind="mpi", function="compute")
-    assert "on rank 1." in finding["text"]
+    check_late_rank(finding["text"], truths[0]["waited"] / sum(each["waited"] for each in truths))
     # Rank 0 waits for rank 1's extra work, and either rank may wait for the other's CPU.
     assert 0.9 * (truths[1]["compute 1"] - truths[0]["compute 0"]) <= 2 * finding["seconds"] <= \
         1.1 * sum(truth["allreduce"] + truth["barrier"] for truth in truths)
