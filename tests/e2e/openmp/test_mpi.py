@@ -23,8 +23,9 @@ def truths_of(outputs):
     return [parse_truth(path.read_text()) for path in sorted(outputs.glob("*.stdout"))]
 
 
-def check_late_rank(text, true_share):
+def check_late_rank(text, first_waited, second_waited):
     """Rank 0 is late too whenever it loses its CPU. A rank is named alone from 85% on."""
+    true_share = first_waited / (first_waited + second_waited)
     if shared := re.search(r"\((\d+)% on rank 1\)", text):
         assert int(shared[1]) / 100 == pytest.approx(true_share, abs=0.1), text
     else:
@@ -53,7 +54,7 @@ def check_ranks(recording, outputs):
         pytest.approx(sum(truth.get("operator", 0) for truth in truths), rel=0.25)
     assert "Spread across 2 ranks" in recording.text("report")
     finding = recording.row("findings", kind="mpi", function="compute")
-    check_late_rank(finding["text"], truths[0]["waited"] / sum(each["waited"] for each in truths))
+    check_late_rank(finding["text"], truths[0]["waited"], truths[1]["waited"])
     # Rank 0 waits for rank 1's extra work, and either rank may wait for the other's CPU.
     assert 0.9 * (truths[1]["compute 1"] - truths[0]["compute 0"]) <= 2 * finding["seconds"] <= \
         1.1 * sum(truth["allreduce"] + truth["barrier"] for truth in truths)
@@ -140,7 +141,8 @@ def test_fortrans_bindings_have_the_standards_names(mpi, binding):
     assert stacks.through("ranks", "MPI_Allreduce", "[mpi]").seconds == \
         pytest.approx(recording.truth["allreduce"], rel=0.1), stacks
     # Rank 1 spins on MPI_Wtime, which is no wait.
-    assert "on rank 1." in programs_findings(recording.report)[0]["text"]
+    check_late_rank(programs_findings(recording.report)[0]["text"],
+                    recording.truth["waited0"], recording.truth["waited1"])
 
 
 @pytest.mark.parametrize("variables", [

@@ -3,7 +3,8 @@ program ranks
   use BINDING
   implicit none
   integer :: provided, rank, step, error
-  double precision :: mine = 1, total, start, waited = 0
+  integer(8) :: now, rate
+  double precision :: arrival, last_arrival, start, in_call = 0, waited = 0
 
   call MPI_Init_thread(MPI_THREAD_FUNNELED, provided, error)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
@@ -14,10 +15,16 @@ program ranks
     start = MPI_Wtime()
     do while (MPI_Wtime() < start + rank * 1d-2)
     end do
+    ! Unlike MPI_Wtime, this clock is the same for all ranks.
+    call system_clock(now, rate)
+    arrival = dble(now) / dble(rate)
     start = MPI_Wtime()
-    call MPI_Allreduce(mine, total, 1, MPI_DOUBLE_PRECISION, MPI_SUM, MPI_COMM_WORLD, error)
-    waited = waited + MPI_Wtime() - start
+    call MPI_Allreduce(arrival, last_arrival, 1, MPI_DOUBLE_PRECISION, MPI_MAX, MPI_COMM_WORLD, &
+                       error)
+    in_call = in_call + MPI_Wtime() - start
+    waited = waited + last_arrival - arrival
   end do
-  print '(a, g0)', 'truth allreduce ', waited
+  print '(a, g0)', 'truth allreduce ', in_call
+  print '(a, i0, 1x, g0)', 'truth waited', rank, waited
   call MPI_Finalize(error)
 end program
