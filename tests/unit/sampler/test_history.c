@@ -86,7 +86,7 @@ static void a_thread_that_was_preempted_in_its_work_did_not_yield_yet(void **sta
 }
 
 /* A nap, and then samples at every period but the third. */
-static uint64_t stack_in_gap(uint64_t place_since_ns)
+static uint64_t stack_in_gap(uint64_t place_since_ns, bool sleeps_in_gap)
 {
     struct cpu_time *time = cpu_time_new(PERIOD_NS);
     struct sighting *nap = sighting_of(IN_NAP, 1);
@@ -97,6 +97,8 @@ static uint64_t stack_in_gap(uint64_t place_since_ns)
     for (uint64_t period = 1; period <= 5; period += period == 2 ? 2 : 1) {
         struct sighting *sample = sighting_of(IN_WORK, period * PERIOD_NS);
 
+        if (period == 4 && sleeps_in_gap)
+            cpu_time_fall_asleep(time, 3 * PERIOD_NS);
         cpu_time_add_sample(time, period * PERIOD_NS, sample, false);
         g_rc_box_release(sample);
     }
@@ -109,8 +111,13 @@ static uint64_t stack_in_gap(uint64_t place_since_ns)
 
 static void time_in_the_kernel_is_in_no_call_of_code_that_was_left(void **state G_GNUC_UNUSED)
 {
-    assert_int_equal(stack_in_gap(0), IN_NAP);
-    assert_int_equal(stack_in_gap(PERIOD_NS / 2), IN_WORK);
+    assert_int_equal(stack_in_gap(0, true), IN_NAP);
+    assert_int_equal(stack_in_gap(PERIOD_NS / 2, true), IN_WORK);
+}
+
+static void a_sleep_explains_no_gap_that_has_none(void **state G_GNUC_UNUSED)
+{
+    assert_int_equal(stack_in_gap(0, false), IN_WORK);
 }
 
 int main(void)
@@ -119,6 +126,7 @@ int main(void)
         cmocka_unit_test(a_yielder_is_where_it_was_found_from_its_first_wait_on),
         cmocka_unit_test(a_thread_that_was_preempted_in_its_work_did_not_yield_yet),
         cmocka_unit_test(time_in_the_kernel_is_in_no_call_of_code_that_was_left),
+        cmocka_unit_test(a_sleep_explains_no_gap_that_has_none),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -44,6 +44,8 @@ struct cpu_time {
     struct mark sample; /* the latest of each kind */
     struct mark fault;
     struct mark call;
+    bool call_is_sleep;        /* it was seen only because it slept */
+    uint64_t slept_ns;         /* in any sleep, seen or not */
     struct mark silence;       /* where it was found since the latest sample */
     uint64_t silent_callers;   /* the same, even if that was not believed; or 0 */
     uint64_t call_interval_ns; /* a running mean */
@@ -149,6 +151,20 @@ static bool is_near_call(const struct cpu_time *time, const struct sighting *sam
                                              sample->runtime == time->call.sighting->runtime));
 }
 
+static bool call_explains_gap(const struct cpu_time *time, uint64_t at_ns, uint64_t gap_periods)
+{
+    const struct mark *call = &time->call;
+
+    if (!is_recent(time, call, at_ns,
+                   INTERVALS_TO_STOP * (time->call_interval_ns / time->period_ns + 1)))
+        return false;
+    if (call->at_ns >= time->sample.at_ns)
+        return true;
+    if (is_in_runtime(call))
+        return gap_periods <= LONGEST_GAP_IN_BRIEF_CALLS;
+    return !time->call_is_sleep || time->slept_ns >= time->sample.at_ns;
+}
+
 /* `after` is the sample that ends the gap, or NULL. */
 static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const struct mark *after,
                                uint64_t gap_periods)
@@ -178,10 +194,7 @@ static struct mark kernel_mark(struct cpu_time *time, uint64_t at_ns, const stru
     if (after && is_near_call(time, after->sighting) &&
         (after_is_nearer || !is_near_call(time, before->sighting)))
         return new_mark(at_ns, after->sighting, ELSEWHERE_IN_KERNEL);
-    if (is_recent(time, &time->call, at_ns,
-                  INTERVALS_TO_STOP * (time->call_interval_ns / time->period_ns + 1)) &&
-        (!call->runtime || gap_periods <= LONGEST_GAP_IN_BRIEF_CALLS ||
-         time->call.at_ns >= before->at_ns))
+    if (call_explains_gap(time, at_ns, gap_periods))
         return new_mark(at_ns, time->call.sighting, ELSEWHERE_IN_KERNEL);
     if (is_recent(time, &time->fault, at_ns, FAULT_LASTS))
         return new_mark(at_ns, time->fault.sighting, IN_PAGE_FAULT);
@@ -224,6 +237,7 @@ static void keep_call(struct cpu_time *time, uint64_t at_ns, struct sighting *ca
 
     time->call_interval_ns = (3 * time->call_interval_ns + interval_ns) / 4;
     keep(&time->call, at_ns, call);
+    time->call_is_sleep = false;
 }
 
 static void end_silence(struct cpu_time *time, uint64_t at_ns)
@@ -296,10 +310,17 @@ void cpu_time_add_probe(struct cpu_time *time, uint64_t at_ns, struct sighting *
 
 void cpu_time_add_sleep(struct cpu_time *time, uint64_t at_ns, struct sighting *sleep)
 {
-    if (is_in_call(sleep))
-        keep_call(time, at_ns, sleep);
-    else
+    if (!is_in_call(sleep)) {
         keep(&time->fault, at_ns, sleep);
+        return;
+    }
+    keep_call(time, at_ns, sleep);
+    time->call_is_sleep = true;
+}
+
+void cpu_time_fall_asleep(struct cpu_time *time, uint64_t at_ns)
+{
+    time->slept_ns = at_ns;
 }
 
 /* The last few periods wait for the sample that ends them, which tells more. */

@@ -20,6 +20,9 @@ void cpu_time_add_silence(struct cpu_time *time, uint64_t at_ns, struct sighting
 /* `call` is NULL if the thread was found in no system call. */
 void cpu_time_add_probe(struct cpu_time *time, uint64_t at_ns, struct sighting *call);
 
+/* For every sleep, whether or not it is looked at. */
+void cpu_time_fall_asleep(struct cpu_time *time, uint64_t at_ns);
+
 /* No sample has come up to this time. */
 void cpu_time_advance(struct cpu_time *time, uint64_t at_ns);
 

@@ -257,6 +257,8 @@ void history_add(struct history *history, const struct task_record *record,
         find_running(history, record);
         enter(history, record->news == TASK_PREEMPTED ? TASK_QUEUED : TASK_ASLEEP, record->time_ns);
         history->was_switched = true;
+        if (record->news == TASK_FELL_ASLEEP)
+            cpu_time_fall_asleep(history->cpu_time, span->cpu_time_ns);
     }
 }
 
