@@ -6,7 +6,7 @@
 
 #include "truth.h"
 
-#define PHASE_SECONDS 0.04
+#define PHASE_SECONDS 0.08
 
 NOINLINE static void culprit(void)
 {
