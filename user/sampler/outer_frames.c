@@ -5,10 +5,11 @@
  * two readings differ, a sample takes the callers of the one that is nearer in time.
  */
 #include "sampler/outer_frames.h"
-#include "base/clock.h"
 
 #include <fcntl.h>
 #include <unistd.h>
+
+#include "base/clock.h"
 
 #define KNOWN_CHAINS 1024
 
@@ -30,7 +31,7 @@ struct outer_frames {
     struct known_chain known[KNOWN_CHAINS];
     uint32_t image; /* whose memory is open */
     int memory_fd;
-    uint64_t read_ns;
+    uint64_t last_needed_ns;
 };
 
 struct outer_frames *outer_frames_new(void)
@@ -106,9 +107,13 @@ static void remember(struct known_chain *known, uint64_t key, const struct walk_
         return;
     g_free(known->earlier.frames);
     *known = (struct known_chain){
-        key,           {depth, g_memdup2(frames, bytes)},
-        known->latest, is_same_place && known->is_proven ? (known->read_ns + now_ns) / 2 : 0,
-        now_ns,        is_proven};
+        .key = key,
+        .latest = {depth, g_memdup2(frames, bytes)},
+        .earlier = known->latest,
+        .changed_ns = is_same_place && known->is_proven ? (known->read_ns + now_ns) / 2 : 0,
+        .read_ns = now_ns,
+        .is_proven = is_proven,
+    };
 }
 
 /* A word that has been overwritten can pass for generated code, whose caller is searched for. */
@@ -140,7 +145,7 @@ enum walk_outcome walk_beyond_copy(struct outer_frames *outer, const struct walk
 
     rest.memory_fd = outer_frames_memory(outer, image, tid);
     rest.reads_beyond_copy = true;
-    outer->read_ns = request->time_ns;
+    outer->last_needed_ns = request->time_ns;
     --*depth;
     if (finish_walk(&rest, frames, depth) == WALK_COMPLETE && *depth > in_copy &&
         call_can_lead_to(&rest, frames[in_copy], unwind_code_address(&rest.registers)) &&
@@ -167,5 +172,5 @@ bool outer_frames_recall(const struct outer_frames *outer, uint64_t cut, uint64_
 
 uint64_t outer_frames_last_needed_ns(const struct outer_frames *outer)
 {
-    return outer->read_ns;
+    return outer->last_needed_ns;
 }

@@ -19,7 +19,7 @@ enum walk_outcome walk_beyond_copy(struct outer_frames *outer, const struct walk
 /* A descriptor of the image's memory, which lasts until the next call; or -1. */
 int outer_frames_memory(struct outer_frames *outer, uint32_t image, pid_t tid);
 
-/* Appends the callers that were last found for such a place. False if there are none. */
+/* Appends the callers that were found for such a place, near that time. False if there are none. */
 bool outer_frames_recall(const struct outer_frames *outer, uint64_t cut, uint64_t time_ns,
                          __u64 *frames, uint32_t *depth);
 

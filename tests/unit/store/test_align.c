@@ -27,7 +27,7 @@ static unsigned spend(struct profile *profile, unsigned now_ms, unsigned ms, enu
     return made_up_phase(profile, 0, now_ms, ms, &(struct made_up_activity){state, stack, 0}, 1);
 }
 
-static void write_rank(const struct job *job, bool is_late)
+static void write_rank(const struct job *job, bool is_late, bool late_rank_borrows)
 {
     g_autoptr(Profile) profile = made_up_profile(1000);
     g_autofree char *call = g_strdup_printf("main a.c:7;{mpi}%s", job->call);
@@ -46,27 +46,33 @@ static void write_rank(const struct job *job, bool is_late)
                        is_late ? "main a.c:5;chemistry a.c:30" : call);
     }
     /* A last sleep that was not looked at, and has borrowed an earlier one's stack. */
-    if (job->has_init && is_late) {
+    if (job->has_init && is_late == late_rank_borrows) {
         now_ms = spend(profile, now_ms, 1, STATE_MPI, "main a.c:2;{mpi}MPI_Init");
         spend(profile, now_ms, 1, STATE_WORK, "main a.c:9");
     }
     must_write(profile, is_late ? "1" : "0");
 }
 
-/* note is NULL if there should be none. */
-static void expect(struct job job, int64_t later_ms, const char *note)
+static void expect_once(struct job job, int64_t later_ms, const char *note, bool late_rank_borrows)
 {
     g_autoptr(Profile) merged = profile_new();
     uint64_t starts[] = {START_NS, START_NS + (LATE_START_MS + job.skew_ms) * MS};
 
-    write_rank(&job, false);
-    write_rank(&job, true);
+    write_rank(&job, false, late_rank_borrows);
+    write_rank(&job, true, late_rank_borrows);
     assert_true(align_ranks((const char *[]){"0", "1", NULL}, starts, merged, NULL));
     assert_int_equal(starts[1] - starts[0], later_ms * MS);
     assert_int_equal(merged->notes->len, note != NULL);
     if (note)
         assert_non_null(
             strstr(profile_string(merged, g_array_index(merged->notes, uint32_t, 0)), note));
+}
+
+/* note is NULL if there should be none. */
+static void expect(struct job job, int64_t later_ms, const char *note)
+{
+    expect_once(job, later_ms, note, false);
+    expect_once(job, later_ms, note, true);
 }
 
 static void collectives_align_recordings_that_began_after_init(void **state G_GNUC_UNUSED)

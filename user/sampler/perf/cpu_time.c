@@ -109,9 +109,9 @@ static bool is_in_call(const struct sighting *sighting)
     return sighting->observation.system_call != NO_SYSTEM_CALL;
 }
 
-static bool is_in_runtime(const struct mark *sample)
+static bool is_in_runtime(const struct mark *mark)
 {
-    return sample && sample->sighting && sample->sighting->runtime;
+    return mark->sighting && mark->sighting->runtime;
 }
 
 static void learn(struct probes *probes, const struct mark *probe)
@@ -374,7 +374,7 @@ static const struct mark *choose_mark(struct cpu_time *time, struct cpu_moment m
 {
     const struct mark *before = mark_before(time, moment.at_ns);
     const struct mark *after = time->next + 1 < time->marks->len ? before + 1 : before;
-    bool is_guess = before->kernel && !(before->sighting && before->sighting->runtime);
+    bool is_guess = before->kernel && !is_in_runtime(before);
 
     if (moment.is_preempted)
         return (is_guess || before->at_ns <= moment.woke_at_ns) && !may_be_waiting(after) ? after

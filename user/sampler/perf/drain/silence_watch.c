@@ -86,6 +86,11 @@ static uint64_t silent_ns(const struct watched_thread *thread, uint64_t now_ns)
     return MAX(cpu_time_ns(thread, now_ns), thread->seen_at_ns) - thread->seen_at_ns;
 }
 
+static uint64_t since_timer_ns(const struct watched_thread *thread, uint64_t now_ns)
+{
+    return cpu_time_ns(thread, now_ns) - thread->timer_at_ns;
+}
+
 static void lose_track(G_GNUC_UNUSED void *tid, void *data, G_GNUC_UNUSED void *unused)
 {
     struct watched_thread *thread = data;
@@ -229,7 +234,7 @@ static void read_yielder(const struct silence_watch *watch, struct watched_threa
 static bool has_just_missed_timer(const struct silence_watch *watch,
                                   const struct watched_thread *thread, uint64_t known_ns)
 {
-    uint64_t since_ns = cpu_time_ns(thread, known_ns) - thread->timer_at_ns;
+    uint64_t since_ns = since_timer_ns(thread, known_ns);
     uint64_t late_ns = since_ns % watch->looks->period_ns;
     bool is_overdue = thread->probed_ns + LONGEST_UNPROBED_NS < known_ns;
 
@@ -306,7 +311,6 @@ uint64_t silence_watch_rest_ns(struct silence_watch *watch, uint64_t now_ns, uin
     thread->awaited_ns = now_ns;
     watch->awaited_main_thread = thread->tid == thread->pid;
 
-    uint64_t since_ns = cpu_time_ns(thread, now_ns) - thread->timer_at_ns;
-    uint64_t beyond_ns = (since_ns + most_ns) % watch->looks->period_ns;
+    uint64_t beyond_ns = (since_timer_ns(thread, now_ns) + most_ns) % watch->looks->period_ns;
     return beyond_ns < most_ns ? most_ns - beyond_ns + USUAL_PROBE_NS : 0;
 }
